@@ -1,0 +1,86 @@
+// All that the eigensolvers ask of a backend.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "block.hpp"
+#include "csr.hpp"
+#include "preconditioner.hpp"
+
+namespace trivet::eigen {
+
+struct BorderedMatrix;
+
+// A sparse matrix where the kernels can read it.
+class Operator {
+ public:
+  Operator() = default;
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+  virtual ~Operator() = default;
+
+  // y = A x. Both blocks have the same columns and do not overlap.
+  virtual void multiply(Block x, Block y) = 0;
+};
+
+// Squared lengths, one for each column.
+struct ResidualSquares {
+  std::vector<double> residual;  // |Ax - value Bx|^2
+  std::vector<double> weighted;  // |Bx|^2
+};
+
+// One column of a block, times a factor.
+struct Pick {
+  int column = 0;
+  double factor = 1;
+};
+
+// Cell `cell`, counted row after row, of the random block `seed`: SplitMix64's output, mapped to [-1, 1).
+constexpr double random_cell(std::uint64_t seed, std::uint64_t cell) {
+  std::uint64_t bits = (seed << 48U) + (cell + 1) * 0x9e3779b97f4a7c15U;
+  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
+  return static_cast<double>((bits ^ (bits >> 31U)) >> 11U) * 0x1p-52 - 1;
+}
+
+// Blocks may have any number of columns. Work may still be under way when a function without a host result
+// returns, but host arguments have been read. `gram` and `residuals` are the only sums over rows.
+class Kernels {
+ public:
+  Kernels() = default;
+  Kernels(const Kernels&) = delete;
+  Kernels& operator=(const Kernels&) = delete;
+  virtual ~Kernels() = default;
+
+  // Whether the host may read and write a block's `data`.
+  [[nodiscard]] virtual bool in_host_memory() const = 0;
+  // Room for `cells` numbers, not cleared. Throws if there is none.
+  virtual std::shared_ptr<double> allocate(std::int64_t cells) = 0;
+  virtual void upload(const double* host, Block to) = 0;
+  virtual void download(Block from, double* host) = 0;
+  // Sets every cell to its `random_cell`.
+  virtual void fill_random(Block x, std::uint64_t seed) = 0;
+
+  // The arguments of these three outlive what they return.
+  virtual std::unique_ptr<Operator> load(const Csr& matrix) = 0;
+  // Smoothed aggregation. The diagonal of `matrix` is positive.
+  virtual std::unique_ptr<Preconditioner> amg(const Csr& matrix) = 0;
+  // The shifted SSOR of `matrix`, for blocks whose rows are in its order.
+  virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
+
+  // left' right.
+  virtual Small gram(Blocks left, Blocks right) = 0;
+  // out = in coefficients. An `out` block may be an `in` block, with the same data and columns; otherwise
+  // they do not overlap.
+  virtual void combine(Blocks in, const Small& coefficients, Blocks out) = 0;
+  // Turns `ax` into ax - bx diag(values).
+  virtual ResidualSquares residuals(Block ax, Block bx, std::span<const double> values) = 0;
+  // out(i, j) = weights(i) * picks[j].factor * in(i, picks[j].column). `weights` has one column, or no data
+  // for ones. The blocks do not overlap.
+  virtual void pick(Block in, std::span<const Pick> picks, Block weights, Block out) = 0;
+};
+
+}  // namespace trivet::eigen
