@@ -259,8 +259,10 @@ typedef struct trivet_call {
    * row, and the plugin fills every cell. NULL if the host refuses it. */
   const trivet_value* (*output)(void* self, const char* name, const trivet_value* shape);
   void (*figure)(void* self, const char* name, const trivet_scalar* value);
-  void (*phase)(void* self, const char* name, double seconds); /* adds to the time of that phase */
-  void (*note)(void* self, const char* text);                  /* a sentence for the summary */
+  /* The host adds the time between the two to the named phase, less that of the phases begun inside it. */
+  void (*begin_phase)(void* self, const char* name);
+  void (*end_phase)(void* self);
+  void (*note)(void* self, const char* text); /* a sentence for the summary */
   /* Reports `done` of `total` (0 if unknown) in a stage, or nothing if `stage` is NULL. Not 0 means "stop".
    * Call it several times a second. */
   int32_t (*progress)(void* self, const char* stage, double done, double total);

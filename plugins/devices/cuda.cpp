@@ -1,0 +1,72 @@
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "plugins/devices/openmp_loop.hpp"
+
+namespace trivet::devices {
+namespace {
+
+void check(cudaError_t result) {
+  if (result == cudaErrorInsufficientDriver) {
+    throw Failure("no NVIDIA driver for CUDA " + std::to_string(CUDART_VERSION / 1000) + " is installed");
+  }
+  if (result != cudaSuccess) throw Failure(cudaGetErrorString(result));
+}
+
+std::string describe_gpu(int ordinal) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, ordinal));
+  return properties.name;
+}
+
+class Cuda : public OpenMpLoop {
+ public:
+  static constexpr const char* kName = "cuda";
+  static constexpr bool kHostMemory = false;
+  static constexpr double kStartSeconds = 0.3;
+
+  static int count() {
+    int devices = 0;
+    check(cudaGetDeviceCount(&devices));
+    return devices;
+  }
+
+  Cuda(int ordinal, int threads) : OpenMpLoop(describe_gpu(ordinal), threads) {
+    check(cudaSetDevice(ordinal));
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    // The pool keeps what is freed: asking the driver again costs more than most kernels.
+    check(cudaDeviceGetDefaultMemPool(&pool_, ordinal));
+    std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
+    check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep));
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    abi().ordinal = ordinal;
+    abi().stream = stream_;
+    abi().memory_bytes = static_cast<Index>(free);
+  }
+
+  ~Cuda() override {
+    cudaStreamSynchronize(stream_);
+    cudaStreamDestroy(stream_);
+    cudaMemPoolTrimTo(pool_, 0);
+  }
+
+ private:
+  void* allocate(Index bytes) noexcept override {
+    void* memory = nullptr;
+    return cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_) == cudaSuccess ? memory : nullptr;
+  }
+  void deallocate(void* memory) noexcept override { cudaFreeAsync(memory, stream_); }
+
+  cudaStream_t stream_ = nullptr;
+  cudaMemPool_t pool_ = nullptr;
+};
+
+}  // namespace
+}  // namespace trivet::devices
+
+TRIVET_BACKEND(trivet::devices::Cuda)

@@ -1,0 +1,23 @@
+# What several algorithms share, as two private libraries. Files under a cuda/ folder go into the second.
+file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp *.cu)
+set(cuda_sources ${cpu_sources})
+list(FILTER cpu_sources EXCLUDE REGEX "(^|/)cuda/")
+list(FILTER cuda_sources INCLUDE REGEX "(^|/)cuda/")
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+function(trivet_add_private_library name)
+  add_library(${name} SHARED ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY "${TRIVET_PRIVATE_DIRECTORY}" VISIBILITY_INLINES_HIDDEN ON)
+  target_link_options(${name} PRIVATE "LINKER:-Bsymbolic-functions" "LINKER:-z,nodelete")
+endfunction()
+
+trivet_add_private_library(trivet_kernels ${cpu_sources})
+target_link_libraries(trivet_kernels PUBLIC trivet::sdk hwy::hwy fmt::fmt PRIVATE Eigen3::Eigen)
+# The targets are SSE4, AVX2, AVX-512 and AVX-512 with VNNI, beside the portable one.
+target_compile_definitions(trivet_kernels PUBLIC HWY_WANT_AVX3_DL HWY_DISABLED_TARGETS=HWY_SSSE3)
+
+if(TRIVET_CUDA)
+  trivet_add_private_library(trivet_kernels_cuda ${cuda_sources})
+  target_link_libraries(trivet_kernels_cuda PUBLIC trivet_kernels CUDA::cudart_static)
+endif()

@@ -1,0 +1,81 @@
+// A call's GPU: its stream, its memory, and copies to and from it.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "trivet/device.hpp"
+
+namespace trivet::kernels::cuda {
+
+// Throws Failure unless the result is cudaSuccess.
+void check(cudaError_t result);
+
+// Every shared object has its own static CUDA runtime, which keeps its own last error. So this is inline.
+inline void check_launch() { check(cudaGetLastError()); }
+
+// A handle on the device. All work goes on its stream.
+class Gpu {
+ public:
+  // Makes the device the current one of this thread.
+  explicit Gpu(const Device& device) : device_(device) { check(cudaSetDevice(device.raw().ordinal)); }
+
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] cudaStream_t stream() const { return static_cast<cudaStream_t>(device_.raw().stream); }
+  [[nodiscard]] Index memory_bytes() const { return device_.raw().memory_bytes; }
+  [[nodiscard]] int multiprocessors() const;
+
+  void wait() const;
+  // Copies in any direction, and waits for it.
+  void copy(void* to, const void* from, Index bytes) const;
+  void zero(void* memory, Index bytes) const;
+
+ private:
+  Device device_;
+};
+
+// An array in the GPU's memory. Its items start undefined.
+template <class T>
+class Buffer {
+ public:
+  Buffer(const Gpu& gpu, Index size)
+      : gpu_(gpu), size_(size), data_(static_cast<T*>(gpu.device().allocate(size * Index{sizeof(T)}))) {}
+  Buffer(const Gpu& gpu, std::span<const T> items) : Buffer(gpu, std::ssize(items)) { upload(items); }
+  Buffer(Buffer&& other) noexcept
+      : gpu_(other.gpu_), size_(std::exchange(other.size_, 0)), data_(std::exchange(other.data_, nullptr)) {}
+  Buffer& operator=(Buffer&& other) noexcept {
+    std::swap(gpu_, other.gpu_);
+    std::swap(size_, other.size_);
+    std::swap(data_, other.data_);
+    return *this;
+  }
+  ~Buffer() {
+    if (data_ != nullptr) gpu_.device().deallocate(data_);
+  }
+
+  [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] Index size() const { return size_; }
+
+  void zero() { gpu_.zero(data_, size_ * Index{sizeof(T)}); }
+  void upload(std::span<const T> items, Index first = 0) {
+    gpu_.copy(data_ + first, items.data(), items.size_bytes());
+  }
+  void download(std::span<T> items, Index first = 0) const {
+    gpu_.copy(items.data(), data_ + first, items.size_bytes());
+  }
+  [[nodiscard]] std::vector<T> download() const {
+    std::vector<T> items(size_);
+    download(items);
+    return items;
+  }
+
+ private:
+  Gpu gpu_;
+  Index size_;
+  T* data_;
+};
+
+}  // namespace trivet::kernels::cuda

@@ -1,0 +1,254 @@
+#include "plugins/kernels/points.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+namespace trivet::kernels {
+namespace {
+
+// A billion squared differences of values this large still add up to a finite number.
+constexpr double kLargest = 1e145;
+// Two different values of which one is this large differ by more than 1e-154, whose square is a normal
+// number.
+constexpr double kSmallest = 1e-137;
+constexpr Index kCellsPerTask = 1 << 16;
+
+Index rows_per_task(Index columns) { return std::max<Index>(1, kCellsPerTask / columns); }
+
+// The lowest row for which `is_bad` holds, or `rows`: the same on every device.
+template <class IsBad>
+Index first_row(const Device& device, Index rows, Index columns, const IsBad& is_bad) {
+  std::vector<Index> first(device.workers(), rows);
+  device.for_ranges(rows, rows_per_task(columns), [&](Range range, int worker) {
+    for (Index row = range.begin; row < std::min(range.end, first[worker]); ++row) {
+      if (is_bad(row)) first[worker] = row;
+    }
+  });
+  return std::ranges::min(first);
+}
+
+// Whether any cell is not finite, above kLargest, or between 0 and kSmallest. Most inputs need only this
+// pass.
+template <class T>
+bool has_extreme_cells(const T* cells, Index count, const Device& device) {
+  constexpr T kMost = std::is_same_v<T, float> ? std::numeric_limits<float>::max() : kLargest;
+  constexpr T kLeast = std::is_same_v<T, float> ? 0 : kSmallest;
+  std::atomic<bool> any = false;
+  device.for_ranges(count, kCellsPerTask, [&](Range range, int /*worker*/) {
+    unsigned found = 0;
+    for (Index i = range.begin; i < range.end; ++i) {
+      const T size = std::abs(cells[i]);
+      found |= static_cast<unsigned>(!(size <= kMost)) |
+               (static_cast<unsigned>(size < kLeast) & static_cast<unsigned>(size > 0));
+    }
+    if (found != 0) any = true;
+  });
+  return any;
+}
+
+void refuse_above(const Array& array, double largest, const std::string& name) {
+  for (Index row = 0; row < array.rows(); ++row) {
+    for (Index column = 0; column < array.columns(); ++column) {
+      const double value = array(row, column);
+      if (!std::isfinite(value))
+        throw BadInput(fmt::format("{} is not a finite number", value), {name, row, column});
+      if (std::abs(value) <= largest) continue;
+      throw BadInput(
+          fmt::format("{} is outside the range that distances can take, {} to {}. Rescale the column.", value,
+                      -largest, largest),
+          {name, row, column});
+    }
+  }
+}
+
+// Tiny values are harmless beside larger differences, but rows that differ in nothing else would lie 0 apart.
+void refuse_vanishing_differences(const Array& array, const std::string& name) {
+  const auto coarse = [&](Index row, Index column) {
+    return std::abs(array(row, column)) < kSmallest ? 0 : array(row, column);
+  };
+  const auto before = [&](Index a, Index b) {
+    for (Index c = 0; c < array.columns(); ++c) {
+      if (coarse(a, c) != coarse(b, c)) return coarse(a, c) < coarse(b, c);
+    }
+    return false;
+  };
+  std::vector<Index> order(array.rows());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, before);
+  for (Index i = 1; i < array.rows(); ++i) {
+    if (before(order[i - 1], order[i])) continue;
+    for (Index c = 0; c < array.columns(); ++c) {
+      if (array(order[i - 1], c) == array(order[i], c)) continue;
+      throw BadInput(
+          fmt::format("this row differs from another only in values below {}, outside the range that "
+                      "distances can take. Rescale the column.",
+                      kSmallest),
+          {name, order[i], c});
+    }
+  }
+}
+
+// x / |x|. Scaling by a power of two first changes no bit of that, and keeps the squares in range.
+void make_unit(double* row, Index columns) {
+  double largest = 0;
+  for (Index c = 0; c < columns; ++c) largest = std::max(largest, std::abs(row[c]));
+  if (largest > kLargest || largest < std::sqrt(kSmallest)) {
+    for (Index c = 0; c < columns; ++c) row[c] = std::scalbn(row[c], -std::ilogb(largest));
+  }
+  double total = 0;
+  for (Index c = 0; c < columns; ++c) total = accumulate(Norm::kL2, total, row[c]);
+  const double length = std::sqrt(total);
+  for (Index c = 0; c < columns; ++c) row[c] /= length;
+}
+
+// Latitude comes first, unless the names say otherwise.
+Index latitude_column(const Array& array) {
+  const auto says = [&](Index column, std::initializer_list<const char*> words) {
+    std::string name(array.column_name(column));
+    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    return std::ranges::any_of(words, [&](std::string_view word) {
+      return word.size() == 1 ? name == word : name.find(word) != std::string::npos;
+    });
+  };
+  const auto longitude = [&](Index column) { return says(column, {"lon", "lng", "x"}); };
+  const auto latitude = [&](Index column) { return says(column, {"lat", "y"}) && !longitude(column); };
+  const bool swapped = (longitude(0) && !longitude(1)) || (latitude(1) && !latitude(0));
+  return swapped ? 1 : 0;
+}
+
+void place_on_sphere(const Array& array, const Device& device, const std::string& name, double* unit) {
+  const Index north = latitude_column(array);
+  const Index east = 1 - north;
+  const auto bad_latitude = [&](Index row) { return !(std::abs(array(row, north)) <= 90); };
+  const auto bad_longitude = [&](Index row) {
+    return !(array(row, east) >= -180 && array(row, east) <= 360);
+  };
+  const Index bad =
+      first_row(device, array.rows(), 2, [&](Index row) { return bad_latitude(row) || bad_longitude(row); });
+  if (bad < array.rows() && bad_latitude(bad)) {
+    throw BadInput(
+        fmt::format("{} is not a latitude, which lies from -90 to 90 degrees. Put latitude first, or "
+                    "name the columns latitude and longitude.",
+                    array(bad, north)),
+        {name, bad, north});
+  }
+  if (bad < array.rows()) {
+    throw BadInput(
+        fmt::format("{} is not a longitude, which lies from -180 to 360 degrees", array(bad, east)),
+        {name, bad, east});
+  }
+  constexpr double kRadiansPerDegree = std::numbers::pi / 180;
+  device.for_ranges(array.rows(), rows_per_task(16), [&](Range range, int /*worker*/) {
+    for (Index row = range.begin; row < range.end; ++row) {
+      const double latitude = array(row, north) * kRadiansPerDegree;
+      const double longitude = array(row, east) * kRadiansPerDegree;
+      unit[3 * row] = std::cos(latitude) * std::cos(longitude);
+      unit[3 * row + 1] = std::cos(latitude) * std::sin(longitude);
+      unit[3 * row + 2] = std::sin(latitude);
+    }
+  });
+}
+
+void copy_rows(const Array& array, const Device& device, double* copy) {
+  const trivet_value& raw = array.raw();
+  with_cells(raw.dtype, raw.data, [&](const auto* cells) {
+    device.for_ranges(raw.rows, rows_per_task(raw.columns), [&](Range range, int /*worker*/) {
+      for (Index row = range.begin; row < range.end; ++row) {
+        for (Index c = 0; c < raw.columns; ++c) {
+          copy[row * raw.columns + c] =
+              static_cast<double>(cells[row * raw.row_stride + c * raw.column_stride]);
+        }
+      }
+    });
+  });
+}
+
+void make_units(double* cells, Index rows, Index columns, const Device& device, const std::string& name) {
+  const Index zero = first_row(device, rows, columns, [&](Index row) {
+    return std::all_of(cells + row * columns, cells + (row + 1) * columns, [](double x) { return x == 0; });
+  });
+  if (zero < rows) throw BadInput("a row of zeros has no direction, so no cosine distance", {name, zero});
+  device.for_ranges(rows, rows_per_task(columns), [&](Range range, int /*worker*/) {
+    for (Index row = range.begin; row < range.end; ++row) make_unit(cells + row * columns, columns);
+  });
+}
+
+}  // namespace
+
+Points::Points(const Array& array, Metric metric, const Device& device, const std::string& name)
+    : metric_(metric), rows_(array.rows()), columns_(array.columns()) {
+  if (columns_ == 0) throw BadInput("there is no number column", {name});
+  const auto own_rows = [&] {
+    copy_ = {::operator new(rows_* columns_ * sizeof(double)), [](void* cells) { ::operator delete(cells); }};
+    data_ = copy_.get();
+    return static_cast<double*>(copy_.get());
+  };
+  if (metric == Metric::kHaversine) {
+    if (columns_ != 2) {
+      throw BadInput(
+          fmt::format(
+              "haversine takes two columns, latitude and longitude, not {}. Choose them with columns.",
+              columns_),
+          {name});
+    }
+    columns_ = 3;
+    place_on_sphere(array, device, name, own_rows());
+    return;
+  }
+  if (array.contiguous() && array.dtype() != TRIVET_INT64 && metric != Metric::kCosine) {
+    float32_ = array.dtype() == TRIVET_FLOAT32;
+    data_ = array.raw().data;
+  } else {
+    copy_rows(array, device, own_rows());
+  }
+  if (visit([&](const auto* cells) { return has_extreme_cells(cells, rows_ * columns_, device); })) {
+    refuse_above(array, metric == Metric::kCosine ? kInfinity : kLargest, name);
+    if (metric == Metric::kEuclidean) refuse_vanishing_differences(array, name);
+  }
+  if (metric == Metric::kCosine) make_units(static_cast<double*>(copy_.get()), rows_, columns_, device, name);
+}
+
+Points::Points(const Call& call, const char* name)
+    : Points(call.array(name), metric_named(call.text("metric")), call.device(), name) {
+  if (rows_ == 0) throw BadInput("there are no rows", {name});
+}
+
+void check_distances(const Distances& distances, const Device& device, const std::string& name) {
+  const Index n = distances.rows();
+  if (n == 0) throw BadInput("there are no rows", {name});
+  // Programs that compute both triangles by matrix products, in float32 too, differ by about this share.
+  constexpr double kAsymmetry = 1e-5;
+  const auto fault = [&](Index a, Index b) -> const char* {
+    const double upper = distances(a, b);
+    if (!(upper >= 0 && upper <= kLargest))
+      return "is not a distance, which is finite, at most 1e145 and not negative";
+    if (a == b) return upper == 0 ? nullptr : "is on the diagonal, where a distance is 0";
+    const bool symmetric = distances.condensed() || std::abs(distances(b, a) - upper) <= kAsymmetry * upper;
+    return symmetric ? nullptr : "differs from its mirror image across the diagonal";
+  };
+  // Columns go in the outer loop, so that both triangles are read along cache lines.
+  constexpr Index kBand = 16;
+  const Index bands = (n + kBand - 1) / kBand;
+  const Index band = first_row(device, bands, n * kBand, [&](Index i) {
+    for (Index b = i * kBand; b < n; ++b) {
+      for (Index a = i * kBand; a < std::min(b + 1, (i + 1) * kBand); ++a) {
+        if (fault(a, b) != nullptr) return true;
+      }
+    }
+    return false;
+  });
+  for (Index a = band * kBand; a < n; ++a) {
+    for (Index b = a; b < n; ++b) {
+      if (const char* cause = fault(a, b))
+        throw BadInput(fmt::format("{} {}", distances(a, b), cause), {name, a, b});
+    }
+  }
+}
+
+}  // namespace trivet::kernels
