@@ -1,0 +1,39 @@
+// Plain operations on UTF-8 text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trivet/error.hpp"
+
+namespace trivet::files {
+
+// Text that is safe on a terminal: control characters and bytes that are not UTF-8 are spelt as \xNN.
+std::string printable(std::string_view text);
+
+// A piece of a file as a message shows it: printable, cut short if long, and in quotes.
+std::string excerpt(std::string_view text);
+
+// "1.5 GB".
+std::string spell_bytes(double bytes);
+
+// In small letters, of any alphabet.
+std::string lowercase(std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+// Without the spaces, tabs, no-break spaces and zero bytes around it.
+std::string_view trimmed(std::string_view text);
+
+// A line ends with LF, CR LF or CR.
+Index count_line_ends(std::string_view text);
+
+// The line, from 1, on which `position` lies.
+Index line_at(std::string_view text, const char* position);
+
+// Cuts text into pieces of whole lines, each large enough to be worth a thread's while.
+std::vector<std::string_view> cut_between_lines(std::string_view text, std::size_t piece_bytes);
+
+}  // namespace trivet::files
