@@ -24,4 +24,10 @@ void Gpu::copy(void* to, const void* from, Index bytes) const {
 
 void Gpu::zero(void* memory, Index bytes) const { check(cudaMemsetAsync(memory, 0, bytes, stream())); }
 
+void Gpu::reserve(Index bytes) const {
+  const trivet_device& device = device_.raw();
+  // Where there is no room, the buffer that really needs it will say so.
+  if (void* memory = device.allocate(device.self, bytes)) device_.deallocate(memory);
+}
+
 }  // namespace trivet::kernels::cuda

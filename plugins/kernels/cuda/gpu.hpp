@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "trivet/device.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::kernels::cuda {
 
@@ -32,9 +32,21 @@ class Gpu {
   // Copies in any direction, and waits for it.
   void copy(void* to, const void* from, Index bytes) const;
   void zero(void* memory, Index bytes) const;
+  // Grows the device's pool to `bytes` at once, which costs less than growing it buffer by buffer.
+  void reserve(Index bytes) const;
 
  private:
   Device device_;
+};
+
+// The phase `transfer`. It begins once the queued kernels have ended, so that their time is not taken for a
+// copy's.
+class Transfer {
+ public:
+  Transfer(const Call& call, const Gpu& gpu) : phase_((gpu.wait(), call), "transfer") {}
+
+ private:
+  Phase phase_;
 };
 
 // An array in the GPU's memory. Its items start undefined.
