@@ -1,9 +1,9 @@
 #include "core/plugin/value.hpp"
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 #include <new>
+
+#include "trivet/memory.hpp"
 
 namespace trivet::core {
 namespace {
@@ -37,15 +37,7 @@ TableColumn allocate_column(const trivet_column& shape, Index rows) {
 
 }  // namespace
 
-Storage allocate(Index bytes) {
-  // Filling a large array costs more in page faults than in stores, unless its pages are huge.
-  constexpr Index kHugePage = Index{2} << 20;
-  const bool large = bytes >= 2 * kHugePage;
-  void* memory = nullptr;
-  if (bytes < 0 || posix_memalign(&memory, large ? kHugePage : 64, bytes + 1) != 0) throw std::bad_alloc();
-  if (large) madvise(memory, bytes, MADV_HUGEPAGE);
-  return {memory, &std::free};
-}
+Storage allocate(Index bytes) { return {allocate_aligned(bytes), &std::free}; }
 
 Index dtype_bytes(trivet_dtype dtype) {
   if (dtype == TRIVET_FLOAT32) return 4;

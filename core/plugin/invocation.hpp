@@ -1,0 +1,45 @@
+// Calls one algorithm plugin: the host's side of trivet_call.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "core/plugin/plugin_file.hpp"
+#include "core/plugin/value.hpp"
+
+namespace trivet::core {
+
+// The communicator of a single process.
+const trivet_communicator& lone_communicator();
+
+struct Request {
+  std::map<std::string, Value> inputs;
+  // Already checked, and of the declared types. Those left out take their defaults.
+  std::map<std::string, std::vector<Scalar>> parameters;
+  std::optional<std::set<std::string>> wanted;  // none: every output
+  Index memory_bytes = std::numeric_limits<Index>::max();
+  const trivet_communicator* communicator = &lone_communicator();
+  std::shared_ptr<void> prepared;
+  // Returns true to stop. It is called from any thread, and `stage` may be null.
+  std::function<bool(const char* stage, double done, double total)> progress;
+};
+
+struct Outcome {
+  std::map<std::string, Value> outputs;
+  std::vector<std::pair<std::string, Scalar>> figures;
+  std::vector<std::pair<std::string, double>> phases;  // seconds, in order of first beginning
+  std::vector<std::string> notes;
+};
+
+// Each throws the plugin's Error.
+trivet_estimate estimate(const AlgorithmPlugin& plugin, const Request& request, int workers);
+Outcome run(const AlgorithmPlugin& plugin, const Request& request, const trivet_device& device);
+// Null if the plugin prepares nothing. The state keeps the request's inputs alive; the device must outlive
+// it.
+std::shared_ptr<void> prepare(const AlgorithmPlugin& plugin, const Request& request,
+                              const trivet_device& device);
+
+}  // namespace trivet::core
