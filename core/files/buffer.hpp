@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <string_view>
 
 #include "core/files/options.hpp"
+#include "core/plugin/value.hpp"
 
 namespace trivet::files {
 
@@ -35,5 +37,11 @@ class Buffer {
 
 // Throws `Failure` if reading `file` would take more memory than `control` allows.
 void check_memory(double bytes, std::string_view file, const Control& control);
+
+// The value that `allocate` makes of so many bytes; or a `Failure`, as above.
+core::Value allocate_for(std::string_view file, double bytes, const Control& control,
+                         const std::function<core::Value()>& allocate);
+core::Value new_matrix(trivet_dtype dtype, Index rows, Index columns, std::string_view file,
+                       const Control& control);
 
 }  // namespace trivet::files

@@ -18,7 +18,7 @@ struct ReadOptions {
   std::string separator;                 // one character, or comma, semicolon, tab or blank
   std::string decimal;                   // "." or ","
   std::string encoding;                  // any that iconv knows; by default UTF-8
-  std::optional<Index> skip;      // lines above the table
+  std::optional<Index> skip;             // lines above the table
   std::vector<std::string> categorical;  // columns, by name or number, that are text whatever they hold
 };
 

@@ -1,5 +1,5 @@
-// The readers. Each tells a file's format from its bytes, unpacks gzip, and takes a pipe ("-" is standard input).
-// They throw `BadInput` with file and line, `Failure` if memory is short, or `Stopped`.
+// The readers. Each tells a file's format from its bytes, unpacks gzip, and takes a pipe ("-" is standard
+// input). They throw `BadInput` with file and line, `Failure` if memory is short, or `Stopped`.
 #pragma once
 
 #include <filesystem>

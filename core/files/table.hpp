@@ -57,8 +57,9 @@ struct Table {
   // The cell as it was typed, such as "NA" or "007". Pass it through `excerpt` for a message.
   [[nodiscard]] std::string cell_text(Index row, Index column) const;
 
-  // A contiguous float matrix of these columns, named if there is a header. Gaps are NaN; infinities are passed
-  // on. `kept` lists the rows, if not all are wanted. With all rows and columns in order, it shares `cells`.
+  // A contiguous float matrix of these columns, named if there is a header. Gaps are NaN; infinities are
+  // passed on. `kept` lists the rows, if not all are wanted. With all rows and columns in order, it shares
+  // `cells`.
   [[nodiscard]] core::Value numbers(std::span<const Index> chosen, const Control& control,
                                     std::optional<std::span<const Index>> kept = std::nullopt) const;
   // One whole column: float64 with NaN for gaps, or codes into sorted texts with -1 for gaps. As `classes`, a

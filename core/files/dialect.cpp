@@ -1,0 +1,203 @@
+// Chooses a table's separator and decimal mark.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "core/files/layout.hpp"
+#include "core/files/text.hpp"
+#include "trivet/error.hpp"
+
+namespace trivet::files {
+namespace {
+
+// A sample reaches past an instrument's long preamble, and holds a few rows however wide they are.
+constexpr std::ptrdiff_t kSampleBytes = 48 << 10;
+constexpr std::size_t kLeastSampleRecords = 8;
+
+char stated_separator(const std::string& word) {
+  const std::map<std::string, char> words{{"comma", ','},     {"semicolon", ';'},  {"tab", '\t'},
+                                          {"\\t", '\t'},      {"blank", kBlanks},  {"blanks", kBlanks},
+                                          {"space", kBlanks}, {"spaces", kBlanks}, {"whitespace", kBlanks}};
+  if (const auto found = words.find(lowercase(word)); found != words.end()) {
+    return found->second;
+  }
+  const auto c = static_cast<unsigned char>(word.front());
+  const bool usable = (std::ispunct(c) != 0 || std::isblank(c) != 0) && word.find_first_of("\"+-.") != 0;
+  if (word.size() != 1 || !usable) {
+    throw BadInput(fmt::format(
+        "separator {} is not known. Give comma, semicolon, tab, blank or a sign such as |.", excerpt(word)));
+  }
+  return word.front();
+}
+
+std::string_view without_lines(std::string_view text, Index lines) {
+  for (; lines > 0 && !text.empty(); --lines) {
+    text.remove_prefix(text.find_first_of("\r\n"));
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  }
+  return text;
+}
+
+// A comment whatever the table's width may be.
+bool is_remark(const std::vector<RawCell>& cells) {
+  const RawCell& first = cells.front();
+  return !first.quoted && (first.text == "#" || first.text.starts_with("# ") || first.text.starts_with("##"));
+}
+
+std::vector<Record> first_records(const Source& source, std::string_view text, char separator) {
+  std::vector<Record> records;
+  Scanner scanner(text, separator);
+  std::vector<RawCell> cells;
+  std::ptrdiff_t bytes = 0;
+  bool after_empty_row = false;
+  while (!scanner.done() && (bytes < kSampleBytes || records.size() < kLeastSampleRecords)) {
+    const char* begin = scanner.position();
+    scanner.record(cells);
+    if (std::ssize(cells) > kMostColumns) {
+      source.refuse(begin, fmt::format("the row has more than {} cells, which is the limit.", kMostColumns));
+    }
+    if (filled_width(cells) == 0) {
+      after_empty_row = true;
+      continue;
+    }
+    if (!records.empty() && is_remark(records.back().cells) && is_remark(cells)) {
+      records.pop_back();  // of a run of comments, only the last may be a header
+    } else {
+      bytes += scanner.position() - begin;
+    }
+    records.push_back({begin, scanner.position(), cells, after_empty_row});
+    after_empty_row = false;
+  }
+  return records;
+}
+
+// The later half of the records that are surely no comments; or, where all may be, of them all.
+std::vector<std::size_t> later_half(const std::vector<Record>& records) {
+  std::vector<std::size_t> rows;
+  const auto marked = [](const Record& record) { return record.cells.front().text.starts_with('#'); };
+  const bool all_marked = records.size() > 1 && std::all_of(records.begin() + 1, records.end(), marked);
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (all_marked || !marked(records[i])) {
+      rows.push_back(i);
+    }
+  }
+  rows.erase(rows.begin(), rows.begin() + std::ssize(rows) / 2);
+  return rows;
+}
+
+// A sample, and how well its dialect accounts for the text.
+struct Trial {
+  Sample sample;
+  double regular = 0;  // the share of the later records that have the commonest width
+  double numeric = 0;  // the share of their text that is numbers
+
+  [[nodiscard]] bool splits() const { return sample.width > 1 && regular >= 0.5; }
+  [[nodiscard]] double merit() const { return regular * (1 + numeric); }
+  [[nodiscard]] bool perfect() const { return splits() && regular == 1 && numeric == 1; }
+};
+
+// Cells that are numbers under only one decimal mark vote for it. "1,234" could be either, and votes only
+// between semicolons, which spreadsheets use because the comma is taken.
+char likely_decimal(const Sample& sample, std::string_view text) {
+  Index points = 0;
+  Index commas = 0;
+  const bool semicolons = sample.dialect.separator == ';' && sample.width > 1;
+  for (const std::size_t row : sample.typical) {
+    for (const RawCell& cell : sample.records[row].cells) {
+      if (cell.text.find(',') == std::string_view::npos) {
+        const bool fraction = cell.text.find('.') != std::string_view::npos && read_number(cell.text, {});
+        points += fraction && !read_number(cell.text, {',', true}) ? 1 : 0;
+      } else if (read_number(cell.text, {',', false})) {
+        commas += semicolons || !read_number(cell.text, {'.', true}) ? 1 : 0;
+      }
+    }
+  }
+  const bool only_commas_later = semicolons && points == 0 && text.find('.') == std::string_view::npos;
+  return commas > points || only_commas_later ? ',' : '.';
+}
+
+double numeric_share(const Sample& sample) {
+  double numeric = 0;
+  double all = 0;
+  for (const std::size_t row : sample.typical) {
+    for (const RawCell& cell : sample.records[row].cells) {
+      const auto length = static_cast<double>(is_gap(cell.text) ? 0 : cell.text.size());
+      all += length;
+      numeric += read_number(cell.text, {sample.dialect.notation.decimal, true}) ? length : 0;
+    }
+  }
+  return all == 0 ? 0 : numeric / all;
+}
+
+Trial try_separator(const Source& source, std::string_view text, char separator, const ReadOptions& options) {
+  Trial trial;
+  Sample& sample = trial.sample;
+  sample.dialect.separator = separator;
+  sample.records = first_records(source, text, separator);
+  const auto later = later_half(sample.records);
+  std::map<Index, std::vector<std::size_t>> by_width;
+  for (const std::size_t row : later) {
+    by_width[std::ssize(sample.records[row].cells)].push_back(row);
+  }
+  for (const auto& [width, rows] : by_width) {
+    if (rows.size() >= sample.typical.size()) {
+      sample.width = width;
+      sample.typical = rows;
+    }
+  }
+  const bool stated = !options.decimal.empty();
+  sample.dialect.notation = {stated ? options.decimal.front() : likely_decimal(sample, text), stated};
+  trial.regular =
+      later.empty() ? 0 : static_cast<double>(sample.typical.size()) / static_cast<double>(later.size());
+  trial.numeric = numeric_share(sample);
+  return trial;
+}
+
+// Blanks also stand within names and dates, so they win only where they make better numbers than any sign.
+Trial best_trial(const Source& source, std::string_view text, const ReadOptions& options) {
+  // One column has no separator. This sign stands in: it leaves decimal commas whole.
+  Trial best = try_separator(source, text, ';', options);
+  const auto& records = best.sample.records;
+  const std::string_view head = records.empty() ? "" : std::string_view(text.data(), records.back().end);
+  const auto occurs = [&](char sign) { return head.find(sign) != std::string_view::npos; };
+  for (const char sign : {'\t', ',', '|'}) {
+    if (!occurs(sign) || best.perfect()) {
+      continue;
+    }
+    Trial trial = try_separator(source, text, sign, options);
+    const bool cuts_numbers = sign == ',' && options.decimal == "," && best.numeric == 1;
+    // A bar is often part of a text, so it has to yield numbers.
+    const bool plausible = trial.splits() && !cuts_numbers && (sign != '|' || trial.numeric > 0);
+    if (plausible && (!best.splits() || trial.merit() > best.merit())) {
+      best = std::move(trial);
+    }
+  }
+  if (!best.perfect() && (occurs(' ') || occurs('\t'))) {
+    Trial blanks = try_separator(source, text, kBlanks, options);
+    if (best.splits() ? blanks.perfect() : blanks.splits() && blanks.numeric > 0) {
+      return blanks;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Sample sample_table(const Source& source, const ReadOptions& options) {
+  if (!options.decimal.empty() && options.decimal != "." && options.decimal != ",") {
+    throw BadInput(fmt::format(R"(decimal {} is not known. Give "." or ",".)", excerpt(options.decimal)));
+  }
+  std::string_view text = without_lines(source.text, options.skip.value_or(0));
+  std::string separator = options.separator;
+  constexpr std::string_view kHint = "sep=";  // a first line such as "sep=;" tells Excel the separator
+  if (text.starts_with(kHint) && text.find_first_of("\r\n") == kHint.size() + 1) {
+    separator = separator.empty() ? text.substr(kHint.size(), 1) : separator;
+    text = without_lines(text, 1);
+  }
+  return separator.empty() ? best_trial(source, text, options).sample
+                           : try_separator(source, text, stated_separator(separator), options).sample;
+}
+
+}  // namespace trivet::files

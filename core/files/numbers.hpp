@@ -1,0 +1,41 @@
+// The ways in which people spell numbers and gaps.
+#pragma once
+
+#include <fast_float/fast_float.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace trivet::files {
+
+struct Notation {
+  char decimal = '.';
+  bool stated = false;  // by the user. Only then is "1,234" or "1.234" taken for a thousand and more.
+};
+
+// Reads a number in its commonest spelling, correctly rounded. Returns where it ends, or `first` if there is
+// none.
+inline const char* read_plain_number(const char* first, const char* last, char decimal, double& value) {
+  const fast_float::parse_options options(fast_float::chars_format::general, decimal);
+  const auto result = fast_float::from_chars_advanced(first, last, value, options);
+  return result.ec == std::errc::invalid_argument ? first : result.ptr;
+}
+
+// The number that is all of `text`, if it is one. Beyond the common spelling it may have a plus sign, a
+// typographic minus, Fortran's exponent (1.5D+03) or digits grouped in thousands.
+std::optional<double> read_number(std::string_view text, Notation notation);
+
+// The digits of such a number, with a decimal point and no grouping.
+std::string respell_number(std::string_view text, Notation notation);
+
+// Empty, NA, NaN, N/A and the like: a gap in any column.
+bool is_gap(std::string_view text);
+
+// ?, -, null and the like: a gap among numbers, but a word among words.
+bool is_placeholder(std::string_view text);
+
+// If `text` is a number with something about it, as in $5, (5), <5, 5%, 5 kg or 1,234: its unit, or "".
+std::optional<std::string_view> unit_of_dressed_number(std::string_view text);
+
+}  // namespace trivet::files
