@@ -99,7 +99,8 @@ trivet_value Value::cells_abi() const {
           .column_stride = column_stride,
           .entries = entries,
           .row_offsets = static_cast<Index*>(row_offsets.get()),
-          .column_indices = static_cast<std::int32_t*>(column_indices.get())};
+          .column_indices = static_cast<std::int32_t*>(column_indices.get()),
+          .role = role};
 }
 
 LentValue::LentValue(Value value)

@@ -44,8 +44,9 @@ struct Value {
   std::vector<std::string> column_names;  // of an array; empty if it has none
   std::vector<TableColumn> table;
   Index entries = 0;
-  Storage row_offsets;     // Index
-  Storage column_indices;  // std::int32_t
+  Storage row_offsets;                  // Index
+  Storage column_indices;               // std::int32_t
+  trivet_role role = TRIVET_ROLE_NONE;  // told to the plugin that takes it as an input
 
   // These allocate contiguous, uninitialised cells.
   static Value vector(trivet_dtype dtype, Index rows);

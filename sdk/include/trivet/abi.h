@@ -41,6 +41,20 @@ enum {
   TRIVET_SPARSE = 6     /* a CSR matrix with both triangles; columns ascend within a row and do not repeat */
 };
 
+/* What an output means. Row alignment, plots and comparisons follow from this, never from a name. */
+typedef int32_t trivet_role;
+enum {
+  TRIVET_ROLE_NONE = 0,
+  TRIVET_ROLE_CLUSTERS = 1,    /* an int64 vector, counted from 0 by first appearance; -1 for none */
+  TRIVET_ROLE_CLASSES = 2,     /* a table of one column */
+  TRIVET_ROLE_ROW_NUMBERS = 3, /* its int64 cells are rows of `refers_to`, or -1 */
+  TRIVET_ROLE_CENTERS = 4,     /* an int64 vector, one row of `refers_to` a cluster; users get those rows */
+  TRIVET_ROLE_TREE = 5,        /* SciPy's four columns; the leaves are the rows of `refers_to` */
+  TRIVET_ROLE_CURVE = 6,       /* a table: the first column is the abscissa of the others */
+  TRIVET_ROLE_CONFUSION = 7,   /* a table: the true classes, then counts for each predicted one */
+  TRIVET_ROLE_SPECTRUM = 8     /* a vector of ascending values */
+};
+
 /* A contiguous column of a table. A gap is NaN in a real column and code -1 in a text column. */
 typedef struct trivet_column {
   size_t size;
@@ -65,6 +79,7 @@ typedef struct trivet_value {
   int64_t entries;                 /* of a sparse matrix, as are the next two */
   int64_t* row_offsets;
   int32_t* column_indices;
+  trivet_role role; /* of an input: that of the output which it came from, if any */
 } trivet_value;
 
 typedef int32_t trivet_type;
@@ -123,20 +138,6 @@ typedef struct trivet_parameter {
   const char* const* choices;    /* NULL, or the texts allowed, ended by NULL */
   const trivet_scalar* fallback; /* the default, or NULL */
 } trivet_parameter;
-
-/* What an output means. Row alignment, plots and comparisons follow from this, never from a name. */
-typedef int32_t trivet_role;
-enum {
-  TRIVET_ROLE_NONE = 0,
-  TRIVET_ROLE_CLUSTERS = 1,    /* an int64 vector, counted from 0 by first appearance; -1 for none */
-  TRIVET_ROLE_CLASSES = 2,     /* a table of one column */
-  TRIVET_ROLE_ROW_NUMBERS = 3, /* its int64 cells are rows of `refers_to`, or -1 */
-  TRIVET_ROLE_CENTERS = 4,     /* an int64 vector, one row of `refers_to` a cluster; users get those rows */
-  TRIVET_ROLE_TREE = 5,        /* SciPy's four columns; the leaves are the rows of `refers_to` */
-  TRIVET_ROLE_CURVE = 6,       /* a table: the first column is the abscissa of the others */
-  TRIVET_ROLE_CONFUSION = 7,   /* a table: the true classes, then counts for each predicted one */
-  TRIVET_ROLE_SPECTRUM = 8     /* a vector of ascending values */
-};
 
 typedef struct trivet_output {
   size_t size;
