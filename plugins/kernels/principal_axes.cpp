@@ -1,0 +1,111 @@
+#include "plugins/kernels/principal_axes.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "plugins/kernels/random.hpp"
+
+namespace trivet::kernels {
+namespace {
+
+// The axes only steer the work, so a rough estimate will do, and it must cost little beside one pass over the
+// rows.
+constexpr Index kLeastSample = 64;
+constexpr Index kMostSample = 1024;
+constexpr Index kRowsPerSampledRow = 64;
+constexpr int kIterations = 4;
+
+using Vector = std::vector<double>;
+
+double dot(const Vector& a, const Vector& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// Makes `axis` a unit vector at right angles to the `earlier` ones. False if too little of it is left.
+bool orthonormalise(Vector& axis, std::span<const Vector> earlier) {
+  // One pass leaves an error of eps times what it removed; a second that removes little leaves only eps.
+  double before = 0;
+  for (int pass = 0; pass < 2; ++pass) {
+    before = dot(axis, axis);
+    for (const Vector& other : earlier) {
+      const double along = dot(axis, other);
+      for (std::size_t c = 0; c < axis.size(); ++c) axis[c] -= along * other[c];
+    }
+  }
+  const double after = dot(axis, axis);
+  constexpr double kLeastSquare = 1e-200;  // far above underflow
+  if (after < kLeastSquare || after < before / 2) return false;
+  const double length = std::sqrt(after);
+  for (double& cell : axis) cell /= length;
+  return true;
+}
+
+// Columns that depend on earlier ones, or are zero, become random directions.
+void orthonormalise_columns(Vector& matrix, Index columns, Index count, Random& random) {
+  std::vector<Vector> axes(count, Vector(columns));
+  for (Index a = 0; a < count; ++a) {
+    for (Index c = 0; c < columns; ++c) axes[a][c] = matrix[c * count + a];
+    while (!orthonormalise(axes[a], std::span(axes).first(a))) {
+      std::ranges::generate(axes[a], [&] { return random.uniform() - 0.5; });
+    }
+    for (Index c = 0; c < columns; ++c) matrix[c * count + a] = axes[a][c];
+  }
+}
+
+// S'S V, for the sample S.
+Vector times_scatter(const Vector& cells, Index columns, const Vector& axes, Index count) {
+  Vector result(axes.size());
+  Vector along(count);
+  for (const double* row = cells.data(); row != cells.data() + cells.size(); row += columns) {
+    std::ranges::fill(along, 0);
+    for (Index c = 0; c < columns; ++c) {
+      for (Index a = 0; a < count; ++a) along[a] += row[c] * axes[c * count + a];
+    }
+    for (Index c = 0; c < columns; ++c) {
+      for (Index a = 0; a < count; ++a) result[c * count + a] += row[c] * along[a];
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+CentredSample::CentredSample(const Points& points)
+    : rows(
+          std::min(points.rows(), std::clamp(points.rows() / kRowsPerSampledRow, kLeastSample, kMostSample))),
+      columns(points.columns()),
+      centre(columns),
+      cells(rows * columns) {
+  Random random(0);
+  for (Index i = 0; i < rows; ++i) {
+    const Index first = i * points.rows() / rows;
+    const Index row = first + random.below((i + 1) * points.rows() / rows - first);
+    for (Index c = 0; c < columns; ++c) cells[i * columns + c] = points(row, c);
+  }
+  Vector column(rows);
+  for (Index c = 0; c < columns && rows > 0; ++c) {
+    for (Index i = 0; i < rows; ++i) column[i] = cells[i * columns + c];
+    std::ranges::nth_element(column, column.begin() + rows / 2);
+    centre[c] = column[rows / 2];
+    for (Index i = 0; i < rows; ++i) cells[i * columns + c] -= centre[c];
+  }
+}
+
+// By subspace iteration.
+std::vector<double> principal_axes(const CentredSample& sample, Index count) {
+  double largest = std::numeric_limits<double>::min();
+  for (const double cell : sample.cells) largest = std::max(largest, std::abs(cell));
+  Vector cells = sample.cells;
+  for (double& cell : cells) cell /= largest;
+
+  Random random(0);
+  Vector axes(sample.columns * count);
+  orthonormalise_columns(axes, sample.columns, count, random);
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
+    axes = times_scatter(cells, sample.columns, axes, count);
+    orthonormalise_columns(axes, sample.columns, count, random);
+  }
+  return axes;
+}
+
+}  // namespace trivet::kernels
