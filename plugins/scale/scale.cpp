@@ -1,0 +1,106 @@
+// The step `scale`: puts columns on one footing before distances are taken.
+#include <fmt/core.h>
+
+#include "plugins/scale/statistics.hpp"
+#include "trivet/plugin.hpp"
+
+namespace trivet::scale {
+namespace {
+
+Declaration declare() {
+  return {
+      .name = "scale",
+      .help = "Puts columns on one scale, so that each counts in a distance",
+      .inputs = {{.name = "points", .help = "The rows that give the statistics"},
+                 {.name = "queries",
+                  .help = "Further rows, scaled by the statistics of the points",
+                  .flags = TRIVET_OPTIONAL,
+                  .columns_of = "points"}},
+      .parameters =
+          {{.name = "method",
+            .help = "standard: mean 0, deviation 1; range: 0 to 1; robust: median 0, interquartile range 1; "
+                    "log: of 1 + x; unit: rows to length 1",
+            .type = TRIVET_TEXT,
+            .choices = {"standard", "range", "robust", "log", "unit"},
+            .fallback = "standard"}},
+      .outputs = {{.name = "points", .help = "The scaled points", .rows_of = "points"},
+                  {.name = "queries", .help = "The scaled queries", .rows_of = "queries"}}};
+}
+
+Estimate estimate(const Call& call) {
+  constexpr double kSecondsPerCell = 4e-9;
+  const Array points = call.array("points");
+  const Index cells =
+      (points.rows() + (call.has("queries") ? call.array("queries").rows() : 0)) * points.columns();
+  return {.seconds = kSecondsPerCell * static_cast<double>(cells) / call.workers(),
+          .bytes = (cells + points.rows() * call.workers()) * Index{sizeof(double)}};
+}
+
+std::vector<ColumnScale> column_scales(const std::string& method, const Array& points, const Device& device) {
+  if (method == "standard") return mean_and_deviation(points, device);
+  if (method == "range") return least_and_range(points, device);
+  if (method == "robust") return median_and_quartile_range(points, device);
+  return std::vector<ColumnScale>(points.columns());
+}
+
+// A row of zeros stays as it is.
+void make_unit(std::span<double> row) {
+  double largest = 0;
+  for (const double x : row) largest = std::max(largest, std::abs(x));
+  if (largest == 0) return;
+  double squares = 0;
+  for (double& x : row) {
+    x /= largest;
+    squares += x * x;
+  }
+  const double length = std::sqrt(squares);
+  for (double& x : row) x /= length;
+}
+
+std::vector<std::string> column_names(const Array& array) {
+  if (array.raw().column_names == nullptr) return {};
+  return {array.raw().column_names, array.raw().column_names + array.columns()};
+}
+
+// Makes the output `name` from the input of that name.
+void apply(const Call& call, const char* name, const std::string& method,
+           const std::vector<ColumnScale>& scales) {
+  const Array rows = call.array(name);
+  const Index width = rows.columns();
+  if (width != std::ssize(scales))
+    throw BadInput(fmt::format("there are {} columns, and the points have {}", width, scales.size()), {name});
+  const std::span<double> scaled = call.make_matrix<double>(name, rows.rows(), width, column_names(rows));
+  call.device().for_ranges(rows.rows(), rows_per_task(rows), [&](Range range, int /*worker*/) {
+    call.check_stop();
+    for_cells(rows, range, [&](Index row, Index c, double x) {
+      scaled[row * width + c] = (x - scales[c].centre) / scales[c].spread;
+    });
+    const std::span<double> piece = scaled.subspan(range.begin * width, range.size() * width);
+    if (method == "log") std::ranges::transform(piece, piece.begin(), [](double x) { return std::log1p(x); });
+    if (method == "unit") {
+      for (Index i = 0; i < range.size(); ++i) make_unit(piece.subspan(i * width, width));
+    }
+  });
+  const Index bad =
+      std::ranges::find_if_not(scaled, [](double x) { return std::isfinite(x); }) - scaled.begin();
+  if (bad == std::ssize(scaled)) return;
+  throw BadInput(
+      fmt::format("{} cannot be scaled: {}", rows(bad / width, bad % width),
+                  method == "log" ? "log takes values above -1" : "the result is not a finite number"),
+      {name, bad / width, bad % width});
+}
+
+void run(const Call& call) {
+  const Array points = call.array("points");
+  if (points.rows() == 0 || points.columns() == 0) throw BadInput("there are no numbers", {"points"});
+  const std::string method = call.text("method");
+  const std::vector<ColumnScale> scales = column_scales(method, points, call.device());
+  apply(call, "points", method, scales);
+  if (call.has("queries")) apply(call, "queries", method, scales);
+}
+
+}  // namespace
+}  // namespace trivet::scale
+
+TRIVET_ALGORITHM(.declare = trivet::scale::declare, .estimate = trivet::scale::estimate,
+                 .run = trivet::scale::run)

@@ -1,0 +1,1 @@
+trivet_add_plugin(score BACKENDS serial SOURCES score.cpp contingency.cpp matching.cpp LIBRARIES fmt::fmt)

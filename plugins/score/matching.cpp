@@ -1,0 +1,103 @@
+// The Hungarian method on a sparse table: each class in turn takes a label along a shortest augmenting path.
+#include "plugins/score/matching.hpp"
+
+#include <limits>
+#include <queue>
+#include <tuple>
+
+namespace trivet::score {
+namespace {
+
+constexpr Index kNone = -1;
+constexpr Index kFar = std::numeric_limits<Index>::max();
+
+struct Option {
+  Index label;
+  Index count;
+};
+
+// A class that takes a label gains the count less the label's price. Prices keep every matched class on an
+// option of its greatest gain, which makes the matching the best one. Each class also has a private label of
+// count 0, which stands for staying alone.
+class Matcher {
+ public:
+  explicit Matcher(const Contingency& table)
+      : options_(table.true_classes),
+        held_(table.true_classes, Option{kNone, 0}),
+        labels_(table.predicted_classes + table.true_classes) {
+    for (const Meeting& m : table.meetings) options_[m.truth].push_back({m.predicted, m.count});
+    for (Index c = 0; c < table.true_classes; ++c) options_[c].push_back({table.predicted_classes + c, 0});
+  }
+
+  void add_class(Index newcomer) {
+    const Index end = find_free_label(newcomer);
+    const Index length = labels_[end].loss;
+    for (Index label = end; label != kNone;) {
+      Label& taken = labels_[label];
+      taken.owner = taken.suitor;
+      label = std::exchange(held_[taken.suitor], {label, taken.suitor_count}).label;
+    }
+    for (const Index label : reached_) {
+      labels_[label].price += std::max<Index>(0, length - labels_[label].loss);
+      labels_[label].loss = kFar;
+    }
+    reached_.clear();
+  }
+
+  [[nodiscard]] Index total() const {
+    Index sum = 0;
+    for (const Option& option : held_) sum += option.count;
+    return sum;
+  }
+
+ private:
+  struct Label {
+    Index owner = kNone;
+    Index price = 0;
+    Index loss = kFar;  // of the cheapest chain of moves that ends in `suitor` taking this label
+    Index suitor = kNone;
+    Index suitor_count = 0;
+  };
+
+  // Dijkstra's search. Among equal losses a free label comes first, which ends it early.
+  Index find_free_label(Index newcomer) {
+    using Entry = std::tuple<Index, bool, Index>;
+    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+    const auto offer = [&](Index suitor, Index loss_so_far) {
+      for (const Option& option : options_[suitor]) {
+        Label& label = labels_[option.label];
+        const Index loss = loss_so_far - (option.count - label.price);
+        if (loss >= label.loss) continue;
+        if (label.loss == kFar) reached_.push_back(option.label);
+        label = {label.owner, label.price, loss, suitor, option.count};
+        queue.emplace(loss, label.owner != kNone, option.label);
+      }
+    };
+    offer(newcomer, 0);
+    while (true) {
+      const auto [loss, owned, label] = queue.top();
+      queue.pop();
+      if (!owned) return label;
+      const Label& best = labels_[label];
+      if (loss == best.loss) offer(best.owner, loss + held_[best.owner].count - best.price);
+    }
+  }
+
+  std::vector<std::vector<Option>> options_;
+  std::vector<Option> held_;
+  std::vector<Label> labels_;
+  std::vector<Index> reached_;
+};
+
+}  // namespace
+
+Index best_matching(const Contingency& table, const Call& call) {
+  Matcher matcher(table);
+  for (Index c = 0; c < table.true_classes; ++c) {
+    call.check_stop();
+    matcher.add_class(c);
+  }
+  return matcher.total();
+}
+
+}  // namespace trivet::score

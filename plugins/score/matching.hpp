@@ -1,0 +1,11 @@
+#pragma once
+
+#include "plugins/score/contingency.hpp"
+#include "trivet/call.hpp"
+
+namespace trivet::score {
+
+// The most rows that agree when each predicted label is given to at most one true class, and the reverse.
+Index best_matching(const Contingency& table, const Call& call);
+
+}  // namespace trivet::score

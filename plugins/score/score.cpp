@@ -1,0 +1,179 @@
+// The step `score`: how well predictions agree with the truth.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "plugins/score/matching.hpp"
+#include "trivet/plugin.hpp"
+
+namespace trivet::score {
+namespace {
+
+// Far more than anyone reads, and still small in memory.
+constexpr Index kMostConfusionCells = 10'000'000;
+
+Declaration declare() {
+  return {
+      .name = "score",
+      .help = "Compares predicted classes, clusters or numbers with the truth",
+      .inputs = {{.name = "predicted", .help = "A label or number for each row", .form = TRIVET_FORM_LABELS},
+                 {.name = "truth",
+                  .help = "The right one; rows that lack either are left out",
+                  .form = TRIVET_FORM_LABELS,
+                  .rows_of = "predicted"}},
+      .parameters =
+          {{.name = "task",
+            .help = "What the predictions are; auto tells from the step that made them, and from their type",
+            .type = TRIVET_TEXT,
+            .choices = {"auto", "classify", "cluster", "regress"},
+            .fallback = "auto"}},
+      .outputs = {{.name = "confusion",
+                   .help = "Counts: a row for each true class, a column for each predicted one",
+                   .role = TRIVET_ROLE_CONFUSION}},
+      .figures = {
+          {"accuracy", "The share of rows that agree; for clusters, after the best one-to-one matching"},
+          {"adjusted_rand", "1 for equal partitions, near 0 for unrelated ones"},
+          {"rmse", "For numbers: the root of the mean squared error"},
+          {"r2", "For numbers: the share of the variance that is explained"}}};
+}
+
+Estimate estimate(const Call& call) {
+  const Index rows = call.table("truth").rows();
+  return {.seconds = 3e-8 * static_cast<double>(rows), .bytes = 128 * rows};
+}
+
+// A column's distinct labels in ascending order, and which of them each scored row has.
+struct Classes {
+  std::vector<std::string> names;
+  std::vector<Index> of_row;
+};
+
+Classes classes_of(const Column& column, const std::vector<Index>& rows) {
+  std::unordered_map<double, Index> codes;
+  for (const Index row : rows) codes.try_emplace(column[row]);
+  std::vector<std::pair<double, Index>> sorted(codes.begin(), codes.end());
+  std::ranges::sort(sorted);
+  Classes classes;
+  for (const auto& [value, unused] : sorted) {
+    codes[value] = std::ssize(classes.names);
+    classes.names.push_back(column.is_text() ? column.dictionary()[static_cast<Index>(value)]
+                                             : fmt::format("{}", value + 0.0));
+  }
+  classes.of_row.reserve(rows.size());
+  for (const Index row : rows) classes.of_row.push_back(codes[column[row]]);
+  return classes;
+}
+
+Index rows_with_equal_names(const Contingency& table, const Classes& truth, const Classes& predicted) {
+  Index rows = 0;
+  for (const Meeting& m : table.meetings)
+    rows += truth.names[m.truth] == predicted.names[m.predicted] ? m.count : 0;
+  return rows;
+}
+
+void make_confusion(const Call& call, const Contingency& table, const Classes& truth,
+                    const Classes& predicted) {
+  if (table.true_classes * table.predicted_classes > kMostConfusionCells) {
+    call.note(fmt::format("There is no confusion table: {} by {} classes are past its limit of {} cells.",
+                          table.true_classes, table.predicted_classes, kMostConfusionCells));
+    return;
+  }
+  std::vector<std::string> dictionary = truth.names;
+  std::ranges::sort(dictionary);
+  std::vector<ColumnShape> shapes{{.name = "truth", .dictionary = dictionary}};
+  for (const std::string& name : predicted.names) shapes.push_back({"predicted " + name, TRIVET_INT64});
+  const Table confusion = call.make_table("confusion", table.true_classes, shapes);
+  std::ranges::transform(truth.names, confusion[0].cells<Index>().begin(), [&](const std::string& name) {
+    return std::ranges::lower_bound(dictionary, name) - dictionary.begin();
+  });
+  for (Index c = 1; c < confusion.columns(); ++c) std::ranges::fill(confusion[c].cells<Index>(), 0);
+  for (const Meeting& m : table.meetings) confusion[m.predicted + 1].cells<Index>()[m.truth] = m.count;
+}
+
+void score_labels(const Call& call, const Classes& truth, const Classes& predicted, bool clusters) {
+  const Contingency table =
+      count_meetings(truth.of_row, std::ssize(truth.names), predicted.of_row, std::ssize(predicted.names));
+  const Index agreeing =
+      clusters ? best_matching(table, call) : rows_with_equal_names(table, truth, predicted);
+  call.figure("accuracy", static_cast<double>(agreeing) / static_cast<double>(truth.of_row.size()));
+  call.figure("adjusted_rand", adjusted_rand(table));
+  if (call.wanted("confusion")) make_confusion(call, table, truth, predicted);
+}
+
+void score_numbers(const Call& call, const Column& truth, const Column& predicted,
+                   const std::vector<Index>& rows) {
+  for (const auto& [column, name] : {std::pair{truth, "truth"}, std::pair{predicted, "predicted"}}) {
+    if (column.is_text())
+      throw BadInput("a regression is scored on numbers, and this column holds text", {name});
+    for (const Index row : rows) {
+      if (std::isinf(column[row])) throw BadInput("this is not a finite number", {name, row, 0});
+    }
+  }
+  // The wider type keeps squares in range, and sums of billions accurate.
+  const auto n = static_cast<long double>(rows.size());
+  long double mean = 0;
+  for (const Index row : rows) mean += truth[row];
+  mean /= n;
+  long double errors = 0;
+  long double deviations = 0;
+  for (const Index row : rows) {
+    const long double actual = truth[row];
+    errors += (actual - predicted[row]) * (actual - predicted[row]);
+    deviations += (actual - mean) * (actual - mean);
+  }
+  call.figure("rmse", static_cast<double>(std::sqrt(errors / n)));
+  // As in scikit-learn, a constant truth gives 1 if it is hit, and else 0.
+  call.figure("r2",
+              deviations > 0 ? static_cast<double>(1 - errors / deviations) : (errors == 0 ? 1.0 : 0.0));
+}
+
+bool has_fractions(const Column& column) {
+  for (Index row = 0; row < column.rows(); ++row) {
+    if (!column.is_gap(row) && column[row] != std::floor(column[row])) return true;
+  }
+  return false;
+}
+
+// Stays "auto" for whole numbers on both sides, which may be classes or amounts.
+std::string task_of(const Call& call, const Column& truth, const Column& predicted) {
+  if (std::string task = call.text("task"); task != "auto") return task;
+  if (call.input("predicted").role == TRIVET_ROLE_CLUSTERS ||
+      call.input("truth").role == TRIVET_ROLE_CLUSTERS)
+    return "cluster";
+  if (predicted.is_text() != truth.is_text()) return "cluster";
+  if (predicted.is_text()) return "classify";
+  return has_fractions(predicted) || has_fractions(truth) ? "regress" : "auto";
+}
+
+void run(const Call& call) {
+  const Column predicted = call.table("predicted")[0];
+  const Column truth = call.table("truth")[0];
+  if (truth.rows() != predicted.rows())
+    throw BadInput(fmt::format("there are {} rows, and {} predictions", truth.rows(), predicted.rows()),
+                   {"truth"});
+  const std::string task = task_of(call, truth, predicted);
+  std::vector<Index> rows;
+  for (Index row = 0; row < truth.rows(); ++row) {
+    const bool unclustered = task == "cluster" && predicted[row] == -1;
+    if (!truth.is_gap(row) && !predicted.is_gap(row) && !unclustered) rows.push_back(row);
+  }
+  if (rows.empty()) throw BadInput("no row has both a prediction and a true value", {"truth"});
+  if (std::ssize(rows) < truth.rows()) {
+    call.note(fmt::format("{} of {} rows lack a prediction or a true value, and are left out.",
+                          truth.rows() - std::ssize(rows), truth.rows()));
+  }
+  if (task != "regress")
+    score_labels(call, classes_of(truth, rows), classes_of(predicted, rows), task == "cluster");
+  if (task == "regress" || task == "auto") score_numbers(call, truth, predicted, rows);
+  if (task == "auto")
+    call.note(
+        "Whole numbers were scored both as classes and as amounts. For cluster labels, set task = "
+        "\"cluster\".");
+}
+
+}  // namespace
+}  // namespace trivet::score
+
+TRIVET_ALGORITHM(.declare = trivet::score::declare, .estimate = trivet::score::estimate,
+                 .run = trivet::score::run)

@@ -1,0 +1,1 @@
+trivet_add_test(score SOURCES score_test.cpp NEEDS score.plugins)
