@@ -5,6 +5,7 @@ that Trivet's answer is compared with.
 """
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -53,6 +54,9 @@ def sklearn_silhouette(inputs: Strings, _: Strings) -> Job:
 
 
 def faiss(inputs: Strings, options: Strings) -> Job:
+    # Faiss's own OpenBLAS does not know the newest processors, and falls back to kernels six times slower.
+    if "avx512f" in Path("/proc/cpuinfo").read_text():
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
     import faiss
 
     x, queries = np.load(inputs["points"]), np.load(inputs["queries"])

@@ -31,7 +31,7 @@ def fashion_file(name: str, header: int) -> np.ndarray:
 
 def patches25(n: int, rng: np.random.Generator) -> np.ndarray:
     """Real data, very uneven density, with duplicates: 5x5 grey patches of photographs."""
-    greys = [photo @ np.float32([0.2125, 0.7154, 0.0721]) for photo in photos()]
+    greys = [photo @ np.array([0.2125, 0.7154, 0.0721], np.float32) for photo in photos()]
     every = np.concatenate([np.lib.stride_tricks.sliding_window_view(g, (5, 5)).reshape(-1, 25) for g in greys])
     return every[rng.choice(len(every), n, replace=False)]
 
