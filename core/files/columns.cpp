@@ -46,6 +46,7 @@ std::vector<bool> find_dressed(const Table& table) {
 std::string cure(const Table& table, std::string_view word) {
   const char decimal = table.text->dialect.notation.decimal;
   const char other = decimal == '.' ? ',' : '.';
+  if (!is_utf8(word)) return R"(Set encoding, for example to "windows-1252")";
   if (read_number(word, {decimal, true})) {
     return fmt::format(R"(Set decimal = "{}" if that groups thousands, or "{}" if it is a fraction)", decimal,
                        other);

@@ -244,12 +244,15 @@ Contents load(std::string_view name, std::string_view bytes, const Control& cont
   return unpacked(std::string(name), std::move(copy), control);
 }
 
-std::string Source::locate(const char* position, std::string_view what) const {
-  return fmt::format("{}:{}: {}", name, line_at(text, position), what);
+void Source::refuse(const char* position, std::string_view what) const {
+  throw BadInput(fmt::format("{}:{}: {}", name, line_at(text, position), what));
 }
 
-void Source::refuse(const char* position, std::string_view what) const {
-  throw BadInput(locate(position, what));
+void Source::require_utf8(const char* position, std::string_view words) const {
+  if (!is_utf8(words)) {
+    refuse(position, fmt::format(R"({} is not UTF-8 text. Set encoding, for example to "windows-1252".)",
+                                 excerpt(words)));
+  }
 }
 
 Source as_text(Contents& contents, const std::string& encoding, const Control& control) {

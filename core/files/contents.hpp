@@ -29,9 +29,10 @@ struct Source {
   std::string name;
   std::string_view text;
 
-  // "name:line: what".
-  [[nodiscard]] std::string locate(const char* position, std::string_view what) const;
+  // Throws "name:line: what".
   [[noreturn]] void refuse(const char* position, std::string_view what) const;
+  // For a name or a label. Other text is only carried along, so a stray byte in a remark does no harm.
+  void require_utf8(const char* position, std::string_view words) const;
 };
 
 // Turns `contents` into UTF-8 text, which it goes on owning. Refuses, by name, files that are not text.

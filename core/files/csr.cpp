@@ -82,6 +82,7 @@ void add_repeats(Value& matrix, std::string_view file) {
 
 Value assemble_as_given(const std::vector<Run>& runs, SparseShape shape, std::string_view file,
                         const Control& control) {
+  check_memory(16.0 * static_cast<double>(shape.rows), file, control);
   std::vector<Index> next(shape.rows);
   visit_by_rows(runs, shape, control,
                 [counts = next.data()](Index row, std::int32_t, double) { ++counts[row]; });

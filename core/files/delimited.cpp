@@ -52,16 +52,6 @@ std::vector<Piece> cut_between_records(const Layout& layout, const Control& cont
   return pieces;
 }
 
-void check_text(const Source& source, const char* position, std::string_view text) {
-  const bool plain =
-      std::all_of(text.begin(), text.end(), [](unsigned char c) { return c != 0 && c < 0x80; });
-  if (!plain && (text.find('\0') != std::string_view::npos || !is_utf8(text))) {
-    source.refuse(
-        position,
-        fmt::format(R"({} is not UTF-8 text. Set encoding, for example to "windows-1252".)", excerpt(text)));
-  }
-}
-
 // One worker's reader of rows.
 class RowReader {
  public:
@@ -139,7 +129,6 @@ class RowReader {
       ++tally.gaps;
       return kGap;
     }
-    check_text(*source_, begin, cell.text);
     if (tally.words++ == 0) tally.first_word = cell.text;
     return kGap;
   }
@@ -207,7 +196,7 @@ void name_columns(Table& table, const Layout& layout) {
   table.has_header = !layout.names.empty();
   table.columns.resize(table.cells.columns);
   for (std::size_t column = 0; table.has_header && column < table.columns.size(); ++column) {
-    check_text(table.text->source, layout.body.data() - 1, layout.names[column]);
+    table.text->source.require_utf8(layout.body.data() - 1, layout.names[column]);
     table.columns[column].name = layout.names[column];
   }
   table.columns.front().row_names = layout.row_names;

@@ -125,7 +125,8 @@ std::optional<std::string_view> unit_of_dressed_number(std::string_view text) {
   constexpr std::size_t kLongestUnit = 8;
   const std::size_t digit = unit.find_first_of(kDigits);
   const bool power = digit + 1 == unit.size() && unit.find_first_of("-:/") != 0;
-  if (unit.size() > kLongestUnit || (digit != std::string_view::npos && !power)) {
+  if (unit.size() > kLongestUnit || unit.find(' ') != std::string_view::npos ||
+      (digit != std::string_view::npos && !power)) {
     return std::nullopt;
   }
   return unit == ")" || unit == "-" ? ""sv : unit;

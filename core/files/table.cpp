@@ -21,7 +21,7 @@ using core::Value;
 
 // Codes the texts of a column in sorted order. Equal texts may be spelt in several ways, as with and without
 // quotes.
-TableColumn encode(const std::vector<RawCell>& cells, const Control& control) {
+TableColumn encode(const std::vector<RawCell>& cells, const Source* source, const Control& control) {
   TableColumn column{.dtype = TRIVET_INT64, .data = core::allocate(std::ssize(cells) * Index{sizeof(Index)})};
   const std::span codes(column.cells<Index>(), cells.size());
   std::unordered_map<std::string_view, Index> seen;
@@ -30,6 +30,7 @@ TableColumn encode(const std::vector<RawCell>& cells, const Control& control) {
     if (row % (1 << 16) == 0) check_stop(control);
     const auto [entry, added] = seen.try_emplace(cells[row].text, -1);
     if (added && !is_gap(cells[row].text)) {
+      if (source != nullptr) source->require_utf8(cells[row].text.data(), cells[row].text);
       entry->second = std::ssize(spellings);
       spellings.emplace_back(cells[row].unescaped(), entry->second);
     }
@@ -48,11 +49,11 @@ TableColumn encode(const std::vector<RawCell>& cells, const Control& control) {
 }
 
 TableColumn text_column(const Table& table, Index index, const Control& control) {
-  if (table.text) return encode(table.text->split_column(index, control), control);
+  if (table.text) return encode(table.text->split_column(index, control), &table.text->source, control);
   std::vector<std::string> texts(table.rows());
   std::vector<RawCell> cells(table.rows());
   for (Index row = 0; row < table.rows(); ++row) cells[row].text = texts[row] = table.cell_text(row, index);
-  return encode(cells, control);
+  return encode(cells, nullptr, control);
 }
 
 bool has_long_whole_numbers(const Table& table, Index index) {

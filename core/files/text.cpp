@@ -98,7 +98,8 @@ std::string lowercase(std::string_view text) {
 
 bool is_utf8(std::string_view text) {
   bool valid = true;
-  for_each_character(text, [&](std::string_view, wint_t code) { valid = valid && code != WEOF; });
+  for_each_character(text,
+                     [&](std::string_view, wint_t code) { valid = valid && code != WEOF && code != 0; });
   return valid;
 }
 

@@ -22,6 +22,7 @@ std::string spell_bytes(double bytes);
 // In small letters, of any alphabet.
 std::string lowercase(std::string_view text);
 
+// And free of zero bytes, which would end it early for a plugin.
 bool is_utf8(std::string_view text);
 
 // Without the spaces, tabs, no-break spaces and zero bytes around it.

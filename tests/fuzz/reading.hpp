@@ -1,0 +1,58 @@
+// What the readers' fuzzers share. A reader may refuse its input; it may not crash, or break a promise.
+#pragma once
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "core/files/read.hpp"
+#include "core/files/text.hpp"
+#include "core/files/write.hpp"
+
+namespace trivet::fuzz {
+
+// Small pieces put cuts everywhere, even in a short input.
+inline const files::Control kInPieces{.memory_bytes = 4 << 20, .piece_bytes = 16};
+
+inline void require(bool holds, const char* promise) {
+  if (holds) return;
+  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::abort();
+}
+
+// Says whether `work` ended without a refusal.
+template <class Work>
+bool attempt(Work work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    require(files::printable(error.what()) == error.what(), "a message is safe to print");
+    return false;
+  }
+}
+
+// Does all that a pipeline might with a table.
+inline void use(const files::Table& table) {
+  require(table.rows() > 0 && table.cells.columns == std::ssize(table.columns),
+          "a table has rows and columns");
+  for (Index index = 0; index < std::min<Index>(table.cells.columns, 8); ++index) {
+    if (!table.columns[index].fault.empty() && !table.columns[index].dressed) continue;
+    attempt([&] {
+      const auto column = table.column(index, kInPieces, true);
+      for (Index row = 0; column.is_text() && row < table.rows(); ++row) {
+        const auto code = static_cast<Index>(column[row]);
+        require(code < 0 || column.dictionary->at(code) == table.cell_text(row, index),
+                "codes stand for their cells");
+      }
+    });
+  }
+  require(table.locate(table.rows() - 1).starts_with(table.name), "a place names its file");
+  attempt([&] { require(table.distances(kInPieces).rows > 0, "distances have rows"); });
+  files::OutputFile sink("/dev/null");
+  const files::Block block{.table = &table};
+  files::write(sink, {&block, 1}, kInPieces);
+}
+
+}  // namespace trivet::fuzz
