@@ -55,7 +55,8 @@ std::string cure(const Table& table, std::string_view word) {
     return fmt::format(R"(Use one decimal mark throughout, and set decimal = "{}" if it is this one)", other);
   }
   const bool first_row = table.rows() == 1 || word.data() < table.text->row_starts[1];
-  return first_row && !unit_of_dressed_number(word)
+  const bool may_be_heading = first_row && word.find_first_of("0123456789#") == std::string_view::npos;
+  return may_be_heading
              ? "Mend the cell, remove a row of units, or set skip to the number of lines above the header"
              : "Write it as a plain number or NA";
 }
@@ -103,7 +104,7 @@ bool says_id(std::string_view name) {
 bool may_say_id(std::string_view name) {
   constexpr std::array kCounters{"index"sv, "idx"sv, "row"sv, "no"sv, "nr"sv, "number"sv, "key"sv};
   const auto words = words_of(name);
-  if (words.empty()) return name == "#";
+  if (words.empty()) return name == "#" || name.empty();
   return words.back().ends_with("id") || std::count(kCounters.begin(), kCounters.end(), words.back()) > 0;
 }
 
@@ -158,7 +159,7 @@ void find_ids(Table& table, const Control& control) {
       const bool whole =
           every_step(table, index, [](double, double value) { return !(std::floor(value) < value); });
       column.id_like = (whole || column.kind == ColumnKind::kText) && is_distinct(table, index, control);
-    } else if (may_say_id(column.name) && table.rows() > 2) {
+    } else if (table.has_header && may_say_id(column.name) && table.rows() > 2) {
       column.id_like =
           every_step(table, index, [](double previous, double value) { return value == previous + 1; });
     }

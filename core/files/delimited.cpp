@@ -119,10 +119,7 @@ class RowReader {
   [[gnu::noinline]] double read_other(Scanner& scanner, Tally& tally) const {
     const char* begin = scanner.position();
     const RawCell cell = scanner.cell();
-    if (cell.broken) {
-      source_->refuse(begin,
-                      R"(a quote opens a cell and does not close at its end. Within quotes, write " as "".)");
-    }
+    if (cell.broken) source_->refuse(begin, kBrokenQuote);
     const auto number = read_number(cell.text, layout_->dialect.notation);
     if (number && !std::isnan(*number)) return *number;
     if (is_gap(cell.text) || is_placeholder(cell.text)) {
@@ -141,8 +138,8 @@ class RowReader {
                                 : separator == '\t'  ? "tabs"
                                                      : excerpt({&separator, 1});
     source_->refuse(
-        begin, fmt::format("this row has {} cells between {}, but the table has {}. {}", record_.size(),
-                           between, layout_->width,
+        begin, fmt::format("this row has {} between {}, but the table has {}. {}",
+                           counted(std::ssize(record_), "cell"), between, layout_->width,
                            longer ? "Put quotes around a cell that holds the separator, or set separator."
                                   : "Complete the row or remove it, or set separator."));
   }
@@ -195,10 +192,12 @@ Index real_columns(const Layout& layout, const std::vector<Tally>& tallies, Inde
 void name_columns(Table& table, const Layout& layout) {
   table.has_header = !layout.names.empty();
   table.columns.resize(table.cells.columns);
-  for (std::size_t column = 0; table.has_header && column < table.columns.size(); ++column) {
-    table.text->source.require_utf8(layout.body.data() - 1, layout.names[column]);
-    table.columns[column].name = layout.names[column];
+  const auto by_name = std::make_shared<std::unordered_multimap<std::string, Index>>();
+  for (Index column = 0; table.has_header && column < table.cells.columns; ++column) {
+    const std::string& name = table.columns[column].name = layout.names[column];
+    if (!name.empty()) by_name->emplace(lowercase(name), column);
   }
+  table.by_name = by_name;
   table.columns.front().row_names = layout.row_names;
 }
 

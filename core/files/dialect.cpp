@@ -5,7 +5,7 @@
 #include <cctype>
 #include <map>
 
-#include "core/files/layout.hpp"
+#include "core/files/sample.hpp"
 #include "core/files/text.hpp"
 #include "trivet/error.hpp"
 
@@ -74,11 +74,11 @@ std::vector<Record> first_records(const Source& source, std::string_view text, c
 }
 
 // The later half of the records that are surely no comments; or, where all may be, of them all.
-std::vector<std::size_t> later_half(const std::vector<Record>& records) {
-  std::vector<std::size_t> rows;
+std::vector<Index> later_half(const std::vector<Record>& records) {
+  std::vector<Index> rows;
   const auto marked = [](const Record& record) { return record.cells.front().text.starts_with('#'); };
   const bool all_marked = records.size() > 1 && std::all_of(records.begin() + 1, records.end(), marked);
-  for (std::size_t i = 0; i < records.size(); ++i) {
+  for (Index i = 0; i < std::ssize(records); ++i) {
     if (all_marked || !marked(records[i])) {
       rows.push_back(i);
     }
@@ -98,30 +98,32 @@ struct Trial {
   [[nodiscard]] bool perfect() const { return splits() && regular == 1 && numeric == 1; }
 };
 
-// Cells that are numbers under only one decimal mark vote for it. "1,234" could be either, and votes only
-// between semicolons, which spreadsheets use because the comma is taken.
+// Cells that are numbers under only one decimal mark vote for it. "1,234" and "1.234" could be either.
+// Between semicolons, which spreadsheets use where the comma is taken, the first is a fraction and the second
+// in doubt.
 char likely_decimal(const Sample& sample, std::string_view text) {
   Index points = 0;
   Index commas = 0;
-  const bool semicolons = sample.dialect.separator == ';' && sample.width > 1;
-  for (const std::size_t row : sample.typical) {
-    for (const RawCell& cell : sample.records[row].cells) {
-      if (cell.text.find(',') == std::string_view::npos) {
-        const bool fraction = cell.text.find('.') != std::string_view::npos && read_number(cell.text, {});
-        points += fraction && !read_number(cell.text, {',', true}) ? 1 : 0;
-      } else if (read_number(cell.text, {',', false})) {
-        commas += semicolons || !read_number(cell.text, {'.', true}) ? 1 : 0;
-      }
+  Index either = 0;
+  for (const Index row : sample.typical) {
+    for (const RawCell& cell : sample.cells(row)) {
+      if (!cell.has_decimal_mark()) continue;
+      const bool by_point = read_number(cell.text, {'.', true}).has_value();
+      const bool by_comma = read_number(cell.text, {',', true}).has_value();
+      points += by_point && !by_comma ? 1 : 0;
+      commas += by_comma && !by_point ? 1 : 0;
+      either += by_point && by_comma ? 1 : 0;
     }
   }
-  const bool only_commas_later = semicolons && points == 0 && text.find('.') == std::string_view::npos;
-  return commas > points || only_commas_later ? ',' : '.';
+  const bool semicolons = sample.dialect.separator == ';' && sample.width > 1;
+  if (semicolons && points == 0 && (either > 0 || text.find('.') == std::string_view::npos)) return ',';
+  return commas > points ? ',' : '.';
 }
 
 double numeric_share(const Sample& sample) {
   double numeric = 0;
   double all = 0;
-  for (const std::size_t row : sample.typical) {
+  for (const Index row : sample.typical) {
     for (const RawCell& cell : sample.records[row].cells) {
       const auto length = static_cast<double>(is_gap(cell.text) ? 0 : cell.text.size());
       all += length;
@@ -134,11 +136,12 @@ double numeric_share(const Sample& sample) {
 Trial try_separator(const Source& source, std::string_view text, char separator, const ReadOptions& options) {
   Trial trial;
   Sample& sample = trial.sample;
+  sample.source = &source;
   sample.dialect.separator = separator;
   sample.records = first_records(source, text, separator);
   const auto later = later_half(sample.records);
-  std::map<Index, std::vector<std::size_t>> by_width;
-  for (const std::size_t row : later) {
+  std::map<Index, std::vector<Index>> by_width;
+  for (const Index row : later) {
     by_width[std::ssize(sample.records[row].cells)].push_back(row);
   }
   for (const auto& [width, rows] : by_width) {
@@ -167,7 +170,8 @@ Trial best_trial(const Source& source, std::string_view text, const ReadOptions&
       continue;
     }
     Trial trial = try_separator(source, text, sign, options);
-    const bool cuts_numbers = sign == ',' && options.decimal == "," && best.numeric == 1;
+    // A decimal comma could also separate only if every fraction were in quotes.
+    const bool cuts_numbers = sign == ',' && options.decimal == "," && !occurs('"');
     // A bar is often part of a text, so it has to yield numbers.
     const bool plausible = trial.splits() && !cuts_numbers && (sign != '|' || trial.numeric > 0);
     if (plausible && (!best.splits() || trial.merit() > best.merit())) {

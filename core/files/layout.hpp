@@ -1,39 +1,13 @@
-// Finds, from the start of a text, how its table is laid out.
+// Finds where in a text its table lies, and what the columns are called.
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/files/contents.hpp"
-#include "core/files/numbers.hpp"
-#include "core/files/options.hpp"
-#include "core/files/records.hpp"
+#include "core/files/sample.hpp"
 
 namespace trivet::files {
-
-struct Dialect {
-  char separator = ',';
-  Notation notation;
-};
-
-struct Record {
-  const char* begin = nullptr;
-  const char* end = nullptr;
-  std::vector<RawCell> cells;
-  bool after_empty_row = false;
-};
-
-// The first records of a text, less its empty rows.
-struct Sample {
-  Dialect dialect;
-  std::vector<Record> records;
-  Index width = 0;  // the commonest number of cells
-  // The records of that width in the later half, where no title or header is expected.
-  std::vector<std::size_t> typical;
-};
 
 struct Layout {
   Dialect dialect;
@@ -44,9 +18,6 @@ struct Layout {
   bool row_names = false;          // the first column has no name, where others have
   std::vector<std::string> notes;
 };
-
-// Samples the text in the dialect that the options state or that fits it best.
-Sample sample_table(const Source& source, const ReadOptions& options);
 
 Layout find_layout(const Source& source, const ReadOptions& options);
 

@@ -186,7 +186,7 @@ class EntryReader {
     const std::size_t mark = text.find_first_not_of("0123456789.", 1);
     if (mark != std::string::npos && text.find_first_of("dDqQ", mark) == mark) text[mark] = 'e';
     if (mark != std::string::npos && text.find_first_of("+-", mark) == mark && text.find('.') < mark)
-      text.insert(mark, "e");
+      text.insert(mark, 1, 'e');
     const auto number = read_number(text, {});
     if (!number || !std::isfinite(*number)) refuse_word("is not a finite number");
     return *number;
@@ -208,6 +208,12 @@ std::vector<Run> read_runs(const Source& source, const Header& header, Buffer& s
                            const Control& control) {
   const Index shortest_line = header.dense ? 2 : 4;
   const Index room = std::min(header.entries, std::ssize(header.body) / shortest_line);
+  // The entries lie beside the text, and then beside the matrix, where most of a triangle's stand twice.
+  const double matrix_bytes =
+      (header.shape.mirror != 0 ? 24.0 : 12.0) * static_cast<double>(header.dense ? 0 : room);
+  check_memory(std::max(static_cast<double>(source.text.size()), matrix_bytes) +
+                   static_cast<double>(room * sizeof(Entry)),
+               source.name, control);
   store.resize(room * sizeof(Entry), source.name, control);
   const auto pieces = cut_between_lines(header.body, control.piece_bytes);
   std::vector<Run> runs(pieces.size());

@@ -162,8 +162,9 @@ void check_size(const Contents& contents, const Header& header, const Type& type
 
 core::Value converted(const Contents& contents, const Header& header, const Type& type,
                       const Control& control) {
-  core::Value cells = new_matrix(type.kept_as, header.rows, header.columns, contents.name, control);
   const Index row_bytes = header.columns * core::dtype_bytes(type.kept_as);
+  check_memory(static_cast<double>(contents.bytes.size() + header.rows * row_bytes), contents.name, control);
+  core::Value cells = new_matrix(type.kept_as, header.rows, header.columns, contents.name, control);
   const Index row_step = type.bytes * (header.by_columns ? 1 : header.columns);
   const Index column_step = type.bytes * (header.by_columns ? header.rows : 1);
   for_each_range(control, header.rows, row_bytes, [&](Index begin, Index end) {

@@ -32,7 +32,7 @@ std::string respell_number(std::string_view text, Notation notation);
 // Empty, NA, NaN, N/A and the like: a gap in any column.
 bool is_gap(std::string_view text);
 
-// ?, -, null and the like: a gap among numbers, but a word among words.
+// ?, null and the like: a gap among numbers, but a word among words.
 bool is_placeholder(std::string_view text);
 
 // If `text` is a number with something about it, as in $5, (5), <5, 5%, 5 kg or 1,234: its unit, or "".

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/files/options.hpp"
 #include "core/files/text.hpp"
 
 namespace trivet::files {
@@ -77,7 +78,8 @@ RawCell Scanner::quoted_cell() {
 void Scanner::record(std::vector<RawCell>& cells) {
   cells.clear();
   do {
-    cells.push_back(cell());
+    const RawCell next = cell();
+    if (std::ssize(cells) <= kMostColumns) cells.push_back(next);
   } while (next_cell());
 }
 

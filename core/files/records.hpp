@@ -13,10 +13,15 @@ namespace trivet::files {
 // As a separator, it stands for any run of spaces and tabs.
 inline constexpr char kBlanks = ' ';
 
+inline constexpr std::string_view kBrokenQuote =
+    R"(a quote opens a cell and does not close at its end. Within quotes, write " as "".)";
+
 struct RawCell {
   std::string_view text;  // without its padding and outer quotes; inner quotes are still doubled
   bool quoted = false;
   bool broken = false;  // its quote never closes, or more text follows the closing one
+
+  [[nodiscard]] bool has_decimal_mark() const { return text.find_first_of(".,") != std::string_view::npos; }
 
   // What the user typed: inner quotes are single, and a guard against formulas is taken off.
   [[nodiscard]] std::string unescaped() const;
@@ -50,6 +55,7 @@ class Scanner {
     return false;
   }
 
+  // Reads a whole record, but keeps only one cell past the most that a table may have.
   void record(std::vector<RawCell>& cells);
 
   [[nodiscard]] bool ends_cell(char c) const {

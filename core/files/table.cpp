@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <unordered_map>
@@ -19,16 +20,18 @@ namespace {
 using core::TableColumn;
 using core::Value;
 
+constexpr std::string_view kNameless = "column_";
+
 // Codes the texts of a column in sorted order. Equal texts may be spelt in several ways, as with and without
 // quotes.
 TableColumn encode(const std::vector<RawCell>& cells, const Source* source, const Control& control) {
   TableColumn column{.dtype = TRIVET_INT64, .data = core::allocate(std::ssize(cells) * Index{sizeof(Index)})};
   const std::span codes(column.cells<Index>(), cells.size());
-  std::unordered_map<std::string_view, Index> seen;
+  std::array<std::unordered_map<std::string_view, Index>, 2> seen;  // without quotes, and within
   std::vector<std::pair<std::string, Index>> spellings;
   for (std::size_t row = 0; row < cells.size(); ++row) {
     if (row % (1 << 16) == 0) check_stop(control);
-    const auto [entry, added] = seen.try_emplace(cells[row].text, -1);
+    const auto [entry, added] = seen[cells[row].quoted ? 1 : 0].try_emplace(cells[row].text, -1);
     if (added && !is_gap(cells[row].text)) {
       if (source != nullptr) source->require_utf8(cells[row].text.data(), cells[row].text);
       entry->second = std::ssize(spellings);
@@ -97,24 +100,28 @@ std::vector<Index> counting(Index first, Index end) {
 }  // namespace
 
 std::optional<Index> Table::find(std::string_view name_or_number) const {
-  const std::string_view wanted = trimmed(name_or_number);
+  std::string_view wanted = trimmed(name_or_number);
   const std::string small = lowercase(wanted);
   for (const bool exact : {true, false}) {
+    if (!by_name) break;
     std::vector<Index> matches;
-    for (Index i = 0; i < std::ssize(columns); ++i) {
-      if (exact ? column_name(i) == wanted : lowercase(column_name(i)) == small) matches.push_back(i);
+    for (auto [entry, end] = by_name->equal_range(small); entry != end; ++entry) {
+      if (!exact || columns[entry->second].name == wanted) matches.push_back(entry->second);
     }
     if (matches.size() == 1) return matches.front();
-    if (matches.size() > 1) {
-      throw BadInput(
-          fmt::format("{}: columns {} and {} are both called {}. Give the number of the one you mean.", name,
-                      matches[0], matches[1], excerpt(wanted)));
-    }
+    if (matches.empty()) continue;
+    std::sort(matches.begin(), matches.end());
+    throw BadInput(
+        fmt::format("{}: columns {} and {} are both called {}. Give the number of the one you mean.", name,
+                    matches[0], matches[1], excerpt(wanted)));
   }
+  const bool prefixed = small.starts_with(kNameless);
+  wanted.remove_prefix(prefixed ? kNameless.size() : 0);
   Index number = -1;
   const char* end = wanted.data() + wanted.size();
   const bool numbered = std::from_chars(wanted.data(), end, number).ptr == end;
-  return numbered && number >= 0 && number < std::ssize(columns) ? std::optional(number) : std::nullopt;
+  if (!numbered || number < 0 || number >= std::ssize(columns)) return std::nullopt;
+  return !prefixed || columns[number].name.empty() ? std::optional(number) : std::nullopt;
 }
 
 Index Table::index_of(std::string_view name_or_number) const {
@@ -129,7 +136,7 @@ Index Table::index_of(std::string_view name_or_number) const {
 }
 
 std::string Table::column_name(Index column) const {
-  return columns[column].name.empty() ? fmt::format("column_{}", column) : columns[column].name;
+  return columns[column].name.empty() ? fmt::format("{}{}", kNameless, column) : columns[column].name;
 }
 
 std::string Table::locate(Index row) const {

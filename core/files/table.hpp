@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "core/files/options.hpp"
@@ -42,6 +43,8 @@ struct Table {
   core::Value cells;
   std::vector<std::string> notes;         // for the summary: what was skipped or assumed
   std::shared_ptr<const TableText> text;  // the cells as they were typed; null for .npy
+  // The named columns, by their names in small letters. Matching two wide tables thus takes linear time.
+  std::shared_ptr<const std::unordered_multimap<std::string, Index>> by_name;
 
   [[nodiscard]] Index rows() const { return cells.rows; }
 

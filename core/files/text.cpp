@@ -72,6 +72,10 @@ std::string excerpt(std::string_view text) {
   return fmt::format("\"{}{}\"", printable(text.substr(0, length)), length < text.size() ? "..." : "");
 }
 
+std::string counted(Index count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string spell_bytes(double bytes) {
   constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB"};
   std::size_t unit = 0;

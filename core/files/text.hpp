@@ -16,6 +16,9 @@ std::string printable(std::string_view text);
 // A piece of a file as a message shows it: printable, cut short if long, and in quotes.
 std::string excerpt(std::string_view text);
 
+// "1 cell", "2 cells".
+std::string counted(Index count, std::string_view noun);
+
 // "1.5 GB".
 std::string spell_bytes(double bytes);
 
