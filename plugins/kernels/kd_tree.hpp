@@ -86,6 +86,16 @@ class KdTree {
 };
 
 template <class T, std::size_t kWidth>
+Buffer<std::int32_t> rows_in_order(const Device& device, const Buffer<KdEntry<T, kWidth>>& entries) {
+  constexpr Index kEntriesPerTask = 1 << 14;
+  Buffer<std::int32_t> rows(entries.size());
+  device.for_ranges(rows.size(), kEntriesPerTask, [&](Range range, int /*worker*/) {
+    for (Index i = range.begin; i < range.end; ++i) rows[i] = entries[i].row;
+  });
+  return rows;
+}
+
+template <class T, std::size_t kWidth>
 struct KdBox {
   std::array<T, kWidth> low;
   std::array<T, kWidth> high;

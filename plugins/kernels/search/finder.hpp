@@ -1,0 +1,49 @@
+// The two ways in which the host finds the nearest among distinct points.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "plugins/kernels/search/admission.hpp"
+#include "plugins/kernels/search/shortlist.hpp"
+
+namespace trivet::kernels {
+
+// Queries that lie near each other, and so share much of their search.
+struct Packet {
+  const Points* points = nullptr;
+  std::span<const std::int32_t> rows;  // of `points`
+  Index k = 1;
+  const double* limits = nullptr;        // for each of these queries; null: none
+  const Admission* admission = nullptr;  // null: every site is admitted
+  Index first = 0;                       // the number by which `admission` knows the first of these queries
+
+  [[nodiscard]] Index size() const { return std::ssize(rows); }
+  [[nodiscard]] double limit(Index query) const { return limits != nullptr ? limits[query] : kInfinity; }
+};
+
+// Sites are the entries of its tree.
+class Finder {
+ public:
+  virtual ~Finder() = default;
+
+  [[nodiscard]] virtual const KdTree& tree() const = 0;
+  [[nodiscard]] virtual std::span<const std::int32_t> site_rows() const = 0;
+  [[nodiscard]] virtual Index most_queries_in_packet() const = 0;
+
+  // Finds the leaf in whose cell each row from `first` on lies.
+  virtual void locate(const Points& queries, Index first, std::span<std::int32_t> leaves) const = 0;
+  // Writes k neighbours a query, best first, and empty places last.
+  virtual void find(const Packet& packet, std::span<Neighbor> found) const = 0;
+};
+
+// Beyond this many columns, a search of the kd-tree meets so many leaves that tiles are quicker.
+inline constexpr Index kMostTreeColumns = 4;
+
+// `distinct` lists the rows that become sites.
+std::unique_ptr<Finder> make_tree_finder(const Call& call, const Points& points,
+                                         std::span<const std::int32_t> distinct);
+std::unique_ptr<Finder> make_tile_finder(const Call& call, const Points& points,
+                                         std::span<const std::int32_t> distinct);
+
+}  // namespace trivet::kernels
