@@ -1,0 +1,138 @@
+#include "plugins/knn/model.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "plugins/kernels/search/queries.hpp"
+
+namespace trivet::knn {
+namespace {
+
+using kernels::Points;
+
+// Squared errors of numbers this large still add up to a finite number.
+constexpr double kLargestNumber = 1e145;
+
+void read_numbers(const Column& column, Labels& labels) {
+  if (column.is_text()) {
+    throw BadInput("these labels are text, and task = \"regress\" needs numbers. Set task = \"classify\".",
+                   {"labels"});
+  }
+  for (const Index row : labels.voter_rows) {
+    if (std::abs(column[row]) > kLargestNumber) {
+      throw BadInput(fmt::format("{} is outside the range that can be averaged, {} to {}", column[row],
+                                 -kLargestNumber, kLargestNumber),
+                     {"labels", row, 0});
+    }
+    labels.numbers.push_back(column[row]);
+  }
+}
+
+// The codes of a text column have the order of its texts.
+template <Cell T>
+void read_classes(const Column& column, Labels& labels) {
+  const std::span<const T> cells = column.cells<T>();
+  std::unordered_map<T, std::int32_t> class_of;
+  for (const Index row : labels.voter_rows) {
+    if (!class_of.try_emplace(cells[row]).second) continue;
+    if (std::isinf(column[row]))
+      throw BadInput(fmt::format("{} is not a finite number", column[row]), {"labels", row, 0});
+    labels.class_rows.push_back(row);
+  }
+  std::ranges::sort(labels.class_rows, {}, [&](Index row) { return cells[row]; });
+  for (const Index row : labels.class_rows) {
+    class_of[cells[row]] = static_cast<std::int32_t>(labels.class_names.size());
+    labels.class_names.push_back(column.is_text() ? column.dictionary()[static_cast<Index>(cells[row])]
+                                                  : fmt::format("{}", cells[row]));
+  }
+  labels.classes.reserve(labels.voter_rows.size());
+  for (const Index row : labels.voter_rows) labels.classes.push_back(class_of[cells[row]]);
+}
+
+Points gather(const Call& call, kernels::Metric metric, std::span<const Index> rows,
+              kernels::Buffer<double>& cells) {
+  const Array all = call.array("points");
+  cells = kernels::Buffer<double>(std::ssize(rows) * all.columns());
+  constexpr Index kCellsPerTask = 1 << 16;
+  call.device().for_ranges(std::ssize(rows), kCellsPerTask / all.columns() + 1,
+                           [&](Range range, int /*worker*/) {
+                             for (Index i = range.begin; i < range.end; ++i) {
+                               for (Index c = 0; c < all.columns(); ++c)
+                                 cells[i * all.columns() + c] = all(rows[i], c);
+                             }
+                           });
+  trivet_value some = Array(cells.data(), std::ssize(rows), all.columns()).raw();
+  some.column_names = all.raw().column_names;
+  return {Array(some), metric, call.device(), "points"};
+}
+
+}  // namespace
+
+Labels::Labels(const Call& call) : regress(call.text("task") == "regress") {
+  const Column column = call.table("labels")[0];
+  const Index rows = call.array("points").rows();
+  if (column.rows() != rows) {
+    throw BadInput(
+        fmt::format("there are {} labels for {} points. Give one label for each point.", column.rows(), rows),
+        {"labels"});
+  }
+  voter_rows.reserve(rows);
+  for (Index row = 0; row < rows; ++row) (column.is_gap(row) ? unlabelled_rows : voter_rows).push_back(row);
+  if (voter_rows.empty()) throw BadInput("every label is empty, so no row can vote", {"labels"});
+  if (regress) {
+    read_numbers(column, *this);
+    return;
+  }
+  with_cells(column.dtype(), nullptr, [&]<class T>(const T* /*type*/) { read_classes<T>(column, *this); });
+}
+
+PointSubset::PointSubset(const Call& call, const Points& all, std::span<const Index> rows)
+    : points_(std::ssize(rows) == all.rows() ? all : gather(call, all.metric(), rows, cells_)) {}
+
+Model::Model(const Call& call, const Points& points) : labels(call), voters(call, points, labels.voter_rows) {
+  if (!labels.unlabelled_rows.empty()) unlabelled.emplace(call, points, labels.unlabelled_rows);
+}
+
+NeighborBatches::NeighborBatches(const Call& call, const Model& model, const Points* queries, Index k)
+    : call_(call),
+      model_(model),
+      queries_(queries),
+      k_(k),
+      mine_(call.communicator().share((queries != nullptr ? *queries : model.voters.points()).rows())) {
+  // Queries of one batch share work when they lie near each other, but past this size that gains little.
+  constexpr Index kMostBytes = Index{1} << 29;
+  const Index bytes = std::min(kMostBytes, call.memory_bytes() / 4);
+  batch_size_ =
+      std::max<Index>(1, std::min(mine_.size(), bytes / (k * Index{sizeof(Index) + sizeof(double)})));
+  voters_ = kernels::Buffer<Index>(batch_size_ * k);
+  distances_ = kernels::Buffer<double>(batch_size_ * k);
+}
+
+void NeighborBatches::for_each(const std::function<void(Index, const Neighbors&, int)>& use) {
+  constexpr Index kNeighborsPerTask = 1 << 14;
+  for (Index first = mine_.begin; first < mine_.end; first += batch_size_) {
+    const Range batch{first, std::min(first + batch_size_, mine_.end)};
+    if (held_from_ != first) search(batch);
+    const Phase phase(call_, "vote");
+    call_.device().for_ranges(batch.size(), kNeighborsPerTask / k_ + 1, [&](Range range, int worker) {
+      call_.check_stop();
+      for (Index i = range.begin; i < range.end; ++i) {
+        use(first + i, {voters_.span().subspan(i * k_, k_), distances_.span().subspan(i * k_, k_)}, worker);
+      }
+    });
+  }
+}
+
+void NeighborBatches::search(Range batch) {
+  const Phase phase(call_, "search");
+  const std::span<double> gaps = distances_.span().first(batch.size() * k_);
+  const kernels::Stage stage{queries_ != nullptr ? "searching" : "leaving each out",
+                             batch.begin - mine_.begin, mine_.size()};
+  model_.index->nearest_rows(call_, {queries_, batch, k_, stage}, voters_.span().first(gaps.size()), gaps);
+  kernels::to_distances(call_.device(), model_.voters.points().metric(), gaps);
+  held_from_ = batch.begin;
+}
+
+}  // namespace trivet::knn

@@ -1,0 +1,79 @@
+// The labelled points, ready to be searched.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plugins/kernels/buffer.hpp"
+#include "plugins/kernels/search/search.hpp"
+
+namespace trivet::knn {
+
+// The input `labels`. A voter is a row that has a label; voters are numbered in row order.
+struct Labels {
+  explicit Labels(const Call& call);
+
+  bool regress;
+  std::vector<Index> voter_rows;
+  std::vector<Index> unlabelled_rows;
+  std::vector<double> numbers;           // for each voter, to regress
+  std::vector<std::int32_t> classes;     // for each voter, to classify; numbered in sorted order
+  std::vector<Index> class_rows;         // for each class, a row that has it
+  std::vector<std::string> class_names;  // for each class
+};
+
+// Some or all rows of the input `points`.
+class PointSubset {
+ public:
+  PointSubset(const Call& call, const kernels::Points& all, std::span<const Index> rows);
+  [[nodiscard]] const kernels::Points& points() const { return points_; }
+
+ private:
+  kernels::Buffer<double> cells_;
+  kernels::Points points_;
+};
+
+struct Model : Prepared {
+  explicit Model(const Call& call) : Model(call, kernels::Points(call, "points")) {}
+
+  Labels labels;
+  PointSubset voters;
+  std::optional<PointSubset> unlabelled;
+  std::unique_ptr<kernels::SearchIndex> index;  // of the voters
+
+ private:
+  Model(const Call& call, const kernels::Points& points);
+};
+
+// One query's nearest voters, nearest first.
+struct Neighbors {
+  std::span<const Index> voters;
+  std::span<const double> distances;
+};
+
+// The neighbours of this rank's share of some queries, found batch by batch so that they fit the memory.
+class NeighborBatches {
+ public:
+  // With no queries, each voter from the others.
+  NeighborBatches(const Call& call, const Model& model, const kernels::Points* queries, Index k);
+
+  // Calls use(query, neighbours, worker) in parallel. If one batch holds all, a second call searches no more.
+  void for_each(const std::function<void(Index, const Neighbors&, int)>& use);
+
+ private:
+  void search(Range batch);
+
+  Call call_;
+  const Model& model_;
+  const kernels::Points* queries_;
+  Index k_;
+  Range mine_;
+  Index batch_size_;
+  Index held_from_ = -1;  // the first query of the batch in the buffers
+  kernels::Buffer<Index> voters_;
+  kernels::Buffer<double> distances_;
+};
+
+}  // namespace trivet::knn

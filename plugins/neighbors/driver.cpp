@@ -1,0 +1,87 @@
+#include "plugins/neighbors/driver.hpp"
+
+#include <fmt/core.h>
+
+#include "plugins/kernels/search/queries.hpp"
+
+namespace trivet::neighbors {
+namespace {
+
+using kernels::Points;
+
+struct IndexedPoints : Prepared {
+  std::unique_ptr<kernels::SearchIndex> index;
+};
+
+std::vector<std::string> numbered(const char* stem, Index count) {
+  std::vector<std::string> names;
+  for (Index i = 0; i < count; ++i) names.push_back(fmt::format("{}_{}", stem, i + 1));
+  return names;
+}
+
+}  // namespace
+
+Declaration declare() {
+  return {
+      .name = "neighbors",
+      .help = "Finds each query's k nearest points, exactly",
+      .inputs = {{.name = "points", .help = "The rows to search among"},
+                 {.name = "queries",
+                  .help = "The rows to search for; without them, each point with itself left out",
+                  .flags = TRIVET_OPTIONAL | TRIVET_VARIES,
+                  .columns_of = "points"}},
+      .parameters = {{.name = "k",
+                      .help = "Neighbours for each query",
+                      .flags = TRIVET_VARIES,
+                      .least = 1,
+                      .fallback = Index{5}},
+                     kernels::metric_parameter()},
+      .outputs = {{.name = "indices",
+                   .help = "Each query's neighbours, nearest first; the lower row on a tie",
+                   .role = TRIVET_ROLE_ROW_NUMBERS,
+                   .rows_of = "queries|points",
+                   .refers_to = "points"},
+                  {.name = "distances", .help = "The distance to each of them", .rows_of = "queries|points"}},
+      .distributed = true};
+}
+
+Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
+  const kernels::SearchShape shape = kernels::search_shape(call, call.integer("k"));
+  Estimate cost = engine.estimate(call, shape);
+  cost.bytes += shape.queries * call.communicator().ranks() * shape.k * Index{sizeof(Index) + sizeof(double)};
+  return cost;
+}
+
+std::unique_ptr<Prepared> prepare(const Call& call, const kernels::SearchEngine& engine) {
+  auto prepared = std::make_unique<IndexedPoints>();
+  prepared->index = engine.index(call, Points(call, "points"), kernels::kManyQueries);
+  return prepared;
+}
+
+void run(const Call& call, const kernels::SearchEngine& engine) {
+  const auto* prepared = call.prepared<IndexedPoints>();
+  const std::optional<Points> points =
+      prepared == nullptr ? std::optional(Points(call, "points")) : std::nullopt;
+  const std::optional<Points> queries = kernels::read_queries(call);
+  const Index k = call.integer("k");
+  kernels::check_neighbor_count(k, call.array("points").rows(), !queries);
+
+  const Index count = queries ? queries->rows() : call.array("points").rows();
+  const std::span<Index> rows = call.make_matrix<Index>("indices", count, k, numbered("neighbor", k));
+  const std::span<double> distances =
+      call.make_matrix<double>("distances", count, k, numbered("distance", k));
+  const Range mine = call.communicator().share(count);
+  if (mine.size() > 0) {
+    const auto fresh = points ? engine.index(call, *points, mine.size()) : nullptr;
+    const kernels::SearchIndex& index = fresh ? *fresh : *prepared->index;
+    const std::span<double> gaps = distances.subspan(mine.begin * k, mine.size() * k);
+    const Phase phase(call, "search");
+    index.nearest_rows(call, {queries ? &*queries : nullptr, mine, k, {"searching", 0, mine.size()}},
+                       rows.subspan(mine.begin * k, mine.size() * k), gaps);
+    kernels::to_distances(call.device(), kernels::metric_named(call.text("metric")), gaps);
+  }
+  call.communicator().complete(rows, k);
+  call.communicator().complete(distances, k);
+}
+
+}  // namespace trivet::neighbors

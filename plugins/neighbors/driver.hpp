@@ -1,0 +1,13 @@
+// The driver of `neighbors`, which each pair hands its search engine.
+#pragma once
+
+#include "plugins/kernels/search/search.hpp"
+
+namespace trivet::neighbors {
+
+Declaration declare();
+Estimate estimate(const Call& call, const kernels::SearchEngine& engine);
+void run(const Call& call, const kernels::SearchEngine& engine);
+std::unique_ptr<Prepared> prepare(const Call& call, const kernels::SearchEngine& engine);
+
+}  // namespace trivet::neighbors

@@ -1,0 +1,184 @@
+// The host's engine, on each SIMD target, against brute force.
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "plugins/kernels/random.hpp"
+#include "plugins/kernels/search/search.hpp"
+#include "tests/plugins/kernels/search/hard_points.hpp"
+#include "tests/support/backends.hpp"
+
+namespace trivet::tests {
+namespace {
+
+using kernels::Points;
+using Numbers = std::vector<std::int32_t>;
+
+trivet_call call_on(const trivet_device& device) {
+  trivet_call call{.size = sizeof(trivet_call), .device = &device, .workers = device.workers};
+  call.begin_phase = [](void* /*self*/, const char* /*name*/) {};
+  call.end_phase = [](void* /*self*/) {};
+  call.progress = [](void* /*self*/, const char* /*stage*/, double /*done*/, double /*total*/) { return 0; };
+  return call;
+}
+
+Points points_of(const Cloud& cloud, const std::string& metric) {
+  return {Array(cloud.cells.data(), cloud.rows(), cloud.columns), kernels::metric_named(metric),
+          Device(device("serial", 1)), "points"};
+}
+
+const std::vector<std::string> kNorms{"euclidean", "manhattan", "chebyshev"};
+
+class HostSearch : public ::testing::TestWithParam<std::string> {
+ protected:
+  const trivet_call raw_call_ = call_on(device("serial", 1));
+  const Call call_{raw_call_};
+};
+INSTANTIATE_TEST_SUITE_P(Clouds, HostSearch, ::testing::ValuesIn(cloud_kinds()),
+                         [](const auto& kind) { return kind.param; });
+
+TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
+  kernels::Random random(1);
+  for (const Index columns : {1, 2, 3, 4, 5, 16, 25, 70}) {
+    for (const std::string& metric : kNorms) {
+      const Cloud cloud = make_cloud(GetParam(), 700 + random.below(800), columns, random.next());
+      Cloud asked = make_cloud(GetParam(), 21, columns, random.next());
+      for (Index c = 0; c < columns; ++c) asked.cells[c] *= -3;  // one far outside
+      const Index k = std::array<Index, 4>{1, 7, 40, 450}[random.below(4)];
+      SCOPED_TRACE(metric + ", " + std::to_string(columns) + " columns, k = " + std::to_string(k));
+      const Nearest expected = plain_nearest(metric, cloud, &asked, k);
+      const Points queries = points_of(asked, metric);
+      on_each_simd_target([&] {
+        const auto index =
+            kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
+        Nearest found{std::vector<Index>(asked.rows() * k), std::vector<double>(asked.rows() * k)};
+        index->nearest_rows(call_, {&queries, {0, asked.rows()}, k}, found.rows, found.distances);
+        ASSERT_EQ(found.rows, expected.rows);
+        ASSERT_EQ(found.distances, expected.distances);
+      });
+    }
+  }
+}
+
+// Groups that are runs of sites, so that whole nodes lie in one, with strays among them.
+struct Rules {
+  Rules(Index site_count, int level, kernels::Random& random) : group(site_count), weight(site_count) {
+    const Index run = 1 + random.below(site_count);
+    for (std::int32_t site = 0; site < site_count; ++site) {
+      group[site] = static_cast<std::int32_t>(random.below(500) == 0 ? random.below(4) : site / run);
+      weight[site] = group[site] * 7 % 5;
+      if (random.below(site_count) >= 40) continue;
+      sites.push_back(site);
+      room.push_back(static_cast<std::int32_t>(random.below(6)));
+      begins.push_back(static_cast<std::int32_t>(barred.size()));
+      for (std::int32_t other = 0; other < 6; ++other) {
+        if (random.below(3) == 0) barred.push_back(other);
+      }
+      ends.push_back(static_cast<std::int32_t>(barred.size()));
+    }
+    if (level >= 1) partners = {.group = group.data()};
+    if (level >= 2) partners = {group.data(), weight.data(), room.data()};
+    if (level >= 3)
+      partners = {group.data(), weight.data(), room.data(),       begins.data(),
+                  ends.data(),  barred.data(), std::ssize(barred)};
+  }
+
+  [[nodiscard]] bool admits(Index query, std::int32_t site) const {
+    if (partners.group == nullptr) return site != sites[query];
+    if (group[site] == group[sites[query]] || (partners.weight != nullptr && weight[site] > room[query]))
+      return false;
+    return partners.barred_begin == nullptr ||
+           std::count(barred.begin() + begins[query], barred.begin() + ends[query], group[site]) == 0;
+  }
+
+  Numbers group, weight, sites, room, begins, ends, barred;
+  kernels::Partners partners;
+};
+
+struct SiteAnswer {
+  Numbers sites;
+  std::vector<double> gaps;
+};
+
+SiteAnswer plain_sites(const std::string& metric, const Cloud& cloud, const kernels::SearchIndex& index,
+                       const Rules& rules, Index k, const std::vector<double>& limits) {
+  SiteAnswer answer;
+  const auto rows = index.site_rows();
+  for (Index query = 0; query < std::ssize(rules.sites); ++query) {
+    std::vector<std::pair<double, std::int32_t>> all(k, {kInfinity, -1});
+    for (std::int32_t site = 0; site < std::ssize(rows); ++site) {
+      const double gap =
+          plain_distance(metric, cloud[rows[rules.sites[query]]], cloud[rows[site]], cloud.columns);
+      if (rules.admits(query, site) && gap <= limits[query]) all.emplace_back(gap, rows[site]);
+    }
+    std::partial_sort(all.begin(), all.begin() + k, all.end());
+    for (Index i = 0; i < k; ++i) {
+      answer.sites.push_back(all[i].second < 0 ? -1 : index.row_sites()[all[i].second]);
+      answer.gaps.push_back(all[i].first);
+    }
+  }
+  return answer;
+}
+
+TEST_P(HostSearch, FindsTheAdmittedSitesOfBruteForce) {
+  kernels::Random random(2);
+  for (const Index columns : {2, 3, 25}) {
+    for (int level = 0; level < 4; ++level) {
+      const std::string& metric = kNorms[random.below(3)];
+      const Cloud cloud = make_cloud(GetParam(), 1500, columns, random.next());
+      const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
+      const auto rows = index->site_rows();
+      const Rules rules(std::ssize(rows), level, random);
+      std::vector<double> limits;  // exactly some site's gap, which must then count
+      for (const std::int32_t site : rules.sites) {
+        const double gap = plain_distance(metric, cloud[rows[site]],
+                                          cloud[rows[(site + random.below(9)) % rows.size()]], columns);
+        limits.push_back(random.below(2) == 0 ? kInfinity : gap);
+      }
+      const Index k = 1 + random.below(kernels::kMostSiteNeighbors);
+      SCOPED_TRACE(metric + ", " + std::to_string(columns) + " columns, rules " + std::to_string(level));
+      const SiteAnswer expected = plain_sites(metric, cloud, *index, rules, k, limits);
+      on_each_simd_target([&] {
+        SiteAnswer found{Numbers(expected.sites.size()), std::vector<double>(expected.sites.size())};
+        index->nearest_sites(call_, {rules.sites, k, limits, rules.partners}, found.sites, found.gaps);
+        ASSERT_EQ(found.sites, expected.sites);
+        ASSERT_EQ(found.gaps, expected.gaps);
+      });
+    }
+  }
+}
+
+TEST(Sites, AreTheDistinctRowsAtTheirLowest) {
+  Cloud cloud = make_cloud("ties", 70000, 7, 3);
+  for (std::size_t i = 0; i < cloud.cells.size(); i += 2)
+    cloud.cells[i] = cloud.cells[i] == 0 ? -0.0 : cloud.cells[i];
+  const trivet_call call = call_on(device("openmp"));
+  const auto index =
+      kernels::cpu_search().index(Call(call), points_of(cloud, "euclidean"), kernels::kManyQueries);
+  std::map<std::vector<double>, Index> lowest;
+  for (Index row = 0; row < cloud.rows(); ++row) {
+    const Index first = lowest.try_emplace({cloud[row], cloud[row] + 7}, row).first->second;
+    ASSERT_EQ(index->site_rows()[index->row_sites()[row]], first);
+  }
+  EXPECT_EQ(index->site_rows().size(), lowest.size());
+}
+
+// Ranks on different machines rely on it.
+TEST(Sites, AreNumberedAlikeOnEveryDeviceAndTarget) {
+  for (const Index columns : {2, 19}) {
+    const Cloud cloud = make_cloud("noise", 40000, columns, 4);
+    std::set<Numbers> orders;
+    const auto add_order = [&](const trivet_device& device) {
+      const trivet_call call = call_on(device);
+      const auto index =
+          kernels::cpu_search().index(Call(call), points_of(cloud, "euclidean"), kernels::kManyQueries);
+      orders.emplace(index->site_rows().begin(), index->site_rows().end());
+    };
+    add_order(device("tbb"));
+    on_each_simd_target([&] { add_order(device("serial", 1)); });
+    EXPECT_EQ(orders.size(), 1);
+  }
+}
+
+}  // namespace
+}  // namespace trivet::tests
