@@ -1,0 +1,99 @@
+#include "plugins/kmedoids/build.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace trivet::kmedoids {
+namespace {
+
+// Before the first medoid, gains are counted from a stand-in for each site's nearest medoid. Any gap gives a
+// valid bound, and the least that no good candidate exceeds gives the tightest. If a pivot lies a mean gap m
+// from the sites, then a better medoid lies within 2 m of it, so within gap(pivot, j) + 2 m of site j.
+std::vector<double> stand_in_gaps(const Problem& problem, Contest& contest) {
+  // One of three is unlikely to be an outlier.
+  constexpr Site kPivots = 3;
+  const std::span<const double> weights = problem.weights();
+  const double total_weight = std::reduce(weights.begin(), weights.end());
+  std::vector<double> nearest;
+  double least_mean = kInfinity;
+  for (Site pivot = 0; pivot < kPivots; ++pivot) {
+    const std::span<const double> gaps = contest.gaps(problem.size() / kPivots * pivot);
+    const double mean = std::transform_reduce(gaps.begin(), gaps.end(), weights.begin(), 0.0) / total_weight;
+    if (mean >= least_mean) continue;
+    least_mean = mean;
+    nearest.assign(gaps.begin(), gaps.end());
+  }
+  const double widest = problem.widest_gap(nearest);
+  for (double& gap : nearest) gap = std::min(widest, gap + 2 * least_mean);
+  return nearest;
+}
+
+class Additions : public Goal {
+ public:
+  Additions(const Problem& problem, Contest& contest)
+      : problem_(problem), nearest_{.first = stand_in_gaps(problem, contest)}, is_medoid_(problem.size()) {}
+
+  [[nodiscard]] const Nearest& nearest() const override { return nearest_; }
+  [[nodiscard]] std::span<const double> removal_costs() const override { return {}; }
+  [[nodiscard]] double least_gain() const override { return empty_ ? -kInfinity : 0; }
+  [[nodiscard]] bool is_medoid(Site site) const override { return is_medoid_[site]; }
+
+  [[nodiscard]] Move score(Site candidate, std::span<const double> gaps) const override {
+    Move move{.site = candidate, .priority = problem_.highest_row(candidate)};
+    for (Site site = 0; site < problem_.size(); ++site) {
+      if (takes(site, gaps[site])) problem_.add_difference(move.gain, site, nearest_.first[site], gaps[site]);
+    }
+    return move;
+  }
+
+  void add(Site medoid, std::span<const double> gaps) {
+    for (Site site = 0; site < problem_.size(); ++site) {
+      nearest_.first[site] = takes(site, gaps[site]) ? gaps[site] : nearest_.first[site];
+    }
+    is_medoid_[medoid] = true;
+    empty_ = false;
+  }
+
+  [[nodiscard]] bool can_gain() const {
+    for (Site site = 0; site < problem_.size(); ++site) {
+      if (nearest_.first[site] > 0 && problem_.weights()[site] > 0) return true;
+    }
+    return empty_;
+  }
+
+ private:
+  [[nodiscard]] bool takes(Site site, double gap) const { return empty_ || gap < nearest_.first[site]; }
+
+  const Problem& problem_;
+  Nearest nearest_;
+  std::vector<bool> is_medoid_;
+  bool empty_ = true;
+};
+
+// Where no row gains, all tie.
+void add_highest_rows(std::vector<Index>& medoids, Index k, Index rows) {
+  std::vector<bool> taken(rows);
+  for (const Index row : medoids) taken[row] = true;
+  for (Index row = rows - 1; std::ssize(medoids) < k; --row) {
+    if (!taken[row]) medoids.push_back(row);
+  }
+}
+
+}  // namespace
+
+std::vector<Index> build(const Call& call, const Problem& problem, Contest& contest, Index k) {
+  const Phase phase(call, "build");
+  Additions additions(problem, contest);
+  std::vector<Index> medoids;
+  while (std::ssize(medoids) < k && additions.can_gain()) {
+    call.progress("build", static_cast<double>(medoids.size()), static_cast<double>(k));
+    const std::optional<Move> move = contest.best(additions);
+    if (!move) break;
+    additions.add(move->site, contest.gaps(move->site));
+    medoids.push_back(problem.highest_row(move->site));
+  }
+  add_highest_rows(medoids, k, problem.rows().size());
+  return medoids;
+}
+
+}  // namespace trivet::kmedoids

@@ -1,0 +1,50 @@
+// A set of medoids, each site's two nearest among them, and the exact sums that follow.
+#pragma once
+
+#include "plugins/kmedoids/goal.hpp"
+
+namespace trivet::kmedoids {
+
+// As a goal, it seeks an exchange of medoids, and needs at least two.
+class Clustering : public Goal {
+ public:
+  Clustering(const Problem& problem, Kernels& kernels, std::vector<Index> medoid_rows);
+
+  // By slot.
+  [[nodiscard]] const std::vector<Index>& medoid_rows() const { return medoid_rows_; }
+  [[nodiscard]] const ExactSum& loss() const { return loss_; }
+  // `gaps` are those of the move's site.
+  void apply(const Move& move, std::span<const double> gaps);
+  // Gives each site that lies equally near two medoids to the lowest.
+  void settle_ties();
+
+  [[nodiscard]] const Nearest& nearest() const override { return nearest_; }
+  [[nodiscard]] std::span<const double> removal_costs() const override { return rounded_removal_costs_; }
+  [[nodiscard]] double least_gain() const override { return least_gain_; }
+  [[nodiscard]] bool is_medoid(Site site) const override { return medoids_at_[site] > 0; }
+  // The best removal; on a tie, the lowest medoid. Of two equal moves, the lower candidate wins.
+  [[nodiscard]] Move score(Site candidate, std::span<const double> gaps) const override;
+
+ private:
+  struct Seat {
+    double gap;
+    std::int32_t slot;
+  };
+
+  void seat(Site site, Seat first, Seat second);
+  void reseat(std::span<const Site> sites);
+  void round_sums();
+
+  const Problem& problem_;
+  Kernels& kernels_;
+  std::vector<Index> medoid_rows_;
+  std::vector<std::int32_t> medoids_at_;  // by site
+  Nearest nearest_;
+  std::vector<std::int32_t> second_slot_;
+  ExactSum loss_;
+  std::vector<ExactSum> removal_costs_;
+  std::vector<double> rounded_removal_costs_;
+  double least_gain_ = 0;
+};
+
+}  // namespace trivet::kmedoids

@@ -1,0 +1,46 @@
+// Gaps in steps of the grid, from a tile of candidates to any sites.
+#pragma once
+
+#include <memory>
+
+#include "plugins/kernels/tiles/exact_tiles.hpp"
+#include "plugins/kmedoids/grid.hpp"
+#include "trivet/memory.hpp"
+
+namespace trivet::kmedoids::cpu {
+
+using kernels::kTileLanes;
+
+// Every site on the grid. A row is its coordinates, two to a word, and then its squared length.
+struct GridSites {
+  GridSites(const Problem& problem, const Device& device);
+
+  Index row_words;
+  RawVector<std::int32_t> words;
+  Ruler ruler;
+};
+
+// Tile t holds the rows of candidates 64 t to 64 t + 63, word by word.
+class GridTiles {
+ public:
+  using Gap = float;
+
+  GridTiles(std::shared_ptr<const GridSites> grid, std::span<const Site> candidates, const Device& device);
+
+  // Writes out[64 i + lane], the gap between sites[i] and that lane's candidate.
+  void gaps(Index tile, std::span<const Site> sites, float* out) const;
+  // Tiles whose candidate t lies near the mean of this one's tile t.
+  [[nodiscard]] GridTiles centres() const;
+
+ private:
+  GridTiles(std::shared_ptr<const GridSites> grid, Index size);
+  [[nodiscard]] Index offset(Index candidate, Index word) const {
+    return (candidate / kTileLanes * grid_->row_words + word) * kTileLanes + candidate % kTileLanes;
+  }
+
+  std::shared_ptr<const GridSites> grid_;
+  Index size_;
+  RawVector<std::int32_t> words_;
+};
+
+}  // namespace trivet::kmedoids::cpu

@@ -1,0 +1,192 @@
+#include "plugins/kmedoids/cpu/simd_kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/kmedoids/cpu/simd_kernels.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include "plugins/kernels/integer_dot-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace trivet::kmedoids::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using kernels::HWY_NAMESPACE::dot_halves;
+using kernels::HWY_NAMESPACE::Words;
+using kernels::HWY_NAMESPACE::WordTag;
+using Floats = hn::Rebind<float, WordTag>;
+
+// The running sums and their operands fill the registers: 32 with AVX-512, else 16.
+constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL;
+constexpr Index kRows = 4;
+constexpr Index kVectors = kManyRegisters ? 4 : 2;
+
+void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+               std::span<const Site> sites, float* out) {
+  const WordTag d;
+  const hn::RebindToUnsigned<WordTag> du;
+  const auto step = static_cast<Index>(hn::Lanes(d));
+  const Index last = row_words - 1;
+  for (Index first = 0; first < std::ssize(sites); first += kRows) {
+    const Index count = std::min(kRows, std::ssize(sites) - first);
+    std::array<const std::int32_t*, kRows> row{};
+    for (Index i = 0; i < kRows; ++i) row[i] = rows + sites[first + std::min(i, count - 1)] * row_words;
+    for (Index lane = 0; lane < kTileLanes; lane += kVectors * step) {
+      const auto mine = [&](Index word, Index i) HWY_ATTR {
+        return hn::Load(d, tile + word * kTileLanes + lane + i % kVectors * step);
+      };
+      std::array<Words, kRows * kVectors> dots;
+#pragma GCC unroll 32
+      for (Index i = 0; i < kRows * kVectors; ++i) dots[i] = hn::Zero(d);
+      for (Index w = 0; w < last; ++w) {
+#pragma GCC unroll 32
+        for (Index i = 0; i < kRows * kVectors; ++i) {
+          dots[i] = dot_halves(dots[i], mine(w, i), hn::Set(d, row[i / kVectors][w]));
+        }
+      }
+#pragma GCC unroll 32
+      for (Index i = 0; i < kRows * kVectors; ++i) {
+        if (i / kVectors >= count) break;
+        const auto lengths =
+            hn::BitCast(du, mine(last, i)) + hn::BitCast(du, hn::Set(d, row[i / kVectors][last]));
+        const auto squared = lengths - hn::ShiftLeft<1>(hn::BitCast(du, dots[i]));
+        hn::StoreU(hn::Sqrt(hn::ConvertTo(Floats(), squared)), Floats(),
+                   out + (first + i / kVectors) * kTileLanes + lane + i % kVectors * step);
+      }
+    }
+  }
+}
+
+void stored_gaps(const std::uint16_t* tile, std::span<const Site> sites, float* out) {
+  // The sites are scattered, so the hardware does not see them coming.
+  for (const Site site : sites) {
+    __builtin_prefetch(tile + site * kTileLanes);
+    __builtin_prefetch(tile + site * kTileLanes + kTileLanes / 2);
+  }
+  const hn::Rebind<std::uint16_t, WordTag> halves;
+  for (const Site site : sites) {
+    for (Index lane = 0; lane < kTileLanes; lane += static_cast<Index>(hn::Lanes(halves))) {
+      const Words steps = hn::PromoteTo(WordTag(), hn::Load(halves, tile + site * kTileLanes + lane));
+      hn::StoreU(hn::ConvertTo(Floats(), steps), Floats(), out + lane);
+    }
+    out += kTileLanes;
+  }
+}
+
+// Ruler::length.
+template <class T>
+HWY_INLINE void gaps_to_lengths(Metric metric, T* gaps, Index count) {
+  if (metric != Metric::kCosine && metric != Metric::kHaversine) return;
+  const hn::ScalableTag<T> d;
+  for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d))) {
+    const auto gap = hn::LoadU(d, gaps + i);
+    if (std::is_same_v<T, float> || metric == Metric::kCosine) {
+      hn::StoreU(gap * gap, d, gaps + i);
+    } else {
+      hn::StoreU(hn::Asin(d, hn::Min(gap * hn::Set(d, 0.5), hn::Set(d, 1))), d, gaps + i);
+    }
+  }
+}
+
+// Two hinges of four vectors at a time keep eight multiply-adds in flight.
+template <int kCount, class T>
+HWY_INLINE void add_some_hinges(const int* hinges, const Term<T>* terms, std::span<const std::uint8_t> picks,
+                                const T* lengths, HingeSums<T>& sums) {
+  constexpr Index kWide = 4;
+  const hn::ScalableTag<T> d;
+  const auto step = static_cast<Index>(hn::Lanes(d));
+  for (Index lane = 0; lane < kTileLanes; lane += kWide * step) {
+    const auto place = [&](Index i) { return &sums[hinges[i / kWide]][lane + i % kWide * step]; };
+    std::array<hn::Vec<decltype(d)>, kCount * kWide> totals;
+#pragma GCC unroll 8
+    for (Index i = 0; i < kCount * kWide; ++i) totals[i] = hn::LoadU(d, place(i));
+    const T* row = lengths + lane;
+    for (const std::uint8_t pick : picks) {
+      const Term<T>& term = terms[pick];
+#pragma GCC unroll 8
+      for (Index i = 0; i < kCount * kWide; ++i) {
+        const auto rest = hn::Set(d, term.caps[hinges[i / kWide]]) - hn::LoadU(d, row + i % kWide * step);
+        totals[i] = hn::MulAdd(hn::Max(rest, hn::Zero(d)), hn::Set(d, term.weight), totals[i]);
+      }
+      row += kTileLanes;
+    }
+#pragma GCC unroll 8
+    for (Index i = 0; i < kCount * kWide; ++i) hn::StoreU(totals[i], d, place(i));
+  }
+}
+
+template <class T>
+HWY_INLINE void add_run_hinges(Metric metric, const Run& run, const Term<T>* terms,
+                               std::span<const std::uint8_t> picks, T* gaps, HingeSums<T>& sums) {
+  gaps_to_lengths(metric, gaps, std::ssize(picks) * kTileLanes);
+  std::array<int, kHinges> hinges{};
+  int count = 0;
+  for (int hinge = 0; hinge < kHinges; ++hinge) {
+    if (run.has(hinge)) hinges[count++] = hinge;
+  }
+  for (; count >= 2; count -= 2) add_some_hinges<2>(&hinges[count - 2], terms, picks, gaps, sums);
+  if (count == 1) add_some_hinges<1>(hinges.data(), terms, picks, gaps, sums);
+}
+
+void add_rough_hinges(Metric metric, const Run& run, const Term<float>* terms,
+                      std::span<const std::uint8_t> picks, float* gaps, HingeSums<float>& sums) {
+  add_run_hinges(metric, run, terms, picks, gaps, sums);
+}
+
+void add_exact_hinges(Metric metric, const Run& run, const Term<double>* terms,
+                      std::span<const std::uint8_t> picks, double* gaps, HingeSums<double>& sums) {
+  add_run_hinges(metric, run, terms, picks, gaps, sums);
+}
+
+void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {
+  const hn::ScalableTag<double> d;
+  std::fill_n(out, kTileLanes, removal_costs.empty() ? 0 : -kInfinity);
+  const double* own = table;
+  for (const double cost : removal_costs) {
+    own += kTileLanes;
+    for (Index lane = 0; lane < kTileLanes; lane += static_cast<Index>(hn::Lanes(d))) {
+      hn::StoreU(hn::Max(hn::LoadU(d, out + lane), hn::Load(d, own + lane) - hn::Set(d, cost)), d,
+                 out + lane);
+    }
+  }
+  for (Index lane = 0; lane < kTileLanes; ++lane) out[lane] += table[lane];
+}
+
+}  // namespace trivet::kmedoids::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace trivet::kmedoids::cpu {
+
+HWY_EXPORT(grid_gaps);
+HWY_EXPORT(stored_gaps);
+HWY_EXPORT(add_rough_hinges);
+HWY_EXPORT(add_exact_hinges);
+HWY_EXPORT(tile_gains);
+
+void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+               std::span<const Site> sites, float* out) {
+  HWY_DYNAMIC_DISPATCH(grid_gaps)(tile, rows, row_words, sites, out);
+}
+
+void stored_gaps(const std::uint16_t* tile, std::span<const Site> sites, float* out) {
+  HWY_DYNAMIC_DISPATCH(stored_gaps)(tile, sites, out);
+}
+
+void add_hinges(Metric metric, const Run& run, const Term<float>* terms, std::span<const std::uint8_t> picks,
+                float* gaps, HingeSums<float>& sums) {
+  HWY_DYNAMIC_DISPATCH(add_rough_hinges)(metric, run, terms, picks, gaps, sums);
+}
+
+void add_hinges(Metric metric, const Run& run, const Term<double>* terms, std::span<const std::uint8_t> picks,
+                double* gaps, HingeSums<double>& sums) {
+  HWY_DYNAMIC_DISPATCH(add_exact_hinges)(metric, run, terms, picks, gaps, sums);
+}
+
+void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {
+  HWY_DYNAMIC_DISPATCH(tile_gains)(table, removal_costs, out);
+}
+
+}  // namespace trivet::kmedoids::cpu
+#endif

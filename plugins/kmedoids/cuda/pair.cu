@@ -1,0 +1,168 @@
+#include "plugins/kernels/tiles/cuda/distance_sums.hpp"
+#include "plugins/kmedoids/cuda/grid_rows.cuh"
+#include "plugins/kmedoids/driver.hpp"
+#include "trivet/memory.hpp"
+
+namespace trivet::kmedoids::cuda {
+namespace {
+
+template <class Exact>
+__global__ void gaps_from(Exact exact, Site from, Index count, double* out) {
+  const Index site = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (site < count) out[site] = exact.gap(from, static_cast<Site>(site));
+}
+
+// A warp takes a site, and its lanes take the medoids.
+template <class Exact>
+__global__ void find_two_nearest(Exact exact, const Site* sites, Index count, const Site* medoids, int k,
+                                 TwoNearest* out) {
+  const Index i = (Index{blockIdx.x} * blockDim.x + threadIdx.x) / kWarp;
+  const int lane = threadIdx.x % kWarp;
+  if (i >= count) return;
+  TwoNearest found;
+  for (int first = 0; first < k; first += kWarp) {
+    const double gap = first + lane < k ? exact.gap(medoids[first + lane], sites[i]) : 0;
+    for (int j = 0; j < min(kWarp, k - first); ++j) found.offer(first + j, __shfl_sync(kAllLanes, gap, j));
+  }
+  if (lane == 0) out[i] = found;
+}
+
+// Rows are gathered on the host, in batches of about 64 MB.
+Buffer<double> upload_distances(const Call& call, const Gpu& gpu, const kernels::Pairs& sites) {
+  const Index size = sites.size();
+  const auto start = [size](Index row) { return GivenDistances::offset(size, row, row); };
+  Buffer<double> cells(gpu, start(size));
+  const Index batch_rows = 1 + (Index{1} << 23) / size;
+  const Transfer transfer(call, gpu);
+  RawVector<double> batch;
+  for (Index first = 0; first < size; first += batch_rows) {
+    call.check_stop();
+    const Index end = std::min(size, first + batch_rows);
+    batch.resize(start(end) - start(first));
+    call.device().for_each(end - first, [&](Index i, int /*worker*/) {
+      double* out = &batch[start(first + i) - start(first)];
+      for (Index other = first + i; other < size; ++other) *out++ = sites.gap(first + i, other);
+    });
+    cells.upload(batch, start(first));
+  }
+  return cells;
+}
+
+// `Exact` is ExactPoints or GivenDistances, and points into `cells`.
+template <class Exact, class Cell>
+class CudaKernels : public Kernels {
+ public:
+  CudaKernels(const Call& call, const Problem& problem, Buffer<Cell> cells, const Exact& exact)
+      : call_(call), gpu_(call.device()), problem_(problem), cells_(std::move(cells)), exact_(exact) {}
+
+  [[nodiscard]] Tuning tuning() const override {
+    return {
+        .run_length = kRunLength, .least_window = 4 * kTile, .least_ordered = 100'000, .least_stored = 96};
+  }
+  // Ranks on one machine may share the GPU.
+  [[nodiscard]] Index memory_bytes() const override {
+    const Index free = gpu_.memory_bytes() / call_.communicator().raw().local_ranks;
+    return std::min(call_.memory_bytes(), free - 2 * cells_.size() * Index{sizeof(Cell)});
+  }
+
+  std::unique_ptr<Scorer> scorer(Candidates candidates, Source source) override {
+    ScorerParts parts{call_, gpu_, weights_.data(), problem_.sites().columns(), {gpu_, candidates.sites}};
+    Exact exact = exact_;
+    if constexpr (Exact::kHasCentres) {
+      parts.has_centres = candidates.ordered && source != Source::kStored;
+      if (parts.has_centres) exact.centres = tile_means(parts, exact.rows);
+      if (source != Source::kExact && exact.norm == kernels::Norm::kL2) {
+        return grid_scorer(std::move(parts), exact, source);
+      }
+    }
+    if (source == Source::kExact)
+      return scorer_on(std::move(parts), exact, Ruler::exact(problem_.sites().metric()));
+    std::vector<double> from_first(problem_.size());
+    gaps(0, from_first);
+    const Ruler ruler = stored_ruler(problem_, problem_.widest_gap(from_first));
+    return stored_scorer_on(std::move(parts), exact, problem_.size(), ruler.step, ruler);
+  }
+
+  void gaps(Site from, std::span<double> out) override {
+    // Small blocks, so that a few thousand sites still reach every multiprocessor.
+    constexpr int kThreads = 64;
+    launch<gaps_from<Exact>>(gpu_, {(gaps_.size() + kThreads - 1) / kThreads, kThreads}, exact_, from,
+                             gaps_.size(), gaps_.data());
+    gaps_.download(out);
+  }
+
+  std::vector<TwoNearest> two_nearest(std::span<const Site> sites, std::span<const Site> medoids) override {
+    const Buffer<Site> device_sites(gpu_, sites);
+    const Buffer<Site> device_medoids(gpu_, medoids);
+    const Buffer<TwoNearest> found(gpu_, std::ssize(sites));
+    launch<find_two_nearest<Exact>>(gpu_, {tiles_for(found.size() * kWarp), kTile}, exact_,
+                                    device_sites.data(), found.size(), device_medoids.data(),
+                                    static_cast<int>(medoids.size()), found.data());
+    return found.download();
+  }
+
+ private:
+  std::unique_ptr<Scorer> grid_scorer(ScorerParts parts, const ExactPoints& exact, Source source) {
+    const Index sites = problem_.size();
+    const Buffer<double> origin(gpu_, grid_origin(problem_.sites()));
+    GridFrame frame{origin.data(), origin.size()};
+    const Index tiles = parts.has_centres ? parts.all_tiles().size : 0;
+    const double radius = greatest(gpu_, [&](double* most) {
+      find_radius(gpu_, exact.rows, sites, frame, most);
+      find_radius(gpu_, exact.centres, tiles, frame, most);
+    });
+    frame.step = radius / kGridRadius;
+    GridRows rows{};
+    GridRows centres{};
+    const double moved = greatest(gpu_, [&](double* most) {
+      rows = snap_rows(parts, exact.rows, sites, frame, most);
+      centres = snap_rows(parts, exact.centres, tiles, frame, most);
+    });
+    const Ruler ruler = grid_ruler(problem_, frame.step, moved);
+    const GridPoints<false> wide{rows, centres, frame.chunks()};
+    if (source == Source::kStored) return stored_scorer_on(std::move(parts), wide, sites, 1, ruler);
+    if (frame.chunks() > 1) return scorer_on(std::move(parts), wide, ruler);
+    return scorer_on(std::move(parts), GridPoints<true>{rows, centres, 1}, ruler);
+  }
+
+  Call call_;
+  Gpu gpu_;
+  const Problem& problem_;
+  Buffer<Cell> cells_;
+  Exact exact_;
+  Buffer<double> weights_{gpu_, problem_.weights()};
+  Buffer<double> gaps_{gpu_, problem_.size()};
+};
+
+std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) {
+  const Gpu gpu(call.device());
+  {
+    const Phase start(call, "start");
+    load_kernels();
+  }
+  const kernels::Pairs& sites = problem.sites();
+  if (const auto& points = sites.points()) {
+    Buffer<double2> cells = upload_rows(call, gpu, sites, *points);
+    const ExactPoints exact{.rows = {cells.data(), column_pairs(sites)}, .norm = points->norm()};
+    return std::make_unique<CudaKernels<ExactPoints, double2>>(call, problem, std::move(cells), exact);
+  }
+  Buffer<double> cells = upload_distances(call, gpu, sites);
+  const GivenDistances exact{cells.data(), sites.size()};
+  return std::make_unique<CudaKernels<GivenDistances, double>>(call, problem, std::move(cells), exact);
+}
+
+Estimate estimate(const Call& call) {
+  Estimate result = kmedoids::estimate(call, {});
+  result.seconds = kInfinity;
+  const kernels::PairShape shape(call);
+  result.device_bytes = shape.rows * (256 + 18 * shape.columns + (shape.columns == 0 ? 4 * shape.rows : 0));
+  return result;
+}
+
+void run(const Call& call) { kmedoids::run(call, make_kernels, distance_sums); }
+
+}  // namespace
+}  // namespace trivet::kmedoids::cuda
+
+TRIVET_ALGORITHM(.declare = trivet::kmedoids::declare, .estimate = trivet::kmedoids::cuda::estimate,
+                 .run = trivet::kmedoids::cuda::run)

@@ -1,0 +1,213 @@
+// The kernels in which a block takes one tile of candidates against a list of sites.
+#pragma once
+
+#include "plugins/kmedoids/cuda/gap_sources.cuh"
+
+namespace trivet::kmedoids::cuda {
+
+// Its float64 terms fit a block's shared memory, and a thread adds a quarter of them in one float32 sum.
+inline constexpr int kRunLength = 768;
+
+// The candidates, and of them the tiles that a launch covers. Blocks go through the tiles first, so that
+// those which run together read the same sites.
+struct Tiles {
+  const Site* candidates;
+  Index count;
+  Index first;
+  unsigned size;
+
+  __device__ Index tile() const { return first + blockIdx.x % size; }
+  __device__ Index list() const { return blockIdx.x / size; }
+  __device__ int candidates_in_tile() const { return min(Index{kTile}, count - tile() * kTile); }
+};
+
+// By column, then by candidate from `first` on.
+struct Table {
+  double* cells;
+  Index first;
+  Index width;
+
+  __device__ double* cell(Index column, Index place) const { return cells + column * width + place - first; }
+};
+
+// A warp's candidates and steps. Where a tile has too few candidates for every warp, they share out the
+// sites.
+struct WarpShare {
+  __device__ explicit WarpShare(const Tiles& tiles) {
+    const int groups = (tiles.candidates_in_tile() + kWarp - 1) / kWarp;
+    const int warp = threadIdx.x / kWarp;
+    const int sharers = kTile / kWarp / groups;
+    place = tiles.tile() * kTile + warp % groups * kWarp + 4 * quad();
+    first_site = warp / groups < sharers ? warp / groups * kStepSites : kRunLength;
+    stride = sharers * kStepSites;
+  }
+
+  template <class Source>
+  __device__ typename Source::State bind(const Source& source, const Tiles& tiles) const {
+    Site sites[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sites[i] = tiles.candidates[min(place + i, tiles.count - 1)];
+    return source.bind(sites, place);
+  }
+
+  Index place;  // of the thread's first candidate
+  int first_site;
+  int stride;
+};
+
+// Calls use(i, gap) in one thread for each of the sites, with its gap to the tile's centre.
+template <class Source, class Use>
+__device__ void for_centre_gaps(const Source& source, Index tile, const Site* sites, int count,
+                                const Use& use) {
+  const typename Source::State centre = source.bind_centre(tile);
+  for (int first = threadIdx.x / kWarp * kStepSites; first < count; first += kTile / kWarp * kStepSites) {
+    typename Source::Gap gaps[4][4];
+    source.gaps(
+        centre, [&](int slot) { return sites[min(first + slot, count - 1)]; }, gaps);
+    const int j = quad();
+    const int i = first + site_slot(j);
+    if (j < 4 && i < count)
+      use(i, j == 0 ? gaps[0][0] : j == 1 ? gaps[0][1] : j == 2 ? gaps[0][2] : gaps[0][3]);
+  }
+}
+
+// Numbers that are not negative have the order of their bits.
+__device__ inline void raise_to(double* most, double value) {
+  atomicMax(reinterpret_cast<long long*>(most), __double_as_longlong(value));
+}
+
+// `radii` starts at zero.
+template <class Source>
+__global__ void __launch_bounds__(kTile) measure_radii(Source source, Tiles tiles, double* radii) {
+  for_centre_gaps(source, tiles.tile(), tiles.candidates + tiles.tile() * kTile, tiles.candidates_in_tile(),
+                  [&](int /*i*/, double gap) { raise_to(radii + tiles.tile(), gap); });
+}
+
+// A block takes kRunLength sites.
+template <class Source>
+__global__ void __launch_bounds__(kTile)
+    store_gaps(Source source, Tiles tiles, typename Source::Gap per_step, StoredSteps stored) {
+  const WarpShare share(tiles);
+  const typename Source::State state = share.bind(source, tiles);
+  const StoredSteps::State out = share.bind(stored, tiles);
+  const Index begin = tiles.list() * kRunLength;
+  const Index end = min(stored.sites, begin + kRunLength);
+  for (Index first = begin + share.first_site; first < end; first += share.stride) {
+    const auto site_at = [&](int slot) { return static_cast<Site>(min(first + slot, end - 1)); };
+    typename Source::Gap gaps[4][4];
+    source.gaps(state, site_at, gaps);
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      if (first + site_slot(j) >= end) continue;
+      StoredSteps::of_site(out, first + site_slot(j)) = {
+          whole_steps(gaps[0][j] * per_step), whole_steps(gaps[1][j] * per_step),
+          whole_steps(gaps[2][j] * per_step), whole_steps(gaps[3][j] * per_step)};
+    }
+  }
+}
+
+template <class Gap>
+struct DeviceUpdate {
+  const Run* runs;
+  const Site* sites;
+  const Term<Gap>* terms;
+  const double* radii;  // by tile; null if no site is to be skipped
+};
+
+// The sites of a run that can reach a tile. Weightless ones fill the last step.
+template <class Gap>
+struct Picks {
+  Term<Gap> terms[kRunLength];
+  Site sites[kRunLength];
+  int count;
+};
+
+template <class Source, class Gap>
+__device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<Gap>& update, const Run& run,
+                           Picks<Gap>& picks) {
+  const int length = run.end - run.begin;
+  const auto pick = [&](int i, int slot) {
+    picks.terms[slot] = update.terms[run.begin + i];
+    picks.sites[slot] = update.sites[run.begin + i];
+  };
+  if (threadIdx.x == 0) picks.count = update.radii == nullptr ? length : 0;
+  __syncthreads();
+  if (update.radii == nullptr) {
+    for (int i = threadIdx.x; i < length; i += kTile) pick(i, i);
+  } else if constexpr (Source::kHasCentres) {
+    const auto radius = static_cast<Gap>(update.radii[tile]);
+    for_centre_gaps(source, tile, update.sites + run.begin, length, [&](int i, Gap gap) {
+      if (Ruler::touches(gap, radius, update.terms[run.begin + i].reach)) pick(i, atomicAdd(&picks.count, 1));
+    });
+  }
+  __syncthreads();
+  const int filler = picks.count + threadIdx.x;
+  if (filler < (picks.count + kStepSites - 1) / kStepSites * kStepSites) {
+    picks.terms[filler] = {};
+    picks.sites[filler] = 0;
+  }
+  __syncthreads();
+}
+
+template <class Gap>
+__device__ __forceinline__ void add_hinges(const Ruler& ruler, const Run& run, const Term<Gap>* terms,
+                                           Gap (&gaps)[4][4], Gap (&sums)[kHinges][4]) {
+  if (ruler.metric == Metric::kCosine) {
+#pragma unroll
+    for (int i = 0; i < 16; ++i) gaps[i / 4][i % 4] *= gaps[i / 4][i % 4];
+  } else if (std::is_same_v<Gap, double> && ruler.metric == Metric::kHaversine) {
+#pragma unroll
+    for (int i = 0; i < 16; ++i) gaps[i / 4][i % 4] = ruler.length(gaps[i / 4][i % 4]);
+  }
+#pragma unroll
+  for (int hinge = 0; hinge < kHinges; ++hinge) {
+    if (!run.has(hinge)) continue;
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      const Term<Gap>& term = terms[site_slot(j)];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) sums[hinge][i] += term.weight * fmax(term.caps[hinge] - gaps[i][j], Gap{0});
+    }
+  }
+}
+
+// Thread i of a quad gets the quad's totals for candidate i.
+template <class Gap>
+__device__ __forceinline__ std::array<double, kHinges> quad_totals(const Gap (&sums)[kHinges][4]) {
+  std::array<double, kHinges> totals{};
+#pragma unroll
+  for (int i = 0; i < 4 * kHinges; ++i) {
+    Gap sum = sums[i / 4][i % 4];
+    sum += __shfl_xor_sync(kAllLanes, sum, 1);
+    sum += __shfl_xor_sync(kAllLanes, sum, 2);
+    if (i % 4 == place_in_quad()) totals[i / 4] = sum;
+  }
+  return totals;
+}
+
+// A block takes one run.
+template <class Source, class Gap = typename Source::Gap>
+__global__ void __launch_bounds__(kTile, std::is_same_v<Gap, float> ? 2 : 1)
+    add_runs(Source source, Tiles tiles, DeviceUpdate<Gap> update, Ruler ruler, Table table) {
+  __shared__ Picks<Gap> picks;
+  const Run run = update.runs[tiles.list()];
+  pick_sites(source, tiles.tile(), update, run, picks);
+  const WarpShare share(tiles);
+  const int count = picks.count;
+  if (share.first_site >= count) return;
+  const typename Source::State state = share.bind(source, tiles);
+  Gap sums[kHinges][4] = {};
+  for (int first = share.first_site; first < count; first += share.stride) {
+    Gap gaps[4][4];
+    source.gaps(
+        state, [&](int slot) { return picks.sites[first + slot]; }, gaps);
+    add_hinges(ruler, run, picks.terms + first, gaps, sums);
+  }
+  const Credit credit = ruler.credit(quad_totals(sums));
+  const Index place = share.place + place_in_quad();
+  if (run.has(kNewFirst)) atomicAdd(table.cell(0, place), credit.shared);
+  if (run.new_column > 0) atomicAdd(table.cell(run.new_column, place), credit.new_column);
+  if (run.old_column > 0) atomicAdd(table.cell(run.old_column, place), credit.old_column);
+}
+
+}  // namespace trivet::kmedoids::cuda

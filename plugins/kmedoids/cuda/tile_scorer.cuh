@@ -1,0 +1,159 @@
+// The GPU's scorer, for any source of gaps.
+#pragma once
+
+#include <memory>
+
+#include "plugins/kmedoids/cuda/tile_kernels.cuh"
+
+namespace trivet::kmedoids::cuda {
+
+inline Index tiles_for(Index candidates) { return (candidates + kTile - 1) / kTile; }
+
+// Keeps the buffer if it is large enough.
+template <class T>
+T* with_room(const Gpu& gpu, Buffer<T>& buffer, Index size) {
+  if (buffer.size() < size) {
+    buffer = Buffer<T>(gpu, 0);
+    buffer = Buffer<T>(gpu, size);
+  }
+  return buffer.data();
+}
+
+template <class T>
+const T* upload(const Gpu& gpu, Buffer<T>& buffer, std::span<const T> items) {
+  with_room(gpu, buffer, std::ssize(items));
+  buffer.upload(items);
+  return buffer.data();
+}
+
+template <class Gap>
+__global__ void make_terms(const Run* runs, const Site* sites, std::array<const double*, kHinges> caps,
+                           const double* weights, Ruler ruler, Term<Gap>* terms) {
+  const Run run = runs[blockIdx.x];
+  for (int i = run.begin + threadIdx.x; i < run.end; i += blockDim.x) {
+    terms[i] = ruler.term<Gap>(run, caps, weights[sites[i]], sites[i]);
+  }
+}
+
+inline void find_gains(const Gpu& gpu, Table table, const double* costs, Index medoids, Range candidates,
+                       double* out) {
+  for_each(gpu, candidates.size(), [=] __device__(Index i) {
+    const Index place = candidates.begin + i;
+    double most = medoids == 0 ? 0 : -kInfinity;
+    for (Index slot = 0; slot < medoids; ++slot)
+      most = fmax(most, *table.cell(1 + slot, place) - costs[slot]);
+    out[i] = *table.cell(0, place) + most;
+  });
+}
+
+// What a scorer needs beside its source.
+struct ScorerParts {
+  Call call;
+  Gpu gpu;
+  const double* weights;  // on the device
+  Index columns;          // of the points
+  Buffer<Site> candidates;
+  bool has_centres = false;
+  std::vector<std::shared_ptr<void>> buffers;  // that the source points into
+
+  [[nodiscard]] Tiles tiles(Range of) const {
+    return {candidates.data(), candidates.size(), of.begin / kTile,
+            static_cast<unsigned>(tiles_for(of.end) - of.begin / kTile)};
+  }
+  [[nodiscard]] Tiles all_tiles() const { return tiles({0, candidates.size()}); }
+
+  template <class T>
+  T* allocate(Index size) {
+    const auto buffer = std::make_shared<Buffer<T>>(gpu, size);
+    buffers.push_back(buffer);
+    return buffer->data();
+  }
+};
+
+template <class Source>
+class TileScorer : public Scorer {
+ public:
+  TileScorer(ScorerParts parts, const Source& source, const Ruler& ruler)
+      : parts_(std::move(parts)), gpu_(parts_.gpu), source_(source), ruler_(ruler) {
+    if constexpr (Source::kHasCentres) {
+      if (!parts_.has_centres) return;
+      const Tiles tiles = parts_.all_tiles();
+      radii_ = parts_.allocate<double>(tiles.size);
+      gpu_.zero(radii_, tiles.size * sizeof(double));
+      launch<measure_radii<Source>>(gpu_, {tiles.size, kTile}, source_, tiles, radii_);
+    }
+  }
+
+  void clear(Range candidates, int columns) override {
+    const Tiles tiles = parts_.tiles(candidates);
+    const Index width = Index{tiles.size} * kTile;
+    table_ = {with_room(gpu_, cells_, width * columns), tiles.first * kTile, width};
+    gpu_.zero(table_.cells, width * columns * sizeof(double));
+  }
+
+  void add(const Update& update, Range candidates) override {
+    std::swap(caps_[kNewFirst], caps_[kOldFirst]);
+    std::swap(caps_[kNewSecond], caps_[kOldSecond]);
+    const std::array<const double*, kHinges> caps{upload(gpu_, caps_[kNewFirst], update.caps[kNewFirst]),
+                                                  upload(gpu_, caps_[kNewSecond], update.caps[kNewSecond]),
+                                                  caps_[kOldFirst].data(), caps_[kOldSecond].data()};
+    const Run* runs = upload(gpu_, runs_, std::span(update.runs));
+    const Site* sites = upload(gpu_, sites_, std::span(update.sites));
+    Term<Gap>* terms = with_room(gpu_, terms_, std::ssize(update.sites));
+    const Index count = std::ssize(update.runs);
+    launch<make_terms<Gap>>(gpu_, {count, kTile}, runs, sites, caps, parts_.weights, ruler_, terms);
+    const Tiles tiles = parts_.tiles(candidates);
+    const Index runs_per_launch = 1 + kBlockColumnsPerLaunch / (tiles.size * (parts_.columns + 32));
+    for (Index first = 0; first < count; first += runs_per_launch) {
+      if (first > 0) gpu_.wait();
+      parts_.call.check_stop();
+      launch<add_runs<Source>>(gpu_, {tiles.size * std::min(runs_per_launch, count - first), kTile}, source_,
+                               tiles, DeviceUpdate<Gap>{runs + first, sites, terms, radii_}, ruler_, table_);
+    }
+  }
+
+  void gains(std::span<const double> removal_costs, Range candidates, std::span<double> out) override {
+    find_gains(gpu_, table_, upload(gpu_, costs_, removal_costs), std::ssize(removal_costs), candidates,
+               with_room(gpu_, gains_, candidates.size()));
+    gains_.download(out);
+  }
+
+ private:
+  using Gap = typename Source::Gap;
+  // A launch ends within about a second, so that the user can stop the run.
+  static constexpr Index kBlockColumnsPerLaunch = Index{1} << 25;
+
+  ScorerParts parts_;
+  Gpu gpu_;
+  Source source_;
+  Ruler ruler_;
+  double* radii_ = nullptr;
+  Table table_{};
+  Buffer<double> cells_{gpu_, 0};
+  std::array<Buffer<double>, kHinges> caps_{{{gpu_, 0}, {gpu_, 0}, {gpu_, 0}, {gpu_, 0}}};
+  Buffer<Run> runs_{gpu_, 0};
+  Buffer<Site> sites_{gpu_, 0};
+  Buffer<Term<Gap>> terms_{gpu_, 0};
+  Buffer<double> costs_{gpu_, 0};
+  Buffer<double> gains_{gpu_, 0};
+};
+
+template <class Source>
+std::unique_ptr<Scorer> scorer_on(ScorerParts parts, const Source& source, const Ruler& ruler) {
+  return std::make_unique<TileScorer<Source>>(std::move(parts), source, ruler);
+}
+
+// `step` is in the units of the source's gaps.
+template <class Source>
+std::unique_ptr<Scorer> stored_scorer_on(ScorerParts parts, const Source& source, Index sites, double step,
+                                         const Ruler& ruler) {
+  const Phase phase(parts.call, "distances");
+  const Tiles tiles = parts.all_tiles();
+  const StoredSteps stored{parts.allocate<ushort4>(tiles.size * sites * (kTile / 4)), sites};
+  launch<store_gaps<Source>>(parts.gpu, {tiles.size * ((sites + kRunLength - 1) / kRunLength), kTile}, source,
+                             tiles, static_cast<typename Source::Gap>(1 / step), stored);
+  parts.gpu.wait();
+  return scorer_on(std::move(parts), stored, ruler);
+}
+
+}  // namespace trivet::kmedoids::cuda

@@ -1,0 +1,170 @@
+#include "plugins/kmedoids/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "plugins/kernels/tiles/silhouettes.hpp"
+#include "plugins/kmedoids/solver.hpp"
+
+namespace trivet::kmedoids {
+namespace {
+
+// In the order given, without repeats.
+std::vector<Index> values_of_k(const Call& call, Index rows) {
+  std::vector<Index> values;
+  for (const Index k : call.list<Index>("k")) {
+    if (k < 1 || k > rows) {
+      throw BadInput(fmt::format("k is {}, and must lie from 1 to the number of rows, {}", k, rows), {"k"});
+    }
+    if (std::ranges::find(values, k) == values.end()) values.push_back(k);
+  }
+  if (values.empty()) throw BadInput("this parameter is needed", {"k"});
+  return values;
+}
+
+std::vector<Solution> solve_each(const Call& call, const Problem& problem, KernelsMaker make_kernels,
+                                 const std::vector<Index>& values) {
+  const std::unique_ptr<Kernels> kernels = make_kernels(call, problem);
+  Solver solver(call, problem, *kernels, std::ranges::max(values));
+  std::vector<Solution> solutions;
+  solutions.reserve(values.size());
+  for (const Index k : values) solutions.push_back(solver.solve(k));
+  return solutions;
+}
+
+// One cluster has no silhouette, which is given as NaN.
+std::vector<double> mean_silhouettes(const Call& call, const Problem& problem,
+                                     const std::vector<Solution>& solutions,
+                                     kernels::DistanceSumsMaker make_distance_sums) {
+  const Phase phase(call, "silhouette");
+  std::vector<std::span<const std::int32_t>> partitions(solutions.size());
+  std::ranges::transform(solutions, partitions.begin(),
+                         [](const Solution& each) { return std::span(each.labels); });
+  const std::vector<std::vector<double>> widths =
+      kernels::silhouette_widths(call, problem.rows(), partitions, make_distance_sums);
+  std::vector<double> means(solutions.size());
+  std::ranges::transform(widths, means.begin(), kernels::mean_width);
+  return means;
+}
+
+void write_sweep(const Call& call, const std::vector<Solution>& solutions, const std::vector<double>& means) {
+  const Table sweep =
+      call.make_table("sweep", std::ssize(solutions),
+                      {{"k", TRIVET_INT64}, {"silhouette"}, {"loss"}, {"swaps", TRIVET_INT64}});
+  for (std::size_t i = 0; i < solutions.size(); ++i) {
+    sweep[0].cells<Index>()[i] = std::ssize(solutions[i].medoids);
+    sweep[1].cells<double>()[i] = means[i];
+    sweep[2].cells<double>()[i] = solutions[i].loss.rounded();
+    sweep[3].cells<Index>()[i] = solutions[i].swaps;
+  }
+}
+
+void write_solution(const Call& call, const Problem& problem, const Solution& solution) {
+  const Index rows = problem.rows().size();
+  std::ranges::copy(solution.labels, call.make_vector<Index>("labels", rows).begin());
+  for (const char* name : {"medoids", "centers"}) {
+    std::ranges::copy(solution.medoids, call.make_vector<Index>(name, std::ssize(solution.medoids)).begin());
+  }
+  if (call.wanted("distances")) {
+    const std::span<double> distances = call.make_vector<double>("distances", rows);
+    for (Index row = 0; row < rows; ++row)
+      distances[row] = problem.distance(solution.gaps[problem.site_of(row)]);
+  }
+  call.figure("loss", solution.loss.rounded());
+  call.figure("swaps", solution.swaps);
+}
+
+}  // namespace
+
+Declaration declare() {
+  const std::string input = "points|distances";
+  return {
+      .name = "kmedoids",
+      .help = "Chooses the k rows that best stand for all rows, by exact PAM or FasterPAM",
+      .inputs = {{.name = "points", .help = "The rows to cluster"},
+                 {.name = "distances",
+                  .help = "The distances between the rows, square or condensed",
+                  .form = TRIVET_FORM_DISTANCES,
+                  .instead_of = "points"},
+                 {.name = "weights",
+                  .help = "How much each row counts in the loss",
+                  .form = TRIVET_FORM_COLUMN,
+                  .flags = TRIVET_OPTIONAL,
+                  .rows_of = input}},
+      .parameters = {{.name = "k",
+                      .help = "The number of clusters; of a list, the one with the best mean silhouette",
+                      .flags = TRIVET_LIST,
+                      .least = 1},
+                     kernels::metric_parameter(),
+                     {.name = "method",
+                      .help = "pam builds a start and always makes the best swap; fasterpam starts at random "
+                              "and makes the first swap that gains",
+                      .type = TRIVET_TEXT,
+                      .choices = {"pam", "fasterpam"},
+                      .fallback = "pam"},
+                     {.name = "seed",
+                      .help = "Fixes the random starts, and fasterpam's order of candidates",
+                      .least = 0,
+                      .fallback = Index{0}},
+                     {.name = "restarts",
+                      .help = "How many starts to try, keeping the least loss; pam's later starts are random",
+                      .least = 1,
+                      .fallback = Index{1}}},
+      .outputs = {{"labels", "Each row's cluster", TRIVET_ROLE_CLUSTERS, input},
+                  {"medoids", "Each cluster's medoid, as a row number", TRIVET_ROLE_ROW_NUMBERS, "", input},
+                  {"centers", "Each cluster's medoid, as a row", TRIVET_ROLE_CENTERS, "", input},
+                  {"distances", "From each row to its medoid", TRIVET_ROLE_NONE, input},
+                  {"sweep", "For each k tried: the mean silhouette, the loss and the swaps",
+                   TRIVET_ROLE_CURVE}},
+      .figures = {{"loss", "The weighted sum of the rows' distances to their medoids"},
+                  {"swaps", "How many swaps followed the start"},
+                  {"k", "The k that was chosen from a list"},
+                  {"silhouette", "The mean silhouette of the chosen k"}},
+      .distributed = true};
+}
+
+Estimate estimate(const Call& call, const Costs& costs) {
+  // What a start and its swaps measure, in passes over all pairs; and the driver's work on a site in a step.
+  constexpr double kPasses = 4;
+  constexpr double kSiteSeconds = 15e-9;
+  constexpr Index kBytesPerRow = 200;
+  const kernels::PairShape shape(call);
+  const std::vector<Index> values = call.list<Index>("k");
+  const auto rows = static_cast<double>(shape.rows);
+  const auto columns = static_cast<double>(shape.columns);
+  const kernels::Metric metric = kernels::metric_named(call.text("metric"));
+  const bool grid =
+      shape.columns > 0 && (metric == kernels::Metric::kEuclidean || metric == kernels::Metric::kCosine);
+  const double exact = costs.exact_pair + columns * costs.exact_column;
+  const double pair = grid ? costs.grid_pair + columns * costs.grid_column : exact;
+  const double pairs = rows * rows / call.communicator().ranks();
+  double seconds = 0;
+  for (const Index k : values) {
+    const double steps = 3 * static_cast<double>(std::min(k, shape.rows));
+    seconds += kPasses * pairs * pair + steps * (costs.step + rows * kSiteSeconds);
+  }
+  seconds *= static_cast<double>(call.integer("restarts"));
+  if (values.size() > 1) seconds += pairs * exact;
+  return {seconds, shape.rows * (kBytesPerRow + 12 * shape.columns + 20 * std::ssize(values))};
+}
+
+void run(const Call& call, KernelsMaker make_kernels, kernels::DistanceSumsMaker make_distance_sums) {
+  const Problem problem(call);
+  const std::vector<Solution> solutions =
+      solve_each(call, problem, make_kernels, values_of_k(call, problem.rows().size()));
+  if (call.list<Index>("k").size() == 1) {
+    write_solution(call, problem, solutions.front());
+    return;
+  }
+  const std::vector<double> means = mean_silhouettes(call, problem, solutions, make_distance_sums);
+  const auto best =
+      std::ranges::max_element(means, {}, [](double mean) { return std::isnan(mean) ? -2 : mean; });
+  const Solution& chosen = solutions[best - means.begin()];
+  write_solution(call, problem, chosen);
+  write_sweep(call, solutions, means);
+  call.figure("k", Index{std::ssize(chosen.medoids)});
+  call.figure("silhouette", *best);
+}
+
+}  // namespace trivet::kmedoids

@@ -1,0 +1,26 @@
+// The k-medoids step, for every backend.
+#pragma once
+
+#include "plugins/kernels/tiles/distance_sums.hpp"
+#include "plugins/kmedoids/problem.hpp"
+#include "trivet/plugin.hpp"
+
+namespace trivet::kmedoids {
+
+using KernelsMaker = std::unique_ptr<Kernels> (*)(const Call& call, const Problem& problem);
+
+// What a backend takes, in seconds.
+struct Costs {
+  double grid_pair;  // for a pair of sites, and for each of their columns
+  double grid_column;
+  double exact_pair;
+  double exact_column;
+  double step;  // for any addition or exchange of a medoid
+};
+
+Declaration declare();
+// Leaves device_bytes at 0.
+Estimate estimate(const Call& call, const Costs& costs);
+void run(const Call& call, KernelsMaker make_kernels, kernels::DistanceSumsMaker make_distance_sums);
+
+}  // namespace trivet::kmedoids

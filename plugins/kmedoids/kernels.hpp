@@ -1,0 +1,113 @@
+// What a backend supplies to the k-medoids driver.
+//
+// Equal rows are one site. If site j lies first_j from its nearest medoid and second_j from the next, then
+// with hinge_j(cap) = weight_j max(cap - d(c, j), 0), a candidate c gains
+//
+//   by joining the medoids:    shared(c) = the sum over all j of hinge_j(first_j)
+//   by replacing medoid m:     shared(c) + own(c, m) - the cost of removing m,
+//                              own(c, m) = the sum over m's cluster of hinge_j(second_j) - hinge_j(first_j).
+//
+// A Scorer keeps upper bounds on these sums in a table. They only decide which few candidates the driver
+// scores exactly, so results never depend on how a backend rounds them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "plugins/kernels/portable.hpp"
+#include "trivet/device.hpp"
+
+namespace trivet::kmedoids {
+
+using Site = std::int32_t;
+
+// A site's new hinges are added to the table, and its old ones taken away.
+enum Hinge { kNewFirst, kNewSecond, kOldFirst, kOldSecond, kHinges };
+
+// Some sites that have the same medoid, and had the same one.
+struct Run {
+  std::int32_t begin;  // in Update::sites
+  std::int32_t end;
+  std::uint32_t hinges;     // bit h: hinge h counts
+  std::int32_t new_column;  // of the table: 1 + the medoid's slot, or 0 for none
+  std::int32_t old_column;
+
+  [[nodiscard]] TRIVET_PORTABLE bool has(int hinge) const { return ((hinges >> hinge) & 1U) != 0; }
+};
+
+// No run is longer than Kernels::Tuning::run_length. The old caps are the new ones of the update before.
+struct Update {
+  std::array<std::span<const double>, kHinges> caps;  // gaps, by site; empty if no run has that hinge
+  std::vector<Site> sites;
+  std::vector<Run> runs;
+};
+
+// Where a scorer gets its gaps.
+enum class Source {
+  kExact,  // the float64 formula
+  kGrid,   // integer products of points moved to a grid (grid.hpp); only for the L2 norm
+  kStored  // a 16-bit matrix, filled once: from the grid under the L2 norm, else from the formula
+};
+
+struct Candidates {
+  std::span<const Site> sites;
+  bool ordered;  // neighbours in the list lie close together, so tiles out of a site's reach are worth
+                 // skipping
+};
+
+// The table's column 0 holds shared(c), and column 1 + m holds own(c, m). Ranges are places in the list of
+// candidates.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+  // Starts a table of zeros for these candidates.
+  virtual void clear(Range candidates, int columns) = 0;
+  // Updates some of the table's candidates. The others may be left in any state.
+  virtual void add(const Update& update, Range candidates) = 0;
+  // The greatest shared(c) + own(c, m) - removal_costs[m] of each candidate; shared(c) if there are no costs.
+  virtual void gains(std::span<const double> removal_costs, Range candidates, std::span<double> out) = 0;
+};
+
+// The places in a list of the two medoids that are nearest to a site, and their exact gaps.
+struct TwoNearest {
+  double first_gap = std::numeric_limits<double>::infinity();
+  double second_gap = std::numeric_limits<double>::infinity();
+  std::int32_t first = -1;
+  std::int32_t second = -1;
+
+  // Medoids are offered in order, so the earlier wins a tie.
+  TRIVET_PORTABLE void offer(std::int32_t medoid, double gap) {
+    if (gap < first_gap) {
+      *this = {gap, first_gap, medoid, first};
+    } else if (gap < second_gap) {
+      *this = {first_gap, gap, first, medoid};
+    }
+  }
+};
+
+class Kernels {
+ public:
+  // The same on every rank.
+  struct Tuning {
+    int run_length;       // the most sites in a run
+    Index least_window;   // fewer candidates than this cost as much to score as this many
+    Index least_ordered;  // the sites from which ordering the candidates pays
+    Index least_stored;   // the columns from which the stored matrix is faster than the grid
+  };
+
+  virtual ~Kernels() = default;
+  [[nodiscard]] virtual Tuning tuning() const = 0;
+  // What a stored matrix and the tables may take together.
+  [[nodiscard]] virtual Index memory_bytes() const = 0;
+  virtual std::unique_ptr<Scorer> scorer(Candidates candidates, Source source) = 0;
+  // The exact gaps from one site to all.
+  virtual void gaps(Site from, std::span<double> out) = 0;
+  // For each of the sites.
+  virtual std::vector<TwoNearest> two_nearest(std::span<const Site> sites, std::span<const Site> medoids) = 0;
+};
+
+}  // namespace trivet::kmedoids

@@ -1,0 +1,109 @@
+#include "plugins/kmedoids/problem.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace trivet::kmedoids {
+namespace {
+
+// Two billion rows of this weight, at the widest gap that points can have, still cost a finite sum.
+constexpr double kHeaviestRow = 1e100;
+
+std::vector<double> read_weights(const Call& call, Index rows) {
+  if (!call.has("weights")) return {};
+  const Array given = call.array("weights");
+  if (given.rows() != rows) {
+    throw BadInput(fmt::format("there are {} weights for {} rows", given.rows(), rows), {"weights"});
+  }
+  std::vector<double> weights(rows);
+  for (Index row = 0; row < rows; ++row) {
+    weights[row] = given(row);
+    if (weights[row] >= 0 && weights[row] <= kHeaviestRow) continue;
+    throw BadInput(
+        fmt::format("{} is not a weight, which is not negative and at most {}", weights[row], kHeaviestRow),
+        {"weights", row, 0});
+  }
+  if (std::ranges::max(weights) == 0) throw BadInput("every weight is 0, so no row counts", {"weights"});
+  return weights;
+}
+
+bool lie_alike(const kernels::Pairs& rows, Index a, Index b) {
+  for (Index other = 0; other < rows.size(); ++other) {
+    if (rows.gap(a, other) != rows.gap(b, other)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Problem::Problem(const Call& call)
+    : rows_(kernels::Pairs::of(call)),
+      sites_(rows_),
+      metric_(rows_.metric()),
+      site_of_(rows_.size()),
+      row_weights_(read_weights(call, rows_.size())) {
+  if (const auto& points = rows_.points()) {
+    duplicates_ = kernels::find_duplicates(call.device(), *points);
+  } else {
+    merge_given_distances(call.device());
+  }
+  if (std::ssize(duplicates_.distinct) < rows_.size()) sites_ = rows_.select(duplicates_.distinct);
+  weigh_sites();
+}
+
+// Rows are equal if they lie 0 apart, and equally far from every other row.
+void Problem::merge_given_distances(const Device& device) {
+  const Index count = rows_.size();
+  duplicates_.next = decltype(duplicates_.next)(count);
+  std::vector<double> widest(count);
+  device.for_ranges(count, 16, [&](Range range, int /*worker*/) {
+    for (Index row = range.begin; row < range.end; ++row) {
+      Index twin = -1;
+      double farthest = 0;
+      for (Index later = count - 1; later > row; --later) {
+        const double gap = rows_.gap(row, later);
+        farthest = std::max(farthest, gap);
+        if (gap == 0) twin = later;
+      }
+      widest[row] = farthest;
+      duplicates_.next[row] = static_cast<std::int32_t>(twin >= 0 && lie_alike(rows_, row, twin) ? twin : -1);
+    }
+  });
+  widest_given_ = std::ranges::max(widest);
+  std::vector<bool> repeats(count);
+  for (std::int32_t row = 0; row < count; ++row) {
+    if (!repeats[row]) duplicates_.distinct.push_back(row);
+    if (duplicates_.next[row] >= 0) repeats[duplicates_.next[row]] = true;
+  }
+}
+
+void Problem::weigh_sites() {
+  site_weights_.resize(size());
+  for (Site site = 0; site < size(); ++site) {
+    Index count = 0;
+    for (Index row = lowest_row(site); row >= 0; row = duplicates_.next[row], ++count) site_of_[row] = site;
+    if (row_weights_.empty() || count == 1) {
+      site_weights_[site] =
+          row_weights_.empty() ? static_cast<double>(count) : row_weights_[lowest_row(site)];
+      continue;
+    }
+    ExactSum sum;
+    for (Index row = lowest_row(site); row >= 0; row = duplicates_.next[row]) sum += row_weights_[row];
+    site_weights_[site] = sum.rounded();
+  }
+  heaviest_ = std::ranges::max(site_weights_);
+}
+
+Index Problem::highest_row(Site site) const {
+  Index row = lowest_row(site);
+  while (duplicates_.next[row] >= 0) row = duplicates_.next[row];
+  return row;
+}
+
+double Problem::widest_gap(std::span<const double> gaps) const {
+  // The triangle inequality, with room for rounding. Given distances need not obey it.
+  return rows_.points() ? 2.000001 * std::ranges::max(gaps) : widest_given_;
+}
+
+}  // namespace trivet::kmedoids

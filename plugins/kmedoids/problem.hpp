@@ -1,0 +1,62 @@
+// A k-medoids input: its rows merged into sites, and their weights.
+#pragma once
+
+#include <vector>
+
+#include "plugins/kernels/duplicates.hpp"
+#include "plugins/kernels/exact_sum.hpp"
+#include "plugins/kernels/pairs.hpp"
+#include "plugins/kmedoids/kernels.hpp"
+
+namespace trivet::kmedoids {
+
+using kernels::ExactSum;
+
+class Problem {
+ public:
+  // Throws BadInput for points, distances or weights that cannot be used.
+  explicit Problem(const Call& call);
+
+  [[nodiscard]] const kernels::Pairs& rows() const { return rows_; }
+  // In the order of their lowest rows.
+  [[nodiscard]] const kernels::Pairs& sites() const { return sites_; }
+  [[nodiscard]] Site size() const { return static_cast<Site>(sites_.size()); }
+  [[nodiscard]] Site site_of(Index row) const { return site_of_[row]; }
+  [[nodiscard]] Index lowest_row(Site site) const { return sites_.row(site); }
+  [[nodiscard]] Index highest_row(Site site) const;
+
+  // By site: the sum of its rows' weights.
+  [[nodiscard]] std::span<const double> weights() const { return site_weights_; }
+  [[nodiscard]] double heaviest() const { return heaviest_; }
+  // No gap is wider. It takes the gaps from any one site to all.
+  [[nodiscard]] double widest_gap(std::span<const double> gaps) const;
+
+  [[nodiscard]] double distance(double gap) const { return kernels::distance_of_gap(metric_, gap); }
+  // Changes `sum` by what a site's rows cost at the gap `plus`, less what they cost at `minus`. A row costs
+  // the rounded product of its weight and its distance.
+  void add_difference(ExactSum& sum, Site site, double plus, double minus) const {
+    const double more = distance(plus);
+    const double less = distance(minus);
+    for (Index row = lowest_row(site); row >= 0; row = duplicates_.next[row]) {
+      const double weight = row_weights_.empty() ? 1 : row_weights_[row];
+      sum += weight * more;
+      sum -= weight * less;
+    }
+  }
+
+ private:
+  void merge_given_distances(const Device& device);
+  void weigh_sites();
+
+  kernels::Pairs rows_;
+  kernels::Pairs sites_;
+  kernels::Metric metric_;
+  kernels::Duplicates duplicates_;
+  std::vector<Site> site_of_;
+  std::vector<double> row_weights_;  // empty: all are 1
+  std::vector<double> site_weights_;
+  double heaviest_ = 0;
+  double widest_given_ = 0;
+};
+
+}  // namespace trivet::kmedoids

@@ -1,0 +1,106 @@
+// How a scorer's rough arithmetic is made to err upwards only. Every backend's kernels use these rules.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "plugins/kernels/metric.hpp"
+#include "plugins/kmedoids/kernels.hpp"
+
+namespace trivet::kmedoids {
+
+using kernels::Metric;
+
+// Rough gaps are counted in steps, and fit in 16 bits.
+inline constexpr double kMostSteps = 65535;
+
+// Rounds down a gap of at most kMostSteps, for a stored matrix.
+template <class T>
+TRIVET_PORTABLE std::uint16_t whole_steps(T steps) {
+  return static_cast<std::uint16_t>(static_cast<std::int32_t>(steps));
+}
+
+// A site's part in a run, in a Ruler's units.
+template <class T>
+struct Term {
+  std::array<T, kHinges> caps;
+  T weight;
+  T reach;
+};
+
+// What a run adds to the table's columns.
+struct Credit {
+  double shared;
+  double new_column;
+  double old_column;
+};
+
+// A scorer measures a gap g as at most g / step + allowance steps, and always the same for the same pair. It
+// sums a term's weight * max(cap - length(steps), 0). As length() is convex, raising the cap's gap by the
+// allowance makes that at least the true hinge; and the very same term is taken away again later.
+struct Ruler {
+  Metric metric;
+  double step;
+  double allowance;
+  double heaviest;  // the unit of weights
+  double lightest;  // lighter weights count as this many units, which keeps products from underflowing
+  double margin;  // above the relative error of one length, of its cap, and of a true term weight * distance
+  double rounding;  // above the relative error of a run's sum, and of all additions to a cell of the table
+
+  // Float64 gaps. A cell takes up to 2^25 additions.
+  static Ruler exact(Metric metric) { return {metric, 1, 0, 1, 0, 0x1p-44, 0x1p-28}; }
+  // Float32 steps, with up to 300 terms in one float32 sum. The least allowance covers the float64 errors in
+  // counting steps.
+  static Ruler rough(Metric metric, double step, double allowance, double heaviest) {
+    return {metric, step, allowance + 0.01, heaviest, 0x1p-40, 0x1p-20, 0x1p-15};
+  }
+
+  // In proportion to the distance. Haversine is only ever measured exactly, in steps of 1.
+  [[nodiscard]] TRIVET_PORTABLE double length(double steps) const {
+    if (metric == Metric::kCosine) return steps * steps;
+    return metric == Metric::kHaversine ? std::asin(std::fmin(0.5 * steps, 1.0)) : steps;
+  }
+  // `caps` holds gaps, by hinge and site.
+  template <class T, class Caps>
+  [[nodiscard]] TRIVET_PORTABLE Term<T> term(const Run& run, const Caps& caps, double weight,
+                                             Site site) const {
+    Term<T> term{};
+    double widest = 0;
+    for (int hinge = 0; hinge < kHinges; ++hinge) {
+      if (!run.has(hinge)) continue;
+      const double steps = caps[hinge][site] / step + allowance;
+      term.caps[hinge] = static_cast<T>(length(steps) * (1 + margin));
+      widest = steps > widest ? steps : widest;
+    }
+    term.weight = static_cast<T>(weight / heaviest > lightest ? weight / heaviest : lightest);
+    term.reach = static_cast<T>(reach(widest));
+    return term;
+  }
+  // From this many steps on, a hinge with its cap at `cap` steps comes out as exactly zero. No gap passes the
+  // antipode, so a cap there reaches all.
+  [[nodiscard]] TRIVET_PORTABLE double reach(double cap) const {
+    const double steps = cap * (1 + kBallMargin);
+    return metric == Metric::kHaversine && steps >= 2 ? std::numeric_limits<double>::infinity() : steps;
+  }
+  // Whether a ball may hold a candidate within a site's reach, by the triangle inequality.
+  template <class T>
+  TRIVET_PORTABLE static bool touches(T to_centre, T radius, T reach) {
+    return to_centre < (radius + reach) * static_cast<T>(1 + kBallMargin);
+  }
+
+  // No term is negative, so a sum errs by a share of itself: enlarge those added and shrink those taken away.
+  [[nodiscard]] TRIVET_PORTABLE Credit credit(const std::array<double, kHinges>& sums) const {
+    const double length_unit = metric == Metric::kCosine      ? 0.5 * step * step
+                               : metric == Metric::kHaversine ? 2 * kernels::kEarthRadiusKm
+                                                              : step;
+    const double up = heaviest * length_unit * (1 + rounding);
+    const double down = heaviest * length_unit * (1 - rounding);
+    return {up * sums[kNewFirst] - down * sums[kOldFirst], up * (sums[kNewSecond] - sums[kNewFirst]),
+            down * (sums[kOldFirst] - sums[kOldSecond])};
+  }
+
+  // Four times the widest `margin`, and above the error of three measured gaps.
+  static constexpr double kBallMargin = 0x1p-18;
+};
+
+}  // namespace trivet::kmedoids

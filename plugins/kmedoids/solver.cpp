@@ -1,0 +1,134 @@
+#include "plugins/kmedoids/solver.hpp"
+
+#include <numeric>
+
+#include "plugins/kernels/kd_order.hpp"
+#include "plugins/kernels/random.hpp"
+#include "plugins/kmedoids/build.hpp"
+#include "plugins/kmedoids/grid.hpp"
+#include "plugins/kmedoids/swap.hpp"
+
+namespace trivet::kmedoids {
+namespace {
+
+// The smallest tile of any backend.
+constexpr std::int32_t kCellSites = 64;
+
+// Whether there are enough sites for rough gaps to pay, and a step of them is far from underflow.
+bool suits_rough_gaps(const Problem& problem, Kernels& kernels) {
+  constexpr Site kLeastSites = 200;
+  constexpr double kLeastExtent = 1e-100;
+  if (problem.size() < kLeastSites || problem.sites().metric() == Metric::kHaversine) return false;
+  std::vector<double> gaps(problem.size());
+  kernels.gaps(0, gaps);
+  return problem.widest_gap(gaps) > kLeastExtent && problem.sites().columns() <= kMostGridColumns;
+}
+
+Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels, Index k) {
+  // The formula takes about this many times as long a column as the grid.
+  constexpr Index kFormulaCost = 2;
+  if (!suits_rough_gaps(problem, kernels)) return Source::kExact;
+  const kernels::Pairs& sites = problem.sites();
+  const bool has_grid = kernels::norm_of(sites.metric()) == kernels::Norm::kL2;
+  const bool costly =
+      !sites.points() || sites.columns() * (has_grid ? 1 : kFormulaCost) >= kernels.tuning().least_stored;
+  const Index cells = sites.size() * Contest::largest_share(sites.size(), call.communicator().ranks());
+  const bool fits = cells <= kernels.memory_bytes() / 2 / Index{sizeof(std::uint16_t)};
+  // One medoid takes one pass.
+  if (costly && fits && k > 1) return Source::kStored;
+  return has_grid ? Source::kGrid : Source::kExact;
+}
+
+Solution solution_of(const Problem& problem, const Clustering& clustering, Index swaps) {
+  const std::vector<Index>& medoids = clustering.medoid_rows();
+  Solution solution{.labels = std::vector<std::int32_t>(problem.rows().size()),
+                    .gaps = clustering.nearest().first,
+                    .loss = clustering.loss(),
+                    .swaps = swaps};
+  for (Index row = 0; row < problem.rows().size(); ++row) {
+    solution.labels[row] = clustering.nearest().slot[problem.site_of(row)];
+  }
+  for (std::int32_t slot = 0; slot < std::ssize(medoids); ++slot) solution.labels[medoids[slot]] = slot;
+  std::vector<std::int32_t> cluster_of(medoids.size(), -1);
+  for (std::int32_t& label : solution.labels) {
+    if (cluster_of[label] < 0) {
+      cluster_of[label] = static_cast<std::int32_t>(solution.medoids.size());
+      solution.medoids.push_back(medoids[label]);
+    }
+    label = cluster_of[label];
+  }
+  return solution;
+}
+
+}  // namespace
+
+Solver::Solver(const Call& call, const Problem& problem, Kernels& kernels, Index most)
+    : call_(call),
+      problem_(problem),
+      kernels_(kernels),
+      most_(most),
+      eager_(call.text("method") == "fasterpam"),
+      source_(fastest_source(call, problem, kernels, most)),
+      ordered_(!eager_ && problem.sites().points() && problem.size() >= kernels.tuning().least_ordered),
+      contest_(call, problem, kernels, {candidate_order(), ordered_}, source_) {}
+
+// Ranks may choose different sources, so the order does not depend on the source.
+std::vector<Site> Solver::candidate_order() const {
+  if (eager_) return shuffled_sites(0, problem_.size());
+  std::vector<Site> order(problem_.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto& points = problem_.sites().points();
+  if (!ordered_ || !points) return order;
+  for (Site& site : order) site = static_cast<Site>(problem_.lowest_row(site));
+  order = kernels::kd_order(call_.device(), *points, order, kCellSites);
+  for (Site& row : order) row = problem_.site_of(row);
+  return order;
+}
+
+// The first `count` of a Fisher-Yates shuffle. Each restart has its own stretch of the seed's draws.
+std::vector<Site> Solver::shuffled_sites(Index restart, Index count) const {
+  kernels::Random random(call_.integer("seed"));
+  random.skip(restart * problem_.size());
+  std::vector<Site> sites(problem_.size());
+  std::iota(sites.begin(), sites.end(), 0);
+  for (Index i = 0; i < count; ++i) std::swap(sites[i], sites[i + random.below(problem_.size() - i)]);
+  sites.resize(count);
+  return sites;
+}
+
+std::vector<Index> Solver::built_start(Index k) {
+  if (std::ssize(built_) < k) built_ = build(call_, problem_, contest_, eager_ ? k : most_);
+  return {built_.begin(), built_.begin() + k};
+}
+
+std::vector<Index> Solver::random_start(Index k, Index restart) const {
+  std::vector<Index> rows;
+  for (const Site site : shuffled_sites(restart, k)) rows.push_back(problem_.lowest_row(site));
+  return rows;
+}
+
+Solution Solver::improve(std::vector<Index> start) {
+  const Phase phase(call_, "swap");
+  Clustering clustering(problem_, kernels_, std::move(start));
+  Index swaps = 0;
+  if (clustering.medoid_rows().size() > 1 && clustering.loss().sign() > 0) {
+    const Index least_window = kernels_.tuning().least_window * call_.communicator().ranks();
+    swaps = eager_ ? swap_eagerly(call_, contest_, clustering, least_window)
+                   : swap_best(call_, contest_, clustering);
+  }
+  clustering.settle_ties();
+  return solution_of(problem_, clustering, swaps);
+}
+
+Solution Solver::solve(Index k) {
+  // BUILD finds the optimum of one medoid, and of more medoids than sites.
+  if (k == 1 || k > problem_.size()) return improve(built_start(k));
+  Solution best = improve(eager_ ? random_start(k, 0) : built_start(k));
+  for (Index restart = 1; restart < call_.integer("restarts"); ++restart) {
+    Solution next = improve(random_start(k, restart));
+    if (next.loss < best.loss) best = std::move(next);
+  }
+  return best;
+}
+
+}  // namespace trivet::kmedoids

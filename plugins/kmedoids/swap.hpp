@@ -1,0 +1,16 @@
+// The two ways of exchanging medoids until no exchange gains. Both return how many they made.
+#pragma once
+
+#include "plugins/kmedoids/clustering.hpp"
+#include "plugins/kmedoids/contest.hpp"
+
+namespace trivet::kmedoids {
+
+// PAM's SWAP: always the best exchange.
+Index swap_best(const Call& call, Contest& contest, Clustering& clustering);
+
+// FasterPAM: goes round the contest's order, and takes each candidate that gains, with its best removal.
+// Candidates are scored ahead in windows of at least `least_window`, which change nothing but the time.
+Index swap_eagerly(const Call& call, Contest& contest, Clustering& clustering, Index least_window);
+
+}  // namespace trivet::kmedoids

@@ -1,0 +1,91 @@
+#include "plugins/silhouette/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "plugins/kernels/tiles/silhouettes.hpp"
+
+namespace trivet::silhouette {
+namespace {
+
+// The rows that have a label.
+struct Labelled {
+  std::vector<std::int32_t> rows;
+  std::vector<std::int32_t> clusters;
+};
+
+Labelled read_labels(const Call& call, Index rows) {
+  const Column labels = call.table("labels")[0];
+  if (labels.rows() != rows) {
+    throw BadInput(fmt::format("there are {} labels for {} rows", labels.rows(), rows), {"labels"});
+  }
+  Labelled labelled;
+  std::map<double, std::int32_t> cluster_of;
+  for (std::int32_t row = 0; row < rows; ++row) {
+    if (labels.is_gap(row)) continue;
+    labelled.rows.push_back(row);
+    labelled.clusters.push_back(cluster_of.try_emplace(labels[row], cluster_of.size()).first->second);
+  }
+  if (cluster_of.size() < 2 || cluster_of.size() == labelled.rows.size()) {
+    throw BadInput(
+        fmt::format("a silhouette needs at least two clusters, and fewer clusters than rows; there "
+                    "are {} in {} labelled rows",
+                    cluster_of.size(), labelled.rows.size()),
+        {"labels"});
+  }
+  return labelled;
+}
+
+}  // namespace
+
+Declaration declare() {
+  const std::string input = "points|distances";
+  return {.name = "silhouette",
+          .help = "Judges how well each row sits in its cluster, from -1 to 1",
+          .inputs = {{.name = "points", .help = "The rows that were clustered"},
+                     {.name = "distances",
+                      .help = "The distances between the rows, square or condensed",
+                      .form = TRIVET_FORM_DISTANCES,
+                      .instead_of = "points"},
+                     {.name = "labels",
+                      .help = "Each row's cluster or class; rows without one are left out",
+                      .form = TRIVET_FORM_LABELS,
+                      .rows_of = input}},
+          .parameters = {kernels::metric_parameter()},
+          .outputs = {{"widths", "Each row's silhouette width", TRIVET_ROLE_NONE, input}},
+          .figures = {{"mean", "The mean width"}},
+          .distributed = true};
+}
+
+Estimate estimate(const Call& call, double pair_seconds, double column_seconds) {
+  constexpr Index kBytesPerRow = 1100;
+  const kernels::PairShape shape(call);
+  const auto rows = static_cast<double>(shape.rows);
+  const double pair = pair_seconds + static_cast<double>(shape.columns) * column_seconds;
+  return {rows * rows * pair / call.communicator().ranks(), shape.rows * (kBytesPerRow + 16 * shape.columns)};
+}
+
+Estimate host_estimate(const Call& call) {
+  // Fitted on Zen 5 with AVX-512.
+  const double pair = !call.has("points") ? 2e-9 : call.text("metric") == "haversine" ? 8e-9 : 0.3e-9;
+  return estimate(call, pair / call.workers(), 0.03e-9 / call.workers());
+}
+
+void run(const Call& call, kernels::DistanceSumsMaker make_distance_sums) {
+  const kernels::Pairs all = kernels::Pairs::of(call);
+  const Labelled labelled = read_labels(call, all.size());
+  const std::span<const std::int32_t> partition = labelled.clusters;
+  const std::vector<double> widths =
+      kernels::silhouette_widths(call, all.select(labelled.rows), {&partition, 1}, make_distance_sums)
+          .front();
+  const std::span<double> out = call.make_vector<double>("widths", all.size());
+  std::ranges::fill(out, std::numeric_limits<double>::quiet_NaN());
+  for (std::size_t i = 0; i < widths.size(); ++i) out[labelled.rows[i]] = widths[i];
+  call.figure("mean", kernels::mean_width(widths));
+  if (const Index left_out = all.size() - std::ssize(widths); left_out > 0) {
+    call.note(fmt::format("Rows left out for having no label: {}.", left_out));
+  }
+}
+
+}  // namespace trivet::silhouette

@@ -1,0 +1,16 @@
+// The silhouette step, for every backend.
+#pragma once
+
+#include "plugins/kernels/tiles/distance_sums.hpp"
+#include "trivet/plugin.hpp"
+
+namespace trivet::silhouette {
+
+Declaration declare();
+// From what a backend takes for a pair of rows, and for each of their columns. Leaves device_bytes at 0.
+Estimate estimate(const Call& call, double pair_seconds, double column_seconds);
+// What the host's cores take.
+Estimate host_estimate(const Call& call);
+void run(const Call& call, kernels::DistanceSumsMaker make_distance_sums);
+
+}  // namespace trivet::silhouette

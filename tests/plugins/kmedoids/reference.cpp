@@ -1,0 +1,184 @@
+#include "tests/plugins/kmedoids/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <stdexcept>
+
+#include "plugins/kernels/random.hpp"
+
+namespace trivet::tests {
+namespace {
+
+using std::int64_t;
+using Row = std::vector<double>;
+
+constexpr __int128_t kNoCost = __int128_t{1} << 126;
+
+Row prepared_row(const Cloud& cloud, int64_t row) {
+  Row x(cloud.cells.begin() + row * cloud.columns, cloud.cells.begin() + (row + 1) * cloud.columns);
+  if (cloud.metric == "haversine") {
+    const double north = x[0] * (std::numbers::pi / 180);
+    const double east = x[1] * (std::numbers::pi / 180);
+    return {std::cos(north) * std::cos(east), std::cos(north) * std::sin(east), std::sin(north)};
+  }
+  if (cloud.metric != "cosine") return x;
+  double total = 0;
+  for (const double cell : x) total += cell * cell;
+  for (double& cell : x) cell /= std::sqrt(total);
+  return x;
+}
+
+double gap(const std::string& metric, const Row& a, const Row& b) {
+  double squares = 0;
+  double sum = 0;
+  double most = 0;
+  for (std::size_t c = 0; c < a.size(); ++c) {
+    squares += (a[c] - b[c]) * (a[c] - b[c]);
+    sum += std::abs(a[c] - b[c]);
+    most = std::max(most, std::abs(a[c] - b[c]));
+  }
+  if (metric == "manhattan") return sum;
+  return metric == "chebyshev" ? most : std::sqrt(squares);
+}
+
+double distance(const std::string& metric, double gap) {
+  if (metric == "cosine") return gap * gap / 2;
+  return metric == "haversine" ? 2 * 6371.0088 * std::asin(std::min(gap / 2, 1.0)) : gap;
+}
+
+bool gains(__int128_t before, __int128_t after) {
+  return static_cast<double>(before - after) >
+         16 * std::numeric_limits<double>::epsilon() * static_cast<double>(before);
+}
+
+bool holds(const std::vector<int64_t>& rows, int64_t row) {
+  return std::ranges::find(rows, row) != rows.end();
+}
+
+}  // namespace
+
+ReferenceMedoids::ReferenceMedoids(const Cloud& cloud) : n_(cloud.rows()) {
+  std::vector<Row> rows(n_);
+  for (int64_t row = 0; row < n_; ++row) rows[row] = prepared_row(cloud, row);
+  std::vector<double> terms;
+  for (int64_t i = 0; i < n_ * n_; ++i) {
+    gaps_.push_back(gap(cloud.metric, rows[i / n_], rows[i % n_]));
+    distances_.push_back(distance(cloud.metric, gaps_.back()));
+    terms.push_back((cloud.weights.empty() ? 1 : cloud.weights[i % n_]) * distances_.back());
+  }
+  // Leaves room for sums of 8,000 terms.
+  unit_exponent_ = std::ilogb(std::ranges::max(terms) + 1e-200) - 112;
+  for (const double term : terms) {
+    const double units = std::ldexp(term, -unit_exponent_);
+    if (units != std::floor(units)) throw std::logic_error("the reference cannot add these terms exactly");
+    costs_.push_back(static_cast<__int128_t>(units));
+  }
+}
+
+std::vector<__int128_t> ReferenceMedoids::costs(const Medoids& medoids) const {
+  std::vector<__int128_t> least(n_, kNoCost);
+  for (const int64_t medoid : medoids) {
+    for (int64_t row = 0; row < n_; ++row) least[row] = std::min(least[row], costs_[medoid * n_ + row]);
+  }
+  return least;
+}
+
+__int128_t ReferenceMedoids::loss_with(const std::vector<__int128_t>& costs, int64_t row) const {
+  __int128_t sum = 0;
+  for (int64_t other = 0; other < n_; ++other) sum += std::min(costs[other], costs_[row * n_ + other]);
+  return sum;
+}
+
+__int128_t ReferenceMedoids::loss(const Medoids& medoids) const {
+  return loss_with(costs(medoids), medoids[0]);
+}
+
+std::vector<std::vector<__int128_t>> ReferenceMedoids::costs_without_each(const Medoids& medoids) const {
+  std::vector<std::vector<__int128_t>> without;
+  for (const int64_t removed : medoids) {
+    Medoids rest = medoids;
+    std::erase(rest, removed);
+    without.push_back(costs(rest));
+  }
+  return without;
+}
+
+// The medoids ascend, before and after.
+ReferenceMedoids::Exchange ReferenceMedoids::best_removal(const Medoids& medoids,
+                                                          const std::vector<std::vector<__int128_t>>& without,
+                                                          int64_t candidate) const {
+  Exchange best{kNoCost, medoids};
+  for (std::size_t i = 0; i < medoids.size() && !holds(medoids, candidate); ++i) {
+    const __int128_t after = loss_with(without[i], candidate);
+    if (after >= best.loss) continue;
+    best = {after, medoids};
+    best.medoids[i] = candidate;
+  }
+  std::ranges::sort(best.medoids);
+  return best;
+}
+
+Clusters ReferenceMedoids::pam(int64_t k) const {
+  Medoids medoids;
+  while (std::ssize(medoids) < k) {
+    const std::vector<__int128_t> now = costs(medoids);
+    std::pair<__int128_t, int64_t> best{kNoCost, -1};
+    for (int64_t row = 0; row < n_; ++row) {
+      const __int128_t after = loss_with(now, row);
+      if (!holds(medoids, row) && after <= best.first) best = {after, row};
+    }
+    medoids.push_back(best.second);
+  }
+  std::ranges::sort(medoids);
+  for (int64_t swaps = 0;; ++swaps) {
+    const auto without = costs_without_each(medoids);
+    Exchange best{kNoCost, {}};
+    for (int64_t candidate = 0; candidate < n_; ++candidate) {
+      Exchange exchange = best_removal(medoids, without, candidate);
+      if (exchange.loss < best.loss) best = std::move(exchange);
+    }
+    if (!gains(loss(medoids), best.loss)) return clusters(medoids, swaps);
+    medoids = best.medoids;
+  }
+}
+
+Clusters ReferenceMedoids::fasterpam(int64_t k, std::uint64_t seed) const {
+  Medoids order;
+  for (int64_t row = 0; row < n_; ++row) {
+    if (std::count(&gaps_[row * n_], &gaps_[row * n_ + row], 0) == 0) order.push_back(row);
+  }
+  const int64_t count = std::ssize(order);
+  kernels::Random random(seed);
+  for (int64_t i = 0; i < count; ++i) std::swap(order[i], order[i + random.below(count - i)]);
+  Exchange now{0, {order.begin(), order.begin() + k}};
+  std::ranges::sort(now.medoids);
+  now.loss = loss(now.medoids);
+  auto without = costs_without_each(now.medoids);
+  int64_t swaps = 0;
+  for (int64_t turn = 0, idle = 0; idle < count; ++turn, ++idle) {
+    const Exchange exchange = best_removal(now.medoids, without, order[turn % count]);
+    if (!gains(now.loss, exchange.loss)) continue;
+    now = exchange;
+    without = costs_without_each(now.medoids);
+    ++swaps;
+    idle = 0;
+  }
+  return clusters(now.medoids, swaps);
+}
+
+Clusters ReferenceMedoids::clusters(const Medoids& medoids, int64_t swaps) const {
+  Clusters result{.loss = std::ldexp(static_cast<double>(loss(medoids)), unit_exponent_), .swaps = swaps};
+  for (int64_t row = 0; row < n_; ++row) {
+    const int64_t nearest =
+        holds(medoids, row) ? row
+                            : std::ranges::min(medoids, {}, [&](int64_t m) { return gaps_[m * n_ + row]; });
+    if (!holds(result.medoids, nearest)) result.medoids.push_back(nearest);
+    result.labels.push_back(std::ranges::find(result.medoids, nearest) - result.medoids.begin());
+    result.distances.push_back(distances_[nearest * n_ + row]);
+  }
+  return result;
+}
+
+}  // namespace trivet::tests

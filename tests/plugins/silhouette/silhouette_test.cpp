@@ -1,0 +1,112 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <map>
+
+#include "plugins/kernels/points.hpp"
+#include "plugins/kernels/random.hpp"
+#include "tests/support/backends.hpp"
+
+namespace trivet::tests {
+namespace {
+
+using ::testing::DoubleEq;
+using ::testing::DoubleNear;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsNan;
+using ::testing::Pointwise;
+
+std::vector<double> draws(Index count, std::uint64_t seed, Index levels) {
+  kernels::Random random(seed);
+  std::vector<double> values(count);
+  for (double& value : values) value = static_cast<double>(1 + random.below(levels));
+  return values;
+}
+
+Value square_distances(const Value& points, const std::string& metric) {
+  const kernels::Points rows(Array(points.cells_abi()), kernels::metric_named(metric),
+                             Device(device("serial")), "");
+  Value square = Value::distances(TRIVET_SQUARE, TRIVET_FLOAT64, points.rows);
+  for (Index i = 0; i < points.rows * points.rows; ++i) {
+    square.cells<double>()[i] = rows.distance(i / points.rows, i % points.rows);
+  }
+  return square;
+}
+
+std::vector<double> plain_widths(const Value& distances, const std::vector<double>& labels) {
+  std::vector<double> widths;
+  for (Index row = 0; row < distances.rows; ++row) {
+    std::map<double, std::pair<double, double>> sum_and_count;
+    for (Index other = 0; other < distances.rows; ++other) {
+      if (other == row) continue;
+      sum_and_count[labels[other]].first += distances(row, other);
+      sum_and_count[labels[other]].second += 1;
+    }
+    double a = NAN;
+    double b = kInfinity;
+    for (const auto& [label, sum] : sum_and_count) {
+      if (label == labels[row]) a = sum.first / sum.second;
+      if (label != labels[row]) b = std::min(b, sum.first / sum.second);
+    }
+    widths.push_back(std::isnan(a) ? 0 : (b - a) / std::max(a, b));
+  }
+  return widths;
+}
+
+std::vector<double> widths(const Outcome& outcome) { return cells(outcome.outputs.at("widths")); }
+
+Request line(const std::vector<double>& points, const Value& labels) {
+  return {.inputs = {{"points", matrix(1, points)}, {"labels", labels}}};
+}
+
+class Silhouette : public OnEachBackend {};
+TRIVET_ON_EACH_BACKEND(Silhouette);
+
+TEST_P(Silhouette, FollowsTheDefinitionAndEqualsSerialBitForBit) {
+  for (const std::string metric : {"euclidean", "manhattan", "chebyshev", "cosine", "haversine"}) {
+    const Index columns = metric == "haversine" ? 2 : 7;
+    const Value points = matrix(columns, draws(203 * columns, 1, 90));
+    const Value distances = square_distances(points, metric);
+    for (const Index clusters : {3, 120}) {
+      const std::vector<double> labels = draws(points.rows, 2, clusters);
+      Request request{.inputs = {{"points", points}, {"labels", number_labels(labels)}},
+                      .parameters = {{"metric", {metric}}}};
+      const std::vector<double> found = widths(run("silhouette", request));
+      EXPECT_THAT(found, Pointwise(DoubleNear(1e-13), plain_widths(distances, labels))) << metric;
+      on_each_simd_target(
+          [&] { EXPECT_EQ(widths(run_on("serial", "silhouette", request)), found) << metric; });
+      request.memory_bytes = 1000;
+      for (const Outcome& outcome : run_on_ranks(2, backend(), "silhouette", request)) {
+        EXPECT_EQ(widths(outcome), found) << metric;
+      }
+      const Request given{.inputs = {{"distances", distances}, {"labels", number_labels(labels)}}};
+      EXPECT_EQ(widths(run("silhouette", given)), found) << metric;
+    }
+  }
+}
+
+TEST_P(Silhouette, GivesLoneRowsZeroAndLeavesOutUnlabelledOnes) {
+  const Outcome outcome = run("silhouette", line({0, 1, 50, 4}, text_labels({"a", "a", "", "b"})));
+  EXPECT_THAT(widths(outcome), ElementsAre(0.75, DoubleEq(2.0 / 3), IsNan(), 0));
+  EXPECT_DOUBLE_EQ(number(outcome, "mean"), (0.75 + 2.0 / 3) / 3);
+  EXPECT_THAT(outcome.notes, ElementsAre(HasSubstr("no label: 1")));
+}
+
+TEST_P(Silhouette, GivesEqualRowsZeroOnMoreRanksThanRows) {
+  for (const Outcome& outcome :
+       run_on_ranks(5, backend(), "silhouette", line({2, 2, 2}, number_labels({0, 0, 1})))) {
+    EXPECT_THAT(widths(outcome), ElementsAre(0, 0, 0));
+  }
+}
+
+TEST_P(Silhouette, RefusesOneClusterOrOneForEachRow) {
+  for (const Value& labels : {number_labels({4, 4, 4}), number_labels({0, 1, 2})}) {
+    const Error error = error_of([&] { run("silhouette", line({0, 1, 2}, labels)); });
+    EXPECT_EQ(error.status(), TRIVET_BAD_INPUT);
+    EXPECT_EQ(error.place().subject, "labels");
+  }
+}
+
+}  // namespace
+}  // namespace trivet::tests
