@@ -71,8 +71,10 @@ Vector times_scatter(const Vector& cells, Index columns, const Vector& axes, Ind
 }  // namespace
 
 CentredSample::CentredSample(const Points& points)
-    : rows(
-          std::min(points.rows(), std::clamp(points.rows() / kRowsPerSampledRow, kLeastSample, kMostSample))),
+    : CentredSample(points, std::clamp(points.rows() / kRowsPerSampledRow, kLeastSample, kMostSample)) {}
+
+CentredSample::CentredSample(const Points& points, Index most_rows)
+    : rows(std::min(points.rows(), most_rows)),
       columns(points.columns()),
       centre(columns),
       cells(rows * columns) {

@@ -10,6 +10,7 @@ namespace trivet::kernels {
 // Rows drawn with a fixed seed, less each column's median, which outliers do not move.
 struct CentredSample {
   explicit CentredSample(const Points& points);
+  CentredSample(const Points& points, Index most_rows);
 
   Index rows;
   Index columns;

@@ -36,34 +36,19 @@ HWY_INLINE double project_cells(const Sketcher::Map& map, const T* row, double* 
   return total;
 }
 
-template <Norm kNorm, class T>
-double sketch_cells(const Sketcher::Map& map, const T* row, Sketch& sketch) {
-  std::array<double, kSketchWidth + 1> coordinates;
-  const double total = project_cells<kNorm>(map, row, coordinates.data());
-  // Squares of coordinates this large still add up in float32. Clamping lengthens no difference.
-  constexpr double kMost = 0x1p50;
-  const auto narrow = [&](double x) {
-    return static_cast<float>(std::min(std::max(x * map.scale, -kMost), kMost));
-  };
-  for (int a = 0; a < kSketchWidth; ++a) sketch[a] = narrow(coordinates[a]);
-  if (kNorm == Norm::kL2 && map.centre.size() > kSketchWidth) {
-    double rest = total;
-    for (int a = 0; a < kSketchWidth - 1; ++a) rest -= coordinates[a] * coordinates[a];
-    sketch.back() = narrow(std::sqrt(std::max(rest, 0.0)));
-  }
-  return gap_of_total(kNorm, total);
-}
-
 template <class T>
-double sketch_row_of(const Sketcher::Map& map, const T* row, Sketch& sketch) {
-  if (map.norm == Norm::kL2) return sketch_cells<Norm::kL2>(map, row, sketch);
-  if (map.norm == Norm::kL1) return sketch_cells<Norm::kL1>(map, row, sketch);
-  return sketch_cells<Norm::kMax>(map, row, sketch);
+HWY_INLINE double project(const Sketcher& sketcher, const T* row, double* coordinates) {
+  if (sketcher.rule().norm == Norm::kL2) return project_cells<Norm::kL2>(sketcher.map(), row, coordinates);
+  if (sketcher.rule().norm == Norm::kL1) return project_cells<Norm::kL1>(sketcher.map(), row, coordinates);
+  return project_cells<Norm::kMax>(sketcher.map(), row, coordinates);
 }
 
-double sketch_row(const Sketcher::Map& map, const Points& points, Index row, Sketch& sketch) {
-  return points.visit(
-      [&](const auto* cells) { return sketch_row_of(map, cells + row * points.columns(), sketch); });
+double sketch_row(const Sketcher& sketcher, const Points& points, Index row, Sketch& sketch) {
+  std::array<double, kSketchWidth + 1> coordinates;
+  const double total = points.visit([&](const auto* cells) HWY_ATTR {
+    return project(sketcher, cells + row * points.columns(), coordinates.data());
+  });
+  return sketcher.rule().finish(coordinates.data(), total, sketch.data());
 }
 
 }  // namespace
@@ -116,32 +101,22 @@ double scale_for(const CentredSample& sample) {
 
 }  // namespace
 
-Sketcher::Sketcher(const Points& points)
-    : map_{.norm = points.norm(), .weights = std::vector<double>(points.columns() * kStride)},
-      width_(static_cast<int>(std::min<Index>(points.columns(), kSketchWidth))),
-      // Relative to the point's gap from the centre, float32 moves a sketch by 2^-24, and float64 by the
-      // rounding share r for each axis. The last coordinate is the root of a difference of squares that errs
-      // by 16 r, so it errs by 4 sqrt(r).
-      error_share_(0x1p-23 + 5 * std::sqrt(rounding_share(points.columns()))) {
-  const CentredSample sample(points);
-  map_.centre = sample.centre;
-  map_.scale = scale_for(sample);
-  if (map_.norm == Norm::kL2) weigh_principal_axes(sample, map_.weights);
-  if (map_.norm == Norm::kL1) weigh_adjacent_columns(sample.columns, width_, map_.weights);
-  if (map_.norm == Norm::kMax) weigh_widest_columns(sample, width_, map_.weights);
+Sketcher::Sketcher(const Points& points, bool quick) {
+  constexpr Index kQuickSample = 16;
+  const CentredSample sample = quick ? CentredSample(points, kQuickSample) : CentredSample(points);
+  // Relative to the point's gap from the centre, float32 moves a sketch by 2^-24, and float64 by the rounding
+  // share r for each axis. The last coordinate is the root of a difference of squares that errs by 16 r, so
+  // it errs by 4 sqrt(r).
+  const double error_share = 0x1p-23 + 5 * std::sqrt(rounding_share(points.columns()));
+  rule_ = {points.norm(), points.columns(), scale_for(sample), error_share};
+  map_ = {sample.centre, std::vector<double>(points.columns() * kStride)};
+  if (rule_.norm == Norm::kL2 && !quick) weigh_principal_axes(sample, map_.weights);
+  if (rule_.norm == Norm::kL1) weigh_adjacent_columns(sample.columns, width(), map_.weights);
+  if (rule_.norm == Norm::kMax) weigh_widest_columns(sample, width(), map_.weights);
 }
 
 double Sketcher::sketch(const Points& points, Index row, Sketch& sketch) const {
-  return HWY_DYNAMIC_DISPATCH(sketch_row)(map_, points, row, sketch);
-}
-
-// The exact sketches are at most `gap` apart. The query's errs by e x from_centre, where e is the error
-// share, and the point's by e x (from_centre + gap). Summing kSketchWidth float32 terms adds a share under
-// 2^-19, and values too small for float32 move by less than 2^-60, whose square is still a normal number.
-float Sketcher::reach(double gap, double from_centre) const {
-  const double exact = gap + 2 * error_share_ * (from_centre + gap) + kUnderflowGap;
-  constexpr double kMost = 0x1p60;  // beyond every gap between clamped sketches
-  return static_cast<float>(std::min(exact * map_.scale * (1 + 0x1p-18) + 0x1p-60, kMost));
+  return HWY_DYNAMIC_DISPATCH(sketch_row)(*this, points, row, sketch);
 }
 
 }  // namespace trivet::kernels

@@ -12,37 +12,33 @@ Admission::Admission(const Device& device, const KdTree& tree, const SiteSearch&
     for (Index query = 0; query < std::ssize(sites_); ++query)
       least_room_ = std::min(least_room_, partners_.room[query]);
   }
-  summaries_ = Buffer<Summary>(tree.size());
+  summaries_ = Buffer<GroupSummary>(tree.size());
   tree.for_each_upward(device, [&](Index node) { summaries_[node] = summarise(tree[node]); });
 }
 
-Admission::Summary Admission::summarise(const KdNode& node) const {
+GroupSummary Admission::summarise(const KdNode& node) const {
   if (!node.is_leaf()) {
-    const Summary low = summaries_[node.low];
-    const Summary high = summaries_[node.low + 1];
-    return {low.group == high.group ? low.group : kMixed, std::min(low.least_weight, high.least_weight)};
+    GroupSummary summary = summaries_[node.low];
+    summary.join(summaries_[node.low + 1]);
+    return summary;
   }
-  const std::int32_t group = partners_.group_of(node.begin);
+  // Two loops that vectorise, where joining site by site would branch.
+  GroupSummary summary = partners_.summary_of(node.begin);
   std::int32_t differences = 0;
   for (std::int32_t site = node.begin; site < node.end; ++site)
-    differences |= partners_.group_of(site) ^ group;
-  std::int32_t least_weight = INT32_MIN;
-  if (partners_.weight != nullptr) {
-    least_weight = INT32_MAX;
-    for (std::int32_t site = node.begin; site < node.end; ++site)
-      least_weight = std::min(least_weight, partners_.weight[site]);
-  }
-  return {differences == 0 ? group : kMixed, least_weight};
+    differences |= partners_.group_of(site) ^ summary.group;
+  if (differences != 0) summary.group = GroupSummary::kMixed;
+  if (partners_.weight == nullptr) return summary;
+  for (std::int32_t site = node.begin; site < node.end; ++site)
+    summary.least_weight = std::min(summary.least_weight, partners_.weight[site]);
+  return summary;
 }
 
-std::uint64_t Admission::sift_each(Summary summary, Index first, std::uint64_t queries) const {
+std::uint64_t Admission::sift_each(GroupSummary summary, Index first, std::uint64_t queries) const {
   for (std::uint64_t left = queries; left != 0; left &= left - 1) {
     const int bit = std::countr_zero(left);
-    const Index query = first + bit;
-    bool refused = summary.group == partners_.group_of(sites_[query]);
-    if (partners_.weight != nullptr) refused |= summary.least_weight > partners_.room[query];
-    if (summary.group != kMixed) refused |= partners_.bars(query, summary.group);
-    queries ^= static_cast<std::uint64_t>(refused) << bit;
+    queries ^= static_cast<std::uint64_t>(!partners_.may_admit(first + bit, sites_[first + bit], summary))
+               << bit;
   }
   return queries;
 }

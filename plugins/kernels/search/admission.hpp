@@ -19,25 +19,19 @@ class Admission {
   // Bit i of `queries` stands for query `first` + i. Clears those that can admit no site of the node.
   [[nodiscard]] std::uint64_t sift(Index node, Index first, std::uint64_t queries) const {
     if (summaries_.size() == 0) return queries;
-    const Summary summary = summaries_[node];
-    if (summary.group == kMixed && summary.least_weight <= least_room_) return queries;
+    const GroupSummary summary = summaries_[node];
+    if (summary.group == GroupSummary::kMixed && summary.least_weight <= least_room_) return queries;
     return sift_each(summary, first, queries);
   }
 
  private:
-  static constexpr std::int32_t kMixed = -1;
-  struct Summary {
-    std::int32_t group;  // of all its sites, or kMixed
-    std::int32_t least_weight;
-  };
-
-  [[nodiscard]] Summary summarise(const KdNode& node) const;
-  [[nodiscard]] std::uint64_t sift_each(Summary summary, Index first, std::uint64_t queries) const;
+  [[nodiscard]] GroupSummary summarise(const KdNode& node) const;
+  [[nodiscard]] std::uint64_t sift_each(GroupSummary summary, Index first, std::uint64_t queries) const;
 
   Partners partners_;
   std::span<const std::int32_t> sites_;
   std::int32_t least_room_ = INT32_MAX;
-  Buffer<Summary> summaries_;  // for each node; none if there are neither groups nor weights
+  Buffer<GroupSummary> summaries_;  // for each node; none if there are neither groups nor weights
 };
 
 }  // namespace trivet::kernels

@@ -7,6 +7,21 @@
 
 namespace trivet::kernels {
 
+// The groups and weights of a set of sites.
+struct GroupSummary {
+  static constexpr std::int32_t kMixed = -1;
+  static constexpr std::int32_t kNone = -2;  // of no sites
+
+  std::int32_t group;  // of all the sites, or one of the above
+  std::int32_t least_weight;
+
+  TRIVET_PORTABLE static GroupSummary empty() { return {kNone, INT32_MAX}; }
+  TRIVET_PORTABLE void join(const GroupSummary& other) {
+    if (other.group != kNone && other.group != group) group = group == kNone ? other.group : kMixed;
+    if (other.least_weight < least_weight) least_weight = other.least_weight;
+  }
+};
+
 // Plain pointers, so that the same rule serves on an accelerator. A query is numbered by its place in the
 // search's list of sites.
 struct Partners {
@@ -38,13 +53,20 @@ struct Partners {
     return false;
   }
 
-  // Whether `query`, which is the site `own`, may return `candidate`.
+  [[nodiscard]] TRIVET_PORTABLE GroupSummary summary_of(std::int32_t site) const {
+    return {group_of(site), weight != nullptr ? weight[site] : INT32_MIN};
+  }
+
+  // False if `query`, which is the site `own`, may return none of the sites summed up.
+  [[nodiscard]] TRIVET_PORTABLE bool may_admit(std::int64_t query, std::int32_t own,
+                                               GroupSummary sites) const {
+    const bool too_heavy = weight != nullptr && sites.least_weight > room[query];
+    return !(too_heavy | (sites.group == group_of(own)) | bars(query, sites.group));
+  }
+
   [[nodiscard]] TRIVET_PORTABLE bool admits(std::int64_t query, std::int32_t own,
                                             std::int32_t candidate) const {
-    const std::int32_t other_group = group_of(candidate);
-    if (other_group == group_of(own)) return false;
-    if (weight != nullptr && weight[candidate] > room[query]) return false;
-    return !bars(query, other_group);
+    return may_admit(query, own, summary_of(candidate));
   }
 };
 

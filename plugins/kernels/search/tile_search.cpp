@@ -72,7 +72,7 @@ class TileSearch {
       from_centre_[query] = tiles_.sketcher.sketch(*packet_.points, packet_.rows[query], sketch);
       for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketch[a];
       shortlist(query).clear(packet_.limit(query));
-      sketches_.reach[query] = tiles_.sketcher.reach(packet_.limit(query), from_centre_[query]);
+      sketches_.reach[query] = tiles_.sketcher.rule().reach(packet_.limit(query), from_centre_[query]);
       frames_[query] = nullptr;
     }
     tiles_.tree.find_leaves([&](Index query, Index axis) { return sketches_.at[axis][query]; },
@@ -198,7 +198,7 @@ class TileSearch {
 
   void tighten(Index query) {
     const double worst = shortlist(query).worst().gap();
-    sketches_.reach[query] = tiles_.sketcher.reach(worst, from_centre_[query]);
+    sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
     queries_[query].limit = frames_[query]->score_limit(rounded_[query], worst);
   }
 

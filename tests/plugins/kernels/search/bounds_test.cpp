@@ -7,20 +7,12 @@
 #include "plugins/kernels/principal_axes.hpp"
 #include "plugins/kernels/random.hpp"
 #include "plugins/kernels/search/byte_kernels.hpp"
-#include "tests/plugins/kernels/search/hard_points.hpp"
-#include "tests/support/backends.hpp"
+#include "tests/plugins/kernels/search/index_checks.hpp"
 
 namespace trivet::tests {
 namespace {
 
 using namespace trivet::kernels;
-
-const std::vector<std::string> kNorms{"euclidean", "manhattan", "chebyshev"};
-
-Points points_of(const Cloud& cloud, const std::string& metric) {
-  return {Array(cloud.cells.data(), cloud.rows(), cloud.columns), metric_named(metric),
-          Device(device("serial", 1)), "points"};
-}
 
 std::vector<std::int32_t> first_rows(Index count) {
   std::vector<std::int32_t> rows(count);
@@ -136,7 +128,7 @@ bool reaches(const Sketcher& sketcher, const Points& points, Index query, Index 
   static PacketSketches packet;
   Sketch sketch;
   packet.width = sketcher.width();
-  packet.reach[0] = sketcher.reach(gap, sketcher.sketch(points, query, sketch));
+  packet.reach[0] = sketcher.rule().reach(gap, sketcher.sketch(points, query, sketch));
   for (int a = 0; a < kSketchWidth; ++a) packet.at[a][0] = sketch[a];
   sketcher.sketch(points, row, sketch);
   QuerySet queries{1};
