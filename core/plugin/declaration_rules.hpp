@@ -1,0 +1,36 @@
+// What the host requires of a plugin's declaration.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trivet/declaration.hpp"
+
+namespace trivet::core {
+
+// Letters, digits, '_' and '-', beginning with a letter: fit for a flag, a key and a file name.
+bool is_name(std::string_view text);
+
+// The parts of a text such as "queries|points"; none if it is empty.
+std::vector<std::string> split(std::string_view text, char separator);
+
+// The item with that name, or null.
+template <class Item>
+const Item* find_named(const std::vector<Item>& items, std::string_view name) {
+  for (const Item& item : items) {
+    if (item.name == name) return &item;
+  }
+  return nullptr;
+}
+
+template <class Item>
+std::vector<std::string> names_of(const std::vector<Item>& items, std::vector<std::string> earlier = {}) {
+  for (const Item& item : items) earlier.push_back(item.name);
+  return earlier;
+}
+
+// Why the declaration cannot be used, or nothing.
+std::string fault_of(const Declaration& declaration);
+
+}  // namespace trivet::core

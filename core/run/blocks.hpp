@@ -1,0 +1,12 @@
+// Lays values out as the columns of a file, by their roles.
+#pragma once
+
+#include "core/files/write.hpp"
+#include "core/run/workspace.hpp"
+
+namespace trivet::core {
+
+// The blocks borrow the workspace's tables.
+std::vector<files::Block> lay_out(const OutputPlan& output, files::Format format, const Workspace& workspace);
+
+}  // namespace trivet::core

@@ -1,0 +1,106 @@
+#include "core/run/gaps.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "core/files/parallel.hpp"
+#include "core/files/text.hpp"
+#include "core/pipeline/wording.hpp"
+#include "core/plugin/declaration_rules.hpp"
+#include "core/run/gather.hpp"
+
+namespace trivet::core {
+namespace {
+
+bool is_finite_array(const Value& array, const files::Control& control) {
+  if (array.kind == TRIVET_TABLE) return false;
+  std::atomic<bool> finite = true;
+  with_cells(array.dtype, array.data.get(), [&]<class T>(const T* cells) {
+    files::for_each_range(control, array.rows, array.columns * Index{sizeof(T)}, [&](Index begin, Index end) {
+      bool good = true;
+      for (Index row = begin; row < end; ++row) {
+        for (Index c = 0; c < array.columns; ++c)
+          good &= std::isfinite(cells[row * array.row_stride + c * array.column_stride]);
+      }
+      if (!good) finite = false;
+    });
+  });
+  return finite;
+}
+
+bool is_gap(const Value& value, Index row, Index column) {
+  const bool text = value.kind == TRIVET_TABLE && value.table[column].is_text();
+  return text ? value(row, column) < 0 : std::isnan(value(row, column));
+}
+
+std::string name_of(const Binding& binding, Index column) {
+  return binding.data.table->column_name(binding.columns.used[column]);
+}
+
+[[noreturn]] void refuse_gap(const Binding& binding, Index row, Index column, Missing missing,
+                             const Plan& plan) {
+  const files::Table& table = *binding.data.table;
+  const std::string typed = table.text ? table.cell_text(row, binding.columns.used[column]) : "NaN";
+  const bool from_step = find_named(plan.inputs, binding.data.name) == nullptr;
+  const std::string advice = from_step
+                                 ? fmt::format("It comes from {}.", binding.data.name)
+                                 : fmt::format("{}Set {} to skip such rows.",
+                                               missing == Missing::kKeep ? "This step takes no gaps. " : "",
+                                               plan.spell_option("missing", "drop"));
+  refuse(binding.rows.locate(row),
+         fmt::format("{} is missing ({}). {}", files::excerpt(name_of(binding, column)),
+                     typed.empty() ? "an empty cell" : files::printable(typed), advice));
+}
+
+}  // namespace
+
+void keep_rows(Binding& binding, const std::vector<Index>& positions, const files::Control& control) {
+  if (std::ssize(positions) == binding.rows.size()) return;
+  if (positions.empty()) refuse(binding.data.table->name, "no row is left once those with gaps are dropped.");
+  if (binding.value.rows != binding.rows.size())
+    refuse(binding.data.name, "a tree cannot lose the rows that another input of the step lacks.");
+  auto kept = std::make_shared<std::vector<Index>>();
+  for (const Index position : positions) kept->push_back(binding.rows[position]);
+  binding.value = gather_rows(binding.value, positions, control);
+  binding.rows.kept = std::move(kept);
+}
+
+void treat_gaps(Binding& binding, Missing missing, const Plan& plan, const files::Control& control) {
+  const Value& value = binding.value;
+  if (is_finite_array(value, control)) return;
+  const bool pass_on = missing == Missing::kKeep && value.kind == TRIVET_TABLE;
+  std::vector<Index> counts(value.columns);
+  std::vector<Index> kept;
+  for (Index row = 0; row < value.rows; ++row) {
+    bool whole = true;
+    for (Index column = 0; column < value.columns; ++column) {
+      if (std::isinf(value(row, column)))
+        refuse(binding.rows.locate(row),
+               fmt::format("{} is infinite.", files::excerpt(name_of(binding, column))));
+      if (pass_on || !is_gap(value, row, column)) continue;
+      if (missing != Missing::kDrop) refuse_gap(binding, row, column, missing, plan);
+      ++counts[column];
+      whole = false;
+    }
+    if (whole) kept.push_back(row);
+  }
+  for (Index column = 0; column < value.columns; ++column) {
+    if (counts[column] > 0) binding.gaps.push_back({name_of(binding, column), counts[column]});
+  }
+  keep_rows(binding, kept, control);
+}
+
+void drop_blank_distances(Binding& binding, const files::Control& control) {
+  const Distances distances(binding.value.cells_abi());
+  const Index n = distances.rows();
+  std::vector<Index> kept;
+  for (Index a = 0; a < n; ++a) {
+    Index b = 0;
+    while (b < n && (b == a || std::isnan(distances(a, b)))) ++b;
+    if (b < n || n == 1) kept.push_back(a);
+  }
+  keep_rows(binding, kept, control);
+}
+
+}  // namespace trivet::core

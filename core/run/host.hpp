@@ -1,0 +1,55 @@
+// The plugins and open devices that runs share. A front end keeps one, and threads may share it.
+#pragma once
+
+#include <chrono>
+
+#include "core/plugin/catalog.hpp"
+
+namespace trivet::core {
+
+const char* version();
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+struct DeviceName {
+  std::string backend;
+  int ordinal = 0;
+  int threads = 1;
+
+  auto operator<=>(const DeviceName&) const = default;
+};
+
+class Host {
+ public:
+  // Plugins are sought in `folders`, then in TRIVET_PLUGIN_PATH, then in trivet/ beside this library.
+  explicit Host(std::vector<std::filesystem::path> folders = {});
+
+  Catalog& catalog() { return catalog_; }
+
+  // It stays open as long as the host. Throws BadInput with the reason why it is unusable here.
+  const trivet_device& open(const DeviceName& name);
+  bool is_open(const DeviceName& name);
+  // The time that opening it took, the first time that this is asked; then 0.
+  double claim_start_seconds(const DeviceName& name);
+
+ private:
+  struct OpenDevice {
+    std::shared_ptr<const trivet_device> device;
+    double unclaimed_seconds = 0;
+  };
+
+  Catalog catalog_;
+  std::mutex mutex_;
+  std::map<DeviceName, OpenDevice> devices_;
+};
+
+}  // namespace trivet::core

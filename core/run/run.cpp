@@ -1,0 +1,78 @@
+#include "core/run/run.hpp"
+
+#include <fmt/core.h>
+
+#include "core/pipeline/wording.hpp"
+#include "core/run/backend_choice.hpp"
+#include "core/run/machine.hpp"
+#include "core/run/saver.hpp"
+#include "core/run/step.hpp"
+
+namespace trivet::core {
+namespace {
+
+void check_inputs_exist(const Plan& plan) {
+  for (const InputPlan& input : plan.inputs) {
+    std::error_code unknown;  // reading will say why
+    if (input.value || input.path == "-" || std::filesystem::exists(input.path, unknown) || unknown) continue;
+    std::vector<std::string> neighbours;
+    const std::filesystem::path folder = input.path.parent_path();
+    for (const auto& entry : std::filesystem::directory_iterator(folder.empty() ? "." : folder, unknown))
+      neighbours.push_back(entry.path().filename());
+    const std::string nearest = suggestion(input.path.filename().string(), neighbours);
+    refuse(input.place, fmt::format("there is no file {}.{}", input.path.string(),
+                                    nearest.ends_with('?') ? " " + nearest : ""));
+  }
+}
+
+RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Saver& saver) {
+  const Stopwatch whole;
+  check_inputs_exist(plan);
+  check_backend_serves(plan, host.catalog());
+  open_named_backends(plan, host, options);
+  const Stopwatch reading;
+  Workspace workspace(plan, file_control(plan, options));
+  saver.check_contents(workspace);
+  RunResult result{.pipeline = plan.file,
+                   .threads = threads_of(plan),
+                   .inputs = workspace.inputs(),
+                   .read_seconds = reading.seconds()};
+  for (std::size_t index = 0; index < plan.steps.size(); ++index) {
+    result.steps.push_back(run_step(plan, plan.steps[index], workspace, host, options));
+    for (const auto& [name, output] : result.steps.back().outputs) workspace.add(output);
+    const Stopwatch writing;
+    saver.write_after(index, workspace);
+    result.write_seconds += writing.seconds();
+  }
+  result.written = saver.written();
+  result.peak_bytes = peak_memory();
+  result.seconds = whole.seconds();
+  return result;
+}
+
+}  // namespace
+
+files::Control file_control(const Plan& plan, const RunOptions& options) {
+  return {.threads = threads_of(plan), .memory_bytes = available_memory(), .stop = options.stop};
+}
+
+RunResult run(const Plan& plan, Host& host, const RunOptions& options) {
+  Saver saver(plan, options);
+  try {
+    return run_steps(plan, host, options, saver);
+  } catch (const Error& error) {
+    throw Error(error.status(), error.what() + saver.account());
+  } catch (const std::bad_alloc&) {
+    throw Failure("the memory ran out." + saver.account());
+  }
+}
+
+void check(const Plan& plan, Host& host, const RunOptions& options) {
+  const Saver saver(plan, options);
+  check_inputs_exist(plan);
+  check_backend_serves(plan, host.catalog());
+  Workspace workspace(plan, file_control(plan, options));
+  saver.check_contents(workspace);
+}
+
+}  // namespace trivet::core

@@ -1,0 +1,113 @@
+#include "core/run/step.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/files/parallel.hpp"
+#include "core/pipeline/wording.hpp"
+#include "core/plugin/declaration_rules.hpp"
+#include "core/run/backend_choice.hpp"
+
+namespace trivet::core {
+namespace {
+
+bool is_summarised(trivet_role role) {
+  return role == TRIVET_ROLE_CLUSTERS || role == TRIVET_ROLE_CENTERS || role == TRIVET_ROLE_CURVE ||
+         role == TRIVET_ROLE_CONFUSION || role == TRIVET_ROLE_SPECTRUM;
+}
+
+std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, Extras extras) {
+  std::set<std::string> wanted;
+  const auto want = [&](const Reference& reference) {
+    if (reference.source == step.name) wanted.insert(reference.part);
+  };
+  for (const StepPlan& other : plan.steps) {
+    for (const Argument& argument : other.arguments) want(argument.reference);
+  }
+  for (const OutputPlan& file : plan.outputs) std::ranges::for_each(file.parts, want);
+  const std::vector<Output>& outputs = step.declaration->outputs;
+  // Centers are written with their clusters' sizes.
+  const bool sizes = std::ranges::any_of(outputs, [&](const Output& output) {
+    return output.role == TRIVET_ROLE_CENTERS && wanted.contains(output.name);
+  });
+  for (const Output& output : outputs) {
+    if (extras == Extras::kAll || (extras == Extras::kSummary && is_summarised(output.role)) ||
+        (sizes && output.role == TRIVET_ROLE_CLUSTERS))
+      wanted.insert(output.name);
+  }
+  return wanted;
+}
+
+Request request_for(const Plan& plan, const StepPlan& step, const std::vector<Binding>& inputs,
+                    const RunOptions& options) {
+  Request request{.parameters = step.parameters.values, .wanted = wanted_outputs(plan, step, options.extras)};
+  for (const Binding& input : inputs) request.inputs.emplace(input.name, input.value);
+  request.progress = [&](const char* stage, double done, double total) {
+    if (stage != nullptr && options.progress) options.progress(step.name, stage, done, total);
+    return options.stop && options.stop();
+  };
+  return request;
+}
+
+std::string place_of(const Place& place, const StepPlan& step, const std::vector<Binding>& inputs) {
+  if (const Binding* input = find_named(inputs, place.subject)) return input->locate(place.row, place.column);
+  const auto given = step.parameters.places.find(place.subject);
+  return given != step.parameters.places.end() ? given->second : placed(step.place, step.name);
+}
+
+std::vector<std::pair<std::string, double>> with_start(double start, const Outcome& outcome) {
+  std::vector<std::pair<std::string, double>> phases{{"start", start}, {"transfer", 0}};
+  for (const auto& phase : outcome.phases) {
+    const auto same = std::ranges::find(phases, phase.first, &std::pair<std::string, double>::first);
+    if (same == phases.end()) {
+      phases.push_back(phase);
+    } else {
+      same->second += phase.second;
+    }
+  }
+  return phases;
+}
+
+// Gives the time that went into opening the device before the step began.
+double invoke(const Plan& plan, const StepPlan& step, Host& host, const RunOptions& options,
+              const files::Control& control, StepResult& result) {
+  Request request = request_for(plan, step, result.inputs, options);
+  BackendChoice choice = choose_backend(plan, step, request, host, options);
+  const trivet_device& device = host.open(choice.device);
+  const double start = host.claim_start_seconds(choice.device);
+  request.memory_bytes = choice.memory_bytes;
+  Outcome outcome = run(*choice.plugin, request, device);
+  result.plugin = choice.plugin->file;
+  result.backend = choice.device.backend;
+  result.device = device.description;
+  result.outputs = adopt_outputs(step, result.inputs, outcome.outputs, control);
+  result.figures = std::move(outcome.figures);
+  result.phases = with_start(start, outcome);
+  result.notes = std::move(choice.notes);
+  result.notes.insert(result.notes.end(), outcome.notes.begin(), outcome.notes.end());
+  return choice.was_open ? start : 0;
+}
+
+}  // namespace
+
+StepResult run_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
+                    const RunOptions& options) {
+  files::check_stop(workspace.control());
+  const Stopwatch stopwatch;
+  StepResult result{.name = step.name,
+                    .declaration = step.declaration,
+                    .parameters = step.parameters.values,
+                    .inputs = workspace.bind(step)};
+  try {
+    result.seconds = invoke(plan, step, host, options, workspace.control(), result);
+  } catch (const Stopped&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(error.status(), placed(place_of(error.place(), step, result.inputs), error.what()));
+  }
+  result.seconds += stopwatch.seconds();
+  return result;
+}
+
+}  // namespace trivet::core

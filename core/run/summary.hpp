@@ -1,0 +1,17 @@
+// Results as text, for people. Names from files are made safe for a terminal.
+#pragma once
+
+#include "core/run/compare.hpp"
+
+namespace trivet::core {
+
+std::string summarise(const RunResult& result);
+std::string summarise(const Comparison& comparison);
+
+// "0.42 ms", "3.1 s" or "2 min 5 s".
+std::string spell_seconds(double seconds);
+
+// Lines whose cells stand in columns.
+std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+
+}  // namespace trivet::core
