@@ -1,0 +1,48 @@
+// The V-cycle, in float32 on any backend.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "plugins/eigen/amg/cycle_kernels.hpp"
+#include "plugins/eigen/amg/hierarchy.hpp"
+#include "plugins/eigen/preconditioner.hpp"
+
+namespace trivet::eigen::amg {
+
+class Cycle : public Preconditioner {
+ public:
+  explicit Cycle(std::unique_ptr<CycleKernels> kernels) : kernels_(std::move(kernels)) {}
+
+  // Loads further levels below those that it has.
+  void append(std::span<const Level> levels);
+  void keep_only_finest() { stages_.resize(1); }
+
+  void apply(Block residuals, Block out, double shift) override;
+
+  // Multiplies vectors on the finest level by the product of (I - weight M A) over the weights, where M is
+  // the cycle. That leaves of them what the cycle is slow to correct.
+  void filter(const Device& device, std::span<const float> weights, Candidates& vectors);
+
+ private:
+  // A level where the kernels can read it, with room for A x = b on it.
+  struct Stage {
+    std::unique_ptr<CycleMatrix> restriction, prolongation, matrix;
+    float top = 0;
+    Index unknowns = 0;
+    int lanes = 0;
+    std::shared_ptr<float> b, x, spare;
+  };
+
+  void use_lanes(int lanes);
+  void solve(std::size_t depth);
+  void correct(std::size_t depth, const float* residual, Term start, float* out);
+  void smooth(Stage& stage, float weight) const;
+
+  std::unique_ptr<CycleKernels> kernels_;
+  std::vector<Stage> stages_;
+  int lanes_ = 0;
+};
+
+}  // namespace trivet::eigen::amg

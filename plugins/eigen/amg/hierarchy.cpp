@@ -1,0 +1,105 @@
+#include "plugins/eigen/amg/hierarchy.hpp"
+
+#include "plugins/eigen/amg/host_product.hpp"
+#include "plugins/eigen/amg/spectrum.hpp"
+
+namespace trivet::eigen::amg {
+namespace {
+
+// A level this small is factored as a dense matrix, in a few milliseconds.
+constexpr Index kMostDenseUnknowns = 400;
+
+// On the mesh itself the faint links across a brick's diagonal must count, or aggregates stay small. Coarse
+// levels have many faint links that smoothing made, often between parts that move apart.
+constexpr float kStrongOnFinest = 0.05F;
+constexpr float kStrongOnCoarse = 0.25F;
+
+std::shared_ptr<const BlockMatrix> shared(BlockMatrix matrix) {
+  return std::make_shared<const BlockMatrix>(std::move(matrix));
+}
+
+// A lone candidate is only a guess: a normalised Laplacian's null vector is not constant. It is right on the
+// whole, so smoothing mends it.
+void relax(const Device& device, const Level& level, RawVector<float>& candidate) {
+  constexpr int kSteps = 4;  // they leave at most 1/81 of the energy of each rough part
+  RawVector<float> next(candidate.size());
+  for (int step = 0; step < kSteps; ++step) {
+    const float weight = smoothing_weight(level.top, step, kSteps);
+    multiply_on_host(device, *level.matrix, 1,
+                     {next.data(), {-weight, candidate.data()}, {1, candidate.data()}});
+    std::swap(candidate, next);
+  }
+}
+
+// T (I - weight A): one Jacobi step takes the energy of the jumps between aggregates out of the basis.
+BlockMatrix smoothed(const Device& device, const BlockMatrix& tentative, const Level& level) {
+  constexpr float kWeightTimesTop = 1.6F;  // theory has 4/3; solids take a tenth fewer steps with this
+  const float weight = kWeightTimesTop / level.top;
+  BlockMatrix result = product(device, tentative, *level.matrix);
+  const int cells = result.height * result.width;
+  for_each_index(device, result.rows, [&](Index row) {
+    const auto members = level.aggregates.members_of(row);
+    for (Index at = result.offsets[row]; at < result.offsets[row + 1]; ++at) {
+      float* block = result.block(at);
+      for (int cell = 0; cell < cells; ++cell) block[cell] *= -weight;
+      const auto member = std::ranges::lower_bound(members, result.indices[at]);
+      if (member == members.end() || *member != result.indices[at]) continue;
+      const float* own = tentative.block(tentative.offsets[row] + (member - members.begin()));
+      for (int cell = 0; cell < cells; ++cell) block[cell] += own[cell];
+    }
+  });
+  return result;
+}
+
+// The Galerkin product of a level.
+Coarsening next_level(const Device& device, const Level& level, const Candidates& candidates) {
+  const BlockMatrix& matrix = *level.matrix;
+  const int size = candidates.count > matrix.height ? grown_size(matrix.height) : matrix.height;
+  Tentative tentative = fit_candidates(device, matrix, level.aggregates, candidates, size);
+  Coarsening next{smoothing_stays_sparse(matrix, level.aggregates)
+                      ? smoothed(device, tentative.restriction, level)
+                      : std::move(tentative.restriction),
+                  {},
+                  {},
+                  std::move(tentative.coarse)};
+  next.prolongation = transposed(device, next.restriction);
+  next.matrix = galerkin_product(device, next.restriction, matrix, next.prolongation);
+  scale_nodes(device, next);
+  return next;
+}
+
+}  // namespace
+
+Hierarchy::Hierarchy(const Device& device, const Csr& matrix, int node_size) : device_(device) {
+  constants_ = add_level(finest_level(device, matrix, node_size));
+  coarsen(constants_);
+}
+
+void Hierarchy::rebuild(Candidates candidates) {
+  levels_.resize(1);
+  coarsen(std::move(candidates));
+}
+
+Candidates Hierarchy::add_level(Coarsening next) {
+  const float strong_share = levels_.empty() ? kStrongOnFinest : kStrongOnCoarse;
+  Level& level =
+      levels_.emplace_back(Level{shared(std::move(next.restriction)), shared(std::move(next.prolongation))});
+  if (next.matrix.unknowns() <= kMostDenseUnknowns) {
+    const auto inverse = shared(inverse_factor(next.matrix));
+    levels_.push_back({inverse, shared(transposed(device_, *inverse))});
+    return {};
+  }
+  level.top = spectral_top(device_, next.matrix);
+  level.aggregates = aggregate(device_, next.matrix, strong_share);
+  level.matrix = shared(std::move(next.matrix));
+  return std::move(next.candidates);
+}
+
+void Hierarchy::coarsen(Candidates candidates) {
+  while (levels_.back().matrix && levels_.back().aggregates.count() > 0) {
+    if (candidates.count == 1) relax(device_, levels_.back(), candidates.values);
+    candidates = add_level(next_level(device_, levels_.back(), candidates));
+  }
+}
+
+}  // namespace trivet::eigen::amg

@@ -1,0 +1,28 @@
+// Changes of basis that make a level's diagonal blocks, or all of the coarsest level, the identity.
+#pragma once
+
+#include "plugins/eigen/amg/tentative.hpp"
+#include "plugins/eigen/csr.hpp"
+
+namespace trivet::eigen::amg {
+
+// A level in the making. For the matrix A of the level above, `matrix` is R A P, and P = R'.
+struct Coarsening {
+  BlockMatrix restriction;
+  BlockMatrix prolongation;
+  BlockMatrix matrix;
+  Candidates candidates;
+};
+
+// The finest level: the matrix in float32, up to one positive factor. Each candidate is constant in one
+// unknown of every node and zero in the others. For a solid those are its translations.
+Coarsening finest_level(const Device& device, const Csr& matrix, int node_size);
+
+// Changes the basis within each node so that the diagonal blocks become the identity.
+void scale_nodes(const Device& device, Coarsening& level);
+
+// The inverse F of the Cholesky factor of a small matrix with a unit diagonal, so that F' F is its inverse.
+// It has nodes of one unknown.
+BlockMatrix inverse_factor(const BlockMatrix& matrix);
+
+}  // namespace trivet::eigen::amg
