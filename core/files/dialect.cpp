@@ -145,7 +145,9 @@ Trial try_separator(const Source& source, std::string_view text, char separator,
     by_width[std::ssize(sample.records[row].cells)].push_back(row);
   }
   for (const auto& [width, rows] : by_width) {
-    if (rows.size() >= sample.typical.size()) {
+    const bool tie = rows.size() == sample.typical.size();
+    // Of widths as common, the first record's is kept, or else the largest.
+    if (rows.size() > sample.typical.size() || (tie && sample.width != std::ssize(sample.cells(0)))) {
       sample.width = width;
       sample.typical = rows;
     }
@@ -180,7 +182,9 @@ Trial best_trial(const Source& source, std::string_view text, const ReadOptions&
   }
   if (!best.perfect() && (occurs(' ') || occurs('\t'))) {
     Trial blanks = try_separator(source, text, kBlanks, options);
-    if (best.splits() ? blanks.perfect() : blanks.splits() && blanks.numeric > 0) {
+    // One column of labels such as "class 1", under its name.
+    const bool labels = blanks.sample.width == 2 && blanks.sample.cells(0).size() == 1 && blanks.numeric < 1;
+    if (best.splits() ? blanks.perfect() : blanks.splits() && blanks.numeric > 0 && !labels) {
       return blanks;
     }
   }

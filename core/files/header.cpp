@@ -8,6 +8,9 @@
 namespace trivet::files {
 namespace {
 
+// A table of no more rows was likely typed, and typed tables often begin with 0 or 0,1.
+constexpr Index kFewRows = 20;
+
 [[noreturn]] void doubt(const Sample& sample, Index top, std::string_view why) {
   sample.source->refuse(
       sample.records[top].begin,
@@ -18,13 +21,23 @@ namespace {
 
 // Many single columns begin with 0, so it takes more to call that a header.
 bool lone_zero_is_header(const Sample& sample, Index top) {
-  constexpr Index kManyRows = 20;
   const bool points_on_whole_numbers =
       !sample.all_below(top, 0, [](auto& cell) { return !cell.text.ends_with(".0"); });
   if (sample.all_text() || points_on_whole_numbers) return true;
-  if (sample.size() > top + kManyRows)
+  if (sample.size() > top + kFewRows)
     doubt(sample, top, "is a bare 0 above fractions, as a header from pandas is");
   return false;
+}
+
+// Whether each number of a counting row is at most 1 below the least of its column.
+bool lies_among_rows(const Sample& sample, Index top) {
+  for (Index column = 0; column < sample.filled; ++column) {
+    const auto far_above = [&](auto& cell) {
+      return sample.number(cell).value_or(0) > static_cast<double>(column + 1);
+    };
+    if (sample.all_below(top, column, far_above)) return false;
+  }
+  return true;
 }
 
 bool counting_is_header(const Sample& sample, Index top) {
@@ -40,10 +53,12 @@ bool counting_is_header(const Sample& sample, Index top) {
   if (foreign) return true;
   const auto& next = sample.cells(top + 1);
   const bool distances = next[0].text == "1" && next[1].text == "0" && below < sample.filled;
-  if (distances) return false;
-  // Five whole numbers hardly count from 0 by chance, unless the next row goes on counting.
-  constexpr Index kBeyondChance = 5;
-  if (sample.filled < kBeyondChance || next[0].text == std::to_string(sample.filled)) {
+  const bool goes_on_counting =
+      next[0].text == std::to_string(sample.filled) && next[1].text == std::to_string(sample.filled + 1);
+  if (distances || goes_on_counting) return false;
+  constexpr Index kBeyondChance = 5;  // so many whole numbers hardly count from 0 by chance
+  if (sample.filled < kBeyondChance) {
+    if (below <= kFewRows && lies_among_rows(sample, top)) return false;
     doubt(sample, top, "counts from 0, as a header from pandas does");
   }
   return true;
@@ -59,13 +74,8 @@ bool recurs(const Sample& sample, Index top) {
   return true;
 }
 
-// An empty corner above words, or above rows that count from 0 or 1.
 bool has_row_names(const Sample& sample, Index top) {
-  if (!sample.cells(top).front().text.empty() || top + 2 >= sample.size()) return false;
-  const RawCell& first = sample.cells(top + 1).front();
-  const bool numbered = sample.number(first).value_or(2) <= 1;
-  const bool named = !sample.numeric.front() && first.text != sample.cells(top + 2).front().text;
-  return (numbered || named) && sample.has_row_names_below(top);
+  return sample.cells(top).front().text.empty() && top + 2 < sample.size() && sample.has_row_names_below(top);
 }
 
 // Years or wavelengths.

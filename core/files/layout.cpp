@@ -107,8 +107,13 @@ void pass_preamble(const Sample& sample, Index top, bool header, Layout& layout)
     const bool wordless =
         std::none_of(cells.begin(), cells.end(), [&](auto& cell) { return sample.is_word(cell); });
     const bool adjoins = row + 1 == top && !sample.records[top].after_empty_row;
-    const bool over_decimal_commas = sample.width == 2 && separator == ',';
-    const bool may_be_row = (filled_width(cells) > 1 && separator != kBlanks) || over_decimal_commas;
+    const auto& first = sample.cells(top);
+    const bool whole = !first.front().has_decimal_mark() && !first.back().has_decimal_mark();
+    const bool over_decimal_commas = sample.width == 2 && separator == ',' && whole;
+    // Between blanks a title has many cells, so only one that R could have written is in doubt.
+    const bool may_be_row = separator == kBlanks
+                                ? std::ssize(cells) + 1 == sample.width && !first.front().has_decimal_mark()
+                                : filled_width(cells) > 1 || over_decimal_commas;
     if (!header && (wordless || (adjoins && may_be_row))) refuse_width(sample, row);
     skipped = true;
   }

@@ -1,7 +1,7 @@
 #include "core/files/sample.hpp"
 
+#include <set>
 #include <string>
-#include <utility>
 
 namespace trivet::files {
 
@@ -44,11 +44,13 @@ Evidence Sample::evidence(Index row) const {
 }
 
 bool Sample::has_row_names_below(Index row) const {
-  double previous = -1;
+  std::set<std::string_view> names;
+  std::optional<double> previous;
   return all_below(row, 0, [&](const RawCell& cell) {
-    const double value = number(cell).value_or(previous);
-    const bool ascends = value > std::exchange(previous, value) && !cell.has_decimal_mark();
-    return ascends || cell.quoted || is_word(cell);
+    const auto value = cell.has_decimal_mark() ? std::nullopt : number(cell);
+    const bool counts = value && (previous ? *value == *previous + 1 : *value == 0 || *value == 1);
+    previous = value;
+    return counts || ((cell.quoted || is_word(cell)) && names.insert(cell.text).second);
   });
 }
 

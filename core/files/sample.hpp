@@ -59,7 +59,7 @@ struct Sample {
     });
   }
 
-  // Row names are words, or in quotes, or whole numbers that ascend.
+  // Row names count from 0 or 1, or are distinct, and words or in quotes.
   [[nodiscard]] bool has_row_names_below(Index row) const;
   // R's write.table leaves the column of row names out of the header.
   [[nodiscard]] bool lacks_first_name(Index row) const;

@@ -117,8 +117,8 @@ TEST(MatrixMarket, EveryFormGivesTheSameMatrix) {
            "coordinate integer symmetric\r\n3 3 3\r\n1 1 2\r\n1 2 1\r\n2 3 1\r\n",
            "coordinate real symmetric\n3 3 4\n1 1 2\n1 2 1\n2 1 1\n2 3 1\n",
            "coordinate pattern symmetric\r3 3 4\r1 1\r1 1\r2 1\r3 2\r",
-           "Coordinate REAL hermitian\n\n 3\t3 4\n 1 1 0.15D+01\n\n% half\n1 1 5.0-001\n2.0 1e0 +1. \n3 2 "
-           "10d-1\n",
+           "Coordinate REAL hermitian\n\n 3\t3 3\n 1 1 2\n\n% more\n2.0 1e0 +1. \n3 2 1\n",
+           "coordinate real symmetric\n3 3 4\n1 1 0.15D+01\n1 1 5.0-001\n2 1 1\n3 2 10d-1\n",
            "array real general\n3 3\n2\n1\n0\n1\n0\n1\n0\n1\n0\n",
            "array integer symmetric\n3 3\n2\n1\n0\n0\n1\n0\n",
        }) {
