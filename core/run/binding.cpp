@@ -65,10 +65,10 @@ bool counts_from_minus_one(const TableColumn& column, Index rows) {
 
 // Classes such as -1 and 1, or a score of -1, 0 or 1, are not cluster labels; so an input must both count as
 // those do, and be stored or named as programs save them.
-bool holds_unclustered_rows(const Source& source, const TableColumn& column) {
+bool holds_unclustered_rows(const Source& source, Index index, const TableColumn& column) {
   const files::Table& table = *source.data.table;
   if (!source.is_input) return table.cells.role == TRIVET_ROLE_CLUSTERS;
-  const std::string name = files::lowercase(column.name);
+  const std::string name = files::lowercase(table.columns[index].name);
   const bool saved_so = table.text ? name.ends_with("labels") || name.starts_with("cluster")
                                    : table.cells.dtype == TRIVET_INT64;
   return saved_so && !column.is_text() && counts_from_minus_one(column, table.rows());
@@ -77,8 +77,8 @@ bool holds_unclustered_rows(const Source& source, const TableColumn& column) {
 void bind_labels(Binding& binding, const Source& source, const files::Control& control) {
   const files::Table& table = *source.data.table;
   TableColumn column = column_of(table, binding.columns.used.front(), control, true);
-  if (!source.is_input && !table.has_header) column.name = table.name.substr(table.name.find('.') + 1);
-  if (holds_unclustered_rows(source, column)) {
+  if (!table.has_header) column.name = binding.name;
+  if (holds_unclustered_rows(source, binding.columns.used.front(), column)) {
     const Value labels = Value::vector(TRIVET_FLOAT64, table.rows());
     for (Index row = 0; row < labels.rows; ++row)
       labels.cells<double>()[row] = column[row] < 0 ? std::nan("") : column[row];

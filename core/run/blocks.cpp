@@ -29,6 +29,12 @@ Block table_block(const files::Table& table, std::vector<Index> columns, RowList
   return {.table = &table, .columns = std::move(columns), .rows = std::move(rows)};
 }
 
+Block id_block(const Origin& origin, RowList rows, const std::string& name) {
+  Block block = table_block(*origin.table, {*origin.id}, std::move(rows));
+  block.names = {name};
+  return block;
+}
+
 void add_centers(std::vector<Block>& blocks, const Data& data) {
   const Centers& centers = *data.centers;
   const Origin& origin = *data.refers_to.origin;
@@ -37,7 +43,7 @@ void add_centers(std::vector<Block>& blocks, const Data& data) {
     blocks.push_back(table_block(*origin.table, {}, rows));
   } else {
     blocks.push_back({.value = vector_of(*rows), .names = {"row"}});
-    if (origin.id) blocks.push_back(table_block(*origin.table, {*origin.id}, rows));
+    if (origin.id) blocks.push_back(id_block(origin, rows, "id"));
   }
   blocks.push_back({.value = vector_of(first_numbers(std::ssize(*rows))), .names = {"cluster"}});
   if (!centers.sizes.empty()) blocks.push_back({.value = vector_of(centers.sizes), .names = {"size"}});
@@ -62,8 +68,7 @@ void add_with_ids(std::vector<Block>& blocks, const Block& whole, const Origin& 
       const Index position = whole.rows ? (*whole.rows)[i] : i;
       (*rows)[i] = position < 0 ? -1 : static_cast<Index>(value(position, c));
     }
-    blocks.push_back(table_block(*origin.table, {*origin.id}, rows));
-    blocks.back().names = {whole.names[c] + "_id"};
+    blocks.push_back(id_block(origin, rows, whole.names[c] + "_id"));
   }
 }
 

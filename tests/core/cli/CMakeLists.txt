@@ -1,0 +1,9 @@
+add_library(trivet_test_command STATIC command.cpp)
+target_link_libraries(trivet_test_command PUBLIC trivet_test_support GTest::gmock)
+target_compile_options(trivet_test_command PRIVATE -Og)
+add_dependencies(trivet_test_command trivet)
+
+trivet_add_test(command
+  SOURCES data_test.cpp failure_test.cpp usage_test.cpp
+  LIBRARIES trivet_test_command
+  NEEDS probe.plugins future.plugins clash.plugins)

@@ -1,0 +1,11 @@
+# Plugins for the host's tests. They lie apart from the real ones, and the odd ones apart again.
+set(sound "${CMAKE_BINARY_DIR}/test_plugins")
+set(odd "${sound}/odd")
+trivet_add_plugin(probe BACKENDS serial SOURCES probe.c DIRECTORY "${sound}")
+trivet_add_plugin(probe BACKENDS toy SOURCES probe.c DIRECTORY "${odd}")
+trivet_add_plugin(device BACKENDS toy SOURCES toy_device.c DIRECTORY "${odd}")
+trivet_add_plugin(future BACKENDS serial SOURCES probe.c DIRECTORY "${odd}")
+trivet_add_plugin(clash BACKENDS serial SOURCES probe.c DIRECTORY "${odd}")
+target_compile_definitions(probe.toy.objects PRIVATE ACCELERATED)
+target_compile_definitions(future.serial.objects PRIVATE NAME="future" VERSION=2)
+target_compile_definitions(clash.serial.objects PRIVATE NAME="clash" SWITCH="quiet")
