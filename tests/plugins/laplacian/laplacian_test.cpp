@@ -1,0 +1,143 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "plugins/kernels/random.hpp"
+#include "tests/support/backends.hpp"
+
+namespace trivet::tests {
+namespace {
+
+using Dense = std::vector<std::vector<double>>;
+
+// Stores every cell that is not +0.
+Value sparse(const Dense& dense) {
+  const auto is_stored = [](double cell) { return cell != 0 || std::signbit(cell); };
+  Index entries = 0;
+  for (const auto& row : dense) entries += std::ranges::count_if(row, is_stored);
+  const Value value = Value::sparse(std::ssize(dense), std::ssize(dense[0]), entries);
+  const Sparse view(value.cells_abi());
+  Index entry = view.row_offsets[0] = 0;
+  for (Index row = 0; row < view.rows; ++row) {
+    for (std::int32_t column = 0; column < view.columns; ++column) {
+      if (!is_stored(dense[row][column])) continue;
+      view.column_indices[entry] = column;
+      view.values[entry++] = dense[row][column];
+    }
+    view.row_offsets[row + 1] = entry;
+  }
+  return value;
+}
+
+Dense dense(const Outcome& outcome) {
+  const Sparse view(outcome.outputs.at("matrix").cells_abi());
+  Dense result(view.rows, std::vector<double>(view.columns));
+  for (Index row = 0; row < view.rows; ++row) {
+    for (Index entry = view.row_offsets[row]; entry < view.row_offsets[row + 1]; ++entry) {
+      EXPECT_TRUE(entry == view.row_offsets[row] ||
+                  view.column_indices[entry - 1] < view.column_indices[entry]);
+      result[row][view.column_indices[entry]] = view.values[entry];
+    }
+  }
+  return result;
+}
+
+Dense plain_neighbor_graph(const std::vector<double>& cells, Index columns, Index k) {
+  const Index rows = std::ssize(cells) / columns;
+  Dense weights(rows, std::vector<double>(rows));
+  for (Index a = 0; a < rows; ++a) {
+    std::vector<std::pair<double, Index>> others;
+    for (Index b = 0; b < rows; ++b) {
+      double squares = 0;
+      for (Index c = 0; c < columns; ++c)
+        squares += std::pow(cells[a * columns + c] - cells[b * columns + c], 2);
+      if (b != a) others.emplace_back(squares, b);
+    }
+    std::ranges::sort(others);
+    for (Index i = 0; i < k; ++i) weights[a][others[i].second] = weights[others[i].second][a] = 1;
+  }
+  return weights;
+}
+
+// Of a graph with no isolated node.
+Dense plain_laplacian(Dense weights, bool normalized) {
+  std::vector<double> degrees;
+  for (const auto& row : weights) degrees.push_back(std::accumulate(row.begin(), row.end(), 0.0));
+  for (std::size_t a = 0; a < weights.size(); ++a) {
+    for (std::size_t b = a + 1; b < weights.size(); ++b) {
+      const double scaled = weights[a][b] / std::sqrt(degrees[a]) / std::sqrt(degrees[b]);
+      weights[a][b] = weights[b][a] = normalized ? -scaled : -weights[a][b];
+    }
+    weights[a][a] = normalized ? 1 : degrees[a];
+  }
+  return weights;
+}
+
+class Laplacian : public OnEachBackend {
+ protected:
+  static Outcome of_graph(const Dense& weights, bool normalized = true) {
+    return run("laplacian",
+               {.inputs = {{"adjacency", sparse(weights)}}, .parameters = {{"normalized", {normalized}}}});
+  }
+};
+TRIVET_ON_EACH_BACKEND(Laplacian);
+
+// Whole coordinates give ties and equal rows.
+TEST_P(Laplacian, OfPointsEqualsTheReferenceOnAnyNumberOfRanks) {
+  kernels::Random random(1);
+  for (const auto& [rows, columns, k] :
+       {std::tuple<Index, Index, Index>{2, 1, 1}, {40, 1, 39}, {300, 2, 10}, {300, 25, 3}}) {
+    std::vector<double> cells(rows * columns);
+    for (double& cell : cells) cell = static_cast<double>(random.below(12));
+    const Dense graph = plain_neighbor_graph(cells, columns, k);
+    for (const bool normalized : {false, true}) {
+      const Request request{.inputs = {{"points", matrix(columns, cells)}},
+                            .parameters = {{"k", {k}}, {"normalized", {normalized}}}};
+      const Dense expected = plain_laplacian(graph, normalized);
+      EXPECT_EQ(dense(run("laplacian", request)), expected);
+      for (const Outcome& outcome : run_on_ranks(3, backend(), "laplacian", request)) {
+        EXPECT_EQ(dense(outcome), expected);
+      }
+    }
+  }
+}
+
+TEST_P(Laplacian, FollowsTheMetric) {
+  Request request{.inputs = {{"points", matrix(2, std::vector<double>{1, 0, 0, 1, 9, 0, 0, 20})}},
+                  .parameters = {{"k", {Index{1}}}}};
+  EXPECT_EQ(number(run("laplacian", request), "components"), 1);
+  request.parameters["metric"] = {"cosine"};
+  EXPECT_EQ(number(run("laplacian", request), "components"), 2);
+}
+
+// Node 1 has a loop, and node 3 only a stored zero.
+TEST_P(Laplacian, IgnoresLoopsAndLeavesAnIsolatedNodeZero) {
+  const Dense graph{{0, 9, 0, -0.0}, {9, 5, 16, 0}, {0, 16, 0, 0}, {0, 0, 0, 0}};
+  EXPECT_EQ(dense(of_graph(graph, false)),
+            (Dense{{9, -9, 0, 0}, {-9, 25, -16, 0}, {0, -16, 16, 0}, {0, 0, 0, 0}}));
+  EXPECT_EQ(dense(of_graph(graph)),
+            (Dense{{1, -0.6, 0, 0}, {-0.6, 1, -0.8, 0}, {0, -0.8, 1, 0}, {0, 0, 0, 0}}));
+  EXPECT_EQ(number(of_graph(graph), "components"), 2);
+}
+
+TEST_P(Laplacian, TheUpperTriangleSettlesRounding) {
+  EXPECT_EQ(dense(of_graph({{0, 2}, {2 + 1e-9, 0}}, false)), (Dense{{2, -2}, {-2, 2}}));
+}
+
+TEST_P(Laplacian, RefusesBadInput) {
+  const std::map<std::string, Dense> faults{{"square", {{0, 1}}},
+                                            {"symmetric", {{0, 0}, {1, 0}}},
+                                            {"-1 is not", {{0, -1}, {-1, 0}}},
+                                            {"nan is not", {{0, 1}, {NAN, 0}}}};
+  for (const auto& fault : faults) {
+    const Error error = error_of([&] { of_graph(fault.second); });
+    EXPECT_EQ(error.status(), TRIVET_BAD_INPUT);
+    EXPECT_THAT(error.what(), testing::HasSubstr(fault.first));
+  }
+  const Request few{.inputs = {{"points", matrix(1, std::vector<double>(10))}}};
+  EXPECT_EQ(error_of([&] { run("laplacian", few); }).place().subject, "k");
+}
+
+}  // namespace
+}  // namespace trivet::tests
