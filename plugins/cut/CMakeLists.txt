@@ -1,0 +1,1 @@
+trivet_add_plugin(cut BACKENDS serial SOURCES cut.cpp LIBRARIES fmt::fmt)

@@ -1,0 +1,126 @@
+#include "plugins/single_linkage/clusters.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "plugins/single_linkage/collect.hpp"
+
+namespace trivet::single_linkage {
+namespace {
+
+// A cluster of fewer sites saves too few searches by sleeping.
+constexpr std::int32_t kLeastToSleep = 64;
+// Sleepers are tested in pairs, so only this many of the largest clusters are considered.
+constexpr std::size_t kMostCandidates = 256;
+
+}  // namespace
+
+Clusters::Clusters(const Call& call, const kernels::Pairs& pairs, const Sites& sites,
+                   std::span<const std::int32_t> row_sizes, const Limits& limits)
+    : device_(call.device()),
+      max_size_(limits.size),
+      most_awake_(limits.size / 2),
+      members_(sites.size()),
+      states_(sites.size(), State::kAwake),
+      weights_(sites.size()) {
+  for (const std::int32_t row : sites.rows()) sizes_.push_back(row_sizes[row]);
+  if (limits.width == kInfinity) return;
+  diameters_.emplace(call, pairs.select({sites.rows().begin(), sites.rows().end()}), members_, limits.width);
+  refused_.resize(sites.size());
+}
+
+bool Clusters::try_merge(std::int32_t root, std::int32_t other) {
+  const bool root_is_larger = members_.count(root) >= members_.count(other);
+  const std::int32_t larger = root_is_larger ? root : other;
+  const std::int32_t smaller = root_is_larger ? other : root;
+  if (diameters_ && (!may_merge(other, root) || !diameters_->try_join(larger, smaller))) {
+    refuse({root, other});
+    return false;
+  }
+  const bool was_small = members_.count(larger) < kLeastToSleep;
+  members_.join(larger, smaller);
+  if (was_small && members_.count(larger) >= kLeastToSleep) large_.push_back(larger);
+  sizes_[larger] += sizes_[smaller];
+  states_[larger] = std::max(states_[larger], states_[smaller]);
+  if (diameters_) inherit_refusals(larger, smaller);
+  return true;
+}
+
+void Clusters::refuse(Refusal refusal) {
+  std::vector<std::int32_t>& refused = refused_[refusal.root];
+  const auto place = std::ranges::lower_bound(refused, refusal.other);
+  if (place == refused.end() || *place != refusal.other) refused.insert(place, refusal.other);
+}
+
+// Forgetting a refusal only costs its test again, and a sleeper asks for none.
+void Clusters::inherit_refusals(std::int32_t larger, std::int32_t smaller) {
+  const std::vector<std::int32_t> inherited = std::exchange(refused_[smaller], {});
+  if (inherited.empty() || is_asleep(larger)) return;
+  std::vector<std::int32_t> both;
+  both.reserve(refused_[larger].size() + inherited.size());
+  std::ranges::set_union(refused_[larger], inherited, std::back_inserter(both));
+  refused_[larger] = std::move(both);
+}
+
+void Clusters::choose_sleepers() {
+  std::erase_if(large_,
+                [&](std::int32_t site) { return root(site) != site || states_[site] == State::kFinished; });
+  std::ranges::sort(large_, {}, [&](std::int32_t root) { return std::pair(-sizes_[root], root); });
+  for (const std::int32_t root : large_) states_[root] = State::kAwake;
+  most_awake_ = max_size_ / 2;
+
+  const auto first = std::ranges::find_if(large_, [&](std::int32_t root) { return !is_asleep(root); });
+  // No sleeper is made that would wake one of the clusters above half the limit.
+  const std::int32_t least_size = first == large_.begin() ? 0 : room(*std::prev(first)) + 1;
+  std::vector<std::int32_t> sleepers;
+  for (const std::int32_t root :
+       std::span(first, std::min<std::size_t>(kMostCandidates, large_.end() - first))) {
+    const auto is_apart = [&](std::int32_t other) {
+      return !may_merge(root, other) || plainly_too_wide(root, other);
+    };
+    if (sizes_[root] < least_size || !std::ranges::all_of(sleepers, is_apart)) continue;
+    sleepers.push_back(root);
+    states_[root] = State::kAsleep;
+    most_awake_ = room(root);
+  }
+}
+
+kernels::Partners Clusters::partners(std::span<const std::int32_t> queries) {
+  for_all(device_, std::ssize(weights_), [&](std::int32_t site) {
+    weights_[site] = states_[root(site)] == State::kFinished ? INT32_MAX : sizes_[root(site)];
+  });
+  rooms_.clear();
+  for (const std::int32_t site : queries) rooms_.push_back(room(root(site)));
+  kernels::Partners partners{
+      .group = members_.roots().data(), .weight = weights_.data(), .room = rooms_.data()};
+  if (diameters_) bar_refused(queries);
+  if (barred_.empty()) return partners;
+  partners.barred_begin = barred_begin_.data();
+  partners.barred_end = barred_end_.data();
+  partners.barred = barred_.data();
+  partners.barred_count = std::ssize(barred_);
+  return partners;
+}
+
+// The queries of one cluster share its range.
+void Clusters::bar_refused(std::span<const std::int32_t> queries) {
+  barred_.clear();
+  barred_begin_.clear();
+  barred_end_.clear();
+  std::unordered_map<std::int32_t, std::int32_t> begins;
+  for (const std::int32_t site : queries) {
+    std::vector<std::int32_t>& refused = refused_[root(site)];
+    const auto [begin, is_new] = begins.try_emplace(root(site), static_cast<std::int32_t>(barred_.size()));
+    if (is_new) {
+      for (std::int32_t& other : refused) other = root(other);
+      std::erase_if(refused, [&](std::int32_t other) { return states_[other] == State::kFinished; });
+      std::ranges::sort(refused);
+      refused.erase(std::unique(refused.begin(), refused.end()), refused.end());
+      barred_.insert(barred_.end(), refused.begin(), refused.end());
+    }
+    barred_begin_.push_back(begin->second);
+    barred_end_.push_back(begin->second + static_cast<std::int32_t>(refused.size()));
+  }
+}
+
+}  // namespace trivet::single_linkage

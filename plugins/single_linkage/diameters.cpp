@@ -1,0 +1,81 @@
+#include "plugins/single_linkage/diameters.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+namespace trivet::single_linkage {
+namespace {
+
+// Testing all the sites of a smaller cluster costs less than keeping its ball.
+constexpr std::int32_t kLeastInBall = 32;
+// A task tests at most about this many pairs: enough to repay waking a thread.
+constexpr Index kPairsPerTask = 1 << 16;
+
+}  // namespace
+
+Diameters::Diameters(const Call& call, kernels::Pairs pairs, const Members& members, double width)
+    : call_(call), pairs_(std::move(pairs)), members_(members), width_(width), poles_(pairs_.size()) {
+  for (std::int32_t site = 0; site < pairs_.size(); ++site) poles_[site] = {0, site, site};
+}
+
+Diameters::Poles Diameters::widest_across(std::int32_t a, std::int32_t b) const {
+  Poles widest{-1, a, b};
+  const auto from = [&](std::int32_t pole) {
+    const auto to = [&](std::int32_t other) {
+      if (widest.gap > width_) return;
+      if (const double gap = pairs_.gap(pole, other); gap > widest.gap) widest = {gap, pole, other};
+    };
+    to(poles_[b].first);
+    if (poles_[b].second != poles_[b].first) to(poles_[b].second);
+  };
+  from(poles_[a].first);
+  if (poles_[a].second != poles_[a].first) from(poles_[a].second);
+  return widest;
+}
+
+bool Diameters::try_join(std::int32_t larger, std::int32_t smaller) {
+  const Poles across = widest_across(larger, smaller);
+  if (across.gap > width_) return false;
+  // Given distances need not obey the triangle inequality, on which a ball rests.
+  const bool by_ball = pairs_.points() && members_.count(larger) >= kLeastInBall;
+  if (!(by_ball ? try_join_ball(larger, smaller) : all_pairs_fit(larger, smaller))) return false;
+  poles_[larger] = std::ranges::max({poles_[larger], poles_[smaller], across}, {}, &Poles::gap);
+  return true;
+}
+
+bool Diameters::all_pairs_fit(std::int32_t larger, std::int32_t smaller) {
+  members_.list(larger, listed_);
+  bool fit = true;
+  members_.for_each(smaller,
+                    [&](std::int32_t site) { fit = fit && !any_beyond(pairs_, site, listed_, width_); });
+  return fit;
+}
+
+bool Diameters::try_join_ball(std::int32_t larger, std::int32_t smaller) {
+  if (!balls_.contains(larger)) {
+    members_.list(larger, listed_);
+    balls_.try_emplace(larger, pairs_, listed_, width_);
+  }
+  Ball& ball = balls_.at(larger);
+  newcomers_.clear();
+  members_.for_each(smaller, [&](std::int32_t site) { newcomers_.push_back({ball.radius_of(site), site}); });
+  // The farthest are the likeliest to be refused.
+  std::ranges::sort(newcomers_, std::ranges::greater(), &Newcomer::radius);
+
+  std::atomic<bool> refused = false;
+  const Index grain = kPairsPerTask / members_.count(larger) + 1;
+  call_.device().for_ranges(std::ssize(newcomers_), grain, [&](Range range, int /*worker*/) {
+    if (range.begin > 0) call_.check_stop();
+    for (Index i = range.begin; i < range.end && !refused; ++i) {
+      if (ball.excludes(newcomers_[i].site, newcomers_[i].radius)) refused = true;
+    }
+  });
+  if (refused) return false;
+
+  for (const Newcomer& newcomer : newcomers_) ball.add(newcomer.site, newcomer.radius);
+  if (ball.is_outgrown()) balls_.erase(larger);
+  balls_.erase(smaller);
+  return true;
+}
+
+}  // namespace trivet::single_linkage

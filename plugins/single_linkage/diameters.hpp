@@ -1,0 +1,49 @@
+// Keeps every pair of sites inside a cluster within a width.
+#pragma once
+
+#include <unordered_map>
+
+#include "plugins/single_linkage/ball.hpp"
+#include "plugins/single_linkage/members.hpp"
+
+namespace trivet::single_linkage {
+
+class Diameters {
+ public:
+  // The items of `pairs` are the sites.
+  Diameters(const Call& call, kernels::Pairs pairs, const Members& members, double width);
+
+  // A quick test that finds most pairs of clusters that are too wide together, and no others.
+  [[nodiscard]] bool plainly_too_wide(std::int32_t a, std::int32_t b) const {
+    return widest_across(a, b).gap > width_;
+  }
+  // The full test. If it passes, the clusters count as joined, and the caller must join their members.
+  bool try_join(std::int32_t larger, std::int32_t smaller);
+
+ private:
+  // Two sites of a cluster that lie far apart. Whatever is too far from the cluster is usually so from them.
+  struct Poles {
+    double gap;
+    std::int32_t first;
+    std::int32_t second;
+  };
+  struct Newcomer {
+    double radius;
+    std::int32_t site;
+  };
+
+  [[nodiscard]] Poles widest_across(std::int32_t a, std::int32_t b) const;
+  bool all_pairs_fit(std::int32_t larger, std::int32_t smaller);
+  bool try_join_ball(std::int32_t larger, std::int32_t smaller);
+
+  Call call_;
+  kernels::Pairs pairs_;
+  const Members& members_;
+  double width_;
+  std::vector<Poles> poles_;                      // of each root
+  std::unordered_map<std::int32_t, Ball> balls_;  // of large clusters
+  std::vector<std::int32_t> listed_;
+  std::vector<Newcomer> newcomers_;
+};
+
+}  // namespace trivet::single_linkage

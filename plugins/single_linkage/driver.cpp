@@ -1,0 +1,102 @@
+#include "plugins/single_linkage/driver.hpp"
+
+#include "plugins/single_linkage/limited_merges.hpp"
+#include "plugins/single_linkage/results.hpp"
+#include "plugins/single_linkage/spanning_forest.hpp"
+#include "plugins/single_linkage/stop_rule.hpp"
+
+namespace trivet::single_linkage {
+namespace {
+
+constexpr const char* kRows = "points|distances";
+
+Index size_limit(const Call& call, Index rows) {
+  return call.has("max_size") ? std::min(rows, call.integer("max_size")) : rows;
+}
+
+// Whether a pair of clusters may be refused, so that merges can leave the spanning tree.
+bool can_refuse(const Call& call, Index rows) {
+  return size_limit(call, rows) < rows || distance_limit(call, "max_diameter") < kInfinity;
+}
+
+Limits read_limits(const Call& call, const kernels::Pairs& pairs) {
+  const auto gap_limit = [&](const char* name) {
+    return kernels::widest_gap_within(pairs.metric(), distance_limit(call, name));
+  };
+  return {.merges = most_merges(call, pairs.size()),
+          .gap = gap_limit("max_distance"),
+          .size = static_cast<std::int32_t>(size_limit(call, pairs.size())),
+          .width = gap_limit("max_diameter")};
+}
+
+}  // namespace
+
+Declaration declare() {
+  return {
+      .name = "single-linkage",
+      .help = "Merges the nearest clusters until a limit stops it; with no limit, the minimum spanning tree",
+      .inputs = {{.name = "points", .help = "The rows to cluster"},
+                 {.name = "distances",
+                  .help = "Distances between the rows, square or condensed",
+                  .form = TRIVET_FORM_DISTANCES,
+                  .instead_of = "points"}},
+      .parameters = {kernels::metric_parameter(),
+                     min_clusters_parameter(),
+                     max_distance_parameter(),
+                     {.name = "max_size",
+                      .help = "Skip a merge that would put more rows in one cluster",
+                      .flags = TRIVET_OPTIONAL,
+                      .least = 1},
+                     distance_limit_parameter(
+                         "max_diameter",
+                         "Skip a merge that would put two rows farther apart in one cluster")},
+      .outputs =
+          {{.name = "labels", .help = "Each row's cluster", .role = TRIVET_ROLE_CLUSTERS, .rows_of = kRows},
+           {.name = "tree",
+            .help = "The merges in SciPy's four columns; clusters left apart join last, at height inf",
+            .role = TRIVET_ROLE_TREE,
+            .refers_to = kRows},
+           {.name = "edges",
+            .help = "The two rows and the distance of each merge, in order",
+            .role = TRIVET_ROLE_ROW_NUMBERS,
+            .refers_to = kRows}},
+      .figures = {{.name = "clusters", .help = "How many clusters are left"},
+                  {.name = "weight", .help = "The sum of the merge distances"}},
+      .distributed = true};
+}
+
+Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
+  const kernels::PairShape shape(call);
+  const bool limited = can_refuse(call, shape.rows);
+  const Index k = limited ? kLimitedNeighbors : first_neighbors(shape.columns);
+  const auto rows = static_cast<double>(shape.rows);
+
+  // Measured: how many times a row searches, and the host's time and memory for it beside its list.
+  const double searches = limited ? 3 : 1.2;
+  const double row_seconds = limited ? 1e-6 : 5e-8 + 2e-7 / call.workers();
+  const Index row_bytes = limited ? 240 : 120;
+  constexpr double kMatrixCellSeconds = 1.5e-9;
+
+  Estimate total{.seconds = searches * rows * rows * kMatrixCellSeconds / call.workers()};
+  if (shape.columns > 0) {
+    const kernels::Metric metric = kernels::metric_named(call.text("metric"));
+    total = engine.estimate(call, {.rows = shape.rows,
+                                   .columns = metric == kernels::Metric::kHaversine ? 3 : shape.columns,
+                                   .queries = static_cast<Index>(searches * rows),
+                                   .k = k,
+                                   .norm = kernels::norm_of(metric)});
+  }
+  total.seconds += rows * row_seconds;
+  total.bytes += shape.rows * (row_bytes + k * Index{sizeof(std::int32_t) + sizeof(double)});
+  return total;
+}
+
+void run(const Call& call, const kernels::SearchEngine& engine) {
+  const kernels::Pairs pairs = kernels::Pairs::of(call);
+  const Limits limits = read_limits(call, pairs);
+  Edges merges = can_refuse(call, pairs.size()) ? limited_merges(call, pairs, engine, limits)
+                                                : spanning_forest(call, pairs, engine, limits.gap);
+  write_results(call, pairs.size(), pairs.metric(), std::move(merges), limits.merges);
+}
+
+}  // namespace trivet::single_linkage

@@ -1,0 +1,16 @@
+// Single linkage where a limit on size or diameter refuses some merges.
+#pragma once
+
+#include "plugins/single_linkage/limits.hpp"
+#include "plugins/single_linkage/sites.hpp"
+
+namespace trivet::single_linkage {
+
+// The length of each site's list. Longer lists run out less often, and cost more to find.
+inline constexpr Index kLimitedNeighbors = 16;
+
+// The merges, in any order. There may be more than limits.merges; the least of them count.
+Edges limited_merges(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
+                     const Limits& limits);
+
+}  // namespace trivet::single_linkage

@@ -1,0 +1,50 @@
+// Which sites belong to which cluster. A cluster is named by one of its sites, its root.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "trivet/error.hpp"
+
+namespace trivet::single_linkage {
+
+class Members {
+ public:
+  explicit Members(Index sites) : roots_(sites), counts_(sites, 1) {
+    std::iota(roots_.begin(), roots_.end(), 0);
+    next_ = roots_;
+  }
+
+  // Of each site.
+  [[nodiscard]] const std::vector<std::int32_t>& roots() const { return roots_; }
+  [[nodiscard]] std::int32_t count(std::int32_t root) const { return counts_[root]; }
+
+  template <class Visit>
+  void for_each(std::int32_t root, const Visit& visit) const {
+    std::int32_t site = root;
+    do {
+      visit(site);
+      site = next_[site];
+    } while (site != root);
+  }
+  void list(std::int32_t root, std::vector<std::int32_t>& sites) const {
+    sites.clear();
+    for_each(root, [&](std::int32_t site) { sites.push_back(site); });
+  }
+
+  // A site that always joins the larger cluster changes its root at most log2(sites) times.
+  void join(std::int32_t larger, std::int32_t smaller) {
+    for_each(smaller, [&](std::int32_t site) { roots_[site] = larger; });
+    std::swap(next_[larger], next_[smaller]);
+    counts_[larger] += counts_[smaller];
+  }
+
+ private:
+  std::vector<std::int32_t> roots_;
+  std::vector<std::int32_t> counts_;  // of each root
+  std::vector<std::int32_t> next_;    // each cluster is a ring
+};
+
+}  // namespace trivet::single_linkage

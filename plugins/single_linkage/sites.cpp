@@ -1,0 +1,129 @@
+#include "plugins/single_linkage/sites.hpp"
+
+#include <cstring>
+#include <numeric>
+
+#include "plugins/single_linkage/collect.hpp"
+#include "plugins/single_linkage/matrix_search.hpp"
+
+namespace trivet::single_linkage {
+namespace {
+
+using kernels::Metric;
+using kernels::Points;
+
+// Copies the chosen rows into `cells`, as points with the same gaps.
+Points choose_rows(const Device& device, const Points& points, std::span<const std::int32_t> rows,
+                   RawVector<std::byte>& cells) {
+  const Index bytes = points.row_bytes();
+  cells.resize(rows.size() * bytes);
+  for_all(device, std::ssize(rows), [&](std::int32_t i) {
+    std::memcpy(&cells[i * bytes], static_cast<const std::byte*>(points.data()) + rows[i] * bytes, bytes);
+  });
+  const Metric metric = points.norm() == kernels::Norm::kL2 ? Metric::kEuclidean : points.metric();
+  return points.visit([&]<class T>(const T* /*cells*/) {
+    const Array array(reinterpret_cast<const T*>(cells.data()), std::ssize(rows), points.columns());
+    return Points(array, metric, device, "points");
+  });
+}
+
+// The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
+// take turns; the turns are long, since near queries share their work.
+std::vector<std::int32_t> deal(Index queries, int ranks, int rank) {
+  constexpr Index kTurnsOfARank = 32;
+  const Index turn = queries / (ranks * kTurnsOfARank) + 1;
+  std::vector<std::int32_t> places;
+  for (Index begin = rank * turn; begin < queries; begin += ranks * turn) {
+    for (Index q = begin; q < std::min(queries, begin + turn); ++q) {
+      places.push_back(static_cast<std::int32_t>(q));
+    }
+  }
+  return places;
+}
+
+// Some of a search's queries, as a search of their own.
+class PartialSearch {
+ public:
+  PartialSearch(const kernels::SiteSearch& whole, std::span<const std::int32_t> places) : search_(whole) {
+    const auto pick = [places]<class T>(const T* all, std::vector<T>& some) -> const T* {
+      if (all == nullptr) return nullptr;
+      for (const std::int32_t place : places) some.push_back(all[place]);
+      return some.data();
+    };
+    search_.sites = {pick(whole.sites.data(), sites_), places.size()};
+    if (!whole.limits.empty()) search_.limits = {pick(whole.limits.data(), limits_), places.size()};
+    search_.partners.room = pick(whole.partners.room, room_);
+    search_.partners.barred_begin = pick(whole.partners.barred_begin, barred_begin_);
+    search_.partners.barred_end = pick(whole.partners.barred_end, barred_end_);
+    if (whole.stage.name != nullptr) search_.stage.total = std::ssize(places);
+  }
+  [[nodiscard]] const kernels::SiteSearch& search() const { return search_; }
+
+ private:
+  kernels::SiteSearch search_;
+  std::vector<std::int32_t> sites_, room_, barred_begin_, barred_end_;
+  std::vector<double> limits_;
+};
+
+}  // namespace
+
+Sites::Sites(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
+             std::span<const std::int32_t> rows)
+    : call_(call), pairs_(pairs) {
+  const std::optional<Points>& points = pairs.points();
+  if (!points) {
+    own_rows_.resize(pairs.size());
+    std::iota(own_rows_.begin(), own_rows_.end(), 0);
+    rows_ = own_rows_;
+  } else if (rows.empty()) {
+    index_ = engine.index(call, *points, kernels::kManyQueries);
+    rows_ = index_->site_rows();
+  } else {
+    // The engine breaks ties by row, so it must see no other rows than these.
+    const Points chosen = choose_rows(call.device(), *points, rows, chosen_cells_);
+    index_ = engine.index(call, chosen, kernels::kManyQueries);
+    for (const std::int32_t place : index_->site_rows()) own_rows_.push_back(rows[place]);
+    rows_ = own_rows_;
+  }
+}
+
+NeighborLists Sites::search_here(const kernels::SiteSearch& search) const {
+  NeighborLists lists(std::ssize(search.sites), search.k);
+  if (search.sites.empty()) return lists;
+  if (index_) {
+    index_->nearest_sites(call_, search, lists.sites, lists.gaps);
+  } else {
+    search_matrix(call_, pairs_, search, lists);
+  }
+  return lists;
+}
+
+NeighborLists Sites::nearest(const kernels::SiteSearch& search) const {
+  const Phase phase(call_, "search");
+  const Communicator communicator = call_.communicator();
+  const int ranks = communicator.ranks();
+  if (ranks == 1) return search_here(search);
+
+  const Index queries = std::ssize(search.sites);
+  NeighborLists mine = search_here(PartialSearch(search, deal(queries, ranks, communicator.rank())).search());
+  NeighborLists all(queries, search.k);
+  for (int rank = 0; rank < ranks; ++rank) {
+    const std::vector<std::int32_t> places = deal(queries, ranks, rank);
+    if (places.empty()) break;
+    NeighborLists part(rank == communicator.rank() ? 0 : std::ssize(places), search.k);
+    if (rank == communicator.rank()) std::swap(part, mine);
+    communicator.broadcast(std::span(part.sites), rank);
+    communicator.broadcast(std::span(part.gaps), rank);
+    for_all(call_.device(), std::ssize(places), [&](std::int32_t i) { all.copy_list(places[i], part, i); });
+  }
+  return all;
+}
+
+NeighborLists Sites::nearest_of_all(Index k, double widest) const {
+  RawVector<std::int32_t> all(size());
+  for_all(call_.device(), size(), [&](std::int32_t site) { all[site] = site; });
+  const std::vector<double> limits(widest < kInfinity ? size() : 0, widest);
+  return nearest({.sites = all, .k = k, .limits = limits, .stage = {.name = "searching", .total = size()}});
+}
+
+}  // namespace trivet::single_linkage

@@ -1,0 +1,60 @@
+// The items that are clustered, and the search among them, which the ranks share.
+#pragma once
+
+#include "plugins/kernels/pairs.hpp"
+#include "plugins/kernels/search/search.hpp"
+#include "plugins/single_linkage/edges.hpp"
+
+namespace trivet::single_linkage {
+
+// k cells a query, nearest first, padded with -1 and infinity.
+struct NeighborLists {
+  NeighborLists(Index queries, Index k) : k(k), sites(queries * k), gaps(queries * k) {}
+
+  void copy_list(Index to, const NeighborLists& source, Index from) {
+    std::copy_n(&source.sites[from * k], k, &sites[to * k]);
+    std::copy_n(&source.gaps[from * k], k, &gaps[to * k]);
+  }
+
+  Index k;
+  RawVector<std::int32_t> sites;
+  RawVector<double> gaps;
+};
+
+// A site is a distinct point, for which one of its rows stands, or any row of given distances.
+class Sites {
+ public:
+  // Each point's lowest row stands for it, unless `rows` lists one row for each point, in ascending order.
+  Sites(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
+        std::span<const std::int32_t> rows = {});
+  Sites(const Sites&) = delete;
+  Sites& operator=(const Sites&) = delete;
+  ~Sites() = default;
+
+  [[nodiscard]] Index size() const { return std::ssize(rows_); }
+  [[nodiscard]] std::span<const std::int32_t> rows() const { return rows_; }
+  // Each row's site, if the lowest rows stand for the points.
+  [[nodiscard]] std::span<const std::int32_t> row_sites() const {
+    return index_ ? index_->row_sites() : rows_;
+  }
+  [[nodiscard]] Edge edge(std::int32_t a, std::int32_t b, double gap) const {
+    return Edge::between(rows_[a], rows_[b], gap);
+  }
+
+  // Every rank gets all the lists.
+  [[nodiscard]] NeighborLists nearest(const kernels::SiteSearch& search) const;
+  // The k nearest other sites of every site, no farther than `widest`.
+  [[nodiscard]] NeighborLists nearest_of_all(Index k, double widest) const;
+
+ private:
+  [[nodiscard]] NeighborLists search_here(const kernels::SiteSearch& search) const;
+
+  Call call_;
+  kernels::Pairs pairs_;
+  RawVector<std::byte> chosen_cells_;
+  std::unique_ptr<kernels::SearchIndex> index_;  // null for given distances
+  std::vector<std::int32_t> own_rows_;
+  std::span<const std::int32_t> rows_;
+};
+
+}  // namespace trivet::single_linkage

@@ -1,0 +1,150 @@
+#include "tests/plugins/single_linkage/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <set>
+
+namespace trivet::tests {
+namespace {
+
+using Row = std::vector<double>;
+
+double euclidean(const Row& a, const Row& b) {
+  double squares = 0;
+  for (std::size_t c = 0; c < a.size(); ++c) squares += (a[c] - b[c]) * (a[c] - b[c]);
+  return std::sqrt(squares);
+}
+
+Row prepared(Row row, const std::string& metric) {
+  if (metric == "haversine") {
+    const double north = row[0] * (std::numbers::pi / 180);
+    const double east = row[1] * (std::numbers::pi / 180);
+    return {std::cos(north) * std::cos(east), std::cos(north) * std::sin(east), std::sin(north)};
+  }
+  if (metric == "cosine") {
+    const double length = euclidean(row, Row(row.size()));
+    for (double& cell : row) cell /= length;
+  }
+  return row;
+}
+
+double key_of(const Row& a, const Row& b, const std::string& metric) {
+  const bool sums = metric == "manhattan";
+  if (!sums && metric != "chebyshev") return euclidean(a, b);
+  double key = 0;
+  for (std::size_t c = 0; c < a.size(); ++c) {
+    key = sums ? key + std::abs(a[c] - b[c]) : std::max(key, std::abs(a[c] - b[c]));
+  }
+  return key;
+}
+
+double distance_of(double key, const std::string& metric) {
+  if (metric == "haversine") return 2 * 6371.0088 * std::asin(std::min(1.0, key / 2));
+  return metric == "cosine" ? key * key / 2 : key;
+}
+
+// Clusters are named as the tree's nodes are.
+struct Dendrogram {
+  explicit Dendrogram(std::size_t rows) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      node_of.push_back(row);
+      members.push_back({row});
+    }
+  }
+
+  void merge(std::size_t row, std::size_t other, double height) {
+    const std::size_t left = std::min(node_of[row], node_of[other]);
+    const std::size_t right = std::max(node_of[row], node_of[other]);
+    std::vector<std::size_t> both = members[left];
+    both.insert(both.end(), members[right].begin(), members[right].end());
+    tree.insert(tree.end(), {static_cast<double>(left), static_cast<double>(right), height,
+                             static_cast<double>(both.size())});
+    for (const std::size_t member : both) node_of[member] = members.size();
+    members.push_back(both);
+  }
+
+  std::vector<std::size_t> node_of;
+  std::vector<std::vector<std::size_t>> members;
+  std::vector<double> tree;
+};
+
+bool fit_together(const std::vector<std::size_t>& these, const std::vector<std::size_t>& those,
+                  const PairTable& table, const LinkageLimits& limits) {
+  if (std::ssize(these) + std::ssize(those) > limits.max_size) return false;
+  for (const std::size_t a : these) {
+    for (const std::size_t b : those) {
+      if (table.distances[a * table.rows + b] > limits.max_diameter) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+PairTable all_pairs(const std::vector<double>& cells, std::size_t columns, const std::string& metric) {
+  std::vector<Row> rows;
+  for (const double* cell = cells.data(); cell < cells.data() + cells.size(); cell += columns) {
+    rows.push_back(prepared(Row(cell, cell + columns), metric));
+  }
+  PairTable table{.rows = rows.size()};
+  for (const Row& a : rows) {
+    for (const Row& b : rows) {
+      table.keys.push_back(key_of(a, b, metric));
+      table.distances.push_back(distance_of(table.keys.back(), metric));
+    }
+  }
+  return table;
+}
+
+ReferenceLinkage::ReferenceLinkage(PairTable table) : table_(std::move(table)) {
+  for (std::size_t a = 0; a < table_.rows; ++a) {
+    for (std::size_t b = a + 1; b < table_.rows; ++b) order_.push_back(a * table_.rows + b);
+  }
+  std::stable_sort(order_.begin(), order_.end(),
+                   [&](std::size_t a, std::size_t b) { return table_.keys[a] < table_.keys[b]; });
+}
+
+double ReferenceLinkage::quantile(double share) const {
+  return table_.distances[order_[static_cast<std::size_t>(share * static_cast<double>(order_.size() - 1))]];
+}
+
+Linkage ReferenceLinkage::under(const LinkageLimits& limits) const {
+  Dendrogram dendrogram(table_.rows);
+  const std::vector<std::size_t>& node_of = dendrogram.node_of;
+  Linkage linkage{.clusters = static_cast<double>(table_.rows)};
+  __float128 weight = 0;                                // 113 bits hold these sums exactly
+  std::set<std::pair<std::size_t, std::size_t>> tried;  // a node's members never change
+  for (const std::size_t pair : order_) {
+    const double distance = table_.distances[pair];
+    if (linkage.clusters <= static_cast<double>(limits.min_clusters) || distance > limits.max_distance) break;
+    const std::size_t a = pair / table_.rows;
+    const std::size_t b = pair % table_.rows;
+    if (node_of[a] == node_of[b] || !tried.emplace(node_of[a], node_of[b]).second) continue;
+    if (!fit_together(dendrogram.members[node_of[a]], dendrogram.members[node_of[b]], table_, limits))
+      continue;
+    dendrogram.merge(a, b, distance);
+    linkage.edges.insert(linkage.edges.end(), {static_cast<double>(a), static_cast<double>(b), distance});
+    weight += distance;
+    --linkage.clusters;
+  }
+  linkage.weight = static_cast<double>(weight);
+  linkage.labels = by_first_appearance({node_of.begin(), node_of.end()});
+  for (std::size_t row = 1; row < table_.rows; ++row) {
+    if (node_of[row] != node_of[0]) dendrogram.merge(0, row, std::numeric_limits<double>::infinity());
+  }
+  linkage.tree = dendrogram.tree;
+  return linkage;
+}
+
+std::vector<double> by_first_appearance(const std::vector<double>& labels) {
+  std::map<double, double> names;
+  std::vector<double> renamed;
+  for (const double label : labels) {
+    renamed.push_back(names.try_emplace(label, static_cast<double>(names.size())).first->second);
+  }
+  return renamed;
+}
+
+}  // namespace trivet::tests
