@@ -1,0 +1,89 @@
+#include "plugins/kernels/search/cuda/kd_tree.hpp"
+
+#include <cuda_fp16.h>
+
+#include "plugins/kernels/cuda/launch.cuh"
+#include "plugins/kernels/search/cuda/sort.hpp"
+#include "plugins/kernels/search/cuda/warp.cuh"
+
+namespace trivet::kernels::cuda {
+namespace {
+
+// How a node's sites are to be sorted.
+struct Ruler {
+  double median;
+  double spread;
+  int axis;
+};
+
+// The widest axis of a sample of the node's sites. A whole warp calls it.
+__device__ Ruler choose_ruler(const Rows& coordinates, const Int* rows, Range sites) {
+  const Int row = rows[sample_of(sites)];
+  Ruler ruler{0, 0, 0};
+  for (int axis = 0; axis < coordinates.columns; ++axis) {
+    const double value = coordinates(row, axis);
+    const double spread = warp_mean(fabs(value - warp_mean(value)));
+    if (spread > ruler.spread) ruler = {0, spread, axis};
+  }
+  return {warp_median(coordinates(row, ruler.axis)), ruler.spread > 0 ? ruler.spread : 1, ruler.axis};
+}
+
+// Sixteen bits that rise with the value. A float's steps are finest near 0, here the median, where the cut
+// will fall; so a few bits cut well, however far out other sites lie.
+__device__ Key mark_on(const Ruler& ruler, double value) {
+  const Key bits = __half_as_ushort(__float2half(static_cast<float>((value - ruler.median) / ruler.spread)));
+  return (bits & 0x8000) != 0 ? bits ^ 0xffff : bits | 0x8000;
+}
+
+// One sort cuts every node of a level, by keys of the node's number and a mark.
+void cut_level(const Gpu& gpu, TreeShape shape, int level, Rows coordinates, Buffer<Int>& rows, Cut* cuts) {
+  constexpr int kLeastMarkBits = 10;  // the sign, the exponent and four more
+  constexpr int kBitsPerPass = 8;
+  const int passes = std::min(4, (level + kLeastMarkBits + kBitsPerPass - 1) / kBitsPerPass);
+  const int mark_bits = std::min(16, passes * kBitsPerPass - level);
+  const int node_bits = shape.leaf_bits + shape.depth - level;
+  const Index nodes = (Index{shape.sites - 1} >> node_bits) + 1;
+
+  const Buffer<Ruler> rulers(gpu, nodes);
+  Buffer<Key> keys(gpu, shape.sites);
+  for_each(gpu, nodes * kLanes, [=, rows = rows.data(), rulers = rulers.data()] __device__(Index i) {
+    const Ruler ruler = choose_ruler(coordinates, rows, shape.sites_of(level, i / kLanes));
+    if (lane() == 0) rulers[i / kLanes] = ruler;
+  });
+  for_each(gpu, shape.sites,
+           [=, rows = rows.data(), rulers = rulers.data(), keys = keys.data()] __device__(Index site) {
+             const auto node = static_cast<Key>(site >> node_bits);
+             const Ruler ruler = rulers[node];
+             const Key mark = mark_on(ruler, coordinates(rows[site], ruler.axis));
+             keys[site] = node << mark_bits | mark >> (16 - mark_bits);
+           });
+  sort_by_key(gpu, keys, rows, level + mark_bits);
+  for_each(gpu, nodes, [=, rows = rows.data(), rulers = rulers.data()] __device__(Index node) {
+    const Index middle = shape.sites_of(level + 1, 2 * node + 1).begin;
+    const int axis = rulers[node].axis;
+    cuts[(Index{1} << level) + node] = {middle < shape.sites ? coordinates(rows[middle], axis) : kInfinity,
+                                        axis};
+  });
+}
+
+}  // namespace
+
+KdTree::KdTree(const Gpu& gpu, const Rows& coordinates, Buffer<Int>& rows, int leaf_bits)
+    : shape_(TreeShape::of(static_cast<Int>(rows.size()), leaf_bits)), cuts_(gpu, shape_.first_leaf()) {
+  for (int level = 0; level < shape_.depth; ++level) {
+    cut_level(gpu, shape_, level, coordinates, rows, cuts_.data());
+  }
+}
+
+Buffer<Int> KdTree::homes(const Gpu& gpu, const Rows& coordinates, Index count) const {
+  Buffer<Int> homes(gpu, count);
+  for_each(gpu, count, [=, shape = shape_, cuts = cuts_.data(), homes = homes.data()] __device__(Index row) {
+    Int node = 1;
+    while (node < shape.first_leaf())
+      node = 2 * node + (coordinates(row, cuts[node].axis) >= cuts[node].value);
+    homes[row] = (node - shape.first_leaf()) << shape.leaf_bits;
+  });
+  return homes;
+}
+
+}  // namespace trivet::kernels::cuda
