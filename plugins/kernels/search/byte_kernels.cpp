@@ -112,17 +112,23 @@ HWY_INLINE Words final_score(Words score) {
                  hn::Max(byte_of(score, 2), byte_of(score, 3)));
 }
 
+// Sites are scored in spans of this many, of which a tile has at most 64.
+constexpr Index kSpan = kBlockVectors * kLanes < kStripSites ? kStripSites : kBlockVectors * kLanes;
+static_assert(kTileSites <= 64 * kSpan && kTileSites % kSpan == 0);
+
 template <int kQueries>
 struct Block {
-  std::array<const TileQuery*, kQueries> queries;
-  std::array<Words, kQueries> least;
-  std::int32_t* scores;  // kTileSites for each query
+  HWY_ALIGN std::array<std::array<std::int32_t, kTileSites>, kQueries> scores;
+  std::array<TileQuery, kQueries> queries;
+  std::array<std::uint64_t, kQueries> spans_hit;  // a bit for each span
 };
 
-// Scores kVectors vectors of sites from `place` on. Nothing here branches on a score.
+// Scores kVectors vectors of sites from `place` on. Nothing here branches on a score. Inlined, it would share
+// its registers with what g++ 12 hoists out of the caller's loop, and spill sums.
 template <Norm kNorm, int kVectors, int kQueries>
-HWY_INLINE void score_sites(const Tile& tile, Index place, Block<kQueries>& block) {
-  const Index strip_size = (tile.words + 1) * kStripSites;
+HWY_NOINLINE void score_sites(const Tile& tile, std::size_t place, Block<kQueries>& block) {
+  const Index words = tile.words;
+  const Index strip_size = (words + 1) * kStripSites;
   const Index vector_step = kLanes == kStripSites ? strip_size : kLanes;
   const std::int32_t* sites = tile.strips + place / kStripSites * strip_size + place % kStripSites;
   std::array<std::array<Words, kVectors>, kQueries> sums;
@@ -130,9 +136,9 @@ HWY_INLINE void score_sites(const Tile& tile, Index place, Block<kQueries>& bloc
   for (int q = 0; q < kQueries; ++q) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      sums[q][v] = kNorm != Norm::kL2 ? hn::Zero(kWord)
-                                      : hn::ShiftRightSame(hn::Load(kWord, sites + v * vector_step),
-                                                           block.queries[q]->shift);
+      sums[q][v] = kNorm != Norm::kL2
+                       ? hn::Zero(kWord)
+                       : hn::ShiftRightSame(hn::Load(kWord, sites + v * vector_step), block.queries[q].shift);
     }
   }
   Index word = 0;
@@ -140,50 +146,104 @@ HWY_INLINE void score_sites(const Tile& tile, Index place, Block<kQueries>& bloc
     sites += kStripSites;
 #pragma GCC unroll 4
     for (int q = 0; q < kQueries; ++q) {
-      const Words query = hn::Set(kWord, block.queries[q]->words[word]);
+      const Words query = hn::Set(kWord, block.queries[q].words[word]);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v)
         sums[q][v] = score_word<kNorm>(sums[q][v], hn::Load(kWord, sites + v * vector_step), query);
     }
-  } while (++word < tile.words);
+  } while (++word < words);
 #pragma GCC unroll 4
   for (int q = 0; q < kQueries; ++q) {
+    Words least = final_score<kNorm>(sums[q][0]);
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
       const Words score = final_score<kNorm>(sums[q][v]);
-      block.least[q] = hn::Min(block.least[q], score);
-      hn::Store(score, kWord, block.scores + q * Index{kTileSites} + place + v * kLanes);
+      if (v > 0) least = hn::Min(least, score);
+      hn::Store(score, kWord, &block.scores[q][place + v * kLanes]);
     }
+    const bool hit = !hn::AllFalse(kWord, least < hn::Set(kWord, block.queries[q].limit));
+    block.spans_hit[q] |= std::uint64_t{hit} << (place / kSpan);
   }
 }
 
-HWY_NOINLINE void list_hits(const std::int32_t* scores, Index sites, std::int32_t limit, std::int32_t query,
-                            Hits& hits) {
-  std::size_t end = hits.queries == 0 ? 0 : hits.ends[hits.queries - 1];
-  Words places = hn::Iota(kWord, 0);
-  const Words past = hn::Set(kWord, static_cast<std::int32_t>(sites));
-  for (Index place = 0; place < sites; place += kLanes, places += hn::Set(kWord, kLanes)) {
-    const Words score = hn::Load(kWord, scores + place);
-    const auto hit = hn::And(score < hn::Set(kWord, limit), places < past);
-    hn::StoreU(hn::Compress(score, hit), kWord, &hits.scores[end]);
-    hn::StoreU(hn::Compress(places, hit), kWord, &hits.places[end]);
-    end += hn::CountTrue(kWord, hit);
+// One query's scores in one tile. Those past its end are unwritten, and are masked out.
+struct Scores {
+  const std::int32_t* of_site;
+  Index sites;
+  std::uint64_t spans_hit;
+};
+
+// Appends the sites that score above `done` and below `limit`, and returns the new count.
+HWY_INLINE Index list_between(const Scores& scores, std::int32_t done, std::int32_t limit, std::int32_t query,
+                              Hits& hits) {
+  Index end = hits.count;
+  const Words past = hn::Set(kWord, static_cast<std::int32_t>(scores.sites));
+  for (std::uint64_t spans = scores.spans_hit; spans != 0; spans &= spans - 1) {
+    const Index first = std::countr_zero(spans) * kSpan;
+    for (Index offset = 0; offset < kSpan; offset += kLanes) {
+      const Words places = hn::Iota(kWord, 0) + hn::Set(kWord, static_cast<std::int32_t>(first + offset));
+      const Words score = hn::Load(kWord, scores.of_site + first + offset);
+      const auto hit =
+          hn::And(hn::And(score > hn::Set(kWord, done), score < hn::Set(kWord, limit)), places < past);
+      hn::StoreU(hn::Compress(places, hit), kWord, &hits.places[end]);
+      hn::StoreU(hn::Set(kWord, query), kWord, &hits.queries[end]);
+      end += static_cast<Index>(hn::CountTrue(kWord, hit));
+    }
   }
-  hits.query[hits.queries] = query;
-  hits.ends[hits.queries++] = static_cast<std::int32_t>(end);
+  return end;
+}
+
+// A score that at least `wanted` of the query's hits do not exceed, and not many more. It has more than that.
+// Counting takes no branch, so halving the range beats selecting.
+HWY_NOINLINE std::int32_t score_of_best(const Scores& scores, const TileQuery& query, Index wanted) {
+  HWY_ALIGN std::array<std::int32_t, kTileSites> open;  // the limit stands for every site that is no hit
+  const Words limit = hn::Set(kWord, query.limit);
+  Words lowest = limit;
+  Words highest = hn::Set(kWord, query.done);
+  for (Index place = 0; place < scores.sites; place += kLanes) {
+    const Words score = hn::Load(kWord, scores.of_site + place);
+    const auto hit = hn::And(hn::And(score > hn::Set(kWord, query.done), score < limit),
+                             hn::FirstN(kWord, std::min(scores.sites - place, kLanes)));
+    hn::Store(hn::IfThenElse(hit, score, limit), kWord, &open[place]);
+    lowest = hn::IfThenElse(hit, hn::Min(lowest, score), lowest);
+    highest = hn::IfThenElse(hit, hn::Max(highest, score), highest);
+  }
+  Index low = hn::GetLane(hn::MinOfLanes(kWord, lowest));
+  Index high = hn::GetLane(hn::MaxOfLanes(kWord, highest));
+  for (Index count = INT32_MAX; low < high && (count < wanted || count > wanted + wanted / 4 + 1);) {
+    const Index middle = (low + high) >> 1;
+    count = 0;
+    for (Index place = 0; place < scores.sites; place += kLanes) {
+      count += static_cast<Index>(hn::CountTrue(
+          kWord, hn::Load(kWord, &open[place]) < hn::Set(kWord, static_cast<std::int32_t>(middle + 1))));
+    }
+    low = count < wanted ? middle + 1 : low;
+    high = count < wanted ? high : middle;
+  }
+  return static_cast<std::int32_t>(high);
+}
+
+HWY_NOINLINE void list_hits(const Scores& scores, TileQuery* queries, std::int32_t number, Index wanted,
+                            Hits& hits) {
+  TileQuery& query = queries[number];
+  const Index end = list_between(scores, query.done, query.limit, number, hits);
+  if (HWY_LIKELY(end - hits.count <= 2 * wanted + 4)) {
+    hits.count = end;
+    return;
+  }
+  const std::int32_t best = score_of_best(scores, query, wanted);
+  hits.count = list_between(scores, query.done, best + 1, number, hits);
+  query.done = best;
+  hits.queries_cut_short[hits.cut_short++] = number;
 }
 
 template <Norm kNorm, int kQueries>
-HWY_INLINE void filter_block(const Tile tile, const TileQuery* queries, const std::int32_t* chosen,
+HWY_INLINE void filter_block(const Tile& tile, TileQuery* queries, const std::int32_t* chosen, Index wanted,
                              Hits& hits) {
-  HWY_ALIGN std::array<std::int32_t, Index{kQueries} * kTileSites> scores;
-  std::array<TileQuery, kQueries> own;  // copies, which the stores of scores cannot change
-  Block<kQueries> block{.scores = scores.data()};
-#pragma GCC unroll 4
+  Block<kQueries> block;
   for (int q = 0; q < kQueries; ++q) {
-    own[q] = queries[chosen[q]];
-    block.queries[q] = &own[q];
-    block.least[q] = hn::Set(kWord, INT32_MAX);
+    block.queries[q] = queries[chosen[q]];
+    block.spans_hit[q] = 0;
   }
   Index place = 0;
   for (; place + (kBlockVectors - 1) * kLanes < tile.sites; place += kBlockVectors * kLanes) {
@@ -191,32 +251,28 @@ HWY_INLINE void filter_block(const Tile tile, const TileQuery* queries, const st
   }
   for (; place < tile.sites; place += kLanes) score_sites<kNorm, 1>(tile, place, block);
   unsigned with_hits = 0;
-#pragma GCC unroll 4
-  for (int q = 0; q < kQueries; ++q) {
-    with_hits |= static_cast<unsigned>(!hn::AllFalse(kWord, block.least[q] < hn::Set(kWord, own[q].limit)))
-                 << q;
-  }
+  for (int q = 0; q < kQueries; ++q) with_hits |= static_cast<unsigned>(block.spans_hit[q] != 0) << q;
   for (; with_hits != 0; with_hits &= with_hits - 1) {
-    const Index q = std::countr_zero(with_hits);
-    list_hits(&scores[q * kTileSites], tile.sites, queries[chosen[q]].limit, chosen[q], hits);
+    const int q = std::countr_zero(with_hits);
+    list_hits({block.scores[q].data(), tile.sites, block.spans_hit[q]}, queries, chosen[q], wanted, hits);
   }
 }
 
 template <Norm kNorm>
-void filter_in_norm(const Tile& tile, const TileQuery* queries, std::span<const std::int32_t> chosen,
+void filter_in_norm(const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen, Index wanted,
                     Hits& hits) {
-  hits.queries = 0;
+  hits.count = hits.cut_short = 0;
   std::size_t i = 0;
   for (; i + kBlockQueries <= chosen.size(); i += kBlockQueries)
-    filter_block<kNorm, kBlockQueries>(tile, queries, &chosen[i], hits);
-  for (; i < chosen.size(); ++i) filter_block<kNorm, 1>(tile, queries, &chosen[i], hits);
+    filter_block<kNorm, kBlockQueries>(tile, queries, &chosen[i], wanted, hits);
+  for (; i < chosen.size(); ++i) filter_block<kNorm, 1>(tile, queries, &chosen[i], wanted, hits);
 }
 
-void filter_sites(Norm norm, const Tile& tile, const TileQuery* queries, std::span<const std::int32_t> chosen,
-                  Hits& hits) {
-  if (norm == Norm::kL2) filter_in_norm<Norm::kL2>(tile, queries, chosen, hits);
-  if (norm == Norm::kL1) filter_in_norm<Norm::kL1>(tile, queries, chosen, hits);
-  if (norm == Norm::kMax) filter_in_norm<Norm::kMax>(tile, queries, chosen, hits);
+void filter_sites(Norm norm, const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen,
+                  Index wanted, Hits& hits) {
+  if (norm == Norm::kL2) filter_in_norm<Norm::kL2>(tile, queries, chosen, wanted, hits);
+  if (norm == Norm::kL1) filter_in_norm<Norm::kL1>(tile, queries, chosen, wanted, hits);
+  if (norm == Norm::kMax) filter_in_norm<Norm::kMax>(tile, queries, chosen, wanted, hits);
 }
 
 // ---- Boxes ----
@@ -281,9 +337,9 @@ double widest_offset(const double* row, std::span<const double> centre) {
 
 int signed_byte_levels() { return HWY_DYNAMIC_DISPATCH(levels_of_target)(); }
 
-void filter_tile(Norm norm, const Tile& tile, const TileQuery* queries, std::span<const std::int32_t> chosen,
-                 Hits& hits) {
-  HWY_DYNAMIC_DISPATCH(filter_sites)(norm, tile, queries, chosen, hits);
+void filter_tile(Norm norm, const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen,
+                 Index wanted, Hits& hits) {
+  HWY_DYNAMIC_DISPATCH(filter_sites)(norm, tile, queries, chosen, wanted, hits);
 }
 
 int keep_reaching(Norm norm, const PacketSketches& sketches, const KdNode& node, const SketchBox& box,

@@ -44,6 +44,39 @@ class Shortlist {
   // Takes the place of the worst, if it is better.
   bool offer(const Neighbor& neighbor) const {
     if (!(neighbor < worst())) return false;
+    if (places_.size() <= kMostSorted) {
+      insert_in_order(neighbor);
+    } else {
+      sift_down(neighbor);
+    }
+    return true;
+  }
+
+  // Ends the heap, and leaves the best first.
+  void sort() const {
+    if (places_.size() <= kMostSorted) {
+      std::ranges::reverse(places_);
+    } else {
+      std::sort(places_.begin(), places_.end());
+    }
+  }
+
+ private:
+  // A short heap is kept in order: a sweep with no branch costs less than the few mispredicted steps of a
+  // sift.
+  static constexpr std::size_t kMostSorted = 16;
+
+  void insert_in_order(const Neighbor neighbor) const {
+    std::size_t place = 0;
+    for (std::size_t i = 1; i < places_.size(); ++i) {
+      const std::size_t moves = neighbor < places_[i];
+      places_[i - 1] = places_[i - 1 + moves];
+      place += moves;
+    }
+    places_[place] = neighbor;
+  }
+
+  void sift_down(const Neighbor neighbor) const {
     const std::size_t last = places_.size() - 1;
     std::size_t hole = 0;
     for (std::size_t child = 1; child <= last; child = 2 * hole + 1) {
@@ -53,13 +86,8 @@ class Shortlist {
       hole = child;
     }
     places_[hole] = neighbor;
-    return true;
   }
 
-  // Ends the heap, and leaves the best first.
-  void sort() const { std::sort(places_.begin(), places_.end()); }
-
- private:
   std::span<Neighbor> places_;
 };
 

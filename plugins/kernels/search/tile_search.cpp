@@ -7,29 +7,6 @@
 namespace trivet::kernels {
 namespace {
 
-// A score that at least `wanted` of the scores do not exceed, and not many more. There are more than that.
-// Counting is vectorised and does not branch, so halving the range beats selecting.
-std::int32_t score_of_best(std::span<const std::int32_t> scores, Index wanted) {
-  std::int32_t least = INT32_MAX;
-  std::int32_t most = INT32_MIN;
-  for (const std::int32_t score : scores) {
-    least = std::min(least, score);
-    most = std::max(most, score);
-  }
-  while (least < most) {
-    const auto middle = static_cast<std::int32_t>((Index{least} + most) >> 1);
-    std::int32_t count = 0;
-    for (const std::int32_t score : scores) count += score <= middle;
-    if (count < wanted) {
-      least = middle + 1;
-      continue;
-    }
-    most = middle;
-    if (count <= wanted + wanted / 4 + 1) break;
-  }
-  return most;
-}
-
 class TileSearch {
  public:
   TileSearch(const TileTree& tiles, const Packet& packet, std::span<Neighbor> found)
@@ -44,21 +21,18 @@ class TileSearch {
   void run() {
     load_queries();
     scan_homes();
+    offer_pairs();
     QuerySet all{};
     for (Index query = 0; query < packet_.size(); ++query)
       all[query / 64] |= std::uint64_t{1} << (query % 64);
     visit(0, all);
+    offer_pairs();
     for (Index query = 0; query < packet_.size(); ++query) shortlist(query).sort();
   }
 
  private:
-  // The hits of one query in one tile, of which those above `taken` have not been measured.
-  struct Run {
-    std::int32_t query;
-    std::int32_t begin;
-    std::int32_t end;
-    std::int32_t taken;
-  };
+  // Pairs wait until there are this many, while their rows arrive from memory.
+  static constexpr std::size_t kPairsAtOnce = 48;
 
   [[nodiscard]] Shortlist shortlist(Index query) const {
     return Shortlist(found_.subspan(query * packet_.k, packet_.k));
@@ -122,9 +96,27 @@ class TileSearch {
     while (!chosen.empty()) {
       const auto some = chosen.first(std::min<std::size_t>(chosen.size(), Hits::kMostQueries));
       chosen = chosen.subspan(some.size());
-      filter_tile(tiles_.points.norm(), tiles_.tile(leaf), queries_.data(), some, hits_);
-      if (hits_.queries > 0) recheck_hits(tiles_.tree[leaf].begin);
+      sift_tile(leaf, some);
     }
+  }
+
+  // Where a query has many hits, the best by score go first: the bound that they give spares most others.
+  void sift_tile(Index leaf, std::span<const std::int32_t> chosen) {
+    constexpr Index kGrowth =
+        4;  // of the hits taken in each further round, as when the best are not admitted
+    std::array<std::int32_t, Hits::kMostQueries> again;
+    const std::span<const std::int32_t> all = chosen;
+    // A site's best hit is itself.
+    for (Index wanted = packet_.k + (packet_.admission != nullptr ? 1 : 0);; wanted *= kGrowth) {
+      filter_tile(tiles_.points.norm(), tiles_.tile(leaf), queries_.data(), chosen, wanted, hits_);
+      add_pairs(tiles_.tree[leaf].begin);
+      if (hits_.cut_short > 0 || pair_count_ >= kPairsAtOnce) offer_pairs();
+      if (hits_.cut_short == 0) break;
+      again = hits_.queries_cut_short;
+      chosen = std::span(again).first(hits_.cut_short);
+    }
+    if (chosen.data() == all.data()) return;
+    for (const std::int32_t query : all) queries_[query].done = INT32_MIN;
   }
 
   void enter(const Frame* frame, Index query) {
@@ -135,60 +127,35 @@ class TileSearch {
                        frame->score_limit(rounded_[query], shortlist(query).worst().gap())};
   }
 
-  // Where a query has many hits, the best k by score go first: the bound that they give spares most others.
-  void recheck_hits(std::int32_t first_site) {
-    std::array<Run, Hits::kMostQueries> crowded;
-    std::size_t crowds = 0;
-    for (Index i = 0; i < hits_.queries; ++i) {
-      Run run{hits_.query[i], i == 0 ? 0 : hits_.ends[i - 1], hits_.ends[i], INT32_MAX};
-      if (packet_.admission != nullptr) drop_unadmitted(run, first_site);
-      if (run.end - run.begin > packet_.k + packet_.k / 2 + 3) {
-        run.taken = score_of_best(std::span(hits_.scores).subspan(run.begin, run.end - run.begin), packet_.k);
-        crowded[crowds++] = run;
-      }
-      add_pairs(run, first_site, INT32_MIN, run.taken);
+  void add_pairs(std::int32_t first_site) {
+    const Admission* admission = packet_.admission;
+    std::size_t end = pair_count_;
+    for (Index hit = 0, count = hits_.count; hit < count; ++hit) {
+      const std::int32_t query = hits_.queries[hit];
+      const std::int32_t site = first_site + hits_.places[hit];
+      pairs_[end].query = query;
+      pairs_[end].site = site;
+      end += admission == nullptr || admission->admits(packet_.first + query, site);
     }
-    offer_pairs();
-    for (const Run& run : std::span(crowded).first(crowds)) {
-      add_pairs(run, first_site, Index{run.taken} + 1, Index{queries_[run.query].limit} - 1);
+    for (; pair_count_ < end; ++pair_count_) {
+      Pair& pair = pairs_[pair_count_];
+      pair.row = tiles_.site_rows[pair.site];
+      prefetch_row(tiles_.points, pair.row);
     }
-    offer_pairs();
-  }
-
-  void drop_unadmitted(Run& run, std::int32_t first_site) {
-    std::int32_t kept = run.begin;
-    for (std::int32_t hit = run.begin; hit < run.end; ++hit) {
-      hits_.scores[kept] = hits_.scores[hit];
-      hits_.places[kept] = hits_.places[hit];
-      kept += packet_.admission->admits(packet_.first + run.query, first_site + hits_.places[hit]);
-    }
-    run.end = kept;
-  }
-
-  // Those of the run's hits whose scores lie from `least` to `most`.
-  void add_pairs(const Run& run, std::int32_t first_site, Index least, Index most) {
-    std::size_t count = pair_count_;
-    for (std::int32_t hit = run.begin; hit < run.end; ++hit) {
-      pairs_[count].query = run.query;
-      pairs_[count].site = first_site + hits_.places[hit];
-      count += static_cast<unsigned>(hits_.scores[hit] >= least) &
-               static_cast<unsigned>(hits_.scores[hit] <= most);
-    }
-    pair_count_ = count;
   }
 
   void offer_pairs() {
     const auto pairs = std::span(pairs_).first(std::exchange(pair_count_, 0));
-    if (pairs.empty()) return;
-    for (Pair& pair : pairs) {
-      pair.row = tiles_.site_rows[pair.site];
-      prefetch_row(tiles_.points, pair.row);
-    }
     measure(wide_, tiles_.points, pairs);
+    std::size_t near = 0;  // sorted out first, since a branch on each pair would be a coin toss
+    for (const Pair pair : pairs) {
+      pairs[near] = pair;
+      near += pair.gap <= shortlist(pair.query).worst().gap();
+    }
     QuerySet improved{};
-    for (const Pair& pair : pairs) {
-      const bool taken = shortlist(pair.query).offer(Neighbor::at(pair.gap, pair.row, pair.site));
-      improved[pair.query / 64] |= static_cast<std::uint64_t>(taken) << (pair.query % 64);
+    for (const Pair& pair : pairs.first(near)) {
+      shortlist(pair.query).offer(Neighbor::at(pair.gap, pair.row, pair.site));
+      improved[pair.query / 64] |= std::uint64_t{1} << (pair.query % 64);
     }
     for (Index word = 0; word < std::ssize(improved); ++word) {
       for (std::uint64_t left = improved[word]; left != 0; left &= left - 1)
@@ -220,7 +187,7 @@ class TileSearch {
   PerQuery<std::int32_t> chosen_;
   Hits hits_;
   std::size_t pair_count_ = 0;
-  std::array<Pair, Hits::kCapacity> pairs_;
+  std::array<Pair, kPairsAtOnce + Hits::kCapacity> pairs_;
 };
 
 }  // namespace

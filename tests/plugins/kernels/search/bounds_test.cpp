@@ -42,10 +42,10 @@ class Strip {
     std::copy_n(query, points_.columns(), padded.begin());
     std::vector<std::int32_t> words(words_ + 2);
     const RoundedQuery rounded = frame_.round_query(padded.data(), words.data());
-    const TileQuery asked{words.data(), rounded.shift, frame_.score_limit(rounded, gap)};
-    filter_tile(points_.norm(), {strip_.data(), words_, kStripSites}, &asked, first_rows(1), *hits_);
-    return hits_->queries == 1 &&
-           std::count(hits_->places.begin(), hits_->places.begin() + hits_->ends[0], site) == 1;
+    TileQuery asked{words.data(), rounded.shift, frame_.score_limit(rounded, gap)};
+    filter_tile(points_.norm(), {strip_.data(), words_, kStripSites}, &asked, first_rows(1), kStripSites,
+                *hits_);
+    return std::count(hits_->places.begin(), hits_->places.begin() + hits_->count, site) == 1;
   }
 
  private:
