@@ -31,6 +31,15 @@ inline int total_columns(Blocks blocks) {
   return columns;
 }
 
+// Those of the blocks that have columns.
+inline std::vector<Block> side_by_side(std::initializer_list<Block> blocks) {
+  std::vector<Block> kept;
+  for (const Block& block : blocks) {
+    if (block.columns > 0) kept.push_back(block);
+  }
+  return kept;
+}
+
 // A small host matrix, row after row.
 struct Small {
   int rows = 0;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "trivet/memory.hpp"
+
 namespace trivet::eigen {
 
 // A borrowed square matrix with both triangles. Columns ascend within a row and do not repeat.
@@ -19,6 +21,22 @@ struct Csr {
   }
   [[nodiscard]] std::span<const double> values_of(std::int64_t row) const {
     return {values + offsets[row], values + offsets[row + 1]};
+  }
+};
+
+// Sparse rows that own their entries, built by `add` and `end_row`.
+struct SparseRows {
+  RawVector<std::int64_t> offsets{0};
+  RawVector<std::int32_t> columns;
+  RawVector<double> values;
+
+  void add(std::int64_t column, double value) {
+    columns.push_back(static_cast<std::int32_t>(column));
+    values.push_back(value);
+  }
+  void end_row() { offsets.push_back(std::ssize(columns)); }
+  [[nodiscard]] Csr view() const {
+    return {std::ssize(offsets) - 1, offsets.data(), columns.data(), values.data()};
   }
 };
 

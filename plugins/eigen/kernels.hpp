@@ -6,9 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "block.hpp"
-#include "csr.hpp"
-#include "preconditioner.hpp"
+#include "plugins/eigen/block.hpp"
+#include "plugins/eigen/csr.hpp"
+#include "plugins/eigen/preconditioner.hpp"
+#include "plugins/kernels/random.hpp"
 
 namespace trivet::eigen {
 
@@ -38,12 +39,15 @@ struct Pick {
   double factor = 1;
 };
 
-// Cell `cell`, counted row after row, of the random block `seed`: SplitMix64's output, mapped to [-1, 1).
-constexpr double random_cell(std::uint64_t seed, std::uint64_t cell) {
-  std::uint64_t bits = (seed << 48U) + (cell + 1) * 0x9e3779b97f4a7c15U;
-  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
-  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
-  return static_cast<double>((bits ^ (bits >> 31U)) >> 11U) * 0x1p-52 - 1;
+inline std::vector<Pick> successive_columns(int first, int count) {
+  std::vector<Pick> picks(count);
+  for (Pick& pick : picks) pick.column = first++;
+  return picks;
+}
+
+// Cell `cell`, counted row after row, of the random block `seed`. It lies in [-1, 1).
+TRIVET_PORTABLE inline double random_cell(std::uint64_t seed, std::uint64_t cell) {
+  return 2 * kernels::Random(seed << 48U).skip(cell).uniform() - 1;
 }
 
 // Blocks may have any number of columns. Work may still be under way when a function without a host result
@@ -68,7 +72,7 @@ class Kernels {
   virtual std::unique_ptr<Operator> load(const Csr& matrix) = 0;
   // Smoothed aggregation. The diagonal of `matrix` is positive.
   virtual std::unique_ptr<Preconditioner> amg(const Csr& matrix) = 0;
-  // The shifted SSOR of `matrix`, for blocks whose rows are in its order.
+  // The shifted SSOR of `matrix`. It takes and gives rows in their order before the permutation.
   virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
 
   // left' right.
@@ -81,6 +85,30 @@ class Kernels {
   // out(i, j) = weights(i) * picks[j].factor * in(i, picks[j].column). `weights` has one column, or no data
   // for ones. The blocks do not overlap.
   virtual void pick(Block in, std::span<const Pick> picks, Block weights, Block out) = 0;
+};
+
+// Room for one block at a time, which grows on demand.
+class BlockBuffer {
+ public:
+  BlockBuffer(Kernels& kernels, std::int64_t rows) : kernels_(&kernels), block_{.rows = rows} {}
+
+  [[nodiscard]] Block get() const { return block_; }
+  // Makes it a block of so many columns. The cells are kept only if that number stays the same.
+  Block reshape(int columns) {
+    if (columns > capacity_) {
+      cells_.reset();
+      cells_ = kernels_->allocate(block_.rows * columns);
+      capacity_ = columns;
+    }
+    block_ = {cells_.get(), block_.rows, columns};
+    return block_;
+  }
+
+ private:
+  Kernels* kernels_;
+  std::shared_ptr<double> cells_;
+  int capacity_ = 0;
+  Block block_;
 };
 
 }  // namespace trivet::eigen

@@ -1,0 +1,186 @@
+#include "plugins/eigen/cholesky/cholesky.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "plugins/eigen/cholesky/factor.hpp"
+#include "plugins/eigen/cpu/simd.hpp"
+#include "plugins/eigen/row_facts.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+// In the forward solve, segments that run side by side subtract from the same later rows. So each gets rows
+// of its own for those, past the end of the vectors, which are added up between the stages.
+struct PrivateRows {
+  PrivateRows(const Device& device, const Layout& layout)
+      : rows(layout.rows), firsts(layout.panels.size()), total(std::ssize(layout.order)) {
+    for (const std::vector<Segment>& stage : layout.stages) {
+      for (const Segment& segment : stage) {
+        firsts[segment.back()] = total;
+        total += layout.panels[segment.back()].below();
+      }
+      device.for_each(std::ssize(stage),
+                      [&](Index index, int /*worker*/) { redirect(layout, stage[index]); });
+    }
+  }
+
+  // The rows that a segment reaches beyond itself are those below its last panel.
+  void redirect(const Layout& layout, const Segment& segment) {
+    const Panel& last = layout.panels[segment.back()];
+    const auto outside = layout.rows_of(last).subspan(last.width);
+    for (const std::int32_t p : segment) {
+      const Panel& panel = layout.panels[p];
+      auto found = outside.end();
+      for (Index at = panel.rows_at + panel.height - 1; layout.rows[at] >= last.first + last.width; --at) {
+        while (*--found != layout.rows[at]) {
+        }
+        rows[at] = static_cast<std::int32_t>(firsts[segment.back()] + (found - outside.begin()));
+      }
+    }
+  }
+
+  std::vector<std::int32_t> rows;  // Layout::rows, redirected
+  std::vector<Index> firsts;       // for a segment's last panel, the segment's first private row
+  Index total;                     // rows of the vectors, and private ones
+};
+
+template <class T>
+class Cholesky : public Preconditioner {
+ public:
+  Cholesky(const Call& call, Kernels& kernels, const Csr& matrix, const Elimination& plan)
+      : device_(call.device()),
+        kernels_(kernels),
+        layout_(plan, device_.workers()),
+        private_(device_, layout_),
+        scales_(diagonal(device_, matrix)) {
+    for (double& scale : scales_) scale = 1 / std::sqrt(scale);
+    cells_ = factorise<T>(call, matrix, scales_, layout_);
+    // Keeps the solves far from the ends of float's range.
+    const double largest = std::ranges::max(scales_);
+    for (double& scale : scales_) scale /= largest;
+  }
+
+  void apply(Block residuals, Block out, double /*shift*/) override {
+    if (kernels_.in_host_memory()) {
+      solve(residuals, out);
+      return;
+    }
+    staging_.resize(residuals.cells());
+    const Block on_host{staging_.data(), residuals.rows, residuals.columns};
+    kernels_.download(residuals, on_host.data);
+    solve(on_host, on_host);
+    kernels_.upload(on_host.data, out);
+  }
+
+ private:
+  // out = S L^-T L^-1 S in.
+  void solve(Block in, Block out) {
+    // A row is a power of two or whole cache lines, so that no vector straddles two rows.
+    step_ = in.columns <= 16 ? std::max<Index>(std::bit_ceil(static_cast<unsigned>(in.columns)), 4)
+                             : (in.columns + 15) / 16 * 16;
+    work_.resize(private_.total * step_ + kReadAhead);
+    std::fill(work_.begin() + in.rows * step_, work_.end(), T{0});
+    for_rows([&](Index row, T* cells) {
+      for (Index j = 0; j < in.columns; ++j)
+        cells[j] = static_cast<T>(scales_[row] * in.data[row * in.columns + j]);
+      std::fill(cells + in.columns, cells + step_, T{0});
+    });
+    for (const std::vector<Segment>& stage : layout_.stages) {
+      device_.for_each(std::ssize(stage), [&](Index index, int /*worker*/) { forward(stage[index]); });
+      for (const Segment& segment : stage) add_private_rows(segment);
+    }
+    for (auto stage = layout_.stages.rbegin(); stage != layout_.stages.rend(); ++stage) {
+      device_.for_each(std::ssize(*stage), [&](Index index, int /*worker*/) { backward((*stage)[index]); });
+    }
+    for_rows([&](Index row, const T* cells) {
+      for (Index j = 0; j < out.columns; ++j) out.data[row * out.columns + j] = scales_[row] * cells[j];
+    });
+  }
+
+  template <class Body>
+  void for_rows(const Body& body) {
+    device_.for_ranges(std::ssize(scales_), kRowGrain, [&](Range rows, int /*worker*/) {
+      for (Index row = rows.begin; row < rows.end; ++row) body(row, work_row(layout_.place[row]));
+    });
+  }
+
+  T* work_row(Index row) { return &work_[row * step_]; }
+
+  // The panel's rows of the vectors become `inverse` times themselves.
+  void solve_diagonal(const Panel& panel, Strided<T> inverse, RawVector<T>& room) {
+    room.resize(kPanelWidth * step_ + kReadAhead);
+    std::copy_n(work_row(panel.first), panel.width * step_, room.data());
+    multiply(Product<T>{
+        panel.width, step_, panel.width, inverse, {room.data(), step_}, {work_row(panel.first), step_}});
+  }
+
+  void forward(const Segment& segment) {
+    RawVector<T> room;
+    for (const std::int32_t p : segment) {
+      const Panel& panel = layout_.panels[p];
+      const T* cells = &cells_[panel.cells_at];
+      const Index width = panel.width;
+      solve_diagonal(panel, {cells, 1, width}, room);
+      multiply(Product<T>{panel.below(),
+                          step_,
+                          width,
+                          {cells + width * width, width},
+                          {work_row(panel.first), step_},
+                          {work_.data(), step_, private_.rows.data() + panel.rows_at + width},
+                          Store::kSubtract});
+    }
+  }
+
+  void add_private_rows(const Segment& segment) {
+    const Panel& last = layout_.panels[segment.back()];
+    const T* terms = work_row(private_.firsts[segment.back()]);
+    for (const std::int32_t row : layout_.rows_of(last).subspan(last.width)) {
+      std::transform(terms, terms + step_, work_row(row), work_row(row), std::plus());
+      terms += step_;
+    }
+  }
+
+  void backward(const Segment& segment) {
+    // The product walks down a panel once for every few columns, so it takes rows that fit the first cache.
+    constexpr Index kCachedCells = 4096;
+    RawVector<T> room;
+    for (auto p = segment.rbegin(); p != segment.rend(); ++p) {
+      const Panel& panel = layout_.panels[*p];
+      const T* cells = &cells_[panel.cells_at];
+      const Index width = panel.width;
+      const Index batch = kCachedCells / width;
+      for (Index first = width; first < panel.height; first += batch) {
+        multiply(Product<T>{width,
+                            step_,
+                            std::min(batch, panel.height - first),
+                            {cells + first * width, 1, width},
+                            {work_.data(), step_, &layout_.rows[panel.rows_at + first]},
+                            {work_row(panel.first), step_},
+                            Store::kSubtract});
+      }
+      solve_diagonal(panel, {cells, width}, room);
+    }
+  }
+
+  Device device_;
+  Kernels& kernels_;
+  Layout layout_;
+  PrivateRows private_;
+  RawVector<double> scales_;
+  RawVector<T> cells_;
+  Index step_ = 0;
+  RawVector<T> work_;
+  RawVector<double> staging_;
+};
+
+}  // namespace
+
+std::unique_ptr<Preconditioner> cholesky(const Call& call, Kernels& kernels, const Csr& matrix,
+                                         const Elimination& plan, Precision precision) {
+  if (precision == Precision::kSingle) return std::make_unique<Cholesky<float>>(call, kernels, matrix, plan);
+  return std::make_unique<Cholesky<double>>(call, kernels, matrix, plan);
+}
+
+}  // namespace trivet::eigen

@@ -1,0 +1,171 @@
+#include "plugins/eigen/convergence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "plugins/eigen/row_facts.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+// A residual under this share of | |A| |x| | may be rounding alone.
+constexpr double kRoundingShare = 1000 * kEpsilon;
+// A is indefinite where x'Ax < -kIndefiniteShare |x|'|A||x|. Entries printed to 9 digits explain less.
+constexpr double kIndefiniteShare = 1e-8;
+
+// One row of a matrix, applied to x.
+struct RowProduct {
+  double value = 0;      // (A x)(i)
+  double magnitude = 0;  // (|A| |x|)(i)
+  double weight = 0;     // (|A| 1)(i)
+};
+
+RawVector<RowProduct> row_products(const Device& device, const Csr& matrix, const double* x, Index stride) {
+  RawVector<RowProduct> products(matrix.rows);
+  device.for_ranges(matrix.rows, kRowGrain, [&](Range rows, int /*worker*/) {
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      long double sum = 0;
+      RowProduct product;
+      for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+        const double cell = x[matrix.columns[at] * stride];
+        sum += static_cast<long double>(matrix.values[at]) * cell;
+        product.magnitude += std::abs(matrix.values[at] * cell);
+        product.weight += std::abs(matrix.values[at]);
+      }
+      product.value = static_cast<double>(sum);
+      products[row] = product;
+    }
+  });
+  return products;
+}
+
+double square(double number) { return number * number; }
+
+}  // namespace
+
+Reading inspect(const Device& device, const Problem& problem, const double* vector, Index stride) {
+  const Index n = problem.rows();
+  const auto ax = row_products(device, problem.matrix, vector, stride);
+  const auto bx =
+      problem.mass ? row_products(device, *problem.mass, vector, stride) : RawVector<RowProduct>();
+  const auto weighted = [&](Index i) { return problem.mass ? bx[i].value : vector[i * stride]; };
+
+  long double xax = 0;
+  long double xbx = 0;
+  double energy = 0;  // |x|'|A||x|
+  double xx = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double x = vector[i * stride];
+    xax += static_cast<long double>(x) * ax[i].value;
+    xbx += static_cast<long double>(x) * weighted(i);
+    energy += std::abs(x) * ax[i].magnitude;
+    xx += x * x;
+  }
+  const auto value = static_cast<double>(xax / xbx);
+  if (xax < -kIndefiniteShare * energy) {
+    throw BadInput(
+        fmt::format("the matrix is not positive semidefinite: it has an eigenvalue of {:.6g} or less",
+                    value * problem.value_unit),
+        {"matrix"});
+  }
+
+  // A few stiff rows can raise | |A| |x| | above the residual of a vector that is far off in all the others.
+  // So what each row's residual exceeds its own rounding by must also be small: no more than what the
+  // rounding error of the value, eps |x|'|A||x| / x'Bx, leaves behind.
+  const double typical_cell = std::sqrt(xx / static_cast<double>(n));
+  double residual = 0;
+  double excess = 0;
+  double magnitude = 0;
+  double weight = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double miss = std::abs(ax[i].value - value * weighted(i));
+    residual += square(miss);
+    excess += square(std::max(0.0, miss - kRoundingShare * (ax[i].magnitude + ax[i].weight * typical_cell)));
+    magnitude += square(ax[i].magnitude);
+    weight += square(weighted(i));
+  }
+  const bool at_rounding = residual <= square(kRoundingShare) * magnitude &&
+                           excess <= square(kEpsilon * energy / static_cast<double>(xbx)) * weight;
+  return {value, std::sqrt(residual), std::sqrt(weight), at_rounding};
+}
+
+bool certify(const Device& device, const Problem& problem, double tolerance, Pairs& pairs) {
+  bool converged = true;
+  for (Index j = 0; j < std::ssize(pairs.readings); ++j) {
+    Reading& reading = pairs.readings[j];
+    if (reading.value > 0 && reading.within(tolerance)) continue;
+    reading = inspect(device, problem, pairs.vectors.data() + j, std::ssize(pairs.readings));
+    converged = converged && (reading.at_rounding || reading.within(tolerance));
+    reading.at_rounding = reading.at_rounding && !reading.within(tolerance);
+  }
+  return converged;
+}
+
+Magnitudes::Magnitudes(const Device& device, const Problem& problem) {
+  // The diagonals stand in for the matrices: |a(i, j)| is at most the largest a(i, i), and B is taken to be
+  // within this factor of its diagonal. Where it is not, an inspection only comes later.
+  constexpr double kSlack = 1e3;
+  const RawVector<double> stiffness = diagonal(device, problem.matrix);
+  const RawVector<double> mass = problem.mass ? diagonal(device, *problem.mass) : RawVector<double>();
+  double largest = 0;
+  double least_mass = std::numeric_limits<double>::infinity();
+  double least_ratio = least_mass;
+  for (Index i = 0; i < problem.rows(); ++i) {
+    const double weight = problem.mass ? mass[i] : 1;
+    largest = std::max(largest, stiffness[i]);
+    least_mass = std::min(least_mass, weight);
+    least_ratio = std::min(least_ratio, stiffness[i] / weight);
+  }
+  rounding_above = kRoundingShare * kSlack * largest / std::sqrt(least_mass);
+  negative_below = -kIndefiniteShare * least_ratio / kSlack;
+}
+
+std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector& inspector) {
+  lows_.push_back(lows_.empty() ? reading.residual : std::min(lows_.back(), reading.residual));
+  if (reading.value < std::min(magnitudes_.negative_below, 2 * least_inspected_)) {
+    least_inspected_ = reading.value;
+    inspector();
+  }
+  if (reading.within(tolerance_)) return reading;
+
+  const Index steps = std::ssize(lows_);
+  if (reading.residual > magnitudes_.rounding_above) {
+    at_rounding_ = false;
+  } else if (at_rounding_ || (!still_falling() && steps >= next_inspection_)) {
+    const Reading inspected = inspector();
+    at_rounding_ = inspected.at_rounding;
+    next_inspection_ = steps + steps / 8 + 1;
+    if (at_rounding_) return inspected;
+  }
+  return std::nullopt;
+}
+
+void PairWatch::forget_history() {
+  lows_.clear();
+  next_inspection_ = 0;
+}
+
+// The window grows with the run, so that a slow method is not mistaken for one that has stopped.
+bool PairWatch::still_falling() const {
+  const Index window = std::max<Index>(2, std::ssize(lows_) / 8);
+  return std::ssize(lows_) <= window || lows_.back() < lows_[lows_.size() - 1 - window] / 2;
+}
+
+void fail_unconverged(const Context& context, const Problem& problem, const Pairs& so_far, int number,
+                      const Reading& worst) {
+  const bool chosen_by_user =
+      context.settings.preconditioner != "auto" || context.settings.method != "lobpcg";
+  throw Failure(fmt::format(
+      "no convergence after {} iterations with the preconditioner {}: pair {} reached the value {:.6g} with "
+      "a "
+      "relative residual of {:.2g}, and the tolerance is {:g}. Raise max_iterations{}",
+      so_far.history.size(), so_far.preconditioner, number + 1, worst.value * problem.value_unit,
+      worst.relative(), context.settings.tolerance,
+      chosen_by_user ? ", or leave method and preconditioner at their defaults" : " or tolerance"));
+}
+
+}  // namespace trivet::eigen

@@ -1,0 +1,88 @@
+// The rates are those of one Zen 5 core, fitted to solids and grids of 40,000 to 1,000,000 rows. Only their
+// ratios decide anything.
+#include "plugins/eigen/costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace trivet::eigen {
+namespace {
+
+constexpr double kNano = 1e-9;
+
+}  // namespace
+
+// Pair k converges by its gap to the first value outside the block, so guard vectors save steps. A solve with
+// a factor is bound by reading the factor, which makes them nearly free.
+int block_width(int k, bool factored) { return k + (factored ? std::max(3, k * 3 / 5) : std::max(1, k / 5)); }
+
+// Memory bandwidth keeps many workers from adding up.
+Costs::Costs(const Workload& workload) : work_(workload), cores_(std::pow(workload.workers, 0.8)) {
+  // Scalar problems seldom have more entries in a row than the 27 of a trilinear element.
+  if (work_.node_size == 0) work_.node_size = work_.entries > 40 * work_.rows ? 3 : 1;
+}
+
+double Costs::dense_seconds(double rows) { return 1.5 * kNano * rows * rows * rows; }
+double Costs::dense_bytes(double rows) { return 8 * sizeof(double) * rows * rows; }
+
+double Costs::matrix_bytes() const { return 12 * work_.entries + 8 * work_.rows; }
+
+// X, P, W, the residuals and one more; with a mass, also B X and B W.
+double Costs::block_bytes(bool factored) const {
+  const double width = work_.by_lobpcg ? block_width(work_.k, factored) : work_.k + 2;
+  return (work_.has_mass ? 7 : 5) * sizeof(double) * width * work_.rows;
+}
+
+double Costs::columns(bool factored) const { return work_.by_lobpcg ? block_width(work_.k, factored) : 1; }
+double Costs::solves() const { return work_.by_lobpcg ? 1 : 2 * work_.k; }
+
+// An H100 streams as fast as about 80 cores, and a kernel costs it 10 microseconds.
+double Costs::on_device(double core_seconds, double launches) const {
+  return work_.on_host ? core_seconds / cores_ : core_seconds / 80 + launches * 1e-5;
+}
+
+// Two sparse products, the passes over the blocks, and the Rayleigh-Ritz problem.
+double Costs::solver_step(bool factored) const {
+  const double m = columns(factored);
+  const double products = 2 * work_.entries * (0.35 + 0.025 * m);
+  const double passes = work_.rows * m * (6 + 0.35 * m);
+  return on_device(kNano * (products + passes), 12) + dense_seconds(3 * m);
+}
+
+// The first cuts are made by one worker each.
+double Costs::ordering_seconds() const {
+  const double nodes = work_.rows / work_.node_size;
+  const double edges = work_.entries / (work_.node_size * work_.node_size);
+  const double levels = std::max(1.0, std::log2(nodes / 64));
+  return kNano * (10 * edges + 120 * nodes) * (1.5 + levels / cores_);
+}
+
+// A diagonal takes about as many steps as a path across the mesh has nodes, many times over.
+Forecast Costs::jacobi() const {
+  return {0, solver_step(false), solves() * 20 * std::cbrt(work_.rows), 8 * work_.rows};
+}
+
+Forecast Costs::amg() const {
+  const bool solid = work_.node_size > 1;
+  const double m = columns(false);
+  const double cycle = kNano * (work_.entries * (1.2 + 0.08 * m) + work_.rows * 4 * m);
+  const double setup = kNano * (work_.entries * (solid ? 60 : 40) + 300 * work_.rows) + 1e-3;
+  return {work_.on_host ? setup / cores_ : setup / cores_ / 2, solver_step(false) + on_device(cycle, 40),
+          solves() * (solid ? 25 : 16) * (work_.k > 1 ? 1.6 : 1),
+          12 * work_.entries + (400 + (work_.on_host ? 16 * m : 0)) * work_.rows};
+}
+
+// Stored zeros and the square diagonal blocks add a quarter to the factor.
+Forecast Costs::cholesky(FactorSize size, int cell_bytes) const {
+  const double m = columns(true);
+  const double bytes = 1.25 * size.entries * cell_bytes;
+  const double setup = kNano * (size.operations * cell_bytes / 600 + 0.8 * bytes + 2 * work_.entries);
+  const double solve = kNano * (0.12 * bytes * std::ceil(m / 16) + work_.rows * (40 + 2 * m));
+  const double transfers = work_.on_host ? 0 : 1.5 * kNano * work_.rows * m;
+  return {setup / cores_, solver_step(true) + solve / cores_ + transfers, solves() * (work_.k > 1 ? 12 : 8),
+          bytes + (100 + 12 * m) * work_.rows};
+}
+
+double Costs::likely_seconds() const { return amg().seconds() + 4 * kNano * work_.entries / cores_; }
+
+}  // namespace trivet::eigen

@@ -1,0 +1,63 @@
+// Predicts the seconds and bytes of a solve, for `estimate` and for the choice of a preconditioner. Choices
+// follow these predictions and never a clock, so a run repeats exactly.
+#pragma once
+
+namespace trivet::eigen {
+
+// How many vectors LOBPCG iterates to find k, with a Cholesky factor or without.
+int block_width(int k, bool factored);
+
+struct Workload {
+  double rows = 0;
+  double entries = 0;
+  int k = 1;
+  bool by_lobpcg = true;
+  bool has_mass = false;
+  int workers = 1;
+  bool on_host = true;  // and not on a GPU
+  int node_size = 0;    // 0 if unknown
+};
+
+struct FactorSize {
+  double entries = 0;
+  double operations = 0;
+};
+
+// What a preconditioner is expected to take.
+struct Forecast {
+  double setup_seconds = 0;
+  double step_seconds = 0;  // of the whole solver
+  double steps = 0;
+  double host_bytes = 0;
+
+  [[nodiscard]] double seconds() const { return setup_seconds + steps * step_seconds; }
+};
+
+class Costs {
+ public:
+  explicit Costs(const Workload& workload);
+
+  static double dense_seconds(double rows);
+  static double dense_bytes(double rows);
+
+  [[nodiscard]] double matrix_bytes() const;
+  [[nodiscard]] double block_bytes(bool factored) const;
+  [[nodiscard]] double ordering_seconds() const;
+  [[nodiscard]] Forecast jacobi() const;
+  [[nodiscard]] Forecast amg() const;
+  // Without the ordering.
+  [[nodiscard]] Forecast cholesky(FactorSize size, int cell_bytes) const;
+  // Before the fill is known.
+  [[nodiscard]] double likely_seconds() const;
+
+ private:
+  [[nodiscard]] double columns(bool factored) const;
+  [[nodiscard]] double solves() const;
+  [[nodiscard]] double solver_step(bool factored) const;
+  [[nodiscard]] double on_device(double core_seconds, double launches) const;
+
+  Workload work_;
+  double cores_;  // what the workers achieve, in cores
+};
+
+}  // namespace trivet::eigen

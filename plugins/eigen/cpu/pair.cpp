@@ -1,0 +1,14 @@
+#include "plugins/eigen/cpu/cpu_kernels.hpp"
+#include "plugins/eigen/driver.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+Estimate estimate_on_cpu(const Call& call) { return estimate(call, true); }
+void run_on_cpu(const Call& call) { run(call, *cpu_kernels(call.device())); }
+
+}  // namespace
+}  // namespace trivet::eigen
+
+TRIVET_ALGORITHM(.declare = trivet::eigen::declaration, .estimate = trivet::eigen::estimate_on_cpu,
+                 .run = trivet::eigen::run_on_cpu)

@@ -1,0 +1,184 @@
+#include "plugins/eigen/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "plugins/eigen/checked_matrix.hpp"
+#include "plugins/eigen/convergence.hpp"
+#include "plugins/eigen/costs.hpp"
+#include "plugins/eigen/methods.hpp"
+#include "plugins/eigen/results.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+// Up to this order a dense solve takes about 2 ms, less than setting up an iteration.
+constexpr Index kTinyRows = 128;
+
+// Where LOBPCG's three blocks would span most of the space, it has nothing to gain over a dense solve.
+bool suits_dense(Index rows, Index k) { return rows <= kTinyRows || rows <= 5 * k; }
+
+Settings read_settings(const Call& call) {
+  const Settings settings{.method = call.text("method"),
+                          .preconditioner = call.text("preconditioner"),
+                          .tolerance = call.real("tolerance"),
+                          .max_iterations = call.integer("max_iterations"),
+                          .omega = call.real("omega"),
+                          .parts = call.has("parts") ? call.integer("parts") : call.workers(),
+                          .restart = call.integer("restart")};
+  if (settings.omega <= 0 || settings.omega >= 2) {
+    throw BadInput("omega must lie strictly between 0 and 2", {"omega"});
+  }
+  return settings;
+}
+
+// The checked inputs of a call.
+struct Inputs {
+  explicit Inputs(const Call& call) : matrix(checked_stiffness(call)) {
+    const Index rows = matrix.csr.rows;
+    if (call.integer("k") > rows) {
+      throw BadInput(fmt::format("k is {}, but the matrix has only {} rows", call.integer("k"), rows), {"k"});
+    }
+    k = static_cast<int>(call.integer("k"));
+    if (call.has("mass")) mass = checked_mass(call, rows);
+    if (call.has("start")) start = call.array("start");
+    if (start && start->rows() != rows) {
+      throw BadInput(fmt::format("start has {} rows, and the matrix {}", start->rows(), rows), {"start"});
+    }
+  }
+
+  [[nodiscard]] Exponents exponents() const { return {matrix.exponent, mass ? mass->exponent : 0}; }
+
+  CheckedMatrix matrix;
+  std::optional<CheckedMatrix> mass;
+  std::optional<Array> start;
+  int k = 1;
+};
+
+// Gives the problem those columns of `start` that are not zero on `rows`, each with 1 as its largest entry.
+void take_start(const Array& start, std::span<const std::int32_t> rows, Problem& problem) {
+  std::vector<std::pair<Index, double>> kept;
+  for (Index column = 0; column < start.columns() && kept.size() < rows.size(); ++column) {
+    double largest = 0;
+    for (const std::int32_t row : rows) {
+      if (!std::isfinite(start(row, column))) throw BadInput("start is not finite", {"start", row, column});
+      largest = std::max(largest, std::abs(start(row, column)));
+    }
+    if (largest > 0) kept.emplace_back(column, largest);
+  }
+  problem.start_columns = static_cast<int>(kept.size());
+  problem.start.reserve(rows.size() * kept.size());
+  for (const std::int32_t row : rows) {
+    for (const auto& [column, largest] : kept) problem.start.push_back(start(row, column) / largest);
+  }
+}
+
+// One component as a problem of its own.
+class Part {
+ public:
+  Part(const Inputs& inputs, const Components& components, Index component) {
+    const auto restricted = [&](const Csr& whole, SparseRows& room) {
+      if (components.count() == 1) return whole;
+      room = components.extract(whole, component);
+      return room.view();
+    };
+    problem.matrix = restricted(inputs.matrix.csr, matrix_);
+    if (inputs.mass) problem.mass = restricted(inputs.mass->csr, mass_);
+    problem.k = static_cast<int>(std::min<Index>(inputs.k, problem.rows()));
+    problem.value_unit = std::ldexp(1.0, inputs.exponents().matrix - inputs.exponents().mass);
+  }
+
+  Problem problem;
+
+ private:
+  SparseRows matrix_;
+  SparseRows mass_;
+};
+
+// No readings if the dense solve was not accurate enough; its vectors then serve as a start.
+Pairs try_dense(const Context& context, const Problem& problem) {
+  Pairs pairs = solve_dense(problem);
+  if (!certify(context.device, problem, context.settings.tolerance, pairs)) pairs.readings.clear();
+  return pairs;
+}
+
+std::vector<Pairs> solve_tiny_components(const Context& context, const Inputs& inputs,
+                                         const Components& components) {
+  constexpr Index kComponentGrain = 16;
+  std::vector<Pairs> solved(components.count());
+  context.device.for_ranges(components.count(), kComponentGrain, [&](Range range, int /*worker*/) {
+    context.call.check_stop();
+    for (Index component = range.begin; component < range.end; ++component) {
+      if (std::ssize(components.rows_of(component)) > kTinyRows) continue;
+      solved[component] = try_dense(context, Part(inputs, components, component).problem);
+    }
+  });
+  return solved;
+}
+
+Pairs iterate(const Context& context, const Problem& problem, bool by_lobpcg) {
+  Pairs pairs = by_lobpcg ? lobpcg(context, problem) : rayleigh_descent(context, problem);
+  // Even a converged value must not show the matrix to be indefinite.
+  if (pairs.readings.front().value < 0) inspect(context.device, problem, pairs.vectors.data(), problem.k);
+  return pairs;
+}
+
+void solve_component(const Context& context, const Inputs& inputs, const Components& components,
+                     Index component, Pairs& pairs) {
+  Part part(inputs, components, component);
+  Problem& problem = part.problem;
+  const bool dense = suits_dense(problem.rows(), problem.k);
+  if (dense && pairs.vectors.empty()) pairs = try_dense(context, problem);
+  if (!pairs.readings.empty()) return;
+  if (dense) {
+    problem.start = std::move(pairs.vectors);
+    problem.start_columns = problem.k;
+  } else if (inputs.start) {
+    take_start(*inputs.start, components.rows_of(component), problem);
+  }
+  pairs = iterate(context, problem, dense || context.settings.method == "lobpcg");
+}
+
+}  // namespace
+
+Estimate estimate(const Call& call, bool on_host) {
+  const Sparse matrix = call.sparse("matrix");
+  const Index k = std::min(call.integer("k"), matrix.rows);
+  const Index output_bytes = 2 * matrix.rows * k * Index{sizeof(double)};  // once by component, once in all
+  const auto rows = static_cast<double>(matrix.rows);
+  if (suits_dense(matrix.rows, k)) {
+    return {Costs::dense_seconds(rows), output_bytes + static_cast<Index>(Costs::dense_bytes(rows))};
+  }
+  const Costs costs({.rows = rows,
+                     .entries = static_cast<double>(matrix.values.size()),
+                     .k = static_cast<int>(k),
+                     .by_lobpcg = call.text("method") == "lobpcg",
+                     .has_mass = call.has("mass"),
+                     .workers = call.workers(),
+                     .on_host = on_host});
+  const auto block_bytes = static_cast<Index>(costs.block_bytes(false));
+  if (on_host) return {costs.likely_seconds(), output_bytes + block_bytes};
+  return {costs.likely_seconds(), output_bytes, block_bytes + static_cast<Index>(costs.matrix_bytes())};
+}
+
+void run(const Call& call, Kernels& kernels) {
+  const Context context{call, call.device(), kernels, read_settings(call)};
+  std::optional<Phase> phase(std::in_place, call, "check");
+  const Inputs inputs(call);
+  const Components components(context.device, inputs.matrix.csr,
+                              inputs.mass ? std::optional(inputs.mass->csr) : std::nullopt);
+
+  phase.emplace(call, "iterate");
+  std::vector<Pairs> solved = solve_tiny_components(context, inputs, components);
+  for (Index component = 0; component < components.count(); ++component) {
+    Pairs& pairs = solved[component];
+    if (pairs.readings.empty()) solve_component(context, inputs, components, component, pairs);
+  }
+
+  phase.emplace(call, "output");
+  report(call, components, solved, inputs.k, inputs.exponents());
+}
+
+}  // namespace trivet::eigen

@@ -1,0 +1,189 @@
+#include "plugins/eigen/ladder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "plugins/eigen/cholesky/cholesky.hpp"
+#include "plugins/eigen/diagonal_preconditioner.hpp"
+#include "plugins/eigen/row_facts.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+// Convergence is uneven at first, so no rate is judged from fewer steps.
+constexpr Index kLeastSteps = 12;
+
+// A row of zeros is coupled through the mass alone. Preconditioners take it for a very soft one.
+Csr with_positive_diagonal(const Device& device, const Csr& matrix, SparseRows& room) {
+  constexpr double kSoftness = 1e-6;
+  const RawVector<double> pivots = diagonal(device, matrix);
+  if (std::ranges::min(pivots) > 0) return matrix;
+  const double largest = std::ranges::max(pivots);
+  for (Index row = 0; row < matrix.rows; ++row) {
+    if (pivots[row] == 0) room.add(row, largest > 0 ? kSoftness * largest : 1);
+    for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      if (pivots[row] > 0 && pivots[matrix.columns[at]] > 0) room.add(matrix.columns[at], matrix.values[at]);
+    }
+    room.end_row();
+  }
+  return room.view();
+}
+
+}  // namespace
+
+Ladder::Ladder(const Context& context, const Problem& problem)
+    : context_(context),
+      problem_(problem),
+      matrix_(problem.mass ? with_positive_diagonal(context.device, problem.matrix, mended_)
+                           : problem.matrix),
+      costs_({.rows = static_cast<double>(problem.rows()),
+              .entries = static_cast<double>(matrix_.entries()),
+              .k = problem.k,
+              .by_lobpcg = context.settings.method == "lobpcg",
+              .has_mass = problem.mass.has_value(),
+              .workers = context.device.workers(),
+              .on_host = context.kernels.in_host_memory(),
+              .node_size = node_size(matrix_)}) {
+  climb_to(first_rung());
+}
+
+std::string Ladder::name() const {
+  switch (rung_) {
+    case Rung::kNone:
+      return "none";
+    case Rung::kJacobi:
+      return "jacobi";
+    case Rung::kSsor:
+      return "ssor";
+    case Rung::kAmg:
+      return "amg";
+    default:
+      return "cholesky";
+  }
+}
+
+void Ladder::apply(Block residuals, Block out, double shift) {
+  const Phase phase(context_.call, "precondition");
+  preconditioner_->apply(residuals, out, shift);
+}
+
+Ladder::Rung Ladder::first_rung() {
+  const std::string& choice = context_.settings.preconditioner;
+  if (choice == "none") return Rung::kNone;
+  if (choice == "jacobi") return Rung::kJacobi;
+  if (choice == "ssor") return Rung::kSsor;
+  if (choice == "amg") return Rung::kAmg;
+  if (choice == "auto") return cheapest_rung();
+  plan_factor();
+  if (!fits(Rung::kSingleFactor)) {
+    throw Failure(
+        fmt::format("the Cholesky factor needs {:.3g} GB, more than this run may use. Choose the "
+                    "preconditioner amg, or leave it at auto",
+                    forecast(Rung::kSingleFactor).host_bytes / 1e9));
+  }
+  return Rung::kSingleFactor;
+}
+
+// A factor's cost is known only after the ordering, which is wasted if multigrid wins. So the matrix is
+// ordered only if that is cheap beside multigrid's whole solve.
+Ladder::Rung Ladder::cheapest_rung() {
+  constexpr double kOrderingShare = 0.4;
+  constexpr double kUnnoticedSeconds = 0.02;
+  const Rung iterative = fits(Rung::kAmg) ? Rung::kAmg : Rung::kJacobi;
+  const double to_beat = forecast(iterative).seconds();
+  if (costs_.ordering_seconds() > std::max(kOrderingShare * to_beat, kUnnoticedSeconds)) return iterative;
+  plan_factor();
+  // Multigrid's forecast holds for well-shaped meshes, and a factor's for any matrix.
+  const bool sooner = forecast(Rung::kSingleFactor).seconds() < 1.25 * to_beat + kUnnoticedSeconds;
+  return sooner && fits(Rung::kSingleFactor) ? Rung::kSingleFactor : iterative;
+}
+
+std::optional<Ladder::Rung> Ladder::next_rung() const {
+  if (rung_ == Rung::kSingleFactor) return Rung::kDoubleFactor;
+  if (rung_ == Rung::kDoubleFactor || context_.settings.preconditioner != "auto") return std::nullopt;
+  return Rung::kSingleFactor;
+}
+
+// At the rate of the last third of the steps.
+double Ladder::steps_to_go(const Reading& lagging) const {
+  // A zero mode has no relative residual to go by. No pair has more than float64's digits to gain.
+  constexpr double kMostToGain = 36;
+  const std::size_t window = lows_.size() / 3;
+  const double gained = std::log(lows_[lows_.size() - 1 - window] / lows_.back());
+  const double to_gain = std::log(lagging.relative() / context_.settings.tolerance);
+  return std::clamp(to_gain, 1.0, kMostToGain) * static_cast<double>(window) / gained;
+}
+
+// It moves on once this rung has taken half of what the next one would, and promises to take longer than it.
+// So a wrong forecast costs a bounded factor either way.
+bool Ladder::review(const Reading& lagging) {
+  lows_.push_back(lows_.empty() ? lagging.error_bound() : std::min(lows_.back(), lagging.error_bound()));
+  const std::optional<Rung> next = next_rung();
+  if (!next || std::ssize(lows_) < kLeastSteps) return false;
+  const double worth =
+      forecast(rung_).step_seconds * std::min(2.0 * static_cast<double>(lows_.size()), steps_to_go(lagging));
+  if (!plan_) {
+    constexpr double kFactorToOrdering = 3;  // the least that ordering, factor and solves take in all
+    if (worth < kFactorToOrdering * costs_.ordering_seconds()) return false;
+    plan_factor();
+  }
+  if (worth < forecast(*next).seconds() || !fits(*next)) return false;
+  climb_to(*next);
+  return true;
+}
+
+void Ladder::abandon() {
+  const std::optional<Rung> next = next_rung();
+  if (next) plan_factor();
+  if (!next || !fits(*next)) {
+    throw Failure("the preconditioner " + name() + " broke down on this matrix. Choose another");
+  }
+  climb_to(*next);
+}
+
+void Ladder::plan_factor() {
+  if (plan_) return;
+  const Phase phase(context_.call, "order");
+  plan_ = plan_elimination(context_.call, matrix_);
+}
+
+Forecast Ladder::forecast(Rung rung) const {
+  if (rung == Rung::kAmg) return costs_.amg();
+  if (rung < Rung::kAmg) return costs_.jacobi();
+  return costs_.cholesky({plan_->entries, plan_->operations}, rung == Rung::kSingleFactor ? 4 : 8);
+}
+
+bool Ladder::fits(Rung rung) const {
+  const double blocks = context_.kernels.in_host_memory() ? costs_.block_bytes(rung > Rung::kAmg) : 0;
+  return forecast(rung).host_bytes + blocks <= static_cast<double>(context_.call.memory_bytes());
+}
+
+void Ladder::climb_to(Rung rung) {
+  preconditioner_.reset();
+  preconditioner_ = build(rung);
+  rung_ = rung;
+  forget_history();
+}
+
+std::unique_ptr<Preconditioner> Ladder::build(Rung rung) {
+  const Phase phase(context_.call, "setup");
+  Kernels& kernels = context_.kernels;
+  switch (rung) {
+    case Rung::kNone:
+      return std::make_unique<DiagonalPreconditioner>(kernels, RawVector<double>());
+    case Rung::kJacobi:
+      return std::make_unique<DiagonalPreconditioner>(kernels, diagonal(context_.device, matrix_));
+    case Rung::kSsor:
+      bordered_ = bordered_form(context_.call, matrix_, problem_.mass, context_.settings.parts);
+      return kernels.ssor(*bordered_, context_.settings.omega);
+    case Rung::kAmg:
+      return kernels.amg(matrix_);
+    default:
+      return cholesky(context_.call, kernels, matrix_, *plan_,
+                      rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble);
+  }
+}
+
+}  // namespace trivet::eigen

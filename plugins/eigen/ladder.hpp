@@ -1,0 +1,55 @@
+// Chooses the preconditioner, and moves on to a stronger one when it stalls.
+#pragma once
+
+#include "plugins/eigen/cholesky/elimination.hpp"
+#include "plugins/eigen/costs.hpp"
+#include "plugins/eigen/problem.hpp"
+#include "plugins/eigen/ssor/bordered.hpp"
+
+namespace trivet::eigen {
+
+// `auto` starts on the rung predicted to finish first among those that fit in memory, and may climb from
+// multigrid to a single-precision factor, and from there to a double-precision one. `cholesky` makes only the
+// last move, and the other choices none.
+class Ladder {
+ public:
+  Ladder(const Context& context, const Problem& problem);
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] bool factored() const { return rung_ == Rung::kSingleFactor || rung_ == Rung::kDoubleFactor; }
+
+  void apply(Block residuals, Block out, double shift);
+
+  // To be called once a step with the pair that lags most. True if the preconditioner has changed.
+  bool review(const Reading& lagging);
+  // The steps so far say nothing about those to come.
+  void forget_history() { lows_.clear(); }
+  // For a preconditioner that gave numbers that are not finite. Throws Failure if there is no other.
+  void abandon();
+
+ private:
+  enum class Rung { kNone, kJacobi, kSsor, kAmg, kSingleFactor, kDoubleFactor };
+
+  Rung first_rung();
+  Rung cheapest_rung();
+  [[nodiscard]] std::optional<Rung> next_rung() const;
+  [[nodiscard]] double steps_to_go(const Reading& lagging) const;
+  void plan_factor();
+  [[nodiscard]] Forecast forecast(Rung rung) const;
+  [[nodiscard]] bool fits(Rung rung) const;
+  void climb_to(Rung rung);
+  std::unique_ptr<Preconditioner> build(Rung rung);
+
+  const Context& context_;
+  const Problem& problem_;
+  SparseRows mended_;  // the matrix with a positive diagonal, if its own has zeros
+  Csr matrix_;
+  Costs costs_;
+  std::optional<Elimination> plan_;
+  std::optional<BorderedMatrix> bordered_;
+  Rung rung_ = Rung::kNone;
+  std::unique_ptr<Preconditioner> preconditioner_;
+  std::vector<double> lows_;  // on this rung, the least error bound so far at each step
+};
+
+}  // namespace trivet::eigen

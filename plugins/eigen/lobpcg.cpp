@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "plugins/eigen/convergence.hpp"
+#include "plugins/eigen/costs.hpp"
+#include "plugins/eigen/ladder.hpp"
+#include "plugins/eigen/methods.hpp"
+#include "plugins/eigen/subspace.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+// Start vectors can be exact pairs that are not the smallest. So one pair more than were given, which must
+// have grown from a random vector, has to come this close. By then any smaller pair has taken its place.
+constexpr double kGuardTolerance = 1e-3;
+
+class Lobpcg {
+ public:
+  Lobpcg(const Context& context, const Problem& problem)
+      : context_(context),
+        problem_(problem),
+        operators_(context.kernels, problem),
+        ladder_(context, problem),
+        space_(context.kernels, operators_, problem.rows()) {
+    const Magnitudes magnitudes(context.device, problem);
+    const double tolerance = context.settings.tolerance;
+    watches_.assign(problem.k, PairWatch(magnitudes, tolerance));
+    if (problem.start_columns > 0) {
+      const Index watched = std::min<Index>(std::max(problem.k, problem.start_columns) + 1, problem.rows());
+      watches_.resize(watched, PairWatch(magnitudes, std::max(tolerance, kGuardTolerance)));
+    }
+  }
+
+  Pairs solve() {
+    take_start();
+    add_smoothed_guesses();
+    widen();
+    for (std::vector<int> open = judge(); !open.empty(); open = judge()) {
+      const int worst = record(open);
+      if (std::ssize(pairs_.history) > context_.settings.max_iterations) fail(worst);
+      if (ladder_.review(space_.readings()[worst])) forget_history();
+      step(open);
+      widen();
+    }
+    record({});
+    pairs_.vectors = space_.download(0, problem_.k);
+    pairs_.preconditioner = ladder_.name();
+    return std::move(pairs_);
+  }
+
+ private:
+  [[nodiscard]] int watched() const { return static_cast<int>(watches_.size()); }
+  [[nodiscard]] int width() const {
+    const int wanted = std::max(block_width(problem_.k, ladder_.factored()), watched());
+    return static_cast<int>(std::min<Index>(wanted, problem_.rows()));
+  }
+
+  void take_start() {
+    if (problem_.start_columns == 0) return;
+    context_.kernels.upload(problem_.start.data(), space_.directions(problem_.start_columns));
+    space_.advance(problem_.start_columns, {});
+  }
+
+  // One application of M to random vectors does more than a step from them, and costs less.
+  void add_smoothed_guesses() {
+    const int missing = width() - space_.vectors().columns;
+    if (missing == 0) return;
+    ladder_.apply(space_.random_block(missing, seed_++), space_.directions(missing), 0);
+    space_.advance(width(), {});
+  }
+
+  // Fills X up to its width with random vectors.
+  void widen() {
+    for (int missing = 0; (missing = width() - space_.vectors().columns) > 0;) {
+      context_.kernels.fill_random(space_.directions(missing), seed_++);
+      // Random vectors in a space with room for them are independent, unless B is singular.
+      if (!space_.advance(width(), {}) || width() - space_.vectors().columns == missing) {
+        throw BadInput("the mass is not positive definite: it is singular to working precision", {"mass"});
+      }
+    }
+  }
+
+  // The watched pairs that have not converged. The readings of the others go into the result.
+  std::vector<int> judge() {
+    std::vector<int> open;
+    pairs_.readings.resize(problem_.k);
+    for (int j = 0; j < watched(); ++j) {
+      const auto inspector = [&] {
+        return inspect(context_.device, problem_, space_.download(j, 1).data(), 1);
+      };
+      const std::optional<Reading> verdict = watches_[j].judge(space_.readings()[j], inspector);
+      if (!verdict) open.push_back(j);
+      if (j < problem_.k) pairs_.readings[j] = verdict.value_or(space_.readings()[j]);
+    }
+    return open;
+  }
+
+  // Adds this step to the history, and gives the open pair with the largest residual.
+  int record(const std::vector<int>& open) {
+    const auto bound = [&](int j) { return space_.readings()[j].error_bound(); };
+    pairs_.history.push_back(std::ranges::max(pairs_.readings, {}, &Reading::error_bound).error_bound());
+    context_.call.progress("iterating", static_cast<double>(pairs_.history.size()));
+    return open.empty() ? 0 : std::ranges::max(open, {}, bound);
+  }
+
+  // X becomes the best of span [X P M R]. Converged pairs stay in X, but add no directions.
+  void step(std::vector<int> moving) {
+    const int keep = std::min(width(), space_.vectors().columns);
+    for (int guard = watched(); guard < keep; ++guard) {
+      if (!space_.readings()[guard].within(context_.settings.tolerance)) moving.push_back(guard);
+    }
+    std::erase_if(moving, [&](int j) { return space_.readings()[j].residual == 0; });
+    const Block directions = space_.directions(static_cast<int>(moving.size()));
+    if (!moving.empty()) ladder_.apply(space_.unit_residuals(moving), directions, space_.values().front());
+    if (!space_.advance(keep, moving)) ladder_.abandon();
+  }
+
+  void forget_history() {
+    for (PairWatch& watch : watches_) watch.forget_history();
+  }
+
+  [[noreturn]] void fail(int worst) {
+    pairs_.history.pop_back();
+    pairs_.preconditioner = ladder_.name();
+    fail_unconverged(context_, problem_, pairs_, worst, space_.readings()[worst]);
+  }
+
+  const Context& context_;
+  const Problem& problem_;
+  Operators operators_;
+  Ladder ladder_;
+  Subspace space_;
+  std::vector<PairWatch> watches_;
+  Pairs pairs_;
+  std::uint64_t seed_ = 0;
+};
+
+}  // namespace
+
+Pairs lobpcg(const Context& context, const Problem& problem) { return Lobpcg(context, problem).solve(); }
+
+}  // namespace trivet::eigen

@@ -1,0 +1,17 @@
+// The methods that solve one connected problem.
+#pragma once
+
+#include "plugins/eigen/problem.hpp"
+
+namespace trivet::eigen {
+
+// Locally optimal block preconditioned conjugate gradients (Knyazev 2001).
+Pairs lobpcg(const Context& context, const Problem& problem);
+
+// Conjugate gradients on the Rayleigh quotient, or steepest descent: one pair after the other.
+Pairs rayleigh_descent(const Context& context, const Problem& problem);
+
+// A dense solve, not yet certified. It starts no parallel loop.
+Pairs solve_dense(const Problem& problem);
+
+}  // namespace trivet::eigen

@@ -1,0 +1,20 @@
+// Cuts a graph in two by taking out few vertices.
+#pragma once
+
+#include <array>
+
+#include "plugins/eigen/ordering/graph.hpp"
+
+namespace trivet::eigen {
+
+// No edge joins the two halves. One of them is empty if the graph has no separator, as a clique has none.
+struct Bisection {
+  std::array<Subgraph, 2> halves;
+  std::vector<Vertex> separator;  // names in the whole graph
+};
+
+// Multilevel bisection (Karypis and Kumar 1998). Neither half has more than `largest_share` of the weight.
+// The result depends on the graph alone, and calls may run side by side.
+Bisection bisect(const Subgraph& piece, double largest_share);
+
+}  // namespace trivet::eigen

@@ -1,0 +1,83 @@
+// What is to be solved, how, and what comes of it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plugins/eigen/kernels.hpp"
+#include "trivet/call.hpp"
+
+namespace trivet::eigen {
+
+// The parameters of a call.
+struct Settings {
+  std::string method;
+  std::string preconditioner;
+  double tolerance = 0;
+  Index max_iterations = 0;
+  double omega = 0;
+  Index parts = 0;
+  Index restart = 0;
+};
+
+// What every part of a solve works with.
+struct Context {
+  Call call;
+  Device device;
+  Kernels& kernels;
+  Settings settings;
+};
+
+// A x = value B x on one connected component.
+struct Problem {
+  Csr matrix;
+  std::optional<Csr> mass;
+  int k = 1;
+  RawVector<double> start;  // `start_columns` vectors, row after row
+  int start_columns = 0;
+  double value_unit = 1;  // the user's eigenvalues are this problem's times this
+
+  [[nodiscard]] Index rows() const { return matrix.rows; }
+};
+
+// A problem's matrices where the kernels can read them.
+struct Operators {
+  Operators(Kernels& kernels, const Problem& problem)
+      : matrix(kernels.load(problem.matrix)), mass(problem.mass ? kernels.load(*problem.mass) : nullptr) {}
+
+  // B x: made in `room`, or x itself where there is no mass.
+  Block weigh(Block x, BlockBuffer& room) const {
+    if (!mass || x.columns == 0) return x;
+    mass->multiply(x, room.reshape(x.columns));
+    return room.get();
+  }
+
+  std::unique_ptr<Operator> matrix;
+  std::unique_ptr<Operator> mass;
+};
+
+// An eigenvalue estimate, and how well its vector fits.
+struct Reading {
+  double value = 0;
+  double residual = 0;       // |Ax - value Bx|
+  double weighted = 0;       // |Bx|
+  bool at_rounding = false;  // it converged by the rounding rule, and not by the tolerance
+
+  [[nodiscard]] bool within(double tolerance) const {
+    return residual <= tolerance * std::abs(value) * weighted;
+  }
+  [[nodiscard]] double relative() const { return residual / (std::abs(value) * weighted); }
+  // With B = I, some eigenvalue lies this close to `value`.
+  [[nodiscard]] double error_bound() const { return residual / weighted; }
+};
+
+// Converged pairs of a problem, ascending to rounding.
+struct Pairs {
+  std::vector<Reading> readings;
+  RawVector<double> vectors;    // row after row, a column for each reading
+  std::vector<double> history;  // for each step, the largest error bound among the pairs being sought
+  std::string preconditioner = "none";
+};
+
+}  // namespace trivet::eigen

@@ -1,0 +1,138 @@
+#include "plugins/eigen/results.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "plugins/eigen/row_facts.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+// One pair among those of all components.
+struct Found {
+  Reading reading;
+  Index component = 0;
+  int column = 0;
+};
+
+std::vector<Found> smallest(const std::vector<Pairs>& solved, int k) {
+  std::vector<Found> found;
+  for (Index component = 0; component < std::ssize(solved); ++component) {
+    const std::vector<Reading>& readings = solved[component].readings;
+    for (int j = 0; j < std::ssize(readings); ++j) found.push_back({readings[j], component, j});
+  }
+  std::ranges::stable_sort(found, {}, [](const Found& pair) { return pair.reading.value; });
+  found.resize(k);
+  return found;
+}
+
+// For each vector, the sign that makes its largest entry positive.
+std::vector<double> signs(const Device& device, const Pairs& pairs) {
+  const Index width = std::ssize(pairs.readings);
+  const Index rows = std::ssize(pairs.vectors) / width;
+  const auto keep_larger = [width](double* peaks, const double* cells) {
+    for (Index j = 0; j < width; ++j) {
+      if (std::abs(cells[j]) > std::abs(peaks[j])) peaks[j] = cells[j];
+    }
+  };
+  std::vector<std::vector<double>> pieces((rows + kRowGrain - 1) / kRowGrain);
+  device.for_ranges(rows, kRowGrain, [&](Range range, int /*worker*/) {
+    std::vector<double> peaks(width);
+    for (Index row = range.begin; row < range.end; ++row)
+      keep_larger(peaks.data(), &pairs.vectors[row * width]);
+    pieces[range.begin / kRowGrain] = std::move(peaks);
+  });
+  std::vector<double> peaks(width);
+  for (const auto& piece : pieces) keep_larger(peaks.data(), piece.data());
+  for (double& peak : peaks) peak = std::copysign(1.0, peak);
+  return peaks;
+}
+
+void write_vectors(const Call& call, const Components& components, const std::vector<Pairs>& solved,
+                   const std::vector<Found>& chosen, double unit) {
+  const Index k = std::ssize(chosen);
+  const Index n = call.sparse("matrix").rows;
+  const std::span<double> vectors = call.make_matrix<double>("vectors", n, k);
+  if (components.count() > 1) std::ranges::fill(vectors, 0);
+  std::vector<std::vector<Index>> places(components.count());
+  for (Index j = 0; j < k; ++j) places[chosen[j].component].push_back(j);
+  for (Index component = 0; component < components.count(); ++component) {
+    if (places[component].empty()) continue;
+    const Pairs& pairs = solved[component];
+    const std::vector<double> sign = signs(call.device(), pairs);
+    const auto rows = components.rows_of(component);
+    call.device().for_ranges(std::ssize(rows), kRowGrain, [&](Range range, int /*worker*/) {
+      for (Index i = range.begin; i < range.end; ++i) {
+        for (const Index j : places[component]) {
+          const int column = chosen[j].column;
+          vectors[rows[i] * k + j] = pairs.vectors[i * std::ssize(sign) + column] * sign[column] * unit;
+        }
+      }
+    });
+  }
+}
+
+// A component's history begins with its start, so it has one row more than it took steps.
+void write_history(const Call& call, const std::vector<Pairs>& solved, int exponent) {
+  Index rows = 0;
+  for (const Pairs& pairs : solved) rows += std::ssize(pairs.history);
+  const Table table = call.make_table("history", rows, {{"iteration", TRIVET_INT64}, {"residual"}});
+  Index row = 0;
+  Index steps = 0;
+  for (const Pairs& pairs : solved) {
+    for (Index step = 0; step < std::ssize(pairs.history); ++step, ++row) {
+      steps += step > 0 ? 1 : 0;
+      table[0].cells<Index>()[row] = steps;
+      table[1].cells<double>()[row] = std::ldexp(pairs.history[step], exponent);
+    }
+  }
+  call.figure("iterations", steps);
+}
+
+void note_rounding(const Call& call, const std::vector<Found>& chosen, int exponent) {
+  Index count = 0;
+  double bound = 0;
+  for (const Found& pair : chosen) {
+    if (!pair.reading.at_rounding) continue;
+    ++count;
+    bound = std::max(bound, std::ldexp(pair.reading.error_bound(), exponent));
+  }
+  if (count == 0) return;
+  call.note(fmt::format("{} of {} pairs ended at the rounding level, with values right to {}{:.1e}.", count,
+                        chosen.size(), call.has("mass") ? "about " : "", bound));
+}
+
+}  // namespace
+
+void report(const Call& call, const Components& components, const std::vector<Pairs>& solved, int k,
+            Exponents exponents) {
+  const std::vector<Found> chosen = smallest(solved, k);
+  const int value_exponent = exponents.matrix - exponents.mass;
+  const std::span<double> values = call.make_vector<double>("values", k);
+  const std::span<double> residuals = call.make_vector<double>("residuals", k);
+  for (int j = 0; j < k; ++j) {
+    const Reading& reading = chosen[j].reading;
+    values[j] = std::ldexp(reading.value, value_exponent);
+    residuals[j] = std::ldexp(reading.residual, exponents.matrix - exponents.mass / 2);
+    if (!std::isnormal(values[j]) && !reading.at_rounding && reading.value != 0) {
+      throw BadInput("the eigenvalues lie outside the range of float64. Choose other units", {"matrix"});
+    }
+  }
+  if (call.wanted("vectors")) {
+    write_vectors(call, components, solved, chosen, std::ldexp(1.0, -exponents.mass / 2));
+  }
+  call.figure("smallest", values[0]);
+  write_history(call, solved, value_exponent);
+  const auto largest =
+      std::ranges::max_element(solved, {}, [](const Pairs& pairs) { return pairs.vectors.size(); });
+  call.figure("preconditioner", largest->preconditioner);
+  if (components.count() > 1) {
+    call.note(
+        fmt::format("The matrix has {} connected components, which were solved apart.", components.count()));
+  }
+  note_rounding(call, chosen, value_exponent);
+}
+
+}  // namespace trivet::eigen

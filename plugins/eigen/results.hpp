@@ -1,0 +1,19 @@
+// Turns the pairs of all components into the outputs of a call.
+#pragma once
+
+#include "plugins/eigen/components.hpp"
+#include "plugins/eigen/problem.hpp"
+
+namespace trivet::eigen {
+
+// The user's matrices are those that were solved times 2 to these powers, which are even.
+struct Exponents {
+  int matrix = 0;
+  int mass = 0;
+};
+
+// Reports the k smallest. `solved` has an item for each component.
+void report(const Call& call, const Components& components, const std::vector<Pairs>& solved, int k,
+            Exponents exponents);
+
+}  // namespace trivet::eigen

@@ -1,0 +1,42 @@
+// The dense algebra on the host: Rayleigh-Ritz steps, and whole problems that are small.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plugins/eigen/block.hpp"
+
+namespace trivet::eigen {
+
+// For vectors S: S'AS and S'BS. Only their lower triangles are read.
+struct Pencil {
+  Small stiffness;
+  Small mass;
+};
+
+// Coefficients that make the columns of S = [K W] B-orthonormal, given that those of K nearly are.
+struct Basis {
+  Small all;      // for K, and for those directions of W that are known to enough digits
+  Small renewed;  // for all of W alone, with the doubtful directions enlarged so that a second pass sees them
+
+  [[nodiscard]] bool complete() const { return all.columns == all.rows; }
+};
+
+// Throws BadInput if `mass` shows that B is not positive definite.
+Basis orthonormal_basis(const Small& mass, int known);
+
+struct RitzStep {
+  std::vector<double> values;  // ascending
+  Small coefficients;          // of the Ritz vectors X, then of the directions P; [X P] is B-orthonormal
+  Small direction_stiffness;   // P'AP
+};
+
+// The `keep` lowest Ritz pairs in the span of `basis`. P spans what those in `moving` have gained beyond the
+// first `previous` columns of S (Hetmaniuk and Lehoucq 2006).
+RitzStep ritz_step(const Small& stiffness, const Small& basis, int keep, int previous,
+                   std::span<const int> moving);
+
+// The `keep` lowest pairs of a whole problem; `pencil.mass` may be empty. Throws as orthonormal_basis does.
+RitzStep dense_pairs(const Pencil& pencil, int keep);
+
+}  // namespace trivet::eigen

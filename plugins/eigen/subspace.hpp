@@ -1,0 +1,53 @@
+// The state of LOBPCG: Ritz vectors X, and the directions P in which they last moved.
+#pragma once
+
+#include "plugins/eigen/problem.hpp"
+#include "plugins/eigen/small_algebra.hpp"
+
+namespace trivet::eigen {
+
+// [X P] is kept B-orthonormal, so a step needs no product with P. A X is multiplied afresh at every step:
+// that costs about as much as updating it, needs less memory, and makes every residual a true one.
+class Subspace {
+ public:
+  Subspace(Kernels& kernels, const Operators& operators, Index rows);
+
+  [[nodiscard]] Block vectors() const { return x_.get(); }
+  [[nodiscard]] const std::vector<double>& values() const { return values_; }
+  [[nodiscard]] const std::vector<Reading>& readings() const { return readings_; }
+
+  // The residuals of those vectors, scaled to length 1. They last until the next `advance`.
+  Block unit_residuals(std::span<const int> columns);
+  // Random vectors, which last as long.
+  Block random_block(int columns, std::uint64_t seed);
+  // Room for the directions W that the next `advance` searches.
+  Block directions(int columns) { return w_.reshape(columns); }
+
+  // Replaces X by the `keep` lowest Ritz vectors in the span of [X P W], or as many as it holds, and P by
+  // the steps of those in `moving`. Returns false, and changes nothing, if W is not finite.
+  bool advance(int keep, std::span<const int> moving);
+
+  // Some columns of X, row after row.
+  RawVector<double> download(int first, int count);
+
+ private:
+  [[nodiscard]] std::vector<Block> searched() const { return side_by_side({x_.get(), p_.get(), w_.get()}); }
+  void remeasure_known();
+  std::optional<Pencil> project();
+  void accept(RitzStep step);
+  void read_residuals();
+
+  Kernels& kernels_;
+  const Operators& operators_;
+  BlockBuffer x_, p_, w_;
+  BlockBuffer r_;        // A X - B X diag(values)
+  BlockBuffer scratch_;  // in turn: the unit residuals, A W, and the next P
+  BlockBuffer bx_, bw_;  // unused without a mass
+  std::vector<double> values_;
+  std::vector<Reading> readings_;
+  Small known_mass_;           // [X P]'B[X P]
+  Small direction_stiffness_;  // P'AP
+  std::vector<double> drift_;  // for each column of [X P], the error expected in those two
+};
+
+}  // namespace trivet::eigen
