@@ -3,3 +3,7 @@ add_library(single_linkage_driver STATIC
   results.cpp sites.cpp spanning_forest.cpp)
 target_link_libraries(single_linkage_driver PUBLIC trivet_kernels)
 trivet_add_plugin(single-linkage SOURCES cpu.cpp LIBRARIES single_linkage_driver)
+if(TRIVET_CUDA)
+  trivet_add_plugin(single-linkage BACKENDS cuda SOURCES cuda.cpp
+    LIBRARIES single_linkage_driver trivet_kernels_cuda)
+endif()

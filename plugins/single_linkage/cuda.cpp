@@ -1,0 +1,13 @@
+#include "plugins/kernels/search/cuda/engine.hpp"
+#include "plugins/single_linkage/driver.hpp"
+
+namespace trivet::single_linkage {
+
+Estimate estimate_on_cpu(const Call& call) { return estimate(call, kernels::cuda_search()); }
+void run_on_cpu(const Call& call) { run(call, kernels::cuda_search()); }
+
+}  // namespace trivet::single_linkage
+
+TRIVET_ALGORITHM(.declare = trivet::single_linkage::declare,
+                 .estimate = trivet::single_linkage::estimate_on_cpu,
+                 .run = trivet::single_linkage::run_on_cpu)
