@@ -5,7 +5,7 @@
 
 #include "plugins/eigen/amg/cycle.hpp"
 #include "plugins/eigen/kernels.hpp"
-#include "plugins/eigen/node_size.hpp"
+#include "plugins/eigen/row_facts.hpp"
 
 namespace trivet::eigen::amg {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "plugins/eigen/amg/amg.hpp"
 #include "plugins/eigen/cpu/simd.hpp"
-#include "plugins/eigen/diagonal_preconditioner.hpp"
 #include "plugins/eigen/row_facts.hpp"
 #include "plugins/eigen/ssor/host_ssor.hpp"
 
@@ -147,9 +147,7 @@ class CpuKernels : public Kernels {
   std::unique_ptr<Operator> load(const Csr& matrix) override {
     return std::make_unique<SparseOperator>(device_, matrix);
   }
-  std::unique_ptr<Preconditioner> amg(const Csr& matrix) override {
-    return std::make_unique<DiagonalPreconditioner>(*this, diagonal(device_, matrix));
-  }
+  std::unique_ptr<Preconditioner> amg(const Csr& matrix) override { return amg::on_host(device_, matrix); }
   std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) override {
     return host_ssor(device_, matrix, omega);
   }
