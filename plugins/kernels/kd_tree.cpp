@@ -10,6 +10,8 @@ namespace {
 
 // A subtree of this many entries is one task, and stays in a core's cache.
 constexpr std::int32_t kSubtreeEntries = 1 << 14;
+// Above this depth there are too few nodes to give each worker its own.
+constexpr int kSharedDepth = 2;
 // Cuts at the mean can be very uneven, as on 1, 2, 4, 8...; below this depth nodes are halved.
 constexpr int kMostUnevenDepth = 48;
 constexpr Index kLeastSample = 16;
@@ -55,16 +57,56 @@ struct Cut {
   Index count = 0;
 };
 
-// No branch depends on the entries, since each would be a coin toss.
+// Returns how many lie below the cut. No branch depends on the entries, since each would be a coin toss.
 template <class T, std::size_t kWidth>
-Cut cut_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, double at) {
-  const auto cut = static_cast<T>(at);
+Index part_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, T cut) {
   Index low = 0;
   for (auto& entry : entries) {
     const bool is_low = entry.at[axis] < cut;
     std::swap(entry, entries[low]);
     low += is_low;
   }
+  return low;
+}
+
+// Each piece is partitioned alone. Then the high entries before the boundary change places with the low ones
+// after it.
+template <class T, std::size_t kWidth>
+Index part_at(const Device& device, std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, T cut) {
+  const Index pieces = (std::ssize(entries) + kSubtreeEntries - 1) / kSubtreeEntries;
+  std::vector<Range> lows(pieces);
+  std::vector<Range> highs(pieces);
+  device.for_ranges(std::ssize(entries), kSubtreeEntries, [&](Range piece, int /*worker*/) {
+    const Index middle = piece.begin + part_at(entries.subspan(piece.begin, piece.size()), axis, cut);
+    lows[piece.begin / kSubtreeEntries] = {piece.begin, middle};
+    highs[piece.begin / kSubtreeEntries] = {middle, piece.end};
+  });
+  Index boundary = 0;
+  for (const Range& low : lows) boundary += low.size();
+  std::vector<std::pair<Range, Index>> swaps;  // high entries, and where they go
+  auto low = lows.rbegin();
+  for (Range high : highs) {
+    for (high.end = std::min(high.end, boundary); high.size() > 0;) {
+      while (low->size() == 0) ++low;
+      const Index count = std::min(high.size(), low->size());
+      low->end -= count;
+      swaps.push_back({{high.begin, high.begin + count}, low->end});
+      high.begin += count;
+    }
+  }
+  device.for_each(std::ssize(swaps), [&](Index i, int /*worker*/) {
+    const auto& [high, place] = swaps[i];
+    std::swap_ranges(entries.begin() + high.begin, entries.begin() + high.end, entries.begin() + place);
+  });
+  return boundary;
+}
+
+// With a device, all its workers share the cut.
+template <class T, std::size_t kWidth>
+Cut cut_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, double at,
+           const Device* device = nullptr) {
+  const auto cut = static_cast<T>(at);
+  const Index low = device != nullptr ? part_at(*device, entries, axis, cut) : part_at(entries, axis, cut);
   return {axis, cut, low < std::ssize(entries) ? low : 0};
 }
 
@@ -90,7 +132,8 @@ Cut cut_off_outliers(std::span<KdEntry<T, kWidth>> entries) {
 }
 
 template <class T, std::size_t kWidth>
-Cut cut_node(std::span<KdEntry<T, kWidth>> all, const KdNode& node, KdRule rule, int depth) {
+Cut cut_node(std::span<KdEntry<T, kWidth>> all, const KdNode& node, KdRule rule, int depth,
+             const Device* device = nullptr) {
   const auto entries = all.subspan(node.begin, node.size());
   const Index size = node.size();
   const bool at_mean = !rule.full_leaves && depth < kMostUnevenDepth;
@@ -98,7 +141,7 @@ Cut cut_node(std::span<KdEntry<T, kWidth>> all, const KdNode& node, KdRule rule,
   const Spread spread =
       widest_spread(entries, std::min(size, std::clamp(size / 8, kLeastSample, kMostSample)));
   if (at_mean) {
-    if (const Cut cut = cut_at(entries, spread.axis, spread.mean); cut.count > 0) return cut;
+    if (const Cut cut = cut_at(entries, spread.axis, spread.mean, device); cut.count > 0) return cut;
   }
   const Index leaves = (size + rule.leaf_size - 1) / rule.leaf_size;
   return cut_after(entries, spread.axis, leaves / 2 * rule.leaf_size);
@@ -138,9 +181,14 @@ KdTree::KdTree(const Device& device, std::span<KdEntry<T, kWidth>> entries, KdRu
     }
     root_depths.resize(roots.size(), depth);
     std::vector<Cut> cuts(large.size());
-    device.for_each(std::ssize(large), [&](Index i, int /*worker*/) {
-      cuts[i] = cut_node(entries, top[large[i]], rule, depth);
-    });
+    if (depth < kSharedDepth && !rule.full_leaves) {
+      for (std::size_t i = 0; i < large.size(); ++i)
+        cuts[i] = cut_node(entries, top[large[i]], rule, depth, &device);
+    } else {
+      device.for_each(std::ssize(large), [&](Index i, int /*worker*/) {
+        cuts[i] = cut_node(entries, top[large[i]], rule, depth);
+      });
+    }
     for (std::size_t i = 0; i < large.size(); ++i) add_children(top, large[i], cuts[i]);
   }
   std::vector<std::vector<KdNode>> subtrees(roots.size());

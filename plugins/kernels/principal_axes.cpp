@@ -12,6 +12,7 @@ namespace {
 // rows.
 constexpr Index kLeastSample = 64;
 constexpr Index kMostSample = 1024;
+constexpr Index kMostSampledCells = 1 << 18;
 constexpr Index kRowsPerSampledRow = 64;
 constexpr int kIterations = 4;
 
@@ -71,7 +72,9 @@ Vector times_scatter(const Vector& cells, Index columns, const Vector& axes, Ind
 }  // namespace
 
 CentredSample::CentredSample(const Points& points)
-    : CentredSample(points, std::clamp(points.rows() / kRowsPerSampledRow, kLeastSample, kMostSample)) {}
+    : CentredSample(points, std::clamp(std::min(points.rows() / kRowsPerSampledRow,
+                                                kMostSampledCells / points.columns()),
+                                       kLeastSample, kMostSample)) {}
 
 CentredSample::CentredSample(const Points& points, Index most_rows)
     : rows(std::min(points.rows(), most_rows)),

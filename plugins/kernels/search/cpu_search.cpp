@@ -5,6 +5,7 @@
 
 #include "plugins/kernels/search/finder.hpp"
 #include "plugins/kernels/search/host_index.hpp"
+#include "plugins/kernels/search/rounding.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -40,8 +41,10 @@ double core_seconds(const SearchShape& shape) {
 }
 
 Estimate estimate(const Call& call, const SearchShape& shape) {
-  const Index per_row = shape.queries <= kMostScannedQueries ? 0 : 100 + shape.columns;
-  const Index per_worker = (Index{8} << 20) + 16 * kMostScannedQueries * shape.k + 256 * shape.columns;
+  const Index per_row = shape.queries <= kMostScannedQueries
+                            ? 0
+                            : 100 + shape.columns * (shape.columns > kMostByteDotColumns ? 2 : 1);
+  const Index per_worker = (Index{8} << 20) + 16 * kMostScannedQueries * shape.k + 512 * shape.columns;
   return {.seconds = core_seconds(shape) / call.workers(),
           .bytes = shape.rows * per_row + 16 * shape.queries + call.workers() * per_worker};
 }

@@ -2,18 +2,20 @@
 
 #include <algorithm>
 
-#include "plugins/kernels/search/byte_kernels.hpp"
+#include "plugins/kernels/search/recheck.hpp"
 #include "plugins/kernels/sketch.hpp"
 
 namespace trivet::kernels {
 namespace {
 
-constexpr std::uint8_t kFrom127 = 0x7f;  // for a signed byte x, x ^ 0x7f read as unsigned is 127 - x
-
-// A column adds at most 255 x levels + levels^2 / 2 <= 319 x levels to a score, which must stay below 2^31.
-int levels_for(Index columns) {
-  return static_cast<int>(std::min<Index>(128, (INT32_MAX - 8) / (319 * columns)));
-}
+constexpr int kByteLevels = 128;
+constexpr int kHalfLevels = 32767;
+// Scores must stay below 2^31. In bytes, a column adds at most 255 x 128 + 128^2 / 2 to a dot product, and
+// 255 to a sum. In halves, rounding lengthens a vector by at most sqrt(columns) / 2, to L < 33500, and a
+// score is at most L^2 / 2 + L^2 + sqrt(columns) L. Wider rows get no levels, so that all their pairs pass.
+constexpr Index kMostRoundedColumns = Index{1} << 23;
+static_assert(kMostByteDotColumns * (255 * 128 + 128 * 64) < INT32_MAX &&
+              kMostRoundedColumns * 255 < INT32_MAX);
 
 template <class T>
 void span_columns(const Points& points, const T* cells, std::span<const std::int32_t> rows,
@@ -36,48 +38,65 @@ void span_columns(const Points& points, const T* cells, std::span<const std::int
 
 }  // namespace
 
-// The grid passes through each column's least value, so that data which was once bytes rounds without error.
 Frame::Frame(const Points& points, std::span<const std::int32_t> rows)
-    : norm_(points.norm()),
-      levels_(levels_for(points.columns())),
+    : scoring_(scoring_of(points)),
+      levels_(scoring_ == Scoring::kHalfDot ? kHalfLevels : kByteLevels),
       centre_(WideRows::padded(points.columns())),
       share_(rounding_share(points.columns())),
       step_(kUnderflowGap) {
+  if (points.columns() > kMostRoundedColumns) levels_ = 0;
   std::vector<double> low;
   std::vector<double> high;
   points.visit([&](const auto* cells) { span_columns(points, cells, rows, low, high); });
-  const double steps = std::max(2 * levels_ - 1, 1);
-  for (Index c = 0; c < points.columns(); ++c) step_ = std::max(step_, (high[c] - low[c]) / steps);
-  for (Index c = 0; c < points.columns(); ++c) {
-    const double spare_steps = std::max(0.0, steps - (high[c] - low[c]) / step_);
-    centre_[c] = low[c] + step_ * (levels_ - std::floor(spare_steps / 2));
+  if (scoring_ == Scoring::kHalfDot) {
+    fit_halves(points, rows, low, high);
+  } else {
+    fit_bytes(low, high);
+  }
+}
+
+// The grid passes through each column's least value, so that data which was once bytes rounds without error.
+void Frame::fit_bytes(std::span<const double> low, std::span<const double> high) {
+  constexpr double kSteps = 2 * kByteLevels - 1;
+  for (std::size_t c = 0; c < low.size(); ++c) step_ = std::max(step_, (high[c] - low[c]) / kSteps);
+  for (std::size_t c = 0; c < low.size(); ++c) {
+    const double spare_steps = std::max(0.0, kSteps - (high[c] - low[c]) / step_);
+    centre_[c] = low[c] + step_ * (kByteLevels - std::floor(spare_steps / 2));
+  }
+}
+
+void Frame::fit_halves(const Points& points, std::span<const std::int32_t> rows, std::span<const double> low,
+                       std::span<const double> high) {
+  constexpr double kSpare = 1.125;  // so that a query a little beyond the farthest site needs no shift
+  for (std::size_t c = 0; c < low.size(); ++c) centre_[c] = (low[c] + high[c]) / 2;
+  WideRows wide(1, points.columns());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    wide.load(points, rows.subspan(i, 1));
+    step_ = std::max(step_, kSpare * least_step(scoring_, wide[0], centre_));
   }
 }
 
 std::int32_t Frame::add_site(const double* row, std::int32_t* words) {
-  const Rounding site = round_to_bytes(norm_, row, {centre_, step_, levels_, kFrom127}, words);
+  const Rounding site = round_to_grid(scoring_, row, {centre_, step_, levels_, bias()}, words);
   error_ = std::max(error_, site.outside + site.error + share_ * site.length);
   radius_ = std::max(radius_, step_ * std::sqrt(site.squares));
   return static_cast<std::int32_t>(site.squares / 2);
 }
 
 RoundedQuery Frame::round_query(const double* row, std::int32_t* words) const {
-  if (norm_ != Norm::kL2)
-    return {round_to_bytes(norm_, row, {centre_, step_, levels_, kFrom127}, words), step_, 0};
-  // Clipping a few steps off a column errs less than doubling the unit of all.
-  constexpr double kClipped = 1.0625;
-  const int levels = std::min(levels_, signed_byte_levels());
-  const double excess = widest_offset(row, centre_) / (step_ * kClipped * std::max(levels, 1));
+  if (!is_euclidean())
+    return {round_to_grid(scoring_, row, {centre_, step_, levels_, bias()}, words), step_, 0};
+  const int levels = scoring_ == Scoring::kByteDot ? signed_byte_levels() : levels_;
+  const double excess = least_step(scoring_, row, centre_) / step_;
   const int shift = excess <= 1 ? 0 : std::ilogb(excess) + 1;
   const double unit = shift == 0 ? step_ : std::scalbn(step_, shift);
-  return {round_to_bytes(norm_, row, {centre_, unit, levels, 0}, words), unit, std::min(shift, 31)};
+  return {round_to_grid(scoring_, row, {centre_, unit, levels, 0}, words), unit, std::min(shift, 31)};
 }
 
-// Let p' and q' be the rounded points, and e the query's error. A site within the gap has |q - p'| <= reach.
-// With T = |P|^2 / 2^(shift + 1) - P . Q, the score is at most T + 127 sum(Q), and
-//   2 step unit T = |q' - p'|^2 - |q' - centre|^2                          <= (reach + e)^2 - |q' - centre|^2
-//                 = |q - p'|^2 - |q - centre|^2 + 2 (q - q') . (p' - centre) <= reach^2 + 2 e radius - |q -
-//                 centre|^2.
+// Put the centre at 0. Let p' and q' be the rounded points, and e the query's error. A site within the gap
+// has |q - p'| <= reach. With T = |P|^2 / 2^(shift + 1) - P . Q, the score is at most T + bias sum(Q), and
+//   2 step unit T = |q' - p'|^2 - |q'|^2                 <= (reach + e)^2 - |q'|^2
+//                 = |q - p'|^2 - |q|^2 + 2 (q - q') . p' <= reach^2 + 2 e radius - |q|^2.
 // The first is tighter for a query among the sites, and the second for one far from them.
 double Frame::euclidean_limit(const RoundedQuery& query, double reach, double query_error) const {
   const auto upper = [this](double plus, double minus) { return plus * (1 + share_) - minus * (1 - share_); };
@@ -85,7 +104,7 @@ double Frame::euclidean_limit(const RoundedQuery& query, double reach, double qu
   const double near =
       upper((reach + query_error) * (reach + query_error), query.unit * query.unit * rounding.squares);
   const double far = upper(reach * reach + 2 * query_error * radius_, rounding.length * rounding.length);
-  return std::min(near, far) / (2 * step_ * query.unit) + 127 * rounding.sum;
+  return std::min(near, far) / (2 * step_ * query.unit) + bias() * rounding.sum;
 }
 
 // Every float64 quantity is widened by the rounding share, in the direction that lets more sites through.
@@ -97,9 +116,9 @@ std::int32_t Frame::score_limit(const RoundedQuery& query, double gap) const {
   // for Manhattan gaps |q - p'| = |q - c| + |c - p'|, and for Chebyshev gaps it is at least either.
   const double outside = rounding.outside * (1 - share_) - share_ * rounding.length;
   double limit = 0;
-  if (norm_ == Norm::kL2) limit = euclidean_limit(query, reach, query_error);
-  if (norm_ == Norm::kL1) limit = (reach - outside + query_error) / step_;
-  if (norm_ == Norm::kMax) limit = outside > reach ? -kInfinity : (reach + query_error) / step_;
+  if (is_euclidean()) limit = euclidean_limit(query, reach, query_error);
+  if (scoring_ == Scoring::kByteSum) limit = (reach - outside + query_error) / step_;
+  if (scoring_ == Scoring::kByteMax) limit = outside > reach ? -kInfinity : (reach + query_error) / step_;
   // One more than the limit, and half of one for the last few roundings.
   return static_cast<std::int32_t>(std::min(std::max(limit + 1.5, double{INT32_MIN}), double{INT32_MAX}));
 }

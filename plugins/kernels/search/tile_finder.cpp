@@ -9,7 +9,7 @@ namespace {
 
 // A query is rounded anew for each frame, so tiles share one, as long as its grid is not much coarser than
 // the smallest of them could have had alone.
-constexpr std::int32_t kMostFrameSites = 8192;
+constexpr Index kMostFrameSites = 8192;
 constexpr double kMostCoarsening = 3;
 
 double diagonal(const SketchBox& box) {
@@ -20,6 +20,9 @@ double diagonal(const SketchBox& box) {
 class Layout {
  public:
   Layout(const Device& device, TileTree& tiles) : tiles_(tiles), least_diagonal_(tiles.tree.size()) {
+    // A frame is also a task, and each worker should get several.
+    most_sites_ = std::clamp(tiles.site_rows.size() / (Index{4} * device.workers()), Index{kTileSites},
+                             kMostFrameSites);
     tiles.tree.for_each_upward(device, [&](Index at) {
       const KdNode& node = tiles.tree[at];
       least_diagonal_[at] = node.is_leaf()
@@ -41,7 +44,7 @@ class Layout {
   void place(Index at, bool framed) {
     const KdNode& node = tiles_.tree[at];
     const bool is_even = diagonal(tiles_.boxes[at]) <= kMostCoarsening * least_diagonal_[at];
-    if (!framed && node.size() <= kMostFrameSites && is_even) {
+    if (!framed && node.size() <= most_sites_ && is_even) {
       roots_.push_back(at);
       framed = true;
     }
@@ -52,12 +55,13 @@ class Layout {
     }
     tiles_.leaves[at] = {std::ssize(roots_) - 1, words_};
     const Index strips = (node.size() + kStripSites - 1) / kStripSites;
-    words_ += strips * kStripSites * (words_of(tiles_.points.columns()) + 1);
+    words_ += strips * kStripSites * (tiles_.words() + 1);
   }
 
   TileTree& tiles_;
   std::vector<double> least_diagonal_;  // of a node's leaves
   std::vector<Index> roots_;
+  Index most_sites_;
   Index words_ = 0;
 };
 
@@ -73,8 +77,8 @@ void write_strips(TileTree& tiles, Index at, Frame& frame, WideRows& wide) {
     write_strips(tiles, node.low + 1, frame, wide);
     return;
   }
-  const Index words = words_of(tiles.points.columns());
-  std::vector<std::int32_t> site(1 + words_of(WideRows::padded(tiles.points.columns())));
+  const Index words = tiles.words();
+  std::vector<std::int32_t> site(1 + tiles.padded_words());
   std::int32_t* strip = &tiles.strips[tiles.leaves[at].first_word];
   for (Index first = 0; first < node.size(); first += kStripSites, strip += (words + 1) * kStripSites) {
     const Index count = std::min(kStripSites, node.size() - first);
@@ -91,7 +95,12 @@ TileTree sort_into_tiles(const Call& call, const Points& points, std::span<const
   Sketcher sketcher(points);
   Buffer<SketchedRow> sketched = sketch_rows(device, sketcher, points, distinct);
   call.check_stop();
-  KdTree tree(device, sketched.span(), {.leaf_size = kTileSites});
+  // A tile should stay in a core's cache while a packet goes through it.
+  constexpr Index kTileWords = 1 << 17;
+  constexpr Index kLeastTileSites = 128;
+  const Index fitting = kTileWords / words_of(scoring_of(points), points.columns());
+  const auto leaf_size = static_cast<std::int32_t>(std::clamp<Index>(fitting, kLeastTileSites, kTileSites));
+  KdTree tree(device, sketched.span(), {leaf_size});
   Buffer<SketchBox> boxes = bounding_boxes(device, tree, sketched);
   return {points, std::move(sketcher), std::move(tree), std::move(boxes), rows_in_order(device, sketched)};
 }
@@ -105,7 +114,7 @@ class TileFinder final : public Finder {
 
   // More queries share each load of a tile, but very wide ones would take much memory.
   [[nodiscard]] Index most_queries_in_packet() const override {
-    constexpr Index kPacketCells = 1 << 18;
+    constexpr Index kPacketCells = 1 << 19;
     return std::clamp(kPacketCells / tiles_.points.columns(), Hits::kMostQueries, kPacketQueries);
   }
 

@@ -1,9 +1,12 @@
 // In many dimensions the leaves of a kd-tree on sketches are tiles. A search skips tiles by their boxes,
-// scores the rest in bytes, and measures in float64 only the sites that pass.
+// scores the rest in integers, and measures in float64 only the sites that pass.
 #pragma once
 
-#include "plugins/kernels/search/byte_kernels.hpp"
+#include "plugins/kernels/search/box_reach.hpp"
 #include "plugins/kernels/search/finder.hpp"
+#include "plugins/kernels/search/frame.hpp"
+#include "plugins/kernels/search/recheck.hpp"
+#include "plugins/kernels/search/scoring.hpp"
 
 namespace trivet::kernels {
 
@@ -22,8 +25,13 @@ struct TileTree {
   std::vector<Leaf> leaves;  // by node
   Buffer<std::int32_t> strips;
 
+  [[nodiscard]] Index words() const { return words_of(scoring_of(points), points.columns()); }
+  // What rounding a row of WideRows writes.
+  [[nodiscard]] Index padded_words() const {
+    return words_of(scoring_of(points), WideRows::padded(points.columns()));
+  }
   [[nodiscard]] Tile tile(Index node) const {
-    return {&strips[leaves[node].first_word], words_of(points.columns()), tree[node].size()};
+    return {scoring_of(points), &strips[leaves[node].first_word], words(), tree[node].size()};
   }
 };
 

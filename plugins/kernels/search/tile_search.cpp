@@ -14,7 +14,7 @@ class TileSearch {
         packet_(packet),
         found_(found),
         wide_(packet.size(), tiles.points.columns()),
-        words_per_query_(words_of(WideRows::padded(tiles.points.columns()))),
+        words_per_query_(tiles.padded_words()),
         words_(packet.size() * words_per_query_) {}
 
   // Each query first scans the tile that it lies in, which gives it a good bound for the walk.
@@ -108,7 +108,7 @@ class TileSearch {
     const std::span<const std::int32_t> all = chosen;
     // A site's best hit is itself.
     for (Index wanted = packet_.k + (packet_.admission != nullptr ? 1 : 0);; wanted *= kGrowth) {
-      filter_tile(tiles_.points.norm(), tiles_.tile(leaf), queries_.data(), chosen, wanted, hits_);
+      filter_tile(tiles_.tile(leaf), queries_.data(), chosen, wanted, hits_);
       add_pairs(tiles_.tree[leaf].begin);
       if (hits_.cut_short > 0 || pair_count_ >= kPairsAtOnce) offer_pairs();
       if (hits_.cut_short == 0) break;

@@ -6,7 +6,7 @@
 #include "plugins/kernels/kd_order.hpp"
 #include "plugins/kernels/principal_axes.hpp"
 #include "plugins/kernels/random.hpp"
-#include "plugins/kernels/search/byte_kernels.hpp"
+#include "plugins/kernels/search/tile_finder.hpp"
 #include "tests/plugins/kernels/search/index_checks.hpp"
 
 namespace trivet::tests {
@@ -26,11 +26,11 @@ class Strip {
   Strip(const Cloud& cloud, const std::string& metric)
       : points_(points_of(cloud, metric)),
         frame_(points_, first_rows(kStripSites)),
-        words_(words_of(cloud.columns)),
+        words_(words_of(scoring_of(points_), cloud.columns)),
         strip_((words_ + 1) * kStripSites) {
     WideRows wide(kStripSites, cloud.columns);
     wide.load(points_, first_rows(kStripSites));
-    std::vector<std::int32_t> site(words_ + 3);
+    std::vector<std::int32_t> site(words_ + 5);
     for (Index lane = 0; lane < kStripSites; ++lane) {
       site[0] = frame_.add_site(wide[lane], &site[1]);
       for (Index word = 0; word <= words_; ++word) strip_[word * kStripSites + lane] = site[word];
@@ -40,10 +40,10 @@ class Strip {
   [[nodiscard]] bool passes(const double* query, std::int32_t site, double gap) const {
     std::vector<double> padded(WideRows::padded(points_.columns()));
     std::copy_n(query, points_.columns(), padded.begin());
-    std::vector<std::int32_t> words(words_ + 2);
+    std::vector<std::int32_t> words(words_ + 4);
     const RoundedQuery rounded = frame_.round_query(padded.data(), words.data());
     TileQuery asked{words.data(), rounded.shift, frame_.score_limit(rounded, gap)};
-    filter_tile(points_.norm(), {strip_.data(), words_, kStripSites}, &asked, first_rows(1), kStripSites,
+    filter_tile({scoring_of(points_), strip_.data(), words_, kStripSites}, &asked, first_rows(1), kStripSites,
                 *hits_);
     return std::count(hits_->places.begin(), hits_->places.begin() + hits_->count, site) == 1;
   }
@@ -69,7 +69,7 @@ void expect_all_pass(const Cloud& sites, const Cloud& queries, const std::string
   });
 }
 
-TEST(ByteBound, HoldsOnHardClouds) {
+TEST(ScoreBound, HoldsOnHardClouds) {
   for (const std::string& kind : cloud_kinds()) {
     SCOPED_TRACE(kind);
     for (const Index columns : {5, 25, 66}) {
@@ -81,9 +81,19 @@ TEST(ByteBound, HoldsOnHardClouds) {
   }
 }
 
+TEST(ScoreBound, HoldsInHalves) {
+  constexpr Index kColumns = kMostByteDotColumns + 1;
+  for (const std::string kind : {"noise", "ties", "offset", "uneven", "line", "huge", "tiny"}) {
+    SCOPED_TRACE(kind);
+    Cloud queries = make_cloud(kind, 2, kColumns, 2);
+    for (Index c = 0; c < kColumns; ++c) queries.cells[c] *= -5;
+    expect_all_pass(make_cloud(kind, kStripSites, kColumns, 1), queries, "euclidean");
+  }
+}
+
 // Two sites fix the grid at whole numbers. The others lie on its diagonal, just short of halfway between grid
 // points, as do the queries, so that both rounding errors are greatest and lengthen the gap.
-TEST(ByteBound, HoldsWhereBothErrorsPointOutward) {
+TEST(ScoreBound, HoldsWhereBothErrorsPointOutward) {
   for (const Index columns : {5, 25, 400}) {
     const auto diagonal = [columns](const std::vector<double>& places) {
       Cloud cloud{columns};
@@ -98,7 +108,7 @@ TEST(ByteBound, HoldsWhereBothErrorsPointOutward) {
   }
 }
 
-TEST(ByteBound, ScoresOfTheWidestRowsDoNotOverflow) {
+TEST(ScoreBound, ScoresOfTheWidestRowsDoNotOverflow) {
   constexpr Index kColumns = 70000;
   Cloud corners{kColumns};
   for (Index row = 0; row < kStripSites; ++row)
@@ -111,7 +121,7 @@ TEST(ByteBound, ScoresOfTheWidestRowsDoNotOverflow) {
   EXPECT_FALSE(strip.passes(corners[0], 1, std::sqrt(kColumns)));
 }
 
-TEST(ByteBound, DiscardsWhatIsAFifthTooFar) {
+TEST(ScoreBound, DiscardsWhatIsAFifthTooFar) {
   const Cloud sites = make_cloud("noise", kStripSites, 25, 1);
   for (const std::string& metric : kNorms) {
     on_each_simd_target([&] {

@@ -1,10 +1,10 @@
-#include "plugins/kernels/search/byte_kernels.hpp"
+#include "plugins/kernels/search/scoring.hpp"
 
 #include <algorithm>
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plugins/kernels/search/byte_kernels.cpp"
+#define HWY_TARGET_INCLUDE "plugins/kernels/search/scoring.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -14,67 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
 namespace {
-
-// ---- Rounding ----
-
-using RealTag = hn::CappedTag<double, WideRows::kPadding>;
-constexpr RealTag kReal;
-
-template <Norm kNorm>
-HWY_INLINE double length_of(hn::Vec<RealTag> totals) {
-  return gap_of_total(kNorm, hn::GetLane(kNorm == Norm::kMax ? hn::MaxOfLanes(kReal, totals)
-                                                             : hn::SumOfLanes(kReal, totals)));
-}
-
-template <Norm kNorm>
-Rounding round_in_norm(const double* row, const Grid& grid, std::int32_t* words) {
-  const hn::Rebind<std::int32_t, RealTag> integers;
-  const hn::Rebind<std::int8_t, RealTag> bytes;
-  const auto step = hn::Set(kReal, grid.step);
-  const auto per_step = hn::Set(kReal, 1 / grid.step);
-  const auto low = hn::Set(kReal, -grid.levels * grid.step);
-  const auto high = hn::Set(kReal, std::max(grid.levels - 1, 0) * grid.step);
-  const auto flip = hn::Set(bytes, static_cast<std::int8_t>(grid.flip));
-  auto length = hn::Zero(kReal);
-  auto outside = length;
-  auto error = length;
-  auto sum = length;
-  auto squares = length;
-  for (std::size_t c = 0; c < grid.centre.size(); c += hn::Lanes(kReal)) {
-    const auto offset = hn::LoadU(kReal, row + c) - hn::LoadU(kReal, &grid.centre[c]);
-    const auto inside = hn::Min(hn::Max(offset, low), high);
-    const auto code = hn::Round(inside * per_step);
-    hn::StoreU(hn::DemoteTo(bytes, hn::DemoteTo(integers, code)) ^ flip, bytes,
-               reinterpret_cast<std::int8_t*>(words) + c);
-    length = accumulate_lanes<kNorm>(length, offset);
-    error = accumulate_lanes<kNorm>(error, (kNorm == Norm::kL2 ? offset : inside) - code * step);
-    outside = accumulate_lanes<kNorm>(outside, offset - inside);
-    sum += code;
-    squares += code * code;
-  }
-  if (kNorm != Norm::kL2)
-    return {length_of<kNorm>(length), length_of<kNorm>(outside), length_of<kNorm>(error), 0, 0};
-  return {length_of<kNorm>(length), 0, length_of<kNorm>(error), length_of<Norm::kL1>(sum),
-          length_of<Norm::kL1>(squares)};
-}
-
-Rounding round_row(Norm norm, const double* row, const Grid& grid, std::int32_t* words) {
-  if (norm == Norm::kL2) return round_in_norm<Norm::kL2>(row, grid, words);
-  if (norm == Norm::kL1) return round_in_norm<Norm::kL1>(row, grid, words);
-  return round_in_norm<Norm::kMax>(row, grid, words);
-}
-
-double widest_of_row(const double* row, std::span<const double> centre) {
-  auto widest = hn::Zero(kReal);
-  for (std::size_t c = 0; c < centre.size(); c += hn::Lanes(kReal)) {
-    widest = accumulate_lanes<Norm::kMax>(widest, hn::LoadU(kReal, row + c) - hn::LoadU(kReal, &centre[c]));
-  }
-  return length_of<Norm::kMax>(widest);
-}
-
-int levels_of_target() { return kSignedByteLevels; }
-
-// ---- Scoring ----
 
 constexpr WordTag kWord;
 constexpr Index kLanes = hn::MaxLanes(kWord);
@@ -86,28 +25,31 @@ HWY_INLINE Words byte_of(Words words, int byte) {
   return hn::ShiftRightSame(words, 8 * byte) & hn::Set(kWord, 0xff);
 }
 
-// Takes four more columns into each lane's score. Chebyshev scores are kept byte by byte until the end.
-template <Norm kNorm>
+// Takes a word's columns into each lane's score. Chebyshev scores are kept byte by byte until the end.
+template <Scoring kScoring>
 HWY_INLINE Words score_word(Words score, Words site, Words query) {
-  if constexpr (kNorm == Norm::kL2) return dot_bytes(score, site, query);
+  if constexpr (kScoring == Scoring::kByteDot) return dot_bytes(score, site, query);
+  if constexpr (kScoring == Scoring::kHalfDot) return dot_halves(score, site, query);
 #if HWY_TARGET == HWY_SCALAR
   for (int byte = 0; byte < 4; ++byte)
-    score = accumulate_lanes<kNorm>(score, byte_of(site, byte) - byte_of(query, byte));
+    score = accumulate_lanes < kScoring == Scoring::kByteSum
+                ? Norm::kL1
+                : Norm::kMax > (score, byte_of(site, byte) - byte_of(query, byte));
   return score;
 #else
   const hn::Repartition<std::uint8_t, WordTag> bytes;
   const auto a = hn::BitCast(bytes, site);
   const auto b = hn::BitCast(bytes, query);
   const auto apart = hn::Max(a, b) - hn::Min(a, b);
-  if constexpr (kNorm == Norm::kL1)
+  if constexpr (kScoring == Scoring::kByteSum)
     return dot_bytes(score, hn::BitCast(kWord, apart), hn::Set(kWord, 0x01010101));
   return hn::BitCast(kWord, hn::Max(hn::BitCast(bytes, score), apart));
 #endif
 }
 
-template <Norm kNorm>
+template <Scoring kScoring>
 HWY_INLINE Words final_score(Words score) {
-  if (kNorm != Norm::kMax) return score;
+  if (kScoring != Scoring::kByteMax) return score;
   return hn::Max(hn::Max(byte_of(score, 0), byte_of(score, 1)),
                  hn::Max(byte_of(score, 2), byte_of(score, 3)));
 }
@@ -125,8 +67,9 @@ struct Block {
 
 // Scores kVectors vectors of sites from `place` on. Nothing here branches on a score. Inlined, it would share
 // its registers with what g++ 12 hoists out of the caller's loop, and spill sums.
-template <Norm kNorm, int kVectors, int kQueries>
+template <Scoring kScoring, int kVectors, int kQueries>
 HWY_NOINLINE void score_sites(const Tile& tile, std::size_t place, Block<kQueries>& block) {
+  constexpr bool kIsDot = kScoring == Scoring::kByteDot || kScoring == Scoring::kHalfDot;
   const Index words = tile.words;
   const Index strip_size = (words + 1) * kStripSites;
   const Index vector_step = kLanes == kStripSites ? strip_size : kLanes;
@@ -136,7 +79,7 @@ HWY_NOINLINE void score_sites(const Tile& tile, std::size_t place, Block<kQuerie
   for (int q = 0; q < kQueries; ++q) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      sums[q][v] = kNorm != Norm::kL2
+      sums[q][v] = !kIsDot
                        ? hn::Zero(kWord)
                        : hn::ShiftRightSame(hn::Load(kWord, sites + v * vector_step), block.queries[q].shift);
     }
@@ -149,15 +92,15 @@ HWY_NOINLINE void score_sites(const Tile& tile, std::size_t place, Block<kQuerie
       const Words query = hn::Set(kWord, block.queries[q].words[word]);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v)
-        sums[q][v] = score_word<kNorm>(sums[q][v], hn::Load(kWord, sites + v * vector_step), query);
+        sums[q][v] = score_word<kScoring>(sums[q][v], hn::Load(kWord, sites + v * vector_step), query);
     }
   } while (++word < words);
 #pragma GCC unroll 4
   for (int q = 0; q < kQueries; ++q) {
-    Words least = final_score<kNorm>(sums[q][0]);
+    Words least = final_score<kScoring>(sums[q][0]);
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      const Words score = final_score<kNorm>(sums[q][v]);
+      const Words score = final_score<kScoring>(sums[q][v]);
       if (v > 0) least = hn::Min(least, score);
       hn::Store(score, kWord, &block.scores[q][place + v * kLanes]);
     }
@@ -237,7 +180,7 @@ HWY_NOINLINE void list_hits(const Scores& scores, TileQuery* queries, std::int32
   hits.queries_cut_short[hits.cut_short++] = number;
 }
 
-template <Norm kNorm, int kQueries>
+template <Scoring kScoring, int kQueries>
 HWY_INLINE void filter_block(const Tile& tile, TileQuery* queries, const std::int32_t* chosen, Index wanted,
                              Hits& hits) {
   Block<kQueries> block;
@@ -247,9 +190,9 @@ HWY_INLINE void filter_block(const Tile& tile, TileQuery* queries, const std::in
   }
   Index place = 0;
   for (; place + (kBlockVectors - 1) * kLanes < tile.sites; place += kBlockVectors * kLanes) {
-    score_sites<kNorm, kBlockVectors>(tile, place, block);
+    score_sites<kScoring, kBlockVectors>(tile, place, block);
   }
-  for (; place < tile.sites; place += kLanes) score_sites<kNorm, 1>(tile, place, block);
+  for (; place < tile.sites; place += kLanes) score_sites<kScoring, 1>(tile, place, block);
   unsigned with_hits = 0;
   for (int q = 0; q < kQueries; ++q) with_hits |= static_cast<unsigned>(block.spans_hit[q] != 0) << q;
   for (; with_hits != 0; with_hits &= with_hits - 1) {
@@ -258,60 +201,22 @@ HWY_INLINE void filter_block(const Tile& tile, TileQuery* queries, const std::in
   }
 }
 
-template <Norm kNorm>
-void filter_in_norm(const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen, Index wanted,
-                    Hits& hits) {
+template <Scoring kScoring>
+void filter_by(const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen, Index wanted,
+               Hits& hits) {
   hits.count = hits.cut_short = 0;
   std::size_t i = 0;
   for (; i + kBlockQueries <= chosen.size(); i += kBlockQueries)
-    filter_block<kNorm, kBlockQueries>(tile, queries, &chosen[i], wanted, hits);
-  for (; i < chosen.size(); ++i) filter_block<kNorm, 1>(tile, queries, &chosen[i], wanted, hits);
+    filter_block<kScoring, kBlockQueries>(tile, queries, &chosen[i], wanted, hits);
+  for (; i < chosen.size(); ++i) filter_block<kScoring, 1>(tile, queries, &chosen[i], wanted, hits);
 }
 
-void filter_sites(Norm norm, const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen,
-                  Index wanted, Hits& hits) {
-  if (norm == Norm::kL2) filter_in_norm<Norm::kL2>(tile, queries, chosen, wanted, hits);
-  if (norm == Norm::kL1) filter_in_norm<Norm::kL1>(tile, queries, chosen, wanted, hits);
-  if (norm == Norm::kMax) filter_in_norm<Norm::kMax>(tile, queries, chosen, wanted, hits);
-}
-
-// ---- Boxes ----
-
-template <Norm kNorm>
-int keep_in_norm(const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
-                 QuerySet& queries) {
-  const hn::CappedTag<float, 16> d;
-  constexpr int kFloats = hn::MaxLanes(d);
-  constexpr std::uint64_t kVectorBits = (1U << kFloats) - 1;
-  int lead = 0;
-  for (std::size_t word = 0; word < queries.size(); ++word) {
-    std::uint64_t kept = 0;
-    std::uint64_t high = 0;
-    for (std::uint64_t left = queries[word]; left != 0;) {
-      const int bit = std::countr_zero(left) / kFloats * kFloats;
-      left &= ~(kVectorBits << bit);
-      const std::size_t first = word * 64 + bit;
-      auto total = hn::Zero(d);
-      for (int a = 0; a < sketches.width; ++a) {
-        total = accumulate_lanes<kNorm>(
-            total, outside(d, hn::Load(d, &sketches.at[a][first]), box.low[a], box.high[a]));
-      }
-      const auto reach = hn::Load(d, &sketches.reach[first]);
-      kept |= std::uint64_t{bits_of(d, total <= (kNorm == Norm::kL2 ? reach * reach : reach))} << bit;
-      const auto along = hn::Load(d, &sketches.at[node.axis][first]);
-      high |= std::uint64_t{bits_of(d, along >= hn::Set(d, static_cast<float>(node.cut)))} << bit;
-    }
-    queries[word] &= kept;
-    lead += std::popcount(queries[word] & high) - std::popcount(queries[word] & ~high);
-  }
-  return lead;
-}
-
-int keep_in_reach(Norm norm, const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
-                  QuerySet& queries) {
-  if (norm == Norm::kL2) return keep_in_norm<Norm::kL2>(sketches, node, box, queries);
-  if (norm == Norm::kL1) return keep_in_norm<Norm::kL1>(sketches, node, box, queries);
-  return keep_in_norm<Norm::kMax>(sketches, node, box, queries);
+void filter_sites(const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen, Index wanted,
+                  Hits& hits) {
+  if (tile.scoring == Scoring::kByteDot) filter_by<Scoring::kByteDot>(tile, queries, chosen, wanted, hits);
+  if (tile.scoring == Scoring::kHalfDot) filter_by<Scoring::kHalfDot>(tile, queries, chosen, wanted, hits);
+  if (tile.scoring == Scoring::kByteSum) filter_by<Scoring::kByteSum>(tile, queries, chosen, wanted, hits);
+  if (tile.scoring == Scoring::kByteMax) filter_by<Scoring::kByteMax>(tile, queries, chosen, wanted, hits);
 }
 
 }  // namespace
@@ -321,30 +226,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trivet::kernels {
 
-HWY_EXPORT(round_row);
-HWY_EXPORT(widest_of_row);
-HWY_EXPORT(levels_of_target);
 HWY_EXPORT(filter_sites);
-HWY_EXPORT(keep_in_reach);
 
-Rounding round_to_bytes(Norm norm, const double* row, const Grid& grid, std::int32_t* words) {
-  return HWY_DYNAMIC_DISPATCH(round_row)(norm, row, grid, words);
-}
-
-double widest_offset(const double* row, std::span<const double> centre) {
-  return HWY_DYNAMIC_DISPATCH(widest_of_row)(row, centre);
-}
-
-int signed_byte_levels() { return HWY_DYNAMIC_DISPATCH(levels_of_target)(); }
-
-void filter_tile(Norm norm, const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen,
-                 Index wanted, Hits& hits) {
-  HWY_DYNAMIC_DISPATCH(filter_sites)(norm, tile, queries, chosen, wanted, hits);
-}
-
-int keep_reaching(Norm norm, const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
-                  QuerySet& queries) {
-  return HWY_DYNAMIC_DISPATCH(keep_in_reach)(norm, sketches, node, box, queries);
+void filter_tile(const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen, Index wanted,
+                 Hits& hits) {
+  HWY_DYNAMIC_DISPATCH(filter_sites)(tile, queries, chosen, wanted, hits);
 }
 
 }  // namespace trivet::kernels
