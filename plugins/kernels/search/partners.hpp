@@ -39,18 +39,13 @@ struct Partners {
 
   [[nodiscard]] TRIVET_PORTABLE bool bars(std::int64_t query, std::int32_t other_group) const {
     if (barred_begin == nullptr) return false;
-    std::int32_t low = barred_begin[query];
-    std::int32_t high = barred_end[query];
-    while (low < high) {
-      const std::int32_t middle = low + (high - low) / 2;
-      if (barred[middle] == other_group) return true;
-      if (barred[middle] < other_group) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return false;
+    auto count = static_cast<std::uint32_t>(barred_end[query] - barred_begin[query]);
+    if (count == 0) return false;
+    // No branch depends on a group, so the searches for several sites overlap.
+    const std::int32_t* first = barred + barred_begin[query];
+    for (; count > 1; count -= count / 2)
+      first += (count / 2) & -std::uint32_t{first[count / 2] <= other_group};
+    return *first == other_group;
   }
 
   [[nodiscard]] TRIVET_PORTABLE GroupSummary summary_of(std::int32_t site) const {
