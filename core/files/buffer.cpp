@@ -25,7 +25,7 @@ void ask_for_huge_pages(char* memory) {
 }
 
 [[noreturn]] void fail_to_allocate(std::string_view file, double bytes) {
-  throw Failure(fmt::format("{}: reading it needs another {} of memory, which the system refuses.", file,
+  throw Failure(fmt::format("{}: reading it needs at least {} of memory, which the system refuses.", file,
                             spell_bytes(bytes)));
 }
 
