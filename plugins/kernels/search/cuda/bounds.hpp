@@ -1,9 +1,8 @@
 // The low-precision tests of the tile search, and why none of them discards a pair within a query's limit.
 //
-// All start from the query's radius, SketchRule::reach(). Boxes are of sketches, which it is made for. The
-// filters take a row x in working coordinates, w = float(clamp(scale (x - centre))), and it holds for them
-// too: clamping never moves two points apart, under any of the norms, and float32 moves a row by 2^-24 of its
-// gap from the centre, which is less than reach() allows for a sketch.
+// Boxes are of sketches, whose bound is SketchRule::reach(). The filters see a row x in a frame, as
+// y = float(clamp(scale (x - centre))). Clamping never moves two points apart, under any of the norms, so it
+// costs only time. Float32 moves y by 2^-24 of its length, which each filter's bound allows for.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -13,9 +12,16 @@
 
 namespace trivet::kernels::cuda {
 
-TRIVET_PORTABLE inline float working_coordinate(double value, double centre, double scale) {
-  constexpr double kMost = 0x1p30;  // gaps stay below the greatest radius
-  return static_cast<float>(std::fmin(std::fmax((value - centre) * scale, -kMost), kMost));
+TRIVET_PORTABLE inline float in_frame(double value, double centre, double scale) {
+  constexpr float kMost = 0x1p15F;  // a finite half
+  return std::fmin(std::fmax(static_cast<float>((value - centre) * scale), -kMost), kMost);
+}
+
+// Rows whose float64 gap is at most `limit` are at most this far apart in a frame, before y is rounded. The
+// gap's own rounding is far below 2^-20 of it.
+TRIVET_PORTABLE inline float frame_radius(double limit, double scale) {
+  constexpr float kMost = 0x1p60F;  // beyond every gap between clamped rows, with a finite square
+  return std::fmin(static_cast<float>((limit + kUnderflowGap) * scale) * (1 + 0x1p-20F), kMost);
 }
 
 TRIVET_PORTABLE inline float accumulate_float(Norm norm, float total, float difference) {
@@ -38,15 +44,19 @@ TRIVET_PORTABLE inline bool box_reaches(Norm norm, const TilePosition& query, co
 
 // ---- The float32 filter, for the Manhattan and Chebyshev norms ----
 
-// Each difference and each addition is off by at most 2^-24 of a sum of terms that are not negative.
-TRIVET_PORTABLE inline float greatest_total(float radius, int columns) {
-  return radius * std::exp(static_cast<float>(columns + 4) * 0x1p-23F) * (1 + 0x1p-20F);
+// No row within `radius` of a query, whose y is at most `length` long, has a greater total. That row's y is
+// at most length + radius long, and rounding moves both by 2^-24 of that, or by 2^-150 a column where it
+// underflows. Then each difference and each addition errs by at most 2^-24 of a sum of terms that are not
+// negative.
+TRIVET_PORTABLE inline float greatest_total(float radius, float length, int columns) {
+  const float reach = radius + (length + radius) * 0x1p-22F + 0x1p-100F;
+  return reach * std::exp(static_cast<float>(columns + 8) * 0x1p-23F);
 }
 
 // ---- The half-precision filter, for the Euclidean norm ----
 //
-// Rows are moved into a frame, y = clamp(frame scale (w - frame centre)), and rounded to halves h. Tensor
-// cores then give the score h_q . h_r - |h_r|^2 / 2, which is (|h_q|^2 - |h_q - h_r|^2) / 2.
+// Each y is rounded to halves h. Tensor cores then give the score h_q . h_r - |h_r|^2 / 2, which is
+// (|h_q|^2 - |h_q - h_r|^2) / 2.
 
 inline constexpr int kSlabColumns = 32;  // two steps of a tensor core
 inline constexpr int kNormColumns = 3;   // three halves hold a float
@@ -55,17 +65,16 @@ struct alignas(16) Slab : std::array<__half, kSlabColumns> {};
 
 // A power of two that brings a frame's coordinates under 32, so that half the squared length of two slabs is
 // a finite half. Queries can then lie a thousand times as far out before they are clamped.
-TRIVET_PORTABLE inline float frame_scale(float extent) {
-  return std::ldexp(1.0F, 4 - ::ilogbf(std::fmax(extent, 0x1p-50F)));
+TRIVET_PORTABLE inline double frame_scale(double extent) {
+  return std::ldexp(1.0, 4 - ::ilogb(std::fmax(extent, kUnderflowGap)));
 }
 
 // Rounds y(column) for a slab's columns, and adds the squares of the results to `squares`.
 template <class Coordinate>
 TRIVET_PORTABLE Slab round_slab(const Coordinate& y, float& squares) {
-  constexpr float kMost = 0x1p15F;
   Slab slab;
   for (int c = 0; c < kSlabColumns; ++c) {
-    slab[c] = __float2half(std::fmin(std::fmax(y(c), -kMost), kMost));
+    slab[c] = __float2half(y(c));
     squares += __half2float(slab[c]) * __half2float(slab[c]);
   }
   return slab;
@@ -85,12 +94,12 @@ TRIVET_PORTABLE inline void append_ones(Slab& query) {
 
 // Every row within `radius` of the query, in the frame's units, scores above this. `squares` is |h_q|^2.
 //
-// With a = |h_q|: rounding moves a row by at most 2^-11 of its length, and by 2^-22 a slab where it
-// underflows. The row's length is at most the query's plus the radius. So |h_q - h_r| <= reach, and |h_r| <=
-// a + reach. The rounded rows are then exact operands, and only sums err. No partial sum exceeds `size`, even
-// one that starts from this bound. A tensor core adds 16 products and the total with an error under 18 2^-23
-// size, as it keeps 24 bits of the largest and cuts off the rest. With the float32 sums of squares, a slab
-// errs by under 2^-17 size. Twice that is allowed, and 2^-22 for the underflow of append_norm().
+// 1. The roundings move a row by 2^-11 + 2^-24 of its length, and by 2^-22 a slab where they underflow. The
+//    row is no longer than the query plus the radius. So |h_q - h_r| <= reach, and |h_r| <= |h_q| + reach.
+// 2. The halves are exact operands, so only sums err. None exceeds `size`, even if it starts from this bound.
+// 3. A tensor core adds 16 products to a total, keeping 24 bits of the largest term and cutting off the rest:
+//    it errs by under 18 x 2^-23 size. With the float32 sums of squares, a slab errs by under 2^-17 size.
+// Twice that is allowed, and 2^-22 for the underflow of append_norm().
 TRIVET_PORTABLE inline float least_score(float radius, float squares, int slabs) {
   const auto count = static_cast<float>(slabs);
   const float length = std::sqrt(squares);

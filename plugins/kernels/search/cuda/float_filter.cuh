@@ -41,13 +41,15 @@ class FloatFilter {
 
   struct Shared {};
 
-  __device__ FloatFilter(const Table& table, Shared& /*shared*/, Int first) : table_(table), first_(first) {}
+  __device__ FloatFilter(const Walk& walk, const Table& table, Shared& /*shared*/, Int first)
+      : walk_(walk), table_(table), first_(first) {}
 
   __device__ void enter(Int /*frame*/) {}
+  [[nodiscard]] __device__ double scale() const { return walk_.rule.scale; }
   __device__ void ready(Int /*frame*/, int /*slot*/) {}
 
-  [[nodiscard]] __device__ float bar(int /*slot*/, float radius) const {
-    return greatest_total(radius, 4 * table_.quads);
+  [[nodiscard]] __device__ float bar(int slot, float radius) const {
+    return greatest_total(radius, frame_radius(walk_.from_centre[first_ + slot], scale()), 4 * table_.quads);
   }
 
   __device__ void scan(Searcher<FloatFilter>& searcher, Int tile) const {
@@ -68,12 +70,12 @@ class FloatFilter {
   // Bit kSites g + s is for the active query first + g and the site `site` + s kLanes.
   [[nodiscard]] __device__ unsigned hits_of(const Searcher<FloatFilter>& searcher, int first,
                                             Int site) const {
-    const Quad* sites = table_.sites + quad_at(site, 0, table_.quads);
-    const Quad* queries = table_.queries + quad_at(first_, 0, table_.quads);
+    const Quad* sites = table_.sites + part_at(site, 0, table_.quads);
+    const Quad* queries = table_.queries + part_at(first_, 0, table_.quads);
     int offsets[kGroup];
 #pragma unroll
     for (int g = 0; g < kGroup; ++g) {
-      offsets[g] = static_cast<int>(quad_at(searcher.active_slot(first + g), 0, table_.quads));
+      offsets[g] = static_cast<int>(part_at(searcher.active_slot(first + g), 0, table_.quads));
     }
     float totals[kGroup][kSites] = {};
 #pragma unroll 1
@@ -101,6 +103,7 @@ class FloatFilter {
     return hits;
   }
 
+  const Walk& walk_;
   const Table& table_;
   Int first_;
 };

@@ -9,7 +9,7 @@ namespace trivet::kernels::cuda {
 
 template <int kSlabs>
 class NarrowFilter {
-  static constexpr int kQuads = kSlabs * kSlabColumns / 4;
+  static constexpr int kParts = kSlabs * kSlabColumns / 2;
 
  public:
   static constexpr int kMostColumns = kSlabs * kSlabColumns - kNormColumns;
@@ -23,9 +23,9 @@ class NarrowFilter {
 
   struct Table {
     const Slab* sites;
-    const float* centres;
-    const float* extents;
-    const Quad* queries;
+    const double* centres;
+    const double* scales;
+    const TwoColumns* queries;
   };
 
   class Store {
@@ -36,8 +36,8 @@ class NarrowFilter {
 
     template <class Use>
     void with_table(const Gpu& gpu, const Selection& queries, const Use& use) const {
-      const Buffer<Quad> packed = pack_floats(gpu, queries, kQuads);
-      use(Table{sites_.data(), frames_.centres.data(), frames_.extents.data(), packed.data()});
+      const Buffer<TwoColumns> packed = pack_doubles(gpu, queries, kParts);
+      use(Table{sites_.data(), frames_.centres.data(), frames_.scales.data(), packed.data()});
     }
 
    private:
@@ -50,23 +50,24 @@ class NarrowFilter {
     float squares[kQueries];
   };
 
-  __device__ NarrowFilter(const Table& table, Shared& shared, Int first)
+  __device__ NarrowFilter(const Walk& /*walk*/, const Table& table, Shared& shared, Int first)
       : table_(table), shared_(shared), first_(first) {}
 
-  __device__ void enter(Int frame) { scale_ = frame_scale(table_.extents[frame]); }
+  __device__ void enter(Int frame) { scale_ = table_.scales[frame]; }
+  [[nodiscard]] __device__ double scale() const { return scale_; }
 
   __device__ void ready(Int frame, int slot) {
-    const Quad* centre = reinterpret_cast<const Quad*>(table_.centres) + Index{frame} * kQuads;
+    const TwoColumns* centre = reinterpret_cast<const TwoColumns*>(table_.centres) + Index{frame} * kParts;
+    const TwoColumns* query = table_.queries + part_at(first_ + slot, 0, kParts);
     float squares = 0;
 #pragma unroll
     for (int s = 0; s < kSlabs; ++s) {
       float y[kSlabColumns];
 #pragma unroll
-      for (int q = 0; q < kSlabColumns / 4; ++q) {
-        const int quad = s * kSlabColumns / 4 + q;
-        const Quad query = table_.queries[quad_at(first_ + slot, quad, kQuads)];
-        const Quad origin = centre[quad];
-        for (int c = 0; c < 4; ++c) y[4 * q + c] = (query.cells[c] - origin.cells[c]) * scale_;
+      for (int p = 0; p < kSlabColumns / 2; ++p, ++centre, query += kLanes) {
+        const TwoColumns values = *query;
+        const TwoColumns origin = *centre;
+        for (int c = 0; c < 2; ++c) y[2 * p + c] = in_frame(values[c], origin[c], scale_);
       }
       Slab slab = round_slab([&](int c) { return y[c]; }, squares);
       if (s + 1 == kSlabs) append_ones(slab);
@@ -76,7 +77,7 @@ class NarrowFilter {
   }
 
   [[nodiscard]] __device__ float bar(int slot, float radius) const {
-    return -least_score(radius * scale_, shared_.squares[slot], kSlabs);
+    return -least_score(radius, shared_.squares[slot], kSlabs);
   }
 
   __device__ void scan(Searcher<NarrowFilter>& searcher, Int tile) const {
@@ -126,7 +127,7 @@ class NarrowFilter {
   const Table& table_;
   Shared& shared_;
   Int first_;
-  float scale_ = 1;
+  double scale_ = 1;
 };
 
 }  // namespace trivet::kernels::cuda

@@ -49,8 +49,17 @@ Buffer<Quad> pack_floats(const Gpu& gpu, const Selection& rows, int quads) {
   for_each(gpu, rows.padded_count(), [=, packed = packed.data()] __device__(Index i) {
     const auto row = rows.row(i);
     for (int q = 0; q < quads; ++q) {
-      packed[quad_at(i, q, quads)] = {row(4 * q), row(4 * q + 1), row(4 * q + 2), row(4 * q + 3)};
+      packed[part_at(i, q, quads)] = {row(4 * q), row(4 * q + 1), row(4 * q + 2), row(4 * q + 3)};
     }
+  });
+  return packed;
+}
+
+Buffer<TwoColumns> pack_doubles(const Gpu& gpu, const Selection& rows, int parts) {
+  Buffer<TwoColumns> packed(gpu, rows.padded_count() * parts);
+  for_each(gpu, rows.padded_count(), [=, packed = packed.data()] __device__(Index i) {
+    for (int p = 0; p < parts; ++p)
+      packed[part_at(i, p, parts)] = {rows.given(i, 2 * p), rows.given(i, 2 * p + 1)};
   });
   return packed;
 }
@@ -59,24 +68,28 @@ Frames measure_frames(const Gpu& gpu, const Selection& sites, int bits, int slab
   const Index count = ((sites.count - 1) >> bits) + 1;
   const int width = slabs * kSlabColumns;
   Frames frames{bits, {gpu, count * width}, {gpu, count}};
-  float* const centres = frames.centres.data();
+  double* const centres = frames.centres.data();
   for_each(gpu, count * width * kLanes, [=] __device__(Index i) {
     const Index frame = i / kLanes / width;
     const Index site = sample_of({frame << bits, std::min((frame + 1) << bits, sites.count)});
-    const float median = warp_median(sites.row(site)(static_cast<int>(i / kLanes % width)));
+    const double median = warp_median(sites.given(site, static_cast<int>(i / kLanes % width)));
     if (lane() == 0) centres[i / kLanes] = median;
   });
-  frames.extents.zero();
-  for_each(gpu, sites.padded_count(), [=, extents = frames.extents.data()] __device__(Index site) {
-    const auto row = sites.row(site);
-    const float* centre = centres + (site >> bits) * width;
-    float extent = 0;
-    for (int c = 0; c < sites.rows.columns; ++c) extent = fmaxf(extent, fabsf(row(c) - centre[c]));
+  Buffer<long long> extent_bits(gpu, count);  // doubles that are not negative have the order of their bits
+  extent_bits.zero();
+  long long* const extents = extent_bits.data();
+  for_each(gpu, sites.padded_count(), [=] __device__(Index site) {
+    const double* centre = centres + (site >> bits) * width;
+    double extent = 0;
+    for (int c = 0; c < sites.rows.columns; ++c)
+      extent = fmax(extent, fabs(sites.given(site, c) - centre[c]));
     for (int step = kLanes / 2; step > 0; step /= 2) {
-      extent = fmaxf(extent, __shfl_xor_sync(kWholeWarp, extent, step));
+      extent = fmax(extent, __shfl_xor_sync(kWholeWarp, extent, step));
     }
-    // Floats that are not negative have the order of their bits.
-    if (lane() == 0) atomicMax(reinterpret_cast<int*>(extents + (site >> bits)), __float_as_int(extent));
+    if (lane() == 0) atomicMax(extents + (site >> bits), __double_as_longlong(extent));
+  });
+  for_each(gpu, count, [=, scales = frames.scales.data()] __device__(Index frame) {
+    scales[frame] = frame_scale(__longlong_as_double(extents[frame]));
   });
   return frames;
 }
@@ -98,21 +111,19 @@ RoundedRows round_queries(const Gpu& gpu, const Selection& queries, int slabs) {
 
 RoundedRows round_sites(const Gpu& gpu, const Selection& sites, int slabs, const Frames* frames) {
   RoundedRows rounded = room_for(gpu, sites, slabs);
-  const float* const centres = frames != nullptr ? frames->centres.data() : nullptr;
-  const float* const extents = frames != nullptr ? frames->extents.data() : nullptr;
-  const int bits = frames != nullptr ? frames->bits : 0;
+  const bool framed = frames != nullptr;
+  const double* const centres = framed ? frames->centres.data() : nullptr;
+  const double* const scales = framed ? frames->scales.data() : nullptr;
+  const int bits = framed ? frames->bits : 0;
   for_each(gpu, sites.padded_count(),
            [=, packed = rounded.slabs.data(), all_squares = rounded.squares.data()] __device__(Index i) {
-             const auto row = sites.row(i);
-             const bool framed = centres != nullptr;
-             const float scale = framed ? frame_scale(extents[i >> bits]) : 1;
+             Selection placed = sites;
+             if (framed) placed.centre = centres + (i >> bits) * slabs * kSlabColumns;
+             if (framed) placed.scale = scales[i >> bits];
+             const auto row = placed.row(i);
              float squares = 0;
              for (int s = 0; s < slabs; ++s) {
-               const auto y = [&](int c) {
-                 const float centre = framed ? centres[((i >> bits) * slabs + s) * kSlabColumns + c] : 0;
-                 return (row(s * kSlabColumns + c) - centre) * scale;
-               };
-               Slab slab = round_slab(y, squares);
+               Slab slab = round_slab([&](int c) { return row(s * kSlabColumns + c); }, squares);
                if (framed && s + 1 == slabs) append_norm(slab, squares);
                scatter(slab, static_cast<int>(i % kChunkRows),
                        packed + slab_at(i - i % kChunkRows, s, slabs));

@@ -1,4 +1,4 @@
-// Lays rows out for the filters, in working coordinates (see bounds.hpp).
+// Lays rows out for the filters.
 #pragma once
 
 #include "plugins/kernels/cuda/gpu.hpp"
@@ -11,7 +11,7 @@ inline constexpr int kTileBits = 8;
 inline constexpr int kTileSites = 1 << kTileBits;  // under one bounding box
 inline constexpr int kChunkRows = 64;              // what a warp holds in registers
 
-// Some rows in some order. Past their end, the last repeats, and columns are 0.
+// Some rows in some order, in a frame (see bounds.hpp). Past their end, the last repeats, and columns are 0.
 struct Selection {
   Rows rows;
   const Int* numbers;  // null: all in order
@@ -27,10 +27,14 @@ struct Selection {
     return numbers != nullptr ? numbers[kept] : kept;
   }
 
-  // Returns a function from a column to the working coordinate.
+  [[nodiscard]] TRIVET_PORTABLE double given(Index index, int column) const {
+    return column < rows.columns ? rows(number(index), column) : 0;
+  }
+
+  // Returns a function from a column to the row's coordinate in the frame.
   [[nodiscard]] TRIVET_PORTABLE auto row(Index index) const {
     return [*this, row = number(index)](int column) {
-      return column < rows.columns ? working_coordinate(rows(row, column), centre[column], scale) : 0;
+      return column < rows.columns ? in_frame(rows(row, column), centre[column], scale) : 0;
     };
   }
 };
@@ -42,17 +46,19 @@ struct Sketches {
 };
 Sketches sketch_rows(const Gpu& gpu, const Selection& rows, const SketchRule& rule, const double* weights);
 
-// Floats, interleaved so that 32 threads read the same quad of 32 rows at once.
+// Both are interleaved, so that 32 threads read the same part of 32 rows at once.
 Buffer<Quad> pack_floats(const Gpu& gpu, const Selection& rows, int quads);
-TRIVET_PORTABLE inline Index quad_at(Index row, int quad, int quads) {
-  return (row / 32 * quads + quad) * 32 + row % 32;
+using TwoColumns = Position<double, 2>;  // as given, in no frame
+Buffer<TwoColumns> pack_doubles(const Gpu& gpu, const Selection& rows, int parts);
+TRIVET_PORTABLE inline Index part_at(Index row, int part, int parts) {
+  return (row / 32 * parts + part) * 32 + row % 32;
 }
 
 // Runs of 2^bits sites, each with its own centre and scale, so that halves resolve them wherever they lie.
 struct Frames {
   int bits;
-  Buffer<float> centres;  // whole slabs for each frame
-  Buffer<float> extents;  // the greatest distance of a coordinate from the centre's
+  Buffer<double> centres;  // whole slabs for each frame
+  Buffer<double> scales;
 };
 Frames measure_frames(const Gpu& gpu, const Selection& sites, int bits, int slabs);
 
@@ -63,7 +69,7 @@ struct RoundedRows {
 };
 RoundedRows round_queries(const Gpu& gpu, const Selection& queries, int slabs);
 // Within a chunk's slab, the halves are shuffled into the order that multiply_add() takes. With frames, the
-// sites are moved into them and end in their norms.
+// sites are in those, and end in their norms.
 RoundedRows round_sites(const Gpu& gpu, const Selection& sites, int slabs, const Frames* frames);
 TRIVET_PORTABLE inline Index slab_at(Index row, int slab, int slabs) {
   return (row / kChunkRows * slabs + slab) * kChunkRows + row % kChunkRows;

@@ -53,10 +53,11 @@ __device__ __noinline__ void recheck(const Walk& walk, Int place, Int site) {
 }
 
 // One warp's search. A Filter has:
-//   kNorm, kQueries (in a block), kGroup (scanned together), Table (its arrays) and Shared (a warp's shared
-//   memory); enter(frame), and ready(frame, slot) for each query that reaches the frame; bar(slot, radius):
-//   the query's threshold, in the filter's own terms, and kClosedBar, which nothing passes; scan(searcher,
-//   tile): offers every pair of an active query and a site of the tile that passes its bar.
+// - kNorm; kQueries, in a block; kGroup, the queries that it scans together;
+// - Table, its arrays, and Shared, what a warp keeps in shared memory;
+// - enter(frame); then scale(), and ready(frame, slot) for each query that reaches the frame;
+// - bar(slot, radius), the query's threshold in the filter's own terms, and kClosedBar, which nothing passes;
+// - scan(searcher, tile), which offers each pair of an active query and a site that passes the bar.
 template <class Filter>
 class Searcher {
   static constexpr int kQueries = Filter::kQueries;
@@ -74,7 +75,7 @@ class Searcher {
   };
 
   __device__ Searcher(const Walk& walk, const typename Filter::Table& table, Shared& shared, Int block)
-      : walk_(walk), shared_(shared), first_(block * kQueries), filter_(table, shared.filter, first_) {}
+      : walk_(walk), shared_(shared), first_(block * kQueries), filter_(walk, table, shared.filter, first_) {}
 
   __device__ void run() {
     const Int last = min(first_ + kQueries, walk_.batch.count) - 1;
@@ -124,7 +125,7 @@ class Searcher {
   }
 
  private:
-  // The warps of a team list the queries from different ones on, for the same reason.
+  // The warps of a team list the queries from different ones on, so that they wait less for locks.
   [[nodiscard]] __device__ static int slot_of(int i) {
     const unsigned member = threadIdx.x / kLanes % Filter::kTeam;
     return static_cast<int>((i * kLanes + lane() + member * (kQueries / Filter::kTeam)) % kQueries);
@@ -144,7 +145,7 @@ class Searcher {
 #pragma unroll
     for (int i = 0; i < kQueriesPerLane; ++i) {
       const Int place = min(first_ + slot_of(i), walk_.batch.count - 1);
-      shared_.radii[slot_of(i)] = walk_.rule.reach(walk_.batch.list(place).limit(), walk_.from_centre[place]);
+      shared_.radii[slot_of(i)] = frame_radius(walk_.batch.list(place).limit(), filter_.scale());
     }
   }
 
@@ -165,10 +166,10 @@ class Searcher {
     if (place >= walk_.batch.count) return 0;
     const TreeShape& shape = walk_.batch.sites.shape;
     const TilePosition position = walk_.sketches[place];
+    const float reach = walk_.rule.reach(walk_.batch.list(place).limit(), walk_.from_centre[place]);
     const auto reaches = [&](Int node) {
       const TileBox box = walk_.boxes[node];
-      return box_reaches(Filter::kNorm, position, box, shared_.radii[slot]) &&
-             walk_.batch.may_admit(place, node);
+      return box_reaches(Filter::kNorm, position, box, reach) && walk_.batch.may_admit(place, node);
     };
     if (!reaches((shape.first_leaf() >> walk_.frame_depth) + frame)) return 0;
     const Int first_tile = frame << walk_.frame_depth;
@@ -192,13 +193,13 @@ class Searcher {
   }
 
   __device__ void search_frame(Int frame, Int home_tile) {
-    read_radii();
     unsigned reached[kQueriesPerLane];
     unsigned any_reached = 0;
 #pragma unroll
     for (int i = 0; i < kQueriesPerLane; ++i) any_reached |= reached[i] = reached_tiles(frame, slot_of(i));
     if (!__any_sync(kWholeWarp, any_reached != 0)) return;
     filter_.enter(frame);
+    read_radii();
 #pragma unroll
     for (int i = 0; i < kQueriesPerLane; ++i) {
       if (reached[i] != 0) filter_.ready(frame, slot_of(i));

@@ -1,5 +1,6 @@
-// The Euclidean filter for rows of any width. All rows are rounded once, in working coordinates. The warps of
-// a multiprocessor share one block of queries, which stays in its cache while the sites stream past it.
+// The Euclidean filter for rows of any width. All rows are rounded once, in the frame of their sketches. The
+// warps of a multiprocessor share one block of queries, which stays in its cache while the sites stream past
+// it.
 #pragma once
 
 #include "plugins/kernels/search/cuda/scores.cuh"
@@ -44,9 +45,11 @@ class WideFilter {
 
   struct Shared {};
 
-  __device__ WideFilter(const Table& table, Shared& /*shared*/, Int first) : table_(table), first_(first) {}
+  __device__ WideFilter(const Walk& walk, const Table& table, Shared& /*shared*/, Int first)
+      : walk_(walk), table_(table), first_(first) {}
 
   __device__ void enter(Int /*frame*/) {}
+  [[nodiscard]] __device__ double scale() const { return walk_.rule.scale; }
   __device__ void ready(Int /*frame*/, int /*slot*/) {}
 
   [[nodiscard]] __device__ float bar(int slot, float radius) const {
@@ -144,6 +147,7 @@ class WideFilter {
     }
   }
 
+  const Walk& walk_;
   const Table& table_;
   Int first_;
 };

@@ -2,9 +2,6 @@
 // must still pass.
 #include "plugins/kernels/search/cuda/bounds.hpp"
 
-#include <numeric>
-
-#include "plugins/kernels/random.hpp"
 #include "tests/plugins/kernels/search/index_checks.hpp"
 
 namespace trivet::tests {
@@ -16,49 +13,54 @@ using Floats = std::vector<float>;
 
 constexpr Index kRows = 24;
 
+struct Frame {
+  std::vector<double> centre;
+  double scale;
+
+  [[nodiscard]] Floats of(const double* row) const {
+    Floats y;
+    for (std::size_t c = 0; c < centre.size(); ++c) y.push_back(gpu::in_frame(row[c], centre[c], scale));
+    return y;
+  }
+};
+
 // A cloud as the tile search sees it.
-struct Working {
-  Working(const Cloud& cloud, const std::string& metric)
-      : points(points_of(cloud, metric)), sketcher(points) {
+struct Sketched {
+  Sketched(const Cloud& source, const std::string& metric)
+      : cloud(source),
+        points(points_of(cloud, metric)),
+        sketcher(points),
+        frame{sketcher.map().centre, sketcher.rule().scale} {
     for (Index row = 0; row < cloud.rows(); ++row) {
       kernels::Sketch sketch;
       from_centre.push_back(sketcher.sketch(points, row, sketch));
       std::ranges::copy(sketch, sketches.emplace_back().begin());
-      Floats& coordinates = rows.emplace_back();
-      for (Index c = 0; c < cloud.columns; ++c) {
-        coordinates.push_back(
-            gpu::working_coordinate(cloud[row][c], sketcher.map().centre[c], sketcher.rule().scale));
-      }
     }
   }
 
-  // Counts the pairs for which passes(query, site, radius) fails, with their limit at `share` of their gap.
+  // Counts the pairs for which passes(query, site, limit) fails, with the limit at `share` of their gap.
   template <class Passes>
   [[nodiscard]] Index discarded(double share, const Passes& passes) const {
     Index count = 0;
     for (Index q = 0; q < points.rows(); ++q) {
-      for (Index r = 0; r < points.rows(); ++r) {
-        count += !passes(q, r, sketcher.rule().reach(share * points.gap(q, r), from_centre[q]));
-      }
+      for (Index r = 0; r < points.rows(); ++r) count += !passes(q, r, share * points.gap(q, r));
     }
     return count;
   }
 
+  const Cloud& cloud;
   kernels::Points points;
   kernels::Sketcher sketcher;
+  Frame frame;
   std::vector<double> from_centre;
   std::vector<gpu::TilePosition> sketches;
-  std::vector<Floats> rows;
 };
 
 struct Rounded {
-  Rounded(const Floats& row, const Floats& centre, float scale, int slab_count) {
+  Rounded(Floats y, int slab_count) {
+    y.resize(std::size_t{gpu::kSlabColumns} * slab_count);
     for (int s = 0; s < slab_count; ++s) {
-      const auto y = [&](int column) {
-        const std::size_t c = s * gpu::kSlabColumns + column;
-        return c < row.size() ? (row[c] - centre[c]) * scale : 0;
-      };
-      slabs.push_back(gpu::round_slab(y, squares));
+      slabs.push_back(gpu::round_slab([&](int c) { return y[s * gpu::kSlabColumns + c]; }, squares));
     }
   }
 
@@ -87,52 +89,53 @@ double lowest_sum(double total, const Rounded& a, const Rounded& b) {
 }
 
 // The frame is laid over the first few rows only, so most queries lie outside it.
-Index discarded_by_narrow_filter(const Working& working, double share) {
+Index discarded_by_narrow_filter(const Sketched& given, double share) {
   constexpr Index kSites = 6;
-  const Floats& centre = working.rows[0];
-  const int slabs = (std::ssize(centre) + gpu::kNormColumns - 1) / gpu::kSlabColumns + 1;
-  float extent = 0;
-  for (Index r = 0; r < kSites; ++r) {
-    for (std::size_t c = 0; c < centre.size(); ++c)
-      extent = std::max(extent, std::abs(working.rows[r][c] - centre[c]));
-  }
-  const float scale = gpu::frame_scale(extent);
-  return working.discarded(share, [&](Index q, Index r, float radius) {
+  const Cloud& cloud = given.cloud;
+  const auto slabs = static_cast<int>((cloud.columns + gpu::kNormColumns - 1) / gpu::kSlabColumns + 1);
+  double extent = 0;
+  for (Index r = 0; r < kSites; ++r)
+    extent = std::max(extent, plain_distance("chebyshev", cloud[0], cloud[r], cloud.columns));
+  const Frame frame{{cloud[0], cloud[0] + cloud.columns}, gpu::frame_scale(extent)};
+  return given.discarded(share, [&](Index q, Index r, double limit) {
     if (r >= kSites) return true;
-    Rounded query(working.rows[q], centre, scale, slabs);
-    Rounded site(working.rows[r], centre, scale, slabs);
+    Rounded query(frame.of(cloud[q]), slabs);
+    Rounded site(frame.of(cloud[r]), slabs);
     gpu::append_ones(query.slabs.back());
     gpu::append_norm(site.slabs.back(), site.squares);
-    return lowest_sum(-gpu::least_score(radius * scale, query.squares, slabs), query, site) > 0;
+    return lowest_sum(-gpu::least_score(gpu::frame_radius(limit, frame.scale), query.squares, slabs), query,
+                      site) > 0;
   });
 }
 
-Index discarded_by_wide_filter(const Working& working, double share) {
-  const Floats origin(working.points.columns());
-  const int slabs = (std::ssize(origin) - 1) / gpu::kSlabColumns + 1;
+Index discarded_by_wide_filter(const Sketched& given, double share) {
+  const auto slabs = static_cast<int>((given.cloud.columns - 1) / gpu::kSlabColumns + 1);
   std::vector<Rounded> rounded;
-  for (const Floats& row : working.rows) rounded.emplace_back(row, origin, 1, slabs);
-  return working.discarded(share, [&](Index q, Index r, float radius) {
+  for (Index row = 0; row < given.cloud.rows(); ++row)
+    rounded.emplace_back(given.frame.of(given.cloud[row]), slabs);
+  return given.discarded(share, [&](Index q, Index r, double limit) {
     return lowest_sum(-0.5F * rounded[r].squares, rounded[q], rounded[r]) >=
-           gpu::least_score(radius, rounded[q].squares, slabs);
+           gpu::least_score(gpu::frame_radius(limit, given.frame.scale), rounded[q].squares, slabs);
   });
 }
 
-Index discarded_by_float_filter(const Working& working, double share) {
-  const auto columns = static_cast<int>(working.points.columns());
-  return working.discarded(share, [&](Index q, Index r, float radius) {
+Index discarded_by_float_filter(const Sketched& given, double share) {
+  const auto columns = static_cast<int>(given.cloud.columns);
+  return given.discarded(share, [&](Index q, Index r, double limit) {
+    const Floats query = given.frame.of(given.cloud[q]);
+    const Floats site = given.frame.of(given.cloud[r]);
     float total = 0;
-    for (int c = 0; c < columns; ++c) {
-      total = gpu::accumulate_float(working.points.norm(), total, working.rows[q][c] - working.rows[r][c]);
-    }
-    return total <= gpu::greatest_total(radius, columns);
+    for (int c = 0; c < columns; ++c)
+      total = gpu::accumulate_float(given.points.norm(), total, query[c] - site[c]);
+    return total <= gpu::greatest_total(gpu::frame_radius(limit, given.frame.scale),
+                                        gpu::frame_radius(given.from_centre[q], given.frame.scale), columns);
   });
 }
 
-Index discarded_by_boxes(const Working& working, double share) {
-  return working.discarded(share, [&](Index q, Index r, float radius) {
-    return gpu::box_reaches(working.points.norm(), working.sketches[q],
-                            {working.sketches[r], working.sketches[r]}, radius);
+Index discarded_by_boxes(const Sketched& given, double share) {
+  return given.discarded(share, [&](Index q, Index r, double limit) {
+    return gpu::box_reaches(given.points.norm(), given.sketches[q], {given.sketches[r], given.sketches[r]},
+                            given.sketcher.rule().reach(limit, given.from_centre[q]));
   });
 }
 
@@ -142,14 +145,14 @@ TEST(GpuBounds, KeepEveryPairAtItsOwnGap) {
       SCOPED_TRACE(kind + ", " + std::to_string(columns) + " columns");
       const Cloud cloud = make_cloud(kind, kRows, columns, columns);
       for (const std::string metric : {"euclidean", "manhattan", "chebyshev"}) {
-        const Working working(cloud, metric);
-        EXPECT_EQ(discarded_by_boxes(working, 1), 0) << metric;
-        EXPECT_EQ(metric == "euclidean" ? discarded_by_wide_filter(working, 1)
-                                        : discarded_by_float_filter(working, 1),
-                  0)
+        const Sketched given(cloud, metric);
+        EXPECT_EQ(discarded_by_boxes(given, 1), 0) << metric;
+        EXPECT_EQ(
+            metric == "euclidean" ? discarded_by_wide_filter(given, 1) : discarded_by_float_filter(given, 1),
+            0)
             << metric;
         if (metric == "euclidean" && columns <= 61) {
-          EXPECT_EQ(discarded_by_narrow_filter(working, 1), 0);
+          EXPECT_EQ(discarded_by_narrow_filter(given, 1), 0);
         }
       }
     }
@@ -176,8 +179,8 @@ TEST(GpuBounds, KeepPairsThatRoundingDrivesApart) {
         const int columns = slabs * gpu::kSlabColumns;
         const Floats low(columns, base + 0.499F * step);
         const Floats high(columns, base + (0.501F + static_cast<float>(2 * steps)) * step);
-        const Rounded a(low, Floats(columns), 1, slabs);
-        const Rounded b(high, Floats(columns), 1, slabs);
+        const Rounded a(low, slabs);
+        const Rounded b(high, slabs);
         const float radius = (high[0] - low[0]) * std::sqrt(static_cast<float>(columns));
         EXPECT_GT(lowest_sum(-0.5F * b.squares, a, b), gpu::least_score(radius, a.squares, slabs));
         EXPECT_GT(lowest_sum(-0.5F * a.squares, b, a), gpu::least_score(radius, b.squares, slabs));
@@ -192,7 +195,7 @@ TEST(GpuBounds, KeepManhattanSumsThatRoundUp) {
   constexpr float kSmall = 0x1.01p-24F;
   float total = 1;
   for (int c = 1; c < kColumns; ++c) total = gpu::accumulate_float(Norm::kL1, total, kSmall);
-  EXPECT_LE(total, gpu::greatest_total(1 + (kColumns - 1) * kSmall, kColumns));
+  EXPECT_LE(total, gpu::greatest_total(1 + (kColumns - 1) * kSmall, 0, kColumns));
 }
 
 TEST(GpuBounds, PutATreesBoxNoFartherThanItsPoints) {
