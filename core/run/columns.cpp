@@ -18,8 +18,8 @@ using files::ColumnKind;
 const char* default_reason(const Source& source, Index column, trivet_form form) {
   const files::Column& facts = source.data.table->columns[column];
   const bool features = form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE;
-  if (column == source.id || facts.id_like) return "an id";
   if (facts.row_names) return "row names";
+  if (column == source.id || facts.id_like) return "an id";
   if (features && source.named.contains(column)) return "named by a step";
   return facts.kind == ColumnKind::kEmpty ? "empty" : nullptr;
 }

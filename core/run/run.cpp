@@ -15,11 +15,11 @@ void check_inputs_exist(const Plan& plan) {
   for (const InputPlan& input : plan.inputs) {
     std::error_code unknown;  // reading will say why
     if (input.value || input.path == "-" || std::filesystem::exists(input.path, unknown) || unknown) continue;
-    std::vector<std::string> neighbours;
+    std::vector<std::string> siblings;
     const std::filesystem::path folder = input.path.parent_path();
     for (const auto& entry : std::filesystem::directory_iterator(folder.empty() ? "." : folder, unknown))
-      neighbours.push_back(entry.path().filename());
-    const std::string nearest = suggestion(input.path.filename().string(), neighbours);
+      siblings.push_back(entry.path().filename());
+    const std::string nearest = suggestion(input.path.filename().string(), siblings);
     refuse(input.place, fmt::format("there is no file {}.{}", input.path.string(),
                                     nearest.ends_with('?') ? " " + nearest : ""));
   }
@@ -28,8 +28,8 @@ void check_inputs_exist(const Plan& plan) {
 RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Saver& saver) {
   const Stopwatch whole;
   check_inputs_exist(plan);
-  check_backend_serves(plan, host.catalog());
   open_named_backends(plan, host, options);
+  check_backend_serves(plan, host.catalog());
   const Stopwatch reading;
   Workspace workspace(plan, file_control(plan, options));
   saver.check_contents(workspace);

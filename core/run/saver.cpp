@@ -55,8 +55,10 @@ void check_fits_npy(const Plan& plan, const Reference& part, const Workspace& wo
     const StepPlan& step = plan.steps[*part.step];
     if (find_named(step.declaration->outputs, part.part)->role != TRIVET_ROLE_CLASSES) return;
     for (const Argument& argument : step.arguments) {
-      if (argument.form == TRIVET_FORM_LABELS && !argument.reference.part.empty())
-        check_fits_npy(plan, argument.reference, workspace, place);
+      const Reference& labels = argument.reference;
+      if (argument.form != TRIVET_FORM_LABELS) continue;
+      if (!labels.part.empty() || workspace.data(labels).value().columns == 1)
+        check_fits_npy(plan, labels, workspace, place);
     }
     return;
   }
@@ -65,6 +67,13 @@ void check_fits_npy(const Plan& plan, const Reference& part, const Workspace& wo
     refuse(place, fmt::format("{} of {} is text, which .npy cannot hold. Write .csv.",
                               files::excerpt(table.column_name(*column)), table.name));
   }
+}
+
+// A declaration does not say which outputs are sparse, but none with a role is.
+void check_fits_mtx(const Plan& plan, const Reference& part, const std::string& place) {
+  if (part.step &&
+      find_named(plan.steps[*part.step].declaration->outputs, part.part)->role != TRIVET_ROLE_NONE)
+    refuse(place, fmt::format("{} is not a sparse matrix. Write .csv or .npy.", part.text()));
 }
 
 void check_side_by_side(const OutputPlan& output, Workspace& workspace) {
@@ -123,8 +132,9 @@ void Saver::check_contents(Workspace& workspace) const {
   for (const File& file : files_) {
     for (const Reference& part : file.output->parts) {
       if (!part.step && !part.part.empty()) find_column(*workspace.data(part).table, part.part, part.place);
-      if (files::format_of(file.path) == files::Format::kNpy)
-        check_fits_npy(plan_, part, workspace, file.output->place);
+      const files::Format format = files::format_of(file.path);
+      if (format == files::Format::kNpy) check_fits_npy(plan_, part, workspace, file.output->place);
+      if (format == files::Format::kMatrixMarket) check_fits_mtx(plan_, part, file.output->place);
     }
     check_side_by_side(*file.output, workspace);
   }

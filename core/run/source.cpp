@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/files/read.hpp"
 #include "core/files/text.hpp"
@@ -63,6 +64,36 @@ bool is_meant_for_another(const Plan& plan, const InputPlan& input, const std::s
   });
 }
 
+// The names and numbers that mean one column beyond doubt. `Table::find` looks at every column, which for
+// thousands of names in a wide table would take minutes.
+std::unordered_map<std::string, Index> plain_names(const files::Table& table) {
+  std::unordered_map<std::string, Index> columns;
+  std::vector<std::string> repeated;
+  const Index width = std::ssize(table.columns);
+  for (Index c = 0; c < width; ++c) {
+    if (!columns.try_emplace(table.column_name(c), c).second) repeated.push_back(table.column_name(c));
+  }
+  for (Index c = 0; c < width; ++c) columns.try_emplace(std::to_string(c), c);
+  for (const std::string& name : repeated) columns.erase(name);
+  return columns;
+}
+
+std::vector<Index> columns_in_option(const Plan& plan, const InputPlan& input, const std::string& option,
+                                     const files::Table& table, bool leading) {
+  constexpr std::size_t kFewNames = 16;
+  const std::vector<std::string> names = input.options.texts(option);
+  const auto known = names.size() > kFewNames ? plain_names(table) : std::unordered_map<std::string, Index>();
+  std::vector<Index> columns;
+  for (const std::string& name : names) {
+    if (known.contains(name)) {
+      columns.push_back(known.at(name));
+    } else if (leading || table.find(name) || !is_meant_for_another(plan, input, option, name)) {
+      columns.push_back(find_column(table, name, input.options.places.at(option)));
+    }
+  }
+  return columns;
+}
+
 std::optional<Index> implied_id(const files::Table& table, const Uses& uses) {
   for (const auto mark : {&files::Column::id_like, &files::Column::row_names}) {
     const auto found = std::ranges::find(table.columns, true, mark);
@@ -91,12 +122,7 @@ Source load_source(const Plan& plan, const InputPlan& input, const files::Contro
   const Uses uses = uses_of(plan, input);
   const std::shared_ptr<files::Table> table = read(input, uses, control);
   const auto columns_in = [&](const std::string& option) {
-    std::vector<Index> columns;
-    for (const std::string& name : input.options.texts(option)) {
-      if (!uses.leading && !table->find(name) && is_meant_for_another(plan, input, option, name)) continue;
-      columns.push_back(find_column(*table, name, input.options.places.at(option)));
-    }
-    return columns;
+    return columns_in_option(plan, input, option, *table, uses.leading);
   };
   Source source{.is_input = true,
                 .columns = columns_in("columns"),

@@ -35,18 +35,22 @@ std::string describe_input(const Data& input) {
   return text;
 }
 
+std::string shown_name(const files::Table& table, Index column) {
+  return table.columns[column].name.empty() ? std::to_string(column) : table.columns[column].name;
+}
+
 // Which of the user's columns and rows went in, and why the others did not.
 std::string describe_use(const Binding& input) {
   const files::Table& table = *input.data.table;
   std::string text;
   if (!input.columns.left_out.empty() || (table.text && table.has_header && !input.columns.used.empty())) {
     Texts used;
-    for (const Index column : input.columns.used) used.push_back(table.column_name(column));
-    text += fmt::format("  {}: {}\n", input.name, listed(used));
+    for (const Index column : input.columns.used) used.push_back(shown_name(table, column));
+    text += fmt::format("  {}: {}{}\n", input.name, table.has_header ? "" : "columns ", listed(used));
   }
   std::map<std::string, Texts> by_reason;
   for (const LeftOut& left : input.columns.left_out)
-    by_reason[left.reason].push_back(table.column_name(left.column));
+    by_reason[left.reason].push_back(shown_name(table, left.column));
   for (const auto& [reason, names] : by_reason)
     text += fmt::format("    left out ({}): {}\n", reason, listed(names));
   const Index dropped = input.data.rows.size() - input.rows.size();

@@ -40,6 +40,21 @@ TEST_F(Data, OptionsChooseColumnsByNameOrNumber) {
   expect_failure("probe --points t.csv --exclude x,y,w", 2, {"no number column", "x (excluded)"});
 }
 
+TEST_F(Data, ALongListOfColumnsMeansWhatAShortOneDoes) {
+  std::string header = "twin,twin,1";
+  std::string row = "0.5,1.5,2.5";
+  std::string excluded = "0,1";
+  for (int c = 3; c < 30; ++c) {
+    header += ",c" + std::to_string(c);
+    row += ",0.5";
+    excluded += (c % 3 == 0 ? ",c" : c % 3 == 1 ? ",C" : ",") + std::to_string(c);
+  }
+  write("wide.csv", header + "\n" + row + "\n");
+  const std::string flags = "--points wide.csv --header --exclude " + excluded;
+  EXPECT_EQ(saved("points", flags), "twin\n1.5\n");
+  expect_failure("probe " + flags + ",twin", 2, {"are both called"});
+}
+
 TEST_F(Data, GapsAreAnErrorOnlyInColumnsThatAreComputedWith) {
   expect_failure("probe --points t.csv", 2, {"t.csv:3: \"x\" is missing (NA). Set --missing drop"});
   expect_failure("probe --points t.csv --missing keep", 2, {"t.csv:3", "takes no gaps"});
