@@ -40,7 +40,32 @@ Pairs Pairs::select(std::vector<std::int32_t> rows) const {
   return selected;
 }
 
+void Pairs::given_gaps(const trivet_value& given, Index from, std::span<const std::int32_t> to,
+                       double* out) const {
+  const Index a = row(from);
+  const std::int32_t* rows = rows_ ? rows_->data() : nullptr;
+  const auto gather = [&](const auto& gap_to) {
+    for (std::size_t i = 0; i < to.size(); ++i) out[i] = gap_to(rows != nullptr ? rows[to[i]] : to[i]);
+  };
+  with_cells(given.dtype, given.data,
+             [&, n = given.rows, down = given.row_stride, across = given.column_stride](const auto* cells) {
+               if (given.kind == TRIVET_CONDENSED) {
+                 gather([=](Index b) {
+                   return a == b ? 0 : static_cast<double>(cells[Distances::position(n, a, b) * down]);
+                 });
+               } else {
+                 gather([=](Index b) {
+                   return static_cast<double>(cells[std::min(a, b) * down + std::max(a, b) * across]);
+                 });
+               }
+             });
+}
+
 void Pairs::gaps(Index from, std::span<const std::int32_t> to, double* out) const {
+  if (distances_) {
+    given_gaps(distances_->raw(), from, to, out);
+    return;
+  }
   Index done = 0;
   if (points_) {
     const Index width = columns();

@@ -38,6 +38,8 @@ class Pairs {
   void gaps(Index from, std::span<const std::int32_t> to, double* out) const;
 
  private:
+  void given_gaps(const trivet_value& given, Index from, std::span<const std::int32_t> to, double* out) const;
+
   Index size_;
   std::optional<Points> points_;
   std::optional<Distances> distances_;

@@ -1,5 +1,6 @@
 #include "plugins/kmedoids/bounds.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace trivet::kmedoids {
@@ -7,6 +8,10 @@ namespace {
 
 // A changed site takes twice the hinges of a fresh one, and the wider of two reaches.
 constexpr double kMostChangedShare = 0.7;
+
+constexpr unsigned kFirsts = 1U << kNewFirst | 1U << kOldFirst;
+constexpr unsigned kSeconds = 1U << kNewSecond | 1U << kOldSecond;
+constexpr unsigned kNew = 1U << kNewFirst | 1U << kNewSecond;
 
 // A stable counting sort.
 template <class Key>
@@ -19,30 +24,27 @@ void sort_by(std::vector<Site>& sites, int keys, const Key& key, std::vector<Sit
   sites.swap(scratch);
 }
 
-// Every site with a weight for which `keep` holds. There is no branch, as `keep` is hard to predict.
-template <class Keep>
-void list_sites(std::span<const double> weights, const Keep& keep, std::vector<Site>& sites) {
-  sites.resize(weights.size());
-  Index count = 0;
-  for (Site site = 0; site < std::ssize(weights); ++site) {
-    sites[count] = site;
-    count += static_cast<int>(weights[site] > 0) & static_cast<int>(keep(site));
+// Products stand in for branches, which would be hard to predict.
+void mark_hinges(std::span<const double> weights, const Nearest& now, const Nearest& before,
+                 std::span<std::uint8_t> hinges) {
+  const auto mark = [&](const auto& hinges_of) {
+    for (std::size_t site = 0; site < hinges.size(); ++site) {
+      hinges[site] = static_cast<std::uint8_t>(static_cast<unsigned>(weights[site] > 0) * hinges_of(site));
+    }
+  };
+  const auto differ = [](const auto& a, const auto& b, std::size_t site) {
+    return static_cast<unsigned>(a[site] != b[site]);
+  };
+  if (before.first.empty()) {
+    mark([fresh = now.slot.empty() ? kFirsts & kNew : kNew](std::size_t /*site*/) { return fresh; });
+  } else if (now.slot.empty()) {
+    mark([&](std::size_t site) { return differ(now.first, before.first, site) * kFirsts; });
+  } else {
+    mark([&](std::size_t site) {
+      const unsigned moved = differ(now.first, before.first, site) | differ(now.slot, before.slot, site);
+      return moved * kFirsts | (moved | differ(now.second, before.second, site)) * kSeconds;
+    });
   }
-  sites.resize(count);
-}
-
-// A run of one site. `before` is empty if the table is.
-Run run_of(Site site, const Nearest& now, const Nearest& before) {
-  constexpr std::uint32_t kFirsts = 1U << kNewFirst | 1U << kOldFirst;
-  constexpr std::uint32_t kSeconds = 1U << kNewSecond | 1U << kOldSecond;
-  constexpr std::uint32_t kNew = 1U << kNewFirst | 1U << kNewSecond;
-  if (now.slot.empty()) return {.hinges = before.first.empty() ? kFirsts & kNew : kFirsts};
-  const std::int32_t column = 1 + now.slot[site];
-  if (before.first.empty()) return {.hinges = kNew, .new_column = column};
-  const bool same_first = now.first[site] == before.first[site] && now.slot[site] == before.slot[site];
-  return {.hinges = same_first ? kSeconds : kFirsts | kSeconds,
-          .new_column = column,
-          .old_column = 1 + before.slot[site]};
 }
 
 }  // namespace
@@ -52,70 +54,132 @@ Bounds::Bounds(const Problem& problem, Kernels& kernels, Candidates candidates, 
       scorer_(kernels.scorer(candidates, source)),
       run_length_(kernels.tuning().run_length) {}
 
-std::span<const double> Bounds::gains(const Goal& goal, Range range) {
-  const Nearest& now = goal.nearest();
-  const int columns = 1 + static_cast<int>(goal.removal_costs().size());
-  const bool covered = columns == columns_ && range.begin >= range_.begin && range.end <= range_.end;
-  if (covered) list_changed(now);
-  if (!covered || static_cast<double>(update_.sites.size()) > kMostChangedShare * problem_.size()) {
-    scorer_->clear(range, columns);
-    held_.first.clear();
-    held_.second.clear();
-    list_all();
+Index Bounds::columns(Goals goals) {
+  Index count = 0;
+  for (const Goal* goal : goals) count += goal == nullptr ? 0 : 1 + std::ssize(goal->removal_costs());
+  return count;
+}
+
+void Bounds::update(Goals goals, Range range) {
+  if (!covers(goals, range) || mark_changes(goals) > kMostChangedShare) {
+    start(goals, range);
+    mark_changes(goals);
   }
-  columns_ = columns;
-  plan_runs(now, held_);
+  sort_sites(goals);
+  plan_runs(goals);
   scorer_->add(update_, range);
   pairs_ += static_cast<double>(update_.sites.size()) * static_cast<double>(range.size());
-  held_ = now;
   range_ = range;
-  gains_.resize(range.size());
-  scorer_->gains(goal.removal_costs(), range, gains_);
+  for (std::size_t layer = 0; layer < goals.size(); ++layer) {
+    if (goals[layer] == nullptr) {
+      layers_[layer].held = {};
+    } else {
+      layers_[layer].held = goals[layer]->nearest();
+    }
+  }
+}
+
+std::span<const double> Bounds::gains(const Goal& goal, std::size_t layer) {
+  gains_.resize(range_.size());
+  scorer_->gains(layers_[layer].shared_column, goal.removal_costs(), range_, gains_);
   return gains_;
 }
 
-void Bounds::list_changed(const Nearest& now) {
-  const auto first_moved = [&](Site site) { return now.first[site] != held_.first[site]; };
-  const auto any_moved = [&](Site site) {
-    return static_cast<int>(first_moved(site)) | static_cast<int>(now.second[site] != held_.second[site]) |
-           static_cast<int>(now.slot[site] != held_.slot[site]);
+bool Bounds::covers(Goals goals, Range range) const {
+  const auto fits = [](const Goal* goal, const Layer& layer) {
+    return goal == nullptr ||
+           (!layer.held.first.empty() && std::ssize(goal->removal_costs()) == layer.medoids);
   };
-  if (now.slot.empty()) {
-    list_sites(problem_.weights(), first_moved, update_.sites);
-  } else {
-    list_sites(problem_.weights(), any_moved, update_.sites);
+  return range.begin >= range_.begin && range.end <= range_.end && std::ranges::equal(goals, layers_, fits);
+}
+
+void Bounds::start(Goals goals, Range range) {
+  layers_.assign(goals.size(), {});
+  for (std::size_t layer = 0; layer < goals.size(); ++layer) {
+    if (goals[layer] == nullptr) continue;
+    layers_[layer].shared_column = static_cast<std::int32_t>(columns(goals.first(layer)));
+    layers_[layer].medoids = static_cast<std::int32_t>(goals[layer]->removal_costs().size());
+  }
+  scorer_->clear(range, columns(goals));
+}
+
+// Lists the sites that any layer must measure, and returns the share of them that the average layer must.
+double Bounds::mark_changes(Goals goals) {
+  std::vector<std::uint8_t> any(problem_.size());
+  Index marked = 0;
+  Index all = 0;
+  for (std::size_t layer = 0; layer < goals.size(); ++layer) {
+    if (goals[layer] == nullptr) continue;
+    std::vector<std::uint8_t>& hinges = layers_[layer].hinges;
+    hinges.resize(problem_.size());
+    mark_hinges(problem_.weights(), goals[layer]->nearest(), layers_[layer].held, hinges);
+    std::ranges::transform(any, hinges, any.begin(), std::bit_or());
+    marked += problem_.size() - std::ranges::count(hinges, 0);
+    all += problem_.size();
+  }
+  update_.sites.resize(problem_.size());
+  Index count = 0;
+  for (Site site = 0; site < problem_.size(); ++site) {
+    update_.sites[count] = site;
+    count += any[site] != 0 ? 1 : 0;
+  }
+  update_.sites.resize(count);
+  return static_cast<double>(marked) / static_cast<double>(all);
+}
+
+// Brings together the sites whose runs agree in every layer.
+void Bounds::sort_sites(Goals goals) {
+  for (std::size_t l = 0; l < goals.size(); ++l) {
+    const Layer& layer = layers_[l];
+    if (goals[l] == nullptr) continue;
+    const Nearest& now = goals[l]->nearest();
+    const auto old_key = [&](Site site) {
+      return (layer.hinges[site] & kFirsts) != 0 ? 1 + layer.held.slot[site] : 0;
+    };
+    const auto new_key = [&](Site site) { return layer.hinges[site] != 0 ? 1 + now.slot[site] : 0; };
+    if (!layer.held.slot.empty()) sort_by(update_.sites, 1 + layer.medoids, old_key, sorting_);
+    if (!now.slot.empty()) sort_by(update_.sites, 1 + layer.medoids, new_key, sorting_);
   }
 }
 
-void Bounds::list_all() {
-  list_sites(
-      problem_.weights(), [](Site /*site*/) { return true; }, update_.sites);
+Run Bounds::run_of(Site site, std::size_t l, const Nearest& now) const {
+  const Layer& layer = layers_[l];
+  const auto column = [&](const Nearest& of) {
+    return of.slot.empty() || layer.hinges[site] == 0 ? kNoColumn : layer.shared_column + 1 + of.slot[site];
+  };
+  return {.layer = static_cast<std::int32_t>(l),
+          .hinges = layer.hinges[site],
+          .shared_column = layer.shared_column,
+          .new_column = column(now),
+          .old_column = column(layer.held)};
 }
 
-void Bounds::plan_runs(const Nearest& now, const Nearest& before) {
-  update_.caps = {now.first, now.second, before.first, before.second};
-  std::vector<Site>& sites = update_.sites;
-  if (!now.slot.empty()) {
-    if (!before.first.empty()) {
-      const auto kind = [&](Site site) {
-        const Run run = run_of(site, now, before);
-        return run.has(kOldFirst) ? run.old_column : 0;
-      };
-      sort_by(sites, columns_, kind, sorting_);
+void Bounds::plan_runs(Goals goals) {
+  const std::vector<Site>& sites = update_.sites;
+  const auto count = static_cast<std::int32_t>(sites.size());
+  update_.caps.assign(goals.size(), {});
+  update_.runs.clear();
+  for (std::int32_t begin = 0, end = 0; begin < count; begin = end) {
+    end = std::min(count, begin + run_length_);
+    const Index first_run = std::ssize(update_.runs);
+    for (std::size_t l = 0; l < goals.size(); ++l) {
+      if (goals[l] == nullptr) continue;
+      const Nearest& now = goals[l]->nearest();
+      const Run run = run_of(sites[begin], l, now);
+      const auto differs = [&](Site site) { return run_of(site, l, now) != run; };
+      end = static_cast<std::int32_t>(std::find_if(sites.begin() + begin, sites.begin() + end, differs) -
+                                      sites.begin());
+      if (run.hinges != 0) update_.runs.push_back(run);
     }
-    sort_by(
-        sites, columns_, [&](Site site) { return now.slot[site]; }, sorting_);
+    for (Run& run : std::span(update_.runs).subspan(first_run)) {
+      run.begin = begin;
+      run.end = end;
+    }
   }
-  std::vector<Run>& runs = update_.runs;
-  runs.clear();
-  for (std::int32_t i = 0; i < std::ssize(sites); ++i) {
-    Run run = run_of(sites[i], now, before);
-    if (runs.empty() || i - runs.back().begin == run_length_ || run.hinges != runs.back().hinges ||
-        run.new_column != runs.back().new_column || run.old_column != runs.back().old_column) {
-      run.begin = i;
-      runs.push_back(run);
-    }
-    runs.back().end = i + 1;
+  for (std::size_t l = 0; l < goals.size(); ++l) {
+    if (goals[l] == nullptr) continue;
+    const Nearest& held = layers_[l].held;
+    update_.caps[l] = {goals[l]->nearest().first, goals[l]->nearest().second, held.first, held.second};
   }
 }
 

@@ -87,7 +87,7 @@ std::vector<Index> build(const Call& call, const Problem& problem, Contest& cont
   std::vector<Index> medoids;
   while (std::ssize(medoids) < k && additions.can_gain()) {
     call.progress("build", static_cast<double>(medoids.size()), static_cast<double>(k));
-    const std::optional<Move> move = contest.best(additions);
+    const std::optional<Move> move = contest.best(std::array<const Goal*, 1>{&additions}).front();
     if (!move) break;
     additions.add(move->site, contest.gaps(move->site));
     medoids.push_back(problem.highest_row(move->site));

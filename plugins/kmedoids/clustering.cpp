@@ -107,6 +107,7 @@ void Clustering::apply(const Move& move, std::span<const double> gaps) {
   }
   reseat(unsure);
   round_sums();
+  ++swaps_;
 }
 
 void Clustering::settle_ties() {

@@ -13,6 +13,9 @@ class Clustering : public Goal {
   // By slot.
   [[nodiscard]] const std::vector<Index>& medoid_rows() const { return medoid_rows_; }
   [[nodiscard]] const ExactSum& loss() const { return loss_; }
+  [[nodiscard]] Index swaps() const { return swaps_; }
+  // False where no exchange can gain: for one medoid, which BUILD chose, and at a loss of zero.
+  [[nodiscard]] bool may_improve() const { return medoid_rows_.size() > 1 && loss_.sign() > 0; }
   // `gaps` are those of the move's site.
   void apply(const Move& move, std::span<const double> gaps);
   // Gives each site that lies equally near two medoids to the lowest.
@@ -45,6 +48,7 @@ class Clustering : public Goal {
   std::vector<ExactSum> removal_costs_;
   std::vector<double> rounded_removal_costs_;
   double least_gain_ = 0;
+  Index swaps_ = 0;
 };
 
 }  // namespace trivet::kmedoids

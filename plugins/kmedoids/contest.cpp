@@ -1,6 +1,7 @@
 #include "plugins/kmedoids/contest.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace trivet::kmedoids {
 namespace {
@@ -50,21 +51,22 @@ Index Contest::place_of(Index position) const {
 
 // As many candidates as a table has room for. A stored matrix may take half of the memory, and refining
 // makes a second table.
-Range Contest::window_from(Index begin, Index end, const Goal& goal) const {
-  const Index row_bytes = (1 + std::ssize(goal.removal_costs())) * Index{sizeof(double)};
+Range Contest::window_from(Index begin, Index end, Goals goals) const {
+  const Index row_bytes = Bounds::columns(goals) * Index{sizeof(double)};
   const Index room = std::max(kBlock, kernels_.memory_bytes() / 4 / row_bytes / kBlock * kBlock);
   return {begin, begin + std::min(end - begin, room)};
 }
 
 // Far outliers can make the grid too coarse. Once that has wasted as much work as float64 bounds would have
 // taken from the start, they take over.
-std::span<const double> Contest::rough_gains(const Goal& goal, Range window) {
+Bounds& Contest::rough_bounds(Goals goals, Range window) {
   if (bounds_ && source_ != Source::kExact && wasted_pairs_ > 0.75 * bounds_->pairs()) {
     source_ = Source::kExact;
     bounds_.reset();
   }
   if (!bounds_) bounds_.emplace(problem_, kernels_, Candidates{mine_, ordered_}, source_);
-  return bounds_->gains(goal, window);
+  bounds_->update(goals, window);
+  return *bounds_;
 }
 
 std::vector<Contest::Contender> Contest::contenders(const Goal& goal, Range window,
@@ -82,7 +84,8 @@ void Contest::refine(const Goal& goal, std::vector<Contender>& contenders, doubl
   std::vector<Site> sites(contenders.size());
   std::ranges::transform(contenders, sites.begin(), [&](Contender each) { return mine_[each.position]; });
   Bounds fine(problem_, kernels_, {sites, ordered_}, Source::kExact);
-  const std::span<const double> gains = fine.gains(goal, {0, std::ssize(sites)});
+  fine.update(std::array{&goal}, {0, std::ssize(sites)});
+  const std::span<const double> gains = fine.gains(goal, 0);
   for (std::size_t i = 0; i < sites.size(); ++i) contenders[i].bound = gains[i];
   const auto dropped =
       std::erase_if(contenders, [&](Contender each) { return !may_reach(each.bound, floor); });
@@ -106,7 +109,8 @@ std::optional<Move> Contest::score(const Goal& goal, Index position) {
   return std::nullopt;
 }
 
-void Contest::improve_best(const Goal& goal, Range window, std::optional<Move>& best) {
+void Contest::improve_best(const Goal& goal, Range window, std::span<const double> gains,
+                           std::optional<Move>& best) {
   double floor = best ? best->gain.rounded() : goal.least_gain();
   const auto enter = [&](Index position) {
     const std::optional<Move> move = score(goal, position);
@@ -116,7 +120,6 @@ void Contest::improve_best(const Goal& goal, Range window, std::optional<Move>& 
     if (scored_.site == move->site) std::swap(scored_, leading_);
   };
   // The highest bound is nearly the best candidate, and its exact gain rules out most others.
-  const std::span<const double> gains = rough_gains(goal, window);
   Contender top{-1, -kInfinity};
   for (Index i = window.begin; i < window.end; ++i) {
     if (gains[i - window.begin] > top.bound && !goal.is_medoid(mine_[i])) top = {i, gains[i - window.begin]};
@@ -132,18 +135,22 @@ void Contest::improve_best(const Goal& goal, Range window, std::optional<Move>& 
   }
 }
 
-std::optional<Move> Contest::best(const Goal& goal) {
-  std::optional<Move> best;
+std::vector<std::optional<Move>> Contest::best(Goals goals) {
+  std::vector<std::optional<Move>> best(goals.size());
   for (Index begin = 0; begin < std::ssize(mine_);) {
-    const Range window = window_from(begin, std::ssize(mine_), goal);
-    improve_best(goal, window, best);
+    const Range window = window_from(begin, std::ssize(mine_), goals);
+    Bounds& bounds = rough_bounds(goals, window);
+    for (std::size_t i = 0; i < goals.size(); ++i) {
+      if (goals[i] != nullptr) improve_best(*goals[i], window, bounds.gains(*goals[i], i), best[i]);
+    }
     begin = window.end;
   }
-  return agree(call_.communicator(), best, [](const Move& a, const Move& b) { return a.beats(b); });
+  for (std::optional<Move>& move : best) move = agree(call_.communicator(), move, std::mem_fn(&Move::beats));
+  return best;
 }
 
-std::optional<Move> Contest::first_in(const Goal& goal, Range window) {
-  std::vector<Contender> rest = contenders(goal, window, rough_gains(goal, window), goal.least_gain());
+std::optional<Move> Contest::first_in(const Goal& goal, Range window, std::span<const double> gains) {
+  std::vector<Contender> rest = contenders(goal, window, gains, goal.least_gain());
   // Most contenders do gain, so the rest are refined only after a few have not.
   for (Index tried = 0; tried < std::ssize(rest); ++tried) {
     if (std::optional<Move> move = score(goal, rest[tried].position)) {
@@ -160,11 +167,12 @@ std::optional<Move> Contest::first_in(const Goal& goal, Range window) {
 }
 
 std::optional<Move> Contest::first(const Goal& goal, Range places) {
+  const std::array goals{&goal};
   std::optional<Move> found;
   const Index end = positions_before(places.end);
   for (Index begin = positions_before(places.begin); begin < end && !found;) {
-    const Range window = window_from(begin, end, goal);
-    found = first_in(goal, window);
+    const Range window = window_from(begin, end, goals);
+    found = first_in(goal, window, rough_bounds(goals, window).gains(goal, 0));
     begin = window.end;
   }
   return agree(call_.communicator(), found,

@@ -17,7 +17,8 @@ class Contest {
   // How many of `sites` candidates a rank scores, at most.
   static Index largest_share(Index sites, int ranks);
 
-  std::optional<Move> best(const Goal& goal);
+  // For each goal.
+  std::vector<std::optional<Move>> best(Goals goals);
   // Among these places of the order. The move's priority is minus its place.
   std::optional<Move> first(const Goal& goal, Range places);
   // The exact gaps from a site to all; free for the last move found. Valid until the next call.
@@ -36,14 +37,14 @@ class Contest {
 
   [[nodiscard]] Index positions_before(Index place) const;
   [[nodiscard]] Index place_of(Index position) const;
-  [[nodiscard]] Range window_from(Index begin, Index end, const Goal& goal) const;
-  std::span<const double> rough_gains(const Goal& goal, Range window);
+  [[nodiscard]] Range window_from(Index begin, Index end, Goals goals) const;
+  Bounds& rough_bounds(Goals goals, Range window);
   [[nodiscard]] std::vector<Contender> contenders(const Goal& goal, Range window,
                                                   std::span<const double> gains, double floor) const;
   void refine(const Goal& goal, std::vector<Contender>& contenders, double floor);
   std::optional<Move> score(const Goal& goal, Index position);
-  void improve_best(const Goal& goal, Range window, std::optional<Move>& best);
-  std::optional<Move> first_in(const Goal& goal, Range window);
+  void improve_best(const Goal& goal, Range window, std::span<const double> gains, std::optional<Move>& best);
+  std::optional<Move> first_in(const Goal& goal, Range window, std::span<const double> gains);
 
   Call call_;
   const Problem& problem_;

@@ -23,16 +23,6 @@ std::vector<Index> values_of_k(const Call& call, Index rows) {
   return values;
 }
 
-std::vector<Solution> solve_each(const Call& call, const Problem& problem, KernelsMaker make_kernels,
-                                 const std::vector<Index>& values) {
-  const std::unique_ptr<Kernels> kernels = make_kernels(call, problem);
-  Solver solver(call, problem, *kernels, std::ranges::max(values));
-  std::vector<Solution> solutions;
-  solutions.reserve(values.size());
-  for (const Index k : values) solutions.push_back(solver.solve(k));
-  return solutions;
-}
-
 // One cluster has no silhouette, which is given as NaN.
 std::vector<double> mean_silhouettes(const Call& call, const Problem& problem,
                                      const std::vector<Solution>& solutions,
@@ -151,8 +141,8 @@ Estimate estimate(const Call& call, const Costs& costs) {
 
 void run(const Call& call, KernelsMaker make_kernels, kernels::DistanceSumsMaker make_distance_sums) {
   const Problem problem(call);
-  const std::vector<Solution> solutions =
-      solve_each(call, problem, make_kernels, values_of_k(call, problem.rows().size()));
+  const std::vector<Index> values = values_of_k(call, problem.rows().size());
+  const std::vector<Solution> solutions = Solver(call, problem, *make_kernels(call, problem), values).solve();
   if (call.list<Index>("k").size() == 1) {
     write_solution(call, problem, solutions.front());
     return;

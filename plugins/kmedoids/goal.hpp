@@ -41,4 +41,7 @@ class Goal {
   [[nodiscard]] virtual Move score(Site candidate, std::span<const double> gaps) const = 0;
 };
 
+// Goals that are pursued side by side. One that has been reached is null.
+using Goals = std::span<const Goal* const>;
+
 }  // namespace trivet::kmedoids

@@ -28,20 +28,27 @@ using Site = std::int32_t;
 // A site's new hinges are added to the table, and its old ones taken away.
 enum Hinge { kNewFirst, kNewSecond, kOldFirst, kOldSecond, kHinges };
 
-// Some sites that have the same medoid, and had the same one.
+inline constexpr std::int32_t kNoColumn = -1;
+
+// Some sites that have the same medoid, and had the same one, in one set of medoids: a layer.
 struct Run {
   std::int32_t begin;  // in Update::sites
   std::int32_t end;
-  std::uint32_t hinges;     // bit h: hinge h counts
-  std::int32_t new_column;  // of the table: 1 + the medoid's slot, or 0 for none
+  std::int32_t layer;
+  std::uint32_t hinges;        // bit h: hinge h counts
+  std::int32_t shared_column;  // of the table: the layer's shared(c)
+  std::int32_t new_column;     // own(c, m) of their medoid, or kNoColumn
   std::int32_t old_column;
 
   [[nodiscard]] TRIVET_PORTABLE bool has(int hinge) const { return ((hinges >> hinge) & 1U) != 0; }
+  bool operator==(const Run&) const = default;
 };
 
-// No run is longer than Kernels::Tuning::run_length. The old caps are the new ones of the update before.
+// No run is longer than Kernels::Tuning::run_length. Runs that overlap have the same sites and follow each
+// other, so a scorer can measure their gaps once.
 struct Update {
-  std::array<std::span<const double>, kHinges> caps;  // gaps, by site; empty if no run has that hinge
+  // Gaps, by layer, hinge and site. The old caps are the new ones of the update before.
+  std::vector<std::array<std::span<const double>, kHinges>> caps;
   std::vector<Site> sites;
   std::vector<Run> runs;
 };
@@ -59,17 +66,18 @@ struct Candidates {
                  // skipping
 };
 
-// The table's column 0 holds shared(c), and column 1 + m holds own(c, m). Ranges are places in the list of
+// In the table, a layer's own(c, m) follow its shared(c), by slot. Ranges are places in the list of
 // candidates.
 class Scorer {
  public:
   virtual ~Scorer() = default;
   // Starts a table of zeros for these candidates.
-  virtual void clear(Range candidates, int columns) = 0;
+  virtual void clear(Range candidates, Index columns) = 0;
   // Updates some of the table's candidates. The others may be left in any state.
   virtual void add(const Update& update, Range candidates) = 0;
   // The greatest shared(c) + own(c, m) - removal_costs[m] of each candidate; shared(c) if there are no costs.
-  virtual void gains(std::span<const double> removal_costs, Range candidates, std::span<double> out) = 0;
+  virtual void gains(Index shared_column, std::span<const double> removal_costs, Range candidates,
+                     std::span<double> out) = 0;
 };
 
 // The places in a list of the two medoids that are nearest to a site, and their exact gaps.

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
+
+#include "trivet/memory.hpp"
 
 namespace trivet::kmedoids {
 namespace {
@@ -28,11 +31,12 @@ std::vector<double> read_weights(const Call& call, Index rows) {
   return weights;
 }
 
-bool lie_alike(const kernels::Pairs& rows, Index a, Index b) {
-  for (Index other = 0; other < rows.size(); ++other) {
-    if (rows.gap(a, other) != rows.gap(b, other)) return false;
-  }
-  return true;
+bool lie_alike(const kernels::Pairs& rows, Index a, Index b, std::span<const std::int32_t> all) {
+  RawVector<double> from_a(all.size());
+  RawVector<double> from_b(all.size());
+  rows.gaps(a, all, from_a.data());
+  rows.gaps(b, all, from_b.data());
+  return from_a == from_b;
 }
 
 }  // namespace
@@ -57,17 +61,18 @@ void Problem::merge_given_distances(const Device& device) {
   const Index count = rows_.size();
   duplicates_.next = decltype(duplicates_.next)(count);
   std::vector<double> widest(count);
+  std::vector<std::int32_t> all(count);
+  std::iota(all.begin(), all.end(), 0);
   device.for_ranges(count, 16, [&](Range range, int /*worker*/) {
+    RawVector<double> gaps;
     for (Index row = range.begin; row < range.end; ++row) {
-      Index twin = -1;
-      double farthest = 0;
-      for (Index later = count - 1; later > row; --later) {
-        const double gap = rows_.gap(row, later);
-        farthest = std::max(farthest, gap);
-        if (gap == 0) twin = later;
-      }
-      widest[row] = farthest;
-      duplicates_.next[row] = static_cast<std::int32_t>(twin >= 0 && lie_alike(rows_, row, twin) ? twin : -1);
+      gaps.resize(count - row - 1);
+      rows_.gaps(row, std::span(all).subspan(row + 1), gaps.data());
+      widest[row] =
+          std::reduce(gaps.begin(), gaps.end(), 0.0, [](double a, double b) { return std::max(a, b); });
+      const Index twin = row + 1 + (std::ranges::find(gaps, 0) - gaps.begin());
+      duplicates_.next[row] =
+          static_cast<std::int32_t>(twin < count && lie_alike(rows_, row, twin, all) ? twin : -1);
     }
   });
   widest_given_ = std::ranges::max(widest);

@@ -39,12 +39,12 @@ Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels
   return has_grid ? Source::kGrid : Source::kExact;
 }
 
-Solution solution_of(const Problem& problem, const Clustering& clustering, Index swaps) {
+Solution solution_of(const Problem& problem, const Clustering& clustering) {
   const std::vector<Index>& medoids = clustering.medoid_rows();
   Solution solution{.labels = std::vector<std::int32_t>(problem.rows().size()),
                     .gaps = clustering.nearest().first,
                     .loss = clustering.loss(),
-                    .swaps = swaps};
+                    .swaps = clustering.swaps()};
   for (Index row = 0; row < problem.rows().size(); ++row) {
     solution.labels[row] = clustering.nearest().slot[problem.site_of(row)];
   }
@@ -62,13 +62,13 @@ Solution solution_of(const Problem& problem, const Clustering& clustering, Index
 
 }  // namespace
 
-Solver::Solver(const Call& call, const Problem& problem, Kernels& kernels, Index most)
+Solver::Solver(const Call& call, const Problem& problem, Kernels& kernels, std::vector<Index> values_of_k)
     : call_(call),
       problem_(problem),
       kernels_(kernels),
-      most_(most),
+      values_of_k_(std::move(values_of_k)),
       eager_(call.text("method") == "fasterpam"),
-      source_(fastest_source(call, problem, kernels, most)),
+      source_(fastest_source(call, problem, kernels, std::ranges::max(values_of_k_))),
       ordered_(!eager_ && problem.sites().points() && problem.size() >= kernels.tuning().least_ordered),
       contest_(call, problem, kernels, {candidate_order(), ordered_}, source_) {}
 
@@ -96,8 +96,10 @@ std::vector<Site> Solver::shuffled_sites(Index restart, Index count) const {
   return sites;
 }
 
-std::vector<Index> Solver::built_start(Index k) {
-  if (std::ssize(built_) < k) built_ = build(call_, problem_, contest_, eager_ ? k : most_);
+std::vector<Index> Solver::first_start(Index k) {
+  if (eager_ && !build_is_optimal(k)) return random_start(k, 0);
+  if (std::ssize(built_) < k)
+    built_ = build(call_, problem_, contest_, eager_ ? k : std::ranges::max(values_of_k_));
   return {built_.begin(), built_.begin() + k};
 }
 
@@ -107,28 +109,46 @@ std::vector<Index> Solver::random_start(Index k, Index restart) const {
   return rows;
 }
 
-Solution Solver::improve(std::vector<Index> start) {
+std::vector<Solution> Solver::improve(std::span<const std::vector<Index>> starts) {
   const Phase phase(call_, "swap");
-  Clustering clustering(problem_, kernels_, std::move(start));
-  Index swaps = 0;
-  if (clustering.medoid_rows().size() > 1 && clustering.loss().sign() > 0) {
-    const Index least_window = kernels_.tuning().least_window * call_.communicator().ranks();
-    swaps = eager_ ? swap_eagerly(call_, contest_, clustering, least_window)
-                   : swap_best(call_, contest_, clustering);
+  std::vector<Clustering> clusterings;
+  clusterings.reserve(starts.size());
+  for (const std::vector<Index>& start : starts) clusterings.emplace_back(problem_, kernels_, start);
+  if (!eager_) swap_best(call_, contest_, clusterings);
+  std::vector<Solution> solutions;
+  for (Clustering& clustering : clusterings) {
+    if (eager_)
+      swap_eagerly(call_, contest_, clustering,
+                   kernels_.tuning().least_window * call_.communicator().ranks());
+    clustering.settle_ties();
+    solutions.push_back(solution_of(problem_, clustering));
   }
-  clustering.settle_ties();
-  return solution_of(problem_, clustering, swaps);
+  return solutions;
 }
 
-Solution Solver::solve(Index k) {
-  // BUILD finds the optimum of one medoid, and of more medoids than sites.
-  if (k == 1 || k > problem_.size()) return improve(built_start(k));
-  Solution best = improve(eager_ ? random_start(k, 0) : built_start(k));
-  for (Index restart = 1; restart < call_.integer("restarts"); ++restart) {
-    Solution next = improve(random_start(k, restart));
+void Solver::restart(Solution& best) {
+  const Index k = std::ssize(best.medoids);
+  for (Index restart = 1; restart < call_.integer("restarts") && !build_is_optimal(k); ++restart) {
+    Solution next = std::move(improve(std::array{random_start(k, restart)}).front());
     if (next.loss < best.loss) best = std::move(next);
   }
-  return best;
+}
+
+std::vector<Solution> Solver::solve() {
+  // With more medoids in all, too few sites agree in every layer for sharing to pay.
+  constexpr Index kMostMedoidsTogether = 128;
+  std::vector<Solution> solutions;
+  for (auto k = values_of_k_.begin(); k != values_of_k_.end();) {
+    std::vector<std::vector<Index>> starts;
+    for (Index medoids = 0; k != values_of_k_.end() && (medoids == 0 || medoids + *k <= kMostMedoidsTogether);
+         ++k) {
+      starts.push_back(first_start(*k));
+      medoids += *k;
+    }
+    std::ranges::move(improve(starts), std::back_inserter(solutions));
+  }
+  for (Solution& solution : solutions) restart(solution);
+  return solutions;
 }
 
 }  // namespace trivet::kmedoids

@@ -1,4 +1,4 @@
-// Finds the medoids for one k after another, sharing the work that does not depend on k.
+// Finds the medoids for each of several k, which share BUILD and the gaps that SWAP measures.
 #pragma once
 
 #include "plugins/kmedoids/clustering.hpp"
@@ -17,23 +17,24 @@ struct Solution {
 
 class Solver {
  public:
-  // `most` is the greatest k that will be asked for.
-  Solver(const Call& call, const Problem& problem, Kernels& kernels, Index most);
+  Solver(const Call& call, const Problem& problem, Kernels& kernels, std::vector<Index> values_of_k);
 
-  // The first best of the restarts.
-  Solution solve(Index k);
+  // For each k, the first best of its restarts.
+  std::vector<Solution> solve();
 
  private:
   [[nodiscard]] std::vector<Site> candidate_order() const;
   [[nodiscard]] std::vector<Site> shuffled_sites(Index restart, Index count) const;
-  std::vector<Index> built_start(Index k);
+  std::vector<Index> first_start(Index k);
   [[nodiscard]] std::vector<Index> random_start(Index k, Index restart) const;
-  Solution improve(std::vector<Index> start);
+  [[nodiscard]] bool build_is_optimal(Index k) const { return k == 1 || k > problem_.size(); }
+  std::vector<Solution> improve(std::span<const std::vector<Index>> starts);
+  void restart(Solution& best);
 
   Call call_;
   const Problem& problem_;
   Kernels& kernels_;
-  Index most_;
+  std::vector<Index> values_of_k_;
   bool eager_;
   Source source_;
   bool ordered_;

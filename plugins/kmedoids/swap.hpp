@@ -1,4 +1,4 @@
-// The two ways of exchanging medoids until no exchange gains. Both return how many they made.
+// The two ways of exchanging medoids until no exchange gains.
 #pragma once
 
 #include "plugins/kmedoids/clustering.hpp"
@@ -6,11 +6,12 @@
 
 namespace trivet::kmedoids {
 
-// PAM's SWAP: always the best exchange.
-Index swap_best(const Call& call, Contest& contest, Clustering& clustering);
+// PAM's SWAP: always the best exchange. The clusterings take their steps together, to share the gaps
+// measured.
+void swap_best(const Call& call, Contest& contest, std::span<Clustering> clusterings);
 
 // FasterPAM: goes round the contest's order, and takes each candidate that gains, with its best removal.
 // Candidates are scored ahead in windows of at least `least_window`, which change nothing but the time.
-Index swap_eagerly(const Call& call, Contest& contest, Clustering& clustering, Index least_window);
+void swap_eagerly(const Call& call, Contest& contest, Clustering& clustering, Index least_window);
 
 }  // namespace trivet::kmedoids

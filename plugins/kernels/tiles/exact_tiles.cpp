@@ -33,13 +33,18 @@ void block_gaps(const double* tile, Index lanes, const double* rows, Index count
   const auto step = static_cast<Index>(hn::Lanes(d));
   for (Index lane = 0; lane < lanes; lane += kVectors * step) {
     std::array<Vector, kRows * kVectors> totals;
-    totals.fill(hn::Zero(d));
+#pragma GCC unroll 8
+    for (Index i = 0; i < kRows * kVectors; ++i) totals[i] = hn::Zero(d);
     for (Index c = 0; c < columns; ++c) {
 #pragma GCC unroll 8
       for (Index i = 0; i < kRows * kVectors; ++i) {
         const Vector mine = hn::Load(d, tile + c * kTileLanes + lane + i % kVectors * step);
         const Vector other = hn::Set(d, rows[i / kVectors * columns + c]);
-        totals[i] = accumulate_lanes<kNorm>(totals[i], hn::Sub(mine, other));
+        // mine - 1 other is the same number, from the multipliers, which would otherwise wait for the adders.
+        const bool by_multiplier = HWY_NATIVE_FMA && (kNorm != Norm::kL2 || i % 2 == 0);
+        const Vector difference =
+            by_multiplier ? hn::NegMulAdd(other, hn::Set(d, 1), mine) : hn::Sub(mine, other);
+        totals[i] = accumulate_lanes<kNorm>(totals[i], difference);
       }
     }
 #pragma GCC unroll 8
@@ -49,6 +54,16 @@ void block_gaps(const double* tile, Index lanes, const double* rows, Index count
                  out + i / kVectors * kTileLanes + lane + i % kVectors * step);
     }
   }
+}
+
+void widen(const float* from, Index count, double* to) {
+  const Doubles d;
+  const auto step = static_cast<Index>(hn::Lanes(d));
+  Index c = 0;
+  for (; c + step <= count; c += step) {
+    hn::StoreU(hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, Doubles>(), from + c)), d, to + c);
+  }
+  for (; c < count; ++c) to[c] = from[c];
 }
 
 void tile_gaps(const Pairs& pairs, const Points& points, const double* tile, Index lanes,
@@ -63,7 +78,7 @@ void tile_gaps(const Pairs& pairs, const Points& points, const double* tile, Ind
     for (Index i = 0; i < count; ++i) {
       const Index start = pairs.row(others[first + i]) * columns;
       if (points.is_float32()) {
-        std::copy_n(static_cast<const float*>(points.data()) + start, columns, &rows[i * columns]);
+        widen(static_cast<const float*>(points.data()) + start, columns, &rows[i * columns]);
       } else {
         std::copy_n(static_cast<const double*>(points.data()) + start, columns, &rows[i * columns]);
       }

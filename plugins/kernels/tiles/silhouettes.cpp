@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
+#include "plugins/kernels/duplicates.hpp"
 #include "plugins/kernels/exact_sum.hpp"
 #include "trivet/memory.hpp"
 
@@ -12,36 +14,86 @@ namespace {
 
 using Partitions = std::span<const std::span<const std::int32_t>>;
 
-// The rows that every partition keeps together.
-Groups common_groups(Partitions partitions, Index rows) {
-  const auto before = [&](std::int32_t a, std::int32_t b) {
-    for (const auto labels : partitions) {
-      if (labels[a] != labels[b]) return labels[a] < labels[b];
-    }
-    return false;
-  };
-  Groups groups{std::vector<std::int32_t>(rows), {0}};
-  std::iota(groups.members.begin(), groups.members.end(), 0);
-  std::ranges::stable_sort(groups.members, before);
-  for (std::int32_t i = 1; i <= rows; ++i) {
-    if (i == rows || before(groups.members[i - 1], groups.members[i])) groups.starts.push_back(i);
+// For each item, the lowest row of the input that equals it.
+std::vector<std::int32_t> lowest_equal_rows(const Device& device, const Pairs& pairs) {
+  std::vector<std::int32_t> lowest(pairs.size());
+  for (Index item = 0; item < pairs.size(); ++item) lowest[item] = static_cast<std::int32_t>(pairs.row(item));
+  const std::optional<Points>& points = pairs.points();
+  if (!points) return lowest;
+  const Duplicates duplicates = find_duplicates(device, *points);
+  std::vector<std::int32_t> of_row(points->rows());
+  for (const std::int32_t first : duplicates.distinct) {
+    for (std::int32_t row = first; row >= 0; row = duplicates.next[row]) of_row[row] = first;
   }
-  return groups;
+  for (std::int32_t& row : lowest) row = of_row[row];
+  return lowest;
 }
 
-// A partition, as unions of groups.
-class Clusters {
- public:
-  Clusters(std::span<const std::int32_t> labels, const Groups& groups)
-      : labels_(labels), groups_(1 + std::ranges::max(labels)), sizes_(groups_.size()) {
-    for (std::int32_t group = 0; group < groups.size(); ++group) {
-      const std::int32_t cluster = labels[groups.members[groups.starts[group]]];
-      groups_[cluster].push_back(group);
-      sizes_[cluster] += groups.starts[group + 1] - groups.starts[group];
+// Equal items that no partition separates are one stack, measured once. A group's stacks share their cluster
+// in every partition, and count 2^b times each: a stack joins one group for each bit of its height. So every
+// product is exact.
+struct Stacks {
+  Stacks(const Device& device, const Pairs& pairs, Partitions partitions) : of_item(pairs.size()) {
+    const std::vector<std::int32_t> equal_row = lowest_equal_rows(device, pairs);
+    const auto by_cluster = [&](std::int32_t a, std::int32_t b) {
+      for (const auto labels : partitions) {
+        if (labels[a] != labels[b]) return labels[a] <=> labels[b];
+      }
+      return std::strong_ordering::equal;
+    };
+    std::vector<std::int32_t> order(pairs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](std::int32_t a, std::int32_t b) {
+      const std::strong_ordering clusters = by_cluster(a, b);
+      return clusters == 0 ? equal_row[a] < equal_row[b] : clusters < 0;
+    });
+    std::vector<std::uint32_t> heights;  // of the last stacks, which have no group yet
+    for (const std::int32_t item : order) {
+      if (!heights.empty() && by_cluster(items.back(), item) != 0) add_groups(std::exchange(heights, {}));
+      if (heights.empty() || equal_row[item] != rows.back()) {
+        items.push_back(item);
+        rows.push_back(equal_row[item]);
+        heights.push_back(0);
+      }
+      ++heights.back();
+      of_item[item] = static_cast<std::int32_t>(items.size() - 1);
+    }
+    add_groups(heights);
+  }
+
+  void add_groups(const std::vector<std::uint32_t>& heights) {
+    const std::uint32_t tallest = std::ranges::max(heights);
+    for (std::uint32_t bit = 1; bit <= tallest; bit *= 2) {
+      for (std::size_t i = 0; i < heights.size(); ++i) {
+        if ((heights[i] & bit) != 0)
+          groups.members.push_back(static_cast<std::int32_t>(items.size() - heights.size() + i));
+      }
+      if (std::ssize(groups.members) == groups.starts.back()) continue;
+      groups.starts.push_back(static_cast<std::int32_t>(groups.members.size()));
+      multiples.push_back(bit);
     }
   }
 
-  // Of `some` rows, from the sums of a batch that holds them.
+  std::vector<std::int32_t> of_item;
+  std::vector<std::int32_t> items;  // by stack: one of its items, and their row of the input
+  std::vector<std::int32_t> rows;
+  Groups groups{{}, {0}};
+  std::vector<double> multiples;  // by group
+};
+
+// A partition of the stacks, as unions of groups.
+class Clusters {
+ public:
+  Clusters(std::span<const std::int32_t> labels, const Stacks& stacks)
+      : multiples_(stacks.multiples), groups_(1 + std::ranges::max(labels)), sizes_(groups_.size()) {
+    for (const std::int32_t item : stacks.items) labels_.push_back(labels[item]);
+    for (const std::int32_t label : labels) ++sizes_[label];
+    for (std::int32_t group = 0; group < stacks.groups.size(); ++group) {
+      groups_[labels_[stacks.groups.members[stacks.groups.starts[group]]]].push_back(group);
+    }
+  }
+
+  // Of `some` stacks, from the sums of a batch that holds them.
   void find_widths(Range some, Range batch, std::span<const DistanceSum> sums,
                    std::span<double> widths) const {
     std::vector<double> own(some.size());
@@ -51,8 +103,8 @@ class Clusters {
         DistanceSum total{};
         for (const std::int32_t group : groups_[cluster]) {
           const DistanceSum part = sums[group * batch.size() + row - batch.begin];
-          total.add(part.sum);
-          total.error += part.error;
+          total.add(part.sum * multiples_[group]);
+          total.error += part.error * multiples_[group];
         }
         const Index i = row - some.begin;
         if (cluster == labels_[row]) {
@@ -75,7 +127,8 @@ class Clusters {
     return a == b ? 0 : (b - a) / std::max(a, b);
   }
 
-  std::span<const std::int32_t> labels_;
+  std::vector<std::int32_t> labels_;
+  std::span<const double> multiples_;
   std::vector<std::vector<std::int32_t>> groups_;
   std::vector<double> sizes_;
 };
@@ -92,12 +145,14 @@ Index rows_per_batch(const Call& call, const Pairs& pairs, const Groups& groups)
 
 }  // namespace
 
-std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& pairs,
+std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
                                                    Partitions partitions,
                                                    DistanceSumsMaker make_distance_sums) {
-  const Groups groups = common_groups(partitions, pairs.size());
+  const Stacks stacks(call.device(), items, partitions);
+  const Pairs pairs = items.select(stacks.rows);
+  const Groups& groups = stacks.groups;
   std::vector<Clusters> clusters;
-  for (const auto labels : partitions) clusters.emplace_back(labels, groups);
+  for (const auto labels : partitions) clusters.emplace_back(labels, stacks);
   const DistanceSums sum_distances = make_distance_sums(call, pairs, groups);
   std::vector<std::vector<double>> widths(partitions.size(), std::vector<double>(pairs.size()));
   const Range mine = call.communicator().share(pairs.size());
@@ -113,7 +168,13 @@ std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs
       }
     });
   }
-  for (std::vector<double>& each : widths) call.communicator().complete(std::span(each));
+  for (std::vector<double>& of_stack : widths) {
+    call.communicator().complete(std::span(of_stack));
+    std::vector<double> of_item(items.size());
+    std::ranges::transform(stacks.of_item, of_item.begin(),
+                           [&](std::int32_t stack) { return of_stack[stack]; });
+    of_stack = std::move(of_item);
+  }
   return widths;
 }
 

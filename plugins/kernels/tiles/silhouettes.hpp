@@ -9,7 +9,7 @@ namespace trivet::kernels {
 // (b - a) / max(a, b), where a is its mean distance to the rest of its cluster and b the least mean distance
 // to another cluster. It is 0 for a row that is alone or has a = b = 0, and NaN if there is no other cluster.
 // The ranks share the work, and each gets all widths, by partition and row.
-std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& pairs,
+std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
                                                    std::span<const std::span<const std::int32_t>> partitions,
                                                    DistanceSumsMaker make_distance_sums);
 

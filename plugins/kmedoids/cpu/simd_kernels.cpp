@@ -117,26 +117,54 @@ HWY_INLINE void add_some_hinges(const int* hinges, const Term<T>* terms, std::sp
 }
 
 template <class T>
-HWY_INLINE void add_run_hinges(Metric metric, const Run& run, const Term<T>* terms,
-                               std::span<const std::uint8_t> picks, T* gaps, HingeSums<T>& sums) {
+HWY_INLINE void add_all_hinges(Metric metric, std::span<RunSums<T>> runs, std::span<const std::uint8_t> picks,
+                               T* gaps) {
   gaps_to_lengths(metric, gaps, std::ssize(picks) * kTileLanes);
-  std::array<int, kHinges> hinges{};
-  int count = 0;
-  for (int hinge = 0; hinge < kHinges; ++hinge) {
-    if (run.has(hinge)) hinges[count++] = hinge;
+  for (auto& [sums, run, terms] : runs) {
+    std::array<int, kHinges> hinges{};
+    int count = 0;
+    for (int hinge = 0; hinge < kHinges; ++hinge) {
+      if (run.has(hinge)) hinges[count++] = hinge;
+    }
+    for (; count >= 2; count -= 2) add_some_hinges<2>(&hinges[count - 2], terms.data(), picks, gaps, sums);
+    if (count == 1) add_some_hinges<1>(hinges.data(), terms.data(), picks, gaps, sums);
   }
-  for (; count >= 2; count -= 2) add_some_hinges<2>(&hinges[count - 2], terms, picks, gaps, sums);
-  if (count == 1) add_some_hinges<1>(hinges.data(), terms, picks, gaps, sums);
 }
 
-void add_rough_hinges(Metric metric, const Run& run, const Term<float>* terms,
-                      std::span<const std::uint8_t> picks, float* gaps, HingeSums<float>& sums) {
-  add_run_hinges(metric, run, terms, picks, gaps, sums);
+// The compiler vectorises the lanes.
+template <class T>
+HWY_INLINE void credit_all(const Ruler ruler, std::span<RunSums<T>> runs, double* table) {
+  for (RunSums<T>& each : runs) {
+    const auto add_to = [&](Index column, double Credit::*part) HWY_ATTR {
+      if (column == kNoColumn) return;
+      double* HWY_RESTRICT lanes = table + column * kTileLanes;
+      for (Index i = 0; i < kTileLanes; ++i) {
+        lanes[i] += ruler.credit({each.sums[0][i], each.sums[1][i], each.sums[2][i], each.sums[3][i]}).*part;
+      }
+    };
+    if (each.run.has(kNewFirst)) add_to(each.run.shared_column, &Credit::shared);
+    add_to(each.run.new_column, &Credit::new_column);
+    add_to(each.run.old_column, &Credit::old_column);
+    each.sums = {};
+  }
 }
 
-void add_exact_hinges(Metric metric, const Run& run, const Term<double>* terms,
-                      std::span<const std::uint8_t> picks, double* gaps, HingeSums<double>& sums) {
-  add_run_hinges(metric, run, terms, picks, gaps, sums);
+void add_rough_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
+                      float* gaps) {
+  add_all_hinges(metric, runs, picks, gaps);
+}
+
+void add_exact_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
+                      double* gaps) {
+  add_all_hinges(metric, runs, picks, gaps);
+}
+
+void credit_rough(const Ruler& ruler, std::span<RunSums<float>> runs, double* table) {
+  credit_all(ruler, runs, table);
+}
+
+void credit_exact(const Ruler& ruler, std::span<RunSums<double>> runs, double* table) {
+  credit_all(ruler, runs, table);
 }
 
 void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {
@@ -163,6 +191,8 @@ HWY_EXPORT(grid_gaps);
 HWY_EXPORT(stored_gaps);
 HWY_EXPORT(add_rough_hinges);
 HWY_EXPORT(add_exact_hinges);
+HWY_EXPORT(credit_rough);
+HWY_EXPORT(credit_exact);
 HWY_EXPORT(tile_gains);
 
 void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
@@ -174,14 +204,22 @@ void stored_gaps(const std::uint16_t* tile, std::span<const Site> sites, float* 
   HWY_DYNAMIC_DISPATCH(stored_gaps)(tile, sites, out);
 }
 
-void add_hinges(Metric metric, const Run& run, const Term<float>* terms, std::span<const std::uint8_t> picks,
-                float* gaps, HingeSums<float>& sums) {
-  HWY_DYNAMIC_DISPATCH(add_rough_hinges)(metric, run, terms, picks, gaps, sums);
+void add_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
+                float* gaps) {
+  HWY_DYNAMIC_DISPATCH(add_rough_hinges)(metric, runs, picks, gaps);
 }
 
-void add_hinges(Metric metric, const Run& run, const Term<double>* terms, std::span<const std::uint8_t> picks,
-                double* gaps, HingeSums<double>& sums) {
-  HWY_DYNAMIC_DISPATCH(add_exact_hinges)(metric, run, terms, picks, gaps, sums);
+void add_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
+                double* gaps) {
+  HWY_DYNAMIC_DISPATCH(add_exact_hinges)(metric, runs, picks, gaps);
+}
+
+void credit_runs(const Ruler& ruler, std::span<RunSums<float>> runs, double* table) {
+  HWY_DYNAMIC_DISPATCH(credit_rough)(ruler, runs, table);
+}
+
+void credit_runs(const Ruler& ruler, std::span<RunSums<double>> runs, double* table) {
+  HWY_DYNAMIC_DISPATCH(credit_exact)(ruler, runs, table);
 }
 
 void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {

@@ -18,11 +18,26 @@ void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_wor
 // Row s of `tile` belongs to site s.
 void stored_gaps(const std::uint16_t* tile, std::span<const Site> sites, float* out);
 
-// Adds the run's hinges of terms[picks[i]], whose gaps are row i of `gaps`. It overwrites the gaps.
-void add_hinges(Metric metric, const Run& run, const Term<float>* terms, std::span<const std::uint8_t> picks,
-                float* gaps, HingeSums<float>& sums);
-void add_hinges(Metric metric, const Run& run, const Term<double>* terms, std::span<const std::uint8_t> picks,
-                double* gaps, HingeSums<double>& sums);
+// A byte can name each site of a run, and Ruler::rough allows so many terms in one sum.
+inline constexpr int kRunLength = 256;
+
+// A run, with its sites' terms, and their sums for one tile.
+template <class T>
+struct RunSums {
+  alignas(64) HingeSums<T> sums;
+  Run run;
+  std::array<Term<T>, kRunLength> terms;
+};
+
+// Adds to each run the hinges of its terms[picks[i]], whose gaps are row i of `gaps`. It overwrites the gaps.
+void add_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
+                float* gaps);
+void add_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
+                double* gaps);
+
+// Adds the runs' sums to a tile's table, which has a row for each column, and sets them to zero.
+void credit_runs(const Ruler& ruler, std::span<RunSums<float>> runs, double* table);
+void credit_runs(const Ruler& ruler, std::span<RunSums<double>> runs, double* table);
 
 // One tile of Scorer::gains. `table` has 1 + removal_costs.size() rows.
 void tile_gains(const double* table, std::span<const double> removal_costs, double* out);

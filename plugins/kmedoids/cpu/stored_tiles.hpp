@@ -16,12 +16,23 @@ class StoredTiles {
   template <class Tiles>
   StoredTiles(const Call& call, const Tiles& source, Index candidates, Site sites, double step)
       : sites_(sites), cells_(kernels::tiles_for(candidates) * sites * kTileLanes) {
-    // A task writes whole huge pages, so that no two workers wait for the same one.
-    constexpr Index kRowsPerTask = 1 << 14;
-    call.device().for_ranges(std::ssize(cells_) / kTileLanes, kRowsPerTask, [&](Range rows, int /*worker*/) {
-      call.progress("distances", static_cast<double>(rows.begin * kTileLanes),
-                    static_cast<double>(cells_.size()));
-      fill(source, rows, step);
+    const Index tiles = kernels::tiles_for(candidates);
+    std::atomic<Index> done = 0;
+    // A task takes a few sites against every tile, which reads each cache line of given distances once. Tasks
+    // begin at different tiles, so that they do not wait for the same new page.
+    call.device().for_ranges(sites, kSitesPerTask, [&](Range some, int worker) {
+      call.progress("distances", static_cast<double>(done.fetch_add(some.size())), sites);
+      std::array<Site, kSitesPerTask> list{};
+      std::iota(list.begin(), list.end(), static_cast<Site>(some.begin));
+      std::array<typename Tiles::Gap, kSitesPerTask * kTileLanes> gaps{};
+      const auto per_step = static_cast<typename Tiles::Gap>(1 / step);
+      for (Index turn = 0; turn < tiles; ++turn) {
+        const Index tile = (turn + worker * tiles / call.workers()) % tiles;
+        source.gaps(tile, std::span(list).first(some.size()), gaps.data());
+        std::transform(gaps.begin(), gaps.begin() + some.size() * kTileLanes,
+                       &cells_[(tile * sites + some.begin) * kTileLanes],
+                       [per_step](auto gap) { return whole_steps(gap * per_step); });
+      }
     });
   }
 
@@ -30,21 +41,7 @@ class StoredTiles {
   }
 
  private:
-  template <class Tiles>
-  void fill(const Tiles& source, Range rows, double step) {
-    constexpr Index kBatch = 32;
-    const auto per_step = static_cast<typename Tiles::Gap>(1 / step);
-    std::array<Site, kBatch> sites{};
-    std::array<typename Tiles::Gap, kBatch * kTileLanes> gaps{};
-    for (Index row = rows.begin; row < rows.end;) {
-      const Index count = std::min({kBatch, rows.end - row, sites_ - row % sites_});
-      std::iota(sites.begin(), sites.end(), static_cast<Site>(row % sites_));
-      source.gaps(row / sites_, std::span(sites).first(count), gaps.data());
-      std::transform(gaps.begin(), gaps.begin() + count * kTileLanes, &cells_[row * kTileLanes],
-                     [per_step](auto gap) { return whole_steps(gap * per_step); });
-      row += count;
-    }
-  }
+  static constexpr Index kSitesPerTask = 48;
 
   Index sites_;
   RawVector<std::uint16_t> cells_;

@@ -11,10 +11,7 @@
 
 namespace trivet::kmedoids::cpu {
 
-// A byte can name each site of a run, and Ruler::rough allows so many terms in one sum.
-inline constexpr int kRunLength = 256;
-
-// A task takes one run against a group of 64 tiles, whose centres form one tile themselves.
+// A task takes the runs of some sites against a group of 64 tiles, whose centres form one tile themselves.
 template <class Tiles>
 class TileScorer : public Scorer {
  public:
@@ -30,7 +27,7 @@ class TileScorer : public Scorer {
     }
   }
 
-  void clear(Range candidates, int columns) override {
+  void clear(Range candidates, Index columns) override {
     const Range tiles = tiles_of(candidates);
     first_tile_ = tiles.begin;
     columns_ = columns;
@@ -45,21 +42,28 @@ class TileScorer : public Scorer {
     const Range tiles = tiles_of(candidates);
     const Index first_group = tiles.begin / kTileLanes;
     const Index groups = kernels::tiles_for(tiles.end) - first_group;
-    call_.device().for_each(groups * std::ssize(update.runs), [&](Index task, int /*worker*/) {
+    std::vector<std::span<const Run>> bunches;
+    for (auto run = update.runs.begin(); run != update.runs.end(); run += std::ssize(bunches.back())) {
+      bunches.emplace_back(run, std::find_if(run, update.runs.end(),
+                                             [&](const Run& next) { return next.begin != run->begin; }));
+    }
+    scratch_.resize(call_.device().workers());
+    call_.device().for_each(groups * std::ssize(bunches), [&](Index task, int worker) {
       if (task % kTasksPerStopCheck == 0) call_.check_stop();
       const Index begin = (first_group + task % groups) * kTileLanes;
-      add_run(update, update.runs[task / groups],
-              {std::max(begin, tiles.begin), std::min(begin + kTileLanes, tiles.end)});
+      add_runs(update, bunches[task / groups],
+               {std::max(begin, tiles.begin), std::min(begin + kTileLanes, tiles.end)}, scratch_[worker]);
     });
   }
 
-  void gains(std::span<const double> removal_costs, Range candidates, std::span<double> out) override {
+  void gains(Index shared_column, std::span<const double> removal_costs, Range candidates,
+             std::span<double> out) override {
     const Range tiles = tiles_of(candidates);
-    const Index grain = 1 + kCellsPerTask / (columns_ * kTileLanes);
+    const Index grain = 1 + kCellsPerTask / ((1 + std::ssize(removal_costs)) * kTileLanes);
     call_.device().for_ranges(tiles.size(), grain, [&](Range some, int /*worker*/) {
       std::array<double, kTileLanes> lanes{};
       for (Index tile = tiles.begin + some.begin; tile < tiles.begin + some.end; ++tile) {
-        tile_gains(cells(tile, 0), removal_costs, lanes.data());
+        tile_gains(cells(tile, shared_column), removal_costs, lanes.data());
         const Index end = std::min(candidates.end, (tile + 1) * kTileLanes);
         for (Index i = std::max(candidates.begin, tile * kTileLanes); i < end; ++i) {
           out[i - candidates.begin] = lanes[i % kTileLanes];
@@ -106,29 +110,38 @@ class TileScorer : public Scorer {
         });
   }
 
-  void add_run(const Update& update, const Run& run, Range tiles) {
-    const std::span<const Site> sites = std::span(update.sites).subspan(run.begin, run.end - run.begin);
-    std::array<Term<Gap>, kRunLength> terms;
-    for (std::size_t i = 0; i < sites.size(); ++i) {
-      terms[i] = ruler_.term<Gap>(run, update.caps, weights_[sites[i]], sites[i]);
+  void add_runs(const Update& update, std::span<const Run> runs, Range tiles,
+                std::vector<RunSums<Gap>>& scratch) {
+    const std::span<const Site> sites =
+        std::span(update.sites).subspan(runs[0].begin, runs[0].end - runs[0].begin);
+    scratch.resize(std::max(scratch.size(), runs.size()));
+    const std::span<RunSums<Gap>> sums = std::span(scratch).first(runs.size());
+    std::array<Gap, kRunLength> reaches{};
+    for (std::size_t r = 0; r < runs.size(); ++r) {
+      sums[r].run = runs[r];
+      for (std::size_t i = 0; i < sites.size(); ++i) {
+        sums[r].terms[i] =
+            ruler_.term<Gap>(runs[r], update.caps[runs[r].layer], weights_[sites[i]], sites[i]);
+        reaches[i] = std::max(reaches[i], sums[r].terms[i].reach);
+      }
     }
     alignas(64) Gaps gaps{};
     Picks picks;
     if (centres_) {
-      pick_within_reach(*centres_, sites, terms.data(), tiles, gaps, picks);
+      pick_within_reach(*centres_, sites, reaches.data(), tiles, gaps, picks);
     } else {
       std::iota(picks.sites[0].begin(), picks.sites[0].end(), 0);
-      picks.counts[0] = run.end - run.begin;
+      picks.counts[0] = static_cast<int>(sites.size());
     }
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
       const Index list = centres_ ? tile % kTileLanes : 0;
       const std::span<const std::uint8_t> picked(picks.sites[list].data(), picks.counts[list]);
-      if (!picked.empty()) add_to_tile(tile, run, sites, terms.data(), picked, gaps);
+      if (!picked.empty()) add_to_tile(tile, sums, sites, picked, gaps);
     }
   }
 
-  void pick_within_reach(const Tiles& centres, std::span<const Site> sites, const Term<Gap>* terms,
-                         Range tiles, Gaps& gaps, Picks& picks) const {
+  void pick_within_reach(const Tiles& centres, std::span<const Site> sites, const Gap* reaches, Range tiles,
+                         Gaps& gaps, Picks& picks) const {
     picks.counts.fill(0);
     for (Index first = 0; first < std::ssize(sites); first += kBatch) {
       const Index count = std::min(kBatch, std::ssize(sites) - first);
@@ -139,38 +152,24 @@ class TileScorer : public Scorer {
         int picked = picks.counts[lane];
         for (Index i = 0; i < count; ++i) {
           picks.sites[lane][picked] = static_cast<std::uint8_t>(first + i);
-          picked += Ruler::touches(gaps[i * kTileLanes + lane], radius, terms[first + i].reach) ? 1 : 0;
+          picked += Ruler::touches(gaps[i * kTileLanes + lane], radius, reaches[first + i]) ? 1 : 0;
         }
         picks.counts[lane] = picked;
       }
     }
   }
 
-  void add_to_tile(Index tile, const Run& run, std::span<const Site> sites, const Term<Gap>* terms,
+  void add_to_tile(Index tile, std::span<RunSums<Gap>> sums, std::span<const Site> sites,
                    std::span<const std::uint8_t> picked, Gaps& gaps) {
-    alignas(64) HingeSums<Gap> sums{};
     std::array<Site, kBatch> batch{};
     for (Index first = 0; first < std::ssize(picked); first += kBatch) {
       const auto some = picked.subspan(first, std::min(kBatch, std::ssize(picked) - first));
       for (std::size_t i = 0; i < some.size(); ++i) batch[i] = sites[some[i]];
       tiles_.gaps(tile, std::span(batch).first(some.size()), gaps.data());
-      add_hinges(ruler_.metric, run, terms, some, gaps.data(), sums);
+      add_hinges(ruler_.metric, sums, some, gaps.data());
     }
-    credit(tile, run, sums);
-  }
-
-  void credit(Index tile, const Run& run, const HingeSums<Gap>& sums) {
-    const Ruler ruler = ruler_;
-    const auto add_to = [&](Index column, double Credit::*part) {
-      double* lanes = cells(tile, column);
-      for (Index i = 0; i < kTileLanes; ++i) {
-        lanes[i] += ruler.credit({sums[0][i], sums[1][i], sums[2][i], sums[3][i]}).*part;
-      }
-    };
     const std::scoped_lock lock(locks_[tile]);
-    if (run.has(kNewFirst)) add_to(0, &Credit::shared);
-    if (run.new_column > 0) add_to(run.new_column, &Credit::new_column);
-    if (run.old_column > 0) add_to(run.old_column, &Credit::old_column);
+    credit_runs(ruler_, sums, cells(tile, 0));
   }
 
   Call call_;
@@ -179,8 +178,9 @@ class TileScorer : public Scorer {
   Ruler ruler_;
   std::optional<Tiles> centres_;
   std::vector<Gap> radii_;
-  std::vector<std::mutex> locks_;  // by tile
-  RawVector<double> table_;        // by tile, column and lane
+  std::vector<std::mutex> locks_;                   // by tile
+  RawVector<double> table_;                         // by tile, column and lane
+  std::vector<std::vector<RunSums<Gap>>> scratch_;  // by worker
   Index first_tile_ = 0;
   Index columns_ = 1;
 };

@@ -106,11 +106,17 @@ __global__ void __launch_bounds__(kTile)
   }
 }
 
+// A run, the caps of its layer, and the place for its terms.
+template <class Gap>
+struct DeviceRun : Run {
+  std::array<const double*, kHinges> caps;
+  Term<Gap>* terms;
+};
+
 template <class Gap>
 struct DeviceUpdate {
-  const Run* runs;
+  const DeviceRun<Gap>* runs;
   const Site* sites;
-  const Term<Gap>* terms;
   const double* radii;  // by tile; null if no site is to be skipped
 };
 
@@ -123,11 +129,11 @@ struct Picks {
 };
 
 template <class Source, class Gap>
-__device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<Gap>& update, const Run& run,
-                           Picks<Gap>& picks) {
+__device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<Gap>& update,
+                           const DeviceRun<Gap>& run, Picks<Gap>& picks) {
   const int length = run.end - run.begin;
   const auto pick = [&](int i, int slot) {
-    picks.terms[slot] = update.terms[run.begin + i];
+    picks.terms[slot] = run.terms[i];
     picks.sites[slot] = update.sites[run.begin + i];
   };
   if (threadIdx.x == 0) picks.count = update.radii == nullptr ? length : 0;
@@ -137,7 +143,7 @@ __device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<
   } else if constexpr (Source::kHasCentres) {
     const auto radius = static_cast<Gap>(update.radii[tile]);
     for_centre_gaps(source, tile, update.sites + run.begin, length, [&](int i, Gap gap) {
-      if (Ruler::touches(gap, radius, update.terms[run.begin + i].reach)) pick(i, atomicAdd(&picks.count, 1));
+      if (Ruler::touches(gap, radius, run.terms[i].reach)) pick(i, atomicAdd(&picks.count, 1));
     });
   }
   __syncthreads();
@@ -190,7 +196,7 @@ template <class Source, class Gap = typename Source::Gap>
 __global__ void __launch_bounds__(kTile, std::is_same_v<Gap, float> ? 2 : 1)
     add_runs(Source source, Tiles tiles, DeviceUpdate<Gap> update, Ruler ruler, Table table) {
   __shared__ Picks<Gap> picks;
-  const Run run = update.runs[tiles.list()];
+  const DeviceRun<Gap> run = update.runs[tiles.list()];
   pick_sites(source, tiles.tile(), update, run, picks);
   const WarpShare share(tiles);
   const int count = picks.count;
@@ -205,9 +211,9 @@ __global__ void __launch_bounds__(kTile, std::is_same_v<Gap, float> ? 2 : 1)
   }
   const Credit credit = ruler.credit(quad_totals(sums));
   const Index place = share.place + place_in_quad();
-  if (run.has(kNewFirst)) atomicAdd(table.cell(0, place), credit.shared);
-  if (run.new_column > 0) atomicAdd(table.cell(run.new_column, place), credit.new_column);
-  if (run.old_column > 0) atomicAdd(table.cell(run.old_column, place), credit.old_column);
+  if (run.has(kNewFirst)) atomicAdd(table.cell(run.shared_column, place), credit.shared);
+  if (run.new_column != kNoColumn) atomicAdd(table.cell(run.new_column, place), credit.new_column);
+  if (run.old_column != kNoColumn) atomicAdd(table.cell(run.old_column, place), credit.old_column);
 }
 
 }  // namespace trivet::kmedoids::cuda

@@ -27,14 +27,15 @@ const T* upload(const Gpu& gpu, Buffer<T>& buffer, std::span<const T> items) {
 }
 
 template <class Gap>
-__global__ void make_terms(const Run* runs, const Site* sites, std::array<const double*, kHinges> caps,
-                           const double* weights, Ruler ruler, Term<Gap>* terms) {
-  const Run run = runs[blockIdx.x];
-  for (int i = run.begin + threadIdx.x; i < run.end; i += blockDim.x) {
-    terms[i] = ruler.term<Gap>(run, caps, weights[sites[i]], sites[i]);
+__global__ void make_terms(DeviceUpdate<Gap> update, const double* weights, Ruler ruler) {
+  const DeviceRun<Gap>& run = update.runs[blockIdx.x];
+  for (int i = threadIdx.x; i < run.end - run.begin; i += blockDim.x) {
+    const Site site = update.sites[run.begin + i];
+    run.terms[i] = ruler.term<Gap>(run, run.caps, weights[site], site);
   }
 }
 
+// `table` begins at the layer's shared column.
 inline void find_gains(const Gpu& gpu, Table table, const double* costs, Index medoids, Range candidates,
                        double* out) {
   for_each(gpu, candidates.size(), [=] __device__(Index i) {
@@ -84,7 +85,7 @@ class TileScorer : public Scorer {
     }
   }
 
-  void clear(Range candidates, int columns) override {
+  void clear(Range candidates, Index columns) override {
     const Tiles tiles = parts_.tiles(candidates);
     const Index width = Index{tiles.size} * kTile;
     table_ = {with_room(gpu_, cells_, width * columns), tiles.first * kTile, width};
@@ -92,28 +93,24 @@ class TileScorer : public Scorer {
   }
 
   void add(const Update& update, Range candidates) override {
-    std::swap(caps_[kNewFirst], caps_[kOldFirst]);
-    std::swap(caps_[kNewSecond], caps_[kOldSecond]);
-    const std::array<const double*, kHinges> caps{upload(gpu_, caps_[kNewFirst], update.caps[kNewFirst]),
-                                                  upload(gpu_, caps_[kNewSecond], update.caps[kNewSecond]),
-                                                  caps_[kOldFirst].data(), caps_[kOldSecond].data()};
-    const Run* runs = upload(gpu_, runs_, std::span(update.runs));
-    const Site* sites = upload(gpu_, sites_, std::span(update.sites));
-    Term<Gap>* terms = with_room(gpu_, terms_, std::ssize(update.sites));
+    const DeviceUpdate<Gap> on_device = upload_update(update);
     const Index count = std::ssize(update.runs);
-    launch<make_terms<Gap>>(gpu_, {count, kTile}, runs, sites, caps, parts_.weights, ruler_, terms);
+    launch<make_terms<Gap>>(gpu_, {count, kTile}, on_device, parts_.weights, ruler_);
     const Tiles tiles = parts_.tiles(candidates);
     const Index runs_per_launch = 1 + kBlockColumnsPerLaunch / (tiles.size * (parts_.columns + 32));
     for (Index first = 0; first < count; first += runs_per_launch) {
       if (first > 0) gpu_.wait();
       parts_.call.check_stop();
       launch<add_runs<Source>>(gpu_, {tiles.size * std::min(runs_per_launch, count - first), kTile}, source_,
-                               tiles, DeviceUpdate<Gap>{runs + first, sites, terms, radii_}, ruler_, table_);
+                               tiles, DeviceUpdate<Gap>{on_device.runs + first, on_device.sites, radii_},
+                               ruler_, table_);
     }
   }
 
-  void gains(std::span<const double> removal_costs, Range candidates, std::span<double> out) override {
-    find_gains(gpu_, table_, upload(gpu_, costs_, removal_costs), std::ssize(removal_costs), candidates,
+  void gains(Index shared_column, std::span<const double> removal_costs, Range candidates,
+             std::span<double> out) override {
+    const Table layer{table_.cells + shared_column * table_.width, table_.first, table_.width};
+    find_gains(gpu_, layer, upload(gpu_, costs_, removal_costs), std::ssize(removal_costs), candidates,
                with_room(gpu_, gains_, candidates.size()));
     gains_.download(out);
   }
@@ -123,6 +120,37 @@ class TileScorer : public Scorer {
   // A launch ends within about a second, so that the user can stop the run.
   static constexpr Index kBlockColumnsPerLaunch = Index{1} << 25;
 
+  struct Caps {
+    Buffer<double> new_first;
+    Buffer<double> new_second;
+    Buffer<double> old_first;
+    Buffer<double> old_second;
+  };
+
+  DeviceUpdate<Gap> upload_update(const Update& update) {
+    for (std::size_t layer = 0; layer < update.caps.size(); ++layer) {
+      if (layer == caps_.size()) caps_.push_back({{gpu_, 0}, {gpu_, 0}, {gpu_, 0}, {gpu_, 0}});
+      Caps& caps = caps_[layer];
+      std::swap(caps.new_first, caps.old_first);
+      std::swap(caps.new_second, caps.old_second);
+      upload(gpu_, caps.new_first, update.caps[layer][kNewFirst]);
+      upload(gpu_, caps.new_second, update.caps[layer][kNewSecond]);
+    }
+    Index count = 0;
+    for (const Run& run : update.runs) count += run.end - run.begin;
+    Term<Gap>* terms = with_room(gpu_, terms_, count);
+    std::vector<DeviceRun<Gap>> runs;
+    for (const Run& run : update.runs) {
+      const Caps& caps = caps_[run.layer];
+      runs.push_back(
+          {run,
+           {caps.new_first.data(), caps.new_second.data(), caps.old_first.data(), caps.old_second.data()},
+           terms});
+      terms += run.end - run.begin;
+    }
+    return {upload<DeviceRun<Gap>>(gpu_, runs_, runs), upload(gpu_, sites_, std::span(update.sites)), radii_};
+  }
+
   ScorerParts parts_;
   Gpu gpu_;
   Source source_;
@@ -130,8 +158,8 @@ class TileScorer : public Scorer {
   double* radii_ = nullptr;
   Table table_{};
   Buffer<double> cells_{gpu_, 0};
-  std::array<Buffer<double>, kHinges> caps_{{{gpu_, 0}, {gpu_, 0}, {gpu_, 0}, {gpu_, 0}}};
-  Buffer<Run> runs_{gpu_, 0};
+  std::vector<Caps> caps_;  // by layer
+  Buffer<DeviceRun<Gap>> runs_{gpu_, 0};
   Buffer<Site> sites_{gpu_, 0};
   Buffer<Term<Gap>> terms_{gpu_, 0};
   Buffer<double> costs_{gpu_, 0};

@@ -86,6 +86,16 @@ TEST_P(Silhouette, FollowsTheDefinitionAndEqualsSerialBitForBit) {
   }
 }
 
+TEST_P(Silhouette, MergesEqualRowsWithoutChangingABit) {
+  const Value points = matrix(2, draws(2 * 300, 3, 4));
+  const Value labels = number_labels(draws(300, 4, 3));
+  const Request given{.inputs = {{"distances", square_distances(points, "euclidean")}, {"labels", labels}}};
+  EXPECT_EQ(widths(run("silhouette", {.inputs = {{"points", points}, {"labels", labels}}})),
+            widths(run("silhouette", given)));
+  const std::vector<double> two_values = draws(200'000, 5, 2);
+  EXPECT_EQ(number(run("silhouette", line(two_values, number_labels(two_values))), "mean"), 1);
+}
+
 TEST_P(Silhouette, GivesLoneRowsZeroAndLeavesOutUnlabelledOnes) {
   const Outcome outcome = run("silhouette", line({0, 1, 50, 4}, text_labels({"a", "a", "", "b"})));
   EXPECT_THAT(widths(outcome), ElementsAre(0.75, DoubleEq(2.0 / 3), IsNan(), 0));
