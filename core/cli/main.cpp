@@ -101,16 +101,7 @@ int perform_step(const Declaration& declaration, const Words& arguments, bool he
   return run_pipeline(one_step_pipeline(declaration, line), line, host);
 }
 
-int dispatch(const Words& arguments) {
-  // These come first, since the plugins decide which other flags there are.
-  const CommandLine first = parse_flags(
-      {{"plugin_dir", Takes::kSeveral}, {"help", Takes::kNothing}, {"version", Takes::kNothing}}, arguments);
-  if (first.has("version")) {
-    print(fmt::format("trivet {} (plugin ABI {})\n", core::version(), TRIVET_ABI_VERSION));
-    return 0;
-  }
-  const Words folders = first.all("plugin_dir");
-  core::Host host({folders.begin(), folders.end()});
+int dispatch(const CommandLine& first, core::Host& host) {
   const bool help_word = !first.rest.empty() && first.rest.front() == "help";
   const bool help = first.has("help") || help_word;
   auto word = first.rest.begin() + (help_word ? 1 : 0);
@@ -126,9 +117,30 @@ int dispatch(const Words& arguments) {
                       help, host);
 }
 
-int exit_status(const Error& error) {
-  if (error.status() == TRIVET_STOPPED) return kExitInterrupted;
-  return error.status() == TRIVET_BAD_INPUT ? kExitBadInput : kExitFailed;
+int start(const Words& arguments) {
+  // These come first, since the plugins decide which other flags there are, and the ranks who speaks.
+  const CommandLine first = parse_flags({{"plugin_dir", Takes::kSeveral},
+                                         {"help", Takes::kNothing},
+                                         {"version", Takes::kNothing},
+                                         {"mpi", Takes::kNothing}},
+                                        arguments);
+  if (first.has("version")) {
+    print(fmt::format("trivet {} (plugin ABI {})\n", core::version(), TRIVET_ABI_VERSION));
+    return 0;
+  }
+  const Words folders = first.all("plugin_dir");
+  core::Host host({folders.begin(), folders.end()});
+  if (first.has("mpi")) host.join("mpi");
+  if (!host.ranks().leads()) fall_silent();
+  int status = 0;
+  host.ranks().together([&] { status = dispatch(first, host); }, end_if_kept_waiting);
+  return status;
+}
+
+int complain(const Error& error) {
+  print_error(error.what());
+  // A launcher kills all ranks at the first bad status, which must not come before the leader's message.
+  return is_silent() ? 0 : exit_status(error);
 }
 
 }  // namespace
@@ -138,14 +150,12 @@ int main(int count, char** arguments) {
   namespace cli = trivet::cli;
   std::signal(SIGXFSZ, SIG_IGN);  // a file past the size limit is then a failed write, with a message
   try {
-    return cli::dispatch({arguments + 1, arguments + count});
+    return cli::start({arguments + 1, arguments + count});
   } catch (const trivet::Error& error) {
-    cli::print_error(error.what());
-    return cli::exit_status(error);
+    return cli::complain(error);
   } catch (const std::bad_alloc&) {
-    cli::print_error("the memory ran out.");
+    return cli::complain(trivet::Failure("the memory ran out."));
   } catch (const std::exception& error) {
-    cli::print_error(error.what());
+    return cli::complain(trivet::Failure(error.what()));
   }
-  return cli::kExitFailed;
 }

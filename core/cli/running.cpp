@@ -5,7 +5,9 @@
 #include "core/cli/terminal.hpp"
 #include "core/pipeline/parameters.hpp"
 #include "core/pipeline/wording.hpp"
+#include "core/report/page.hpp"
 #include "core/run/record.hpp"
+#include "core/run/saver.hpp"
 #include "core/run/summary.hpp"
 
 namespace trivet::cli {
@@ -17,7 +19,13 @@ core::Plan plan_with_flags(core::Pipeline pipeline, const CommandLine& line, cor
   }
   for (const std::string& assignment : line.all("set")) core::apply_override(pipeline, assignment);
   for (const std::string& assignment : line.all("save")) core::add_save(pipeline, assignment);
-  return core::make_plan(pipeline, host.catalog());
+  core::Plan plan = core::make_plan(pipeline, host.catalog());
+  if (host.ranks().count() == 1) return plan;
+  plan.threads = plan.threads.value_or(host.ranks().share_of_cores());
+  for (const core::InputPlan& input : plan.inputs) {
+    if (input.path == "-") core::refuse(input.place, "standard input reaches only one rank. Give a file.");
+  }
+  return plan;
 }
 
 core::RunOptions options_of(const CommandLine& line) {
@@ -31,6 +39,7 @@ core::RunOptions options_of(const CommandLine& line) {
     options.device = static_cast<int>(std::get<Index>(values.front()));
   }
   if (!line.has("json") && !line.has("quiet")) options.extras = core::Extras::kSummary;
+  if (line.has("report")) options.extras = core::Extras::kReport;
   stop_on_interrupt(options);
   return options;
 }
@@ -51,6 +60,17 @@ auto perform(Work work, const core::Plan& plan, const CommandLine& line, core::H
   return result;
 }
 
+// Empty if there is none to write. Throws BadInput if it could not be written.
+std::filesystem::path report_file(const core::Plan& plan, const CommandLine& line, core::Host& host) {
+  if (!line.has("report") || !host.ranks().leads()) return {};
+  std::filesystem::path file = line.all("report").front();
+  if (file.extension() != ".html" && file.extension() != ".htm")
+    core::refuse("--report", "the file's name must end in .html.");
+  if (line.has("out")) file = line.all("out").front() / file;
+  core::check_destination(plan, file, "--report");
+  return file;
+}
+
 }  // namespace
 
 const std::vector<Flag>& run_flags() {
@@ -63,6 +83,8 @@ const std::vector<Flag>& run_flags() {
       {"save", Takes::kSeveral, "OUTPUT=FILE",
        "Writes .csv, .tsv, .npy or .mtx; A,B=FILE puts two side by side"},
       {"out", Takes::kOne, "DIR", "The folder of the files written"},
+      {"report", Takes::kOne, "FILE.html", "Writes a page with the run's steps and plots"},
+      {"mpi", Takes::kNothing, "", "Shares the run among the ranks that mpirun or srun started"},
       {"plugin_dir", Takes::kSeveral, "DIR", "Looks for plugins here first"},
       {"print_pipeline", Takes::kNothing, "", "Prints the run as a pipeline file instead"},
       {"quiet", Takes::kNothing, "", "Prints nothing but errors"},
@@ -75,13 +97,23 @@ int run_pipeline(core::Pipeline pipeline, const CommandLine& line, core::Host& h
   if (line.has("print_pipeline")) {
     print(core::to_toml(plan));
   } else {
-    perform(core::run, plan, line, host);
+    const std::filesystem::path report = report_file(plan, line, host);
+    const auto run = [&](const core::Plan& checked, core::Host& on, const core::RunOptions& options) {
+      core::RunResult result = core::run(checked, on, options);
+      if (!report.empty()) {
+        report::write(result, report);
+        result.written.push_back(report);
+      }
+      return result;
+    };
+    perform(run, plan, line, host);
   }
   return 0;
 }
 
 int check_pipeline(core::Pipeline pipeline, const CommandLine& line, core::Host& host) {
   const core::Plan plan = plan_with_flags(std::move(pipeline), line, host);
+  report_file(plan, line, host);
   core::check(plan, host, options_of(line));
   if (line.has("print_pipeline")) {
     print(core::to_toml(plan));
@@ -94,9 +126,10 @@ int check_pipeline(core::Pipeline pipeline, const CommandLine& line, core::Host&
 }
 
 int compare_backends(core::Pipeline pipeline, const CommandLine& line, core::Host& host) {
-  for (const char* name : {"backend", "save", "print_pipeline"}) {
+  for (const char* name : {"backend", "save", "report", "print_pipeline"}) {
     if (line.has(name)) core::refuse(spell_flag(name), "compare runs on every backend, and writes nothing.");
   }
+  if (host.ranks().count() > 1) core::refuse("--mpi", "compare runs in one process.");
   const core::Plan plan = plan_with_flags(std::move(pipeline), line, host);
   return perform(core::compare, plan, line, host).agrees() ? 0 : kExitFailed;
 }

@@ -22,6 +22,8 @@ namespace {
 
 constexpr const char* kClearLine = "\r\x1b[K";
 
+std::atomic<bool> silent = false;
+
 std::string printable_lines(std::string_view text) {
   std::vector<std::string> lines = core::split(text, '\n');
   for (std::string& line : lines) line = files::printable(line);
@@ -68,12 +70,32 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
+void fall_silent() { silent = true; }
+bool is_silent() { return silent; }
+
+void end_if_kept_waiting(const Error& error) {
+  constexpr std::chrono::seconds kPatience(10);  // ranks that meet the same bad input do so within this
+  std::thread([error, kPatience] {
+    std::this_thread::sleep_for(kPatience);
+    silent = false;
+    print_error(error.what());
+    std::_Exit(exit_status(error));
+  }).detach();
+}
+
+int exit_status(const Error& error) {
+  if (error.status() == TRIVET_STOPPED) return kExitInterrupted;
+  return error.status() == TRIVET_BAD_INPUT ? kExitBadInput : kExitFailed;
+}
+
 void print(std::string_view text) {
+  if (silent) return;
   if (std::fputs(printable_lines(text).c_str(), stdout) < 0 || std::fflush(stdout) != 0)
     throw Failure("standard output cannot be written: " + files::system_cause());
 }
 
 void print_error(std::string_view message) {
+  if (silent) return;
   std::fputs(fmt::format("trivet: {}\n", printable_lines(message)).c_str(), stderr);
 }
 
@@ -94,7 +116,7 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::follow(core::RunOptions& options) {
-  if (isatty(STDERR_FILENO) == 0) return;
+  if (silent || isatty(STDERR_FILENO) == 0) return;
   options.progress = [this](const std::string& step, const char* stage, double done, double total) {
     update(step, stage, done, total);
   };

@@ -18,6 +18,16 @@ inline constexpr int kExitInterrupted = 130;
 void print(std::string_view text);
 void print_error(std::string_view message);
 
+// From now on those two print nothing, for another rank speaks for this one.
+void fall_silent();
+[[nodiscard]] bool is_silent();
+
+// For a rank that has failed and waits to tell the others. If they are deep in their work, it gives the
+// message itself and ends, upon which the launcher ends them.
+void end_if_kept_waiting(const Error& error);
+
+int exit_status(const Error& error);
+
 // Makes Ctrl-C stop the run. If the run does not answer in time, the process ends anyway.
 void stop_on_interrupt(core::RunOptions& options);
 

@@ -7,6 +7,7 @@
 #include "core/files/text.hpp"
 #include "core/pipeline/wording.hpp"
 #include "core/run/machine.hpp"
+#include "core/run/sharing.hpp"
 
 namespace trivet::core {
 namespace {
@@ -50,15 +51,18 @@ class Chooser {
         host_(host),
         threads_(threads_of(plan)),
         ordinal_(options.device),
-        free_(available_memory()),
+        free_(host.ranks().share_of_memory(available_memory())),
         allowed_(std::min(free_, options.memory.value_or(free_))) {
     request_.memory_bytes =
         options.memory ? allowed_ : static_cast<Index>(kOfferedShare * static_cast<double>(free_));
   }
 
   BackendChoice named(const std::string& backend) {
-    return accept(
-        assess({backend, ordinal_, threads_}, *host_.catalog().pair(step_.declaration->name, backend)));
+    const AlgorithmPlugin* plugin = host_.catalog().pair(step_.declaration->name, backend);
+    if (plugin == nullptr)
+      throw BadInput(fmt::format("there is no {}.{}.so.", step_.declaration->name, backend));
+    const bool accelerator = host_.catalog().backend(backend).abi.host_memory == 0;
+    return accept(assess({backend, accelerator ? ordinal_ : 0, threads_}, *plugin));
   }
 
   BackendChoice fastest() {
@@ -178,7 +182,11 @@ BackendChoice choose_backend(const Plan& plan, const StepPlan& step, const Reque
                              const RunOptions& options) {
   Chooser chooser(plan, step, request, host, options);
   const std::string& named = step.backend.name.empty() ? plan.backend.name : step.backend.name;
-  return !named.empty() && serves(host.catalog(), named, step) ? chooser.named(named) : chooser.fastest();
+  if (!named.empty() && serves(host.catalog(), named, step)) return chooser.named(named);
+  // Ranks must run the same kernels, to make the same exchanges, so the leader chooses for all.
+  BackendChoice choice = host.ranks().leads() ? chooser.fastest() : BackendChoice();
+  share(host.ranks().communicator(), choice.device.backend);
+  return host.ranks().leads() ? choice : chooser.named(choice.device.backend);
 }
 
 }  // namespace trivet::core

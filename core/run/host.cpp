@@ -40,15 +40,23 @@ const char* version() { return TRIVET_VERSION; }
 
 Host::Host(std::vector<fs::path> folders) : catalog_(with_standard_folders(std::move(folders))) {}
 
+void Host::join(const std::string& transport) {
+  const fs::path file = catalog_.file("transport", transport);
+  if (file.empty())
+    throw BadInput(fmt::format("--{0} needs transport.{0}.so, which is not installed.", transport));
+  ranks_ = std::make_unique<Ranks>(open_transport(file));
+}
+
 const trivet_device& Host::open(const DeviceName& name) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = devices_.find(name); found != devices_.end()) return *found->second.device;
   const Stopwatch stopwatch;
   const BackendPlugin& backend = catalog_.backend(name.backend);
-  if (const int count = backend.count_devices(); name.ordinal >= count)
+  const int count = backend.count_devices();
+  if (name.ordinal >= count)
     throw BadInput(
         fmt::format("it has {}, numbered from 0, so no device {}", counted(count, "device"), name.ordinal));
-  auto device = backend.open(name.ordinal, name.threads);
+  auto device = backend.open((name.ordinal + ranks_->communicator().raw().local_rank) % count, name.threads);
   return *devices_.emplace(name, OpenDevice{std::move(device), stopwatch.seconds()}).first->second.device;
 }
 

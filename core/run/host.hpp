@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "core/plugin/catalog.hpp"
+#include "core/run/ranks.hpp"
 
 namespace trivet::core {
 
@@ -35,7 +36,12 @@ class Host {
 
   Catalog& catalog() { return catalog_; }
 
-  // It stays open as long as the host. Throws BadInput with the reason why it is unusable here.
+  // Makes this process one rank of a job, through transport.NAME.so. Runs must then come from one thread.
+  void join(const std::string& transport);
+  Ranks& ranks() { return *ranks_; }
+
+  // It stays open as long as the host. The ranks of a machine take its devices in turn, from `name.ordinal`
+  // on. Throws BadInput with the reason why it is unusable here.
   const trivet_device& open(const DeviceName& name);
   bool is_open(const DeviceName& name);
   // The time that opening it took, the first time that this is asked; then 0.
@@ -48,6 +54,7 @@ class Host {
   };
 
   Catalog catalog_;
+  std::unique_ptr<Ranks> ranks_ = std::make_unique<Ranks>();
   std::mutex mutex_;
   std::map<DeviceName, OpenDevice> devices_;
 };

@@ -14,6 +14,7 @@ namespace trivet::core {
 enum class Extras {
   kNone,
   kSummary,  // the small ones that a summary shows
+  kReport,   // and those that a report draws
   kAll,
 };
 

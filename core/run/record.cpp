@@ -52,7 +52,10 @@ std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_
 }  // namespace
 
 std::string to_json(const RunResult& result) {
-  Json json{{"version", version()}, {"abi_version", TRIVET_ABI_VERSION}, {"threads", result.threads}};
+  Json json{{"version", version()},
+            {"abi_version", TRIVET_ABI_VERSION},
+            {"threads", result.threads},
+            {"ranks", result.ranks}};
   if (!result.pipeline.empty()) json["pipeline"] = result.pipeline.string();
   json["inputs"] = Json::object();
   for (const Data& input : result.inputs) {

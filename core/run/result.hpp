@@ -23,7 +23,8 @@ struct StepResult {
 
 struct RunResult {
   std::filesystem::path pipeline;  // empty if there was no file
-  int threads = 1;
+  int threads = 1;                 // of each rank
+  int ranks = 1;
   std::vector<Data> inputs;
   std::vector<StepResult> steps;
   std::vector<std::filesystem::path> written;

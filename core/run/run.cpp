@@ -35,6 +35,7 @@ RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Sav
   saver.check_contents(workspace);
   RunResult result{.pipeline = plan.file,
                    .threads = threads_of(plan),
+                   .ranks = host.ranks().count(),
                    .inputs = workspace.inputs(),
                    .read_seconds = reading.seconds()};
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
@@ -57,7 +58,7 @@ files::Control file_control(const Plan& plan, const RunOptions& options) {
 }
 
 RunResult run(const Plan& plan, Host& host, const RunOptions& options) {
-  Saver saver(plan, options);
+  Saver saver(plan, options, host.ranks().leads());
   try {
     return run_steps(plan, host, options, saver);
   } catch (const Error& error) {
@@ -68,7 +69,7 @@ RunResult run(const Plan& plan, Host& host, const RunOptions& options) {
 }
 
 void check(const Plan& plan, Host& host, const RunOptions& options) {
-  const Saver saver(plan, options);
+  const Saver saver(plan, options, host.ranks().leads());
   check_inputs_exist(plan);
   check_backend_serves(plan, host.catalog());
   Workspace workspace(plan, file_control(plan, options));

@@ -106,7 +106,8 @@ void check_destination(const Plan& plan, const fs::path& file, const std::string
   }
 }
 
-Saver::Saver(const Plan& plan, const RunOptions& options) : plan_(plan), options_(options) {
+Saver::Saver(const Plan& plan, const RunOptions& options, bool leads) : plan_(plan), options_(options) {
+  if (!leads) return;
   std::set<fs::path> destinations;
   for (const OutputPlan& output : plan.outputs) {
     const fs::path path = options.out / output.path;

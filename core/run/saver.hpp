@@ -11,8 +11,8 @@ void check_destination(const Plan& plan, const std::filesystem::path& file, cons
 
 class Saver {
  public:
-  // Checks every path, and changes nothing.
-  Saver(const Plan& plan, const RunOptions& options);
+  // Checks every path, and changes nothing. A rank that does not lead has no files.
+  Saver(const Plan& plan, const RunOptions& options, bool leads);
 
   // Checks, as far as the inputs show, that each file's values can stand side by side in its format.
   void check_contents(Workspace& workspace) const;

@@ -8,6 +8,7 @@
 #include "core/pipeline/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 #include "core/run/backend_choice.hpp"
+#include "core/run/sharing.hpp"
 
 namespace trivet::core {
 namespace {
@@ -32,7 +33,9 @@ std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, Ext
     return output.role == TRIVET_ROLE_CENTERS && wanted.contains(output.name);
   });
   for (const Output& output : outputs) {
-    if (extras == Extras::kAll || (extras == Extras::kSummary && is_summarised(output.role)) ||
+    if (extras == Extras::kAll || (extras >= Extras::kSummary && is_summarised(output.role)) ||
+        (extras == Extras::kReport &&
+         (output.role == TRIVET_ROLE_TREE || output.role == TRIVET_ROLE_CLASSES)) ||
         (sizes && output.role == TRIVET_ROLE_CLUSTERS))
       wanted.insert(output.name);
   }
@@ -69,6 +72,18 @@ std::vector<std::pair<std::string, double>> with_start(double start, const Outco
   return phases;
 }
 
+// A plugin that is not distributed runs on the leader alone.
+Outcome run_on_ranks(const AlgorithmPlugin& plugin, Request request, const trivet_device& device,
+                     const Ranks& ranks) {
+  if (plugin.declaration.distributed) {
+    request.communicator = &ranks.communicator().raw();
+    return run(plugin, request, device);
+  }
+  Outcome outcome = ranks.leads() ? run(plugin, request, device) : Outcome();
+  share(ranks.communicator(), outcome.outputs);
+  return outcome;
+}
+
 // Gives the time that went into opening the device before the step began.
 double invoke(const Plan& plan, const StepPlan& step, Host& host, const RunOptions& options,
               const files::Control& control, StepResult& result) {
@@ -77,7 +92,7 @@ double invoke(const Plan& plan, const StepPlan& step, Host& host, const RunOptio
   const trivet_device& device = host.open(choice.device);
   const double start = host.claim_start_seconds(choice.device);
   request.memory_bytes = choice.memory_bytes;
-  Outcome outcome = run(*choice.plugin, request, device);
+  Outcome outcome = run_on_ranks(*choice.plugin, std::move(request), device, host.ranks());
   result.plugin = choice.plugin->file;
   result.backend = choice.device.backend;
   result.device = device.description;

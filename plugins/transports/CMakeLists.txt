@@ -1,0 +1,7 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX)
+if(NOT MPI_FOUND)
+  message(STATUS "Trivet: building without MPI, so --mpi is left out")
+  return()
+endif()
+trivet_add_plugin(transport BACKENDS mpi SOURCES mpi.cpp LIBRARIES MPI::MPI_CXX ${CMAKE_DL_LIBS})
