@@ -44,7 +44,9 @@ Index top_row(const Sample& sample) {
     if (is_comment(sample, row) || !fits(sample, row)) continue;
     if (sample.all_text() && !is_title(sample, row) && !sample.cells(row).front().text.starts_with("# "))
       return row;
-    const auto [words, numbers] = sample.evidence(row);
+    auto [words, numbers] = sample.evidence(row);
+    // The empty corner above row names is as good as a name, or a row of units would outdo the header.
+    if (words > 0 && sample.numeric.front() && sample.cells(row).front().text.empty()) ++words;
     const bool apart = sample.records[row].after_empty_row || (top >= 0 && *sample.records[top].begin == '#');
     if (words == 0 && !numbers.empty()) {
       const bool begins_table = apart || sample.is_counting(row);

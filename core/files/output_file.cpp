@@ -46,12 +46,17 @@ bool examine(const fs::path& path, struct stat& status) {
   return true;
 }
 
+// /dev/stdout may lead to a log that the shell has opened. Replacing that would lose what it holds.
+bool is_standard_output(const fs::path& path) { return path == kStandardOutput; }
+
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path) : path_(path) {
   struct stat earlier {};
   const bool exists = examine(path, earlier);
-  if (exists && !S_ISREG(earlier.st_mode)) {
+  if (is_standard_output(path)) {
+    file_ = Descriptor(dup(STDOUT_FILENO));
+  } else if (exists && !S_ISREG(earlier.st_mode)) {
     file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     target_ = follow_links(path);

@@ -8,9 +8,11 @@
 
 namespace trivet::files {
 
+inline constexpr std::string_view kStandardOutput = "/dev/stdout";
+
 // Until `commit`, the bytes lie in a file that has no name, so a failure or a kill leaves nothing behind and
 // an earlier file at the path stays whole. Where the file system has no nameless files, the draft is a hidden
-// file beside the path. A symbolic link is followed. A pipe or a device is written directly.
+// file beside the path. A symbolic link is followed. A pipe, a device or standard output is written directly.
 class OutputFile {
  public:
   // Throws `BadInput` if the path cannot be written. Its folder must exist.

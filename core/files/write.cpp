@@ -204,7 +204,7 @@ void write_rows(OutputFile& file, Index rows, Index row_bytes, const Control& co
 Format format_of(const std::filesystem::path& path) {
   const std::string ending = lowercase(path.extension().string());
   std::error_code ignored;
-  if (ending == ".csv" || path == "/dev/stdout" ||
+  if (ending == ".csv" || path == kStandardOutput ||
       (ending.empty() && std::filesystem::is_other(path, ignored))) {
     return Format::kCsv;
   }

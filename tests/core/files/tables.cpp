@@ -133,6 +133,7 @@ TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
            {"x,y\n", "header but no rows"},
            {"x,y\n1,2\n\n3,oops\n5,6\n", "t:4: \"y\".*\"oops\""},
            {"x,y\nmm,-\n1,2\n3,4\n5,6\n", "t:2: .*units"},
+           {",x\n-,mm\n1,2\n2,4\n3,6\n", "t:2: .*units"},
            {"x,y\n1,\"1,234\"\n2,\"5,678\"\n", "t:2: .*decimal"},
            {"x;y\n1;1.234\n2;5.678\n", "t:2: .*decimal"},
            {"x;y\n1,5;2,5\n3,5;4.5\n1,5;2,5\n", "t:3: .*decimal"},

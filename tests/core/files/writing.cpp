@@ -140,6 +140,16 @@ TEST_F(Writing, AReplacedFileKeepsItsModeAndLinks) {
   EXPECT_EQ(fs::status(folder / "private.csv").permissions(), mode);
 }
 
+TEST_F(Writing, StandardOutputIsAddedToAndNotReplaced) {
+  testing::internal::CaptureStdout();  // into a regular file
+  std::puts("earlier");
+  std::fflush(stdout);
+  OutputFile file(kStandardOutput);
+  file.write("later");
+  file.commit();
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "earlier\nlater");
+}
+
 TEST_F(Writing, AFullDiskOrAStopLeavesTheEarlierFile) {
   std::ofstream(folder / "out.csv") << "earlier";
   const Block many{.value = tests::column(std::vector<double>(200, 0.125))};
