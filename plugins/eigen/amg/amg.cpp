@@ -32,8 +32,8 @@ bool diffusion_like(const BlockMatrix& matrix) {
 // The eigenvalues of M A lie in (0, 1]. Chebyshev's polynomial damps all but the slow ones. Large and small
 // weights take turns, so that rounding errors do not grow, and a last plain cycle smooths them away.
 std::vector<float> filter_weights() {
-  constexpr int kDegree = 15;     // with half as many, a porous solid takes nearly twice the steps
-  constexpr double kSlow = 0.05;  // above this, the polynomial is under 0.003
+  constexpr int kDegree = 11;
+  constexpr double kSlow = 0.1;  // above this, the polynomial is under 0.002
   std::vector<float> weights;
   for (int step = 0; step < kDegree; ++step) {
     const int root = step % 2 == 1 ? step / 2 : kDegree - 1 - step / 2;

@@ -33,12 +33,12 @@ struct BlockMatrix : BlockShape {
   [[nodiscard]] const float* block(Index at) const { return values.data() + at * height * width; }
 };
 
-// A solid's aggregate has 6 rigid motions. The next level's aggregates hold several bodies, or one that
-// bends.
+// A solid's aggregate has 6 rigid motions, and one with a hinge up to 9: on a porous solid the extra three
+// save a third of the steps. The next level's aggregates hold several bodies, or one that bends.
 inline constexpr int kLargestNode = 12;
 
-// The size of the next level's nodes, where they grow. Aggregates have many more nodes than this factor.
-constexpr int grown_size(int size) { return size < 3 ? 3 : std::min(2 * size, kLargestNode); }
+// The size of the next level's nodes, where they grow.
+constexpr int grown_size(int size) { return size < 3 ? 3 : std::min(3 * size, kLargestNode); }
 
 // Calls `body` with the size of a node as a compile-time constant.
 template <class Body>
@@ -47,6 +47,7 @@ decltype(auto) with_node_size(int size, const Body& body) {
   if (size == 2) return body(std::integral_constant<int, 2>{});
   if (size == 3) return body(std::integral_constant<int, 3>{});
   if (size == 6) return body(std::integral_constant<int, 6>{});
+  if (size == 9) return body(std::integral_constant<int, 9>{});
   if (size == kLargestNode) return body(std::integral_constant<int, kLargestNode>{});
   throw Failure("amg has no kernels for nodes of " + std::to_string(size) + " unknowns");
 }
