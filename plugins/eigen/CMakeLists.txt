@@ -3,7 +3,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 # What every backend's pair shares. The factorisation runs on the host for all, so its product is here.
 add_library(trivet_eigen_driver STATIC
   checked_matrix.cpp components.cpp convergence.cpp costs.cpp declaration.cpp dense.cpp driver.cpp ladder.cpp
-  lobpcg.cpp rayleigh_descent.cpp results.cpp row_facts.cpp small_algebra.cpp subspace.cpp
+  lobpcg.cpp operators.cpp rayleigh_descent.cpp results.cpp row_facts.cpp small_algebra.cpp subspace.cpp
   cholesky/cholesky.cpp cholesky/elimination.cpp cholesky/factor.cpp cholesky/layout.cpp cpu/dense_product.cpp
   ordering/cut.cpp ordering/dissection.cpp ordering/graph.cpp ordering/separator.cpp ssor/bordered.cpp
   ssor/stages.cpp)

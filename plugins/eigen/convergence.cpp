@@ -17,6 +17,9 @@ constexpr double kRoundingShare = 1000 * kEpsilon;
 // A is indefinite where x'Ax < -kIndefiniteShare |x|'|A||x|. Entries printed to 9 digits explain less.
 constexpr double kIndefiniteShare = 1e-8;
 
+// Where x tends to a row of zeros, |A| |x| shrinks with the residual, until their squares end near this.
+constexpr double kUnderflow = 1e-290;
+
 // One row of a matrix, applied to x.
 struct RowProduct {
   double value = 0;      // (A x)(i)
@@ -88,8 +91,9 @@ Reading inspect(const Device& device, const Problem& problem, const double* vect
     magnitude += square(ax[i].magnitude);
     weight += square(weighted(i));
   }
-  const bool at_rounding = residual <= square(kRoundingShare) * magnitude &&
-                           excess <= square(kEpsilon * energy / static_cast<double>(xbx)) * weight;
+  const bool at_rounding =
+      residual <= square(kRoundingShare) * magnitude + kUnderflow &&
+      excess <= square(kEpsilon * energy / static_cast<double>(xbx)) * weight + kUnderflow;
   return {value, std::sqrt(residual), std::sqrt(weight), at_rounding};
 }
 
@@ -105,23 +109,13 @@ bool certify(const Device& device, const Problem& problem, double tolerance, Pai
   return converged;
 }
 
-Magnitudes::Magnitudes(const Device& device, const Problem& problem) {
+Magnitudes::Magnitudes(const Problem& problem) {
   // The diagonals stand in for the matrices: |a(i, j)| is at most the largest a(i, i), and B is taken to be
   // within this factor of its diagonal. Where it is not, an inspection only comes later.
   constexpr double kSlack = 1e3;
-  const RawVector<double> stiffness = diagonal(device, problem.matrix);
-  const RawVector<double> mass = problem.mass ? diagonal(device, *problem.mass) : RawVector<double>();
-  double largest = 0;
-  double least_mass = std::numeric_limits<double>::infinity();
-  double least_ratio = least_mass;
-  for (Index i = 0; i < problem.rows(); ++i) {
-    const double weight = problem.mass ? mass[i] : 1;
-    largest = std::max(largest, stiffness[i]);
-    least_mass = std::min(least_mass, weight);
-    least_ratio = std::min(least_ratio, stiffness[i] / weight);
-  }
-  rounding_above = kRoundingShare * kSlack * largest / std::sqrt(least_mass);
-  negative_below = -kIndefiniteShare * least_ratio / kSlack;
+  const double least_mass = problem.mass ? std::ranges::min(problem.masses) : 1;
+  rounding_above = kRoundingShare * kSlack * std::ranges::max(problem.diagonal) / std::sqrt(least_mass);
+  negative_below = -kIndefiniteShare * problem.least_ratio / kSlack;
 }
 
 std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector& inspector) {

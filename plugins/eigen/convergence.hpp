@@ -18,7 +18,7 @@ bool certify(const Device& device, const Problem& problem, double tolerance, Pai
 
 // Cheap bounds for any x with x'Bx = 1, which spare most inspections.
 struct Magnitudes {
-  Magnitudes(const Device& device, const Problem& problem);
+  explicit Magnitudes(const Problem& problem);
 
   double rounding_above = 0;  // no larger residual is at the rounding level
   double negative_below = 0;  // no larger value shows A to be indefinite

@@ -76,10 +76,11 @@ Forecast Costs::amg() const {
 Forecast Costs::cholesky(FactorSize size, int cell_bytes) const {
   const double m = columns(true);
   const double bytes = 1.25 * size.entries * cell_bytes;
-  const double setup = kNano * (size.operations * cell_bytes / 600 + 0.8 * bytes + 2 * work_.entries);
-  const double solve = kNano * (0.12 * bytes * std::ceil(m / 16) + work_.rows * (40 + 2 * m));
+  const double setup =
+      kNano * (size.operations * cell_bytes / 700 + 1.3 * bytes + 8 * work_.entries + 200 * work_.rows);
+  const double solve = kNano * (bytes * (0.09 + 0.003 * m) + work_.rows * (40 + 2 * m));
   const double transfers = work_.on_host ? 0 : 1.5 * kNano * work_.rows * m;
-  return {setup / cores_, solver_step(true) + solve / cores_ + transfers, solves() * (work_.k > 1 ? 12 : 8),
+  return {setup / cores_, solver_step(true) + solve / cores_ + transfers, solves() * (work_.k > 1 ? 10 : 7),
           bytes + (100 + 12 * m) * work_.rows};
 }
 

@@ -10,6 +10,7 @@
 #include "plugins/eigen/costs.hpp"
 #include "plugins/eigen/methods.hpp"
 #include "plugins/eigen/results.hpp"
+#include "plugins/eigen/row_facts.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -118,7 +119,17 @@ std::vector<Pairs> solve_tiny_components(const Context& context, const Inputs& i
   return solved;
 }
 
-Pairs iterate(const Context& context, const Problem& problem, bool by_lobpcg) {
+void read_diagonals(const Device& device, Problem& problem) {
+  problem.diagonal = diagonal(device, problem.matrix);
+  if (problem.mass) problem.masses = diagonal(device, *problem.mass);
+  problem.least_ratio = kInfinity;
+  for (Index row = 0; row < problem.rows(); ++row) {
+    problem.least_ratio = std::min(problem.least_ratio, problem.diagonal[row] / problem.mass_diagonal(row));
+  }
+}
+
+Pairs iterate(const Context& context, Problem& problem, bool by_lobpcg) {
+  read_diagonals(context.device, problem);
   Pairs pairs = by_lobpcg ? lobpcg(context, problem) : rayleigh_descent(context, problem);
   // Even a converged value must not show the matrix to be indefinite.
   if (pairs.readings.front().value < 0) inspect(context.device, problem, pairs.vectors.data(), problem.k);

@@ -16,10 +16,11 @@ namespace {
 constexpr Index kLeastSteps = 12;
 
 // A row of zeros is coupled through the mass alone. Preconditioners take it for a very soft one.
-Csr with_positive_diagonal(const Device& device, const Csr& matrix, SparseRows& room) {
+Csr with_positive_diagonal(const Problem& problem, SparseRows& room) {
   constexpr double kSoftness = 1e-6;
-  const RawVector<double> pivots = diagonal(device, matrix);
-  if (std::ranges::min(pivots) > 0) return matrix;
+  const Csr& matrix = problem.matrix;
+  const RawVector<double>& pivots = problem.diagonal;
+  if (problem.least_ratio > 0) return matrix;
   const double largest = std::ranges::max(pivots);
   for (Index row = 0; row < matrix.rows; ++row) {
     if (pivots[row] == 0) room.add(row, largest > 0 ? kSoftness * largest : 1);
@@ -31,13 +32,19 @@ Csr with_positive_diagonal(const Device& device, const Csr& matrix, SparseRows& 
   return room.view();
 }
 
+bool within_pattern(const Csr& part, const Csr& whole) {
+  for (Index row = 0; row < part.rows; ++row) {
+    if (!std::ranges::includes(whole.columns_of(row), part.columns_of(row))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Ladder::Ladder(const Context& context, const Problem& problem)
     : context_(context),
       problem_(problem),
-      matrix_(problem.mass ? with_positive_diagonal(context.device, problem.matrix, mended_)
-                           : problem.matrix),
+      matrix_(with_positive_diagonal(problem, mended_)),
       costs_({.rows = static_cast<double>(problem.rows()),
               .entries = static_cast<double>(matrix_.entries()),
               .k = problem.k,
@@ -45,7 +52,8 @@ Ladder::Ladder(const Context& context, const Problem& problem)
               .has_mass = problem.mass.has_value(),
               .workers = context.device.workers(),
               .on_host = context.kernels.in_host_memory(),
-              .node_size = node_size(matrix_)}) {
+              .node_size = node_size(matrix_)}),
+      can_shift_(problem.least_ratio > 0 && (!problem.mass || within_pattern(*problem.mass, matrix_))) {
   climb_to(first_rung());
 }
 
@@ -118,10 +126,12 @@ double Ladder::steps_to_go(const Reading& lagging) const {
 
 // It moves on once this rung has taken half of what the next one would, and promises to take longer than it.
 // So a wrong forecast costs a bounded factor either way.
-bool Ladder::review(const Reading& lagging) {
+bool Ladder::review(const Reading& lagging, std::span<const Reading> block) {
   lows_.push_back(lows_.empty() ? lagging.error_bound() : std::min(lows_.back(), lagging.error_bound()));
-  const std::optional<Rung> next = next_rung();
-  if (!next || std::ssize(lows_) < kLeastSteps) return false;
+  if (std::ssize(lows_) < kLeastSteps) return false;
+  const std::optional<double> shift = better_shift(block);
+  const std::optional<Rung> next = shift && factored() ? rung_ : next_rung();
+  if (!next) return false;
   const double worth =
       forecast(rung_).step_seconds * std::min(2.0 * static_cast<double>(lows_.size()), steps_to_go(lagging));
   if (!plan_) {
@@ -130,8 +140,40 @@ bool Ladder::review(const Reading& lagging) {
     plan_factor();
   }
   if (worth < forecast(*next).seconds() || !fits(*next)) return false;
+  if (shift) shift_to(*shift);
   climb_to(*next);
   return true;
+}
+
+// With a factor of A - shift B, pairs converge by the ratios of their distances from the shift.
+std::optional<double> Ladder::better_shift(std::span<const Reading> block) const {
+  constexpr double kLeastGain = 4;
+  if (block.empty() || !can_shift_) return std::nullopt;
+  const Reading& lowest = block.front();
+  const double spread = block.back().value - lowest.value;
+  const double shift = lowest.value - std::max(lowest.error_bound(), spread / 2);
+  const bool gains = kLeastGain * (block.back().value - shift) < block.back().value - shift_;
+  constexpr double kDiagonalKept = 1e-8;
+  const bool safe = shift < (1 - kDiagonalKept) * problem_.least_ratio;
+  return gains && safe ? std::optional(shift) : std::nullopt;
+}
+
+// A shift that turns out to lie above the smallest value does no harm: the factorisation then adds to the
+// diagonal until it succeeds.
+void Ladder::shift_to(double shift) {
+  const Csr& original = problem_.matrix;
+  shifted_values_.resize(original.entries());
+  context_.device.for_ranges(original.rows, kRowGrain, [&](Range rows, int /*worker*/) {
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      for (Index at = original.offsets[row]; at < original.offsets[row + 1]; ++at) {
+        const Index column = original.columns[at];
+        const double mass = problem_.mass ? entry(*problem_.mass, row, column) : (row == column ? 1 : 0);
+        shifted_values_[at] = original.values[at] - shift * mass;
+      }
+    }
+  });
+  matrix_.values = shifted_values_.data();
+  shift_ = shift;
 }
 
 void Ladder::abandon() {

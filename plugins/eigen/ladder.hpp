@@ -10,7 +10,8 @@ namespace trivet::eigen {
 
 // `auto` starts on the rung predicted to finish first among those that fit in memory, and may climb from
 // multigrid to a single-precision factor, and from there to a double-precision one. `cholesky` makes only the
-// last move, and the other choices none.
+// last move, and the other choices none. Where the stall comes from values that crowd together far above
+// zero, both factor A - shift B instead, with the shift just below them.
 class Ladder {
  public:
   Ladder(const Context& context, const Problem& problem);
@@ -20,8 +21,9 @@ class Ladder {
 
   void apply(Block residuals, Block out, double shift);
 
-  // To be called once a step with the pair that lags most. True if the preconditioner has changed.
-  bool review(const Reading& lagging);
+  // To be called once a step with the pair that lags most, and with all Ritz pairs if they are the lowest.
+  // True if the preconditioner has changed.
+  bool review(const Reading& lagging, std::span<const Reading> block);
   // The steps so far say nothing about those to come.
   void forget_history() { lows_.clear(); }
   // For a preconditioner that gave numbers that are not finite. Throws Failure if there is no other.
@@ -34,6 +36,8 @@ class Ladder {
   Rung cheapest_rung();
   [[nodiscard]] std::optional<Rung> next_rung() const;
   [[nodiscard]] double steps_to_go(const Reading& lagging) const;
+  [[nodiscard]] std::optional<double> better_shift(std::span<const Reading> block) const;
+  void shift_to(double shift);
   void plan_factor();
   [[nodiscard]] Forecast forecast(Rung rung) const;
   [[nodiscard]] bool fits(Rung rung) const;
@@ -44,7 +48,10 @@ class Ladder {
   const Problem& problem_;
   SparseRows mended_;  // the matrix with a positive diagonal, if its own has zeros
   Csr matrix_;
+  double shift_ = 0;
+  RawVector<double> shifted_values_;  // of A - shift B, to which `matrix_` then points
   Costs costs_;
+  bool can_shift_;  // A - shift B has the pattern of A
   std::optional<Elimination> plan_;
   std::optional<BorderedMatrix> bordered_;
   Rung rung_ = Rung::kNone;

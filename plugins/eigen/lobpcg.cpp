@@ -18,10 +18,10 @@ class Lobpcg {
   Lobpcg(const Context& context, const Problem& problem)
       : context_(context),
         problem_(problem),
-        operators_(context.kernels, problem),
+        operators_(context, problem),
         ladder_(context, problem),
         space_(context.kernels, operators_, problem.rows()) {
-    const Magnitudes magnitudes(context.device, problem);
+    const Magnitudes magnitudes(problem);
     const double tolerance = context.settings.tolerance;
     watches_.assign(problem.k, PairWatch(magnitudes, tolerance));
     if (problem.start_columns > 0) {
@@ -37,7 +37,7 @@ class Lobpcg {
     for (std::vector<int> open = judge(); !open.empty(); open = judge()) {
       const int worst = record(open);
       if (std::ssize(pairs_.history) > context_.settings.max_iterations) fail(worst);
-      if (ladder_.review(space_.readings()[worst])) forget_history();
+      if (ladder_.review(space_.readings()[worst], space_.readings())) forget_history();
       step(open);
       widen();
     }

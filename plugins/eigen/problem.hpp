@@ -1,6 +1,7 @@
 // What is to be solved, how, and what comes of it.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,23 +39,13 @@ struct Problem {
   int start_columns = 0;
   double value_unit = 1;  // the user's eigenvalues are this problem's times this
 
+  // These three are set before an iterative solve.
+  RawVector<double> diagonal;
+  RawVector<double> masses;  // B's diagonal; empty if there is no mass
+  double least_ratio = 0;    // of the two diagonals; the smallest eigenvalue is no larger
+
   [[nodiscard]] Index rows() const { return matrix.rows; }
-};
-
-// A problem's matrices where the kernels can read them.
-struct Operators {
-  Operators(Kernels& kernels, const Problem& problem)
-      : matrix(kernels.load(problem.matrix)), mass(problem.mass ? kernels.load(*problem.mass) : nullptr) {}
-
-  // B x: made in `room`, or x itself where there is no mass.
-  Block weigh(Block x, BlockBuffer& room) const {
-    if (!mass || x.columns == 0) return x;
-    mass->multiply(x, room.reshape(x.columns));
-    return room.get();
-  }
-
-  std::unique_ptr<Operator> matrix;
-  std::unique_ptr<Operator> mass;
+  [[nodiscard]] double mass_diagonal(Index row) const { return mass ? masses[row] : 1; }
 };
 
 // An eigenvalue estimate, and how well its vector fits.

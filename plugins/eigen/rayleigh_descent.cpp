@@ -61,12 +61,13 @@ class RayleighDescent {
       : context_(context),
         kernels_(context.kernels),
         problem_(problem),
-        operators_(kernels_, problem),
-        magnitudes_(context.device, problem),
+        operators_(context, problem),
+        magnitudes_(problem),
         ladder_(context, problem),
         found_(kernels_, operators_, problem.rows()),
         bx_room_(kernels_, problem.rows()),
-        bp_room_(bx_room_) {
+        bp_room_(bx_room_),
+        spare_(bx_room_) {
     for (Block* vector : {&x_, &f_, &unit_f_, &z_, &p_, &ap_}) {
       *vector = {cells_.emplace_back(kernels_.allocate(problem.rows())).get(), problem.rows(), 1};
     }
@@ -104,7 +105,7 @@ class RayleighDescent {
   double normalise() {
     found_.project_vector(x_);
     found_.project_vector(x_);
-    operators_.matrix->multiply(x_, f_);
+    operators_.multiply(x_, f_);
     const Small sums = kernels_.gram(std::array{x_}, std::array{f_, operators_.weigh(x_, bx_room_)});
     if (sums(0, 1) > 0)
       kernels_.combine(std::array{x_}, column_of({1 / std::sqrt(sums(0, 1))}), std::array{x_});
@@ -120,11 +121,12 @@ class RayleighDescent {
     const bool conjugate = context_.settings.method == "cg";
     ladder_.forget_history();
     for (Index step = 0;; ++step) {
-      const Reading reading = read_gradient();
+      Reading reading = read_gradient();
+      if (operators_.settle_penalty_rows(x_, f_, std::array{mu_}, spare_)) reading = read_gradient();
       if (watch.judge(reading, [&] { return inspect_x(reading); })) break;
       if (step == context_.settings.max_iterations) fail(static_cast<int>(values_.size()), reading);
       record(reading.error_bound());
-      const bool changed = ladder_.review(reading);
+      const bool changed = ladder_.review(reading, {});
       if (changed) watch.forget_history();
       choose_direction(reading.residual, conjugate && !changed && step % context_.settings.restart != 0);
       minimise_along_direction();
@@ -136,7 +138,7 @@ class RayleighDescent {
 
   // f = (A - mu B) x.
   Reading read_gradient() {
-    operators_.matrix->multiply(x_, f_);
+    operators_.multiply(x_, f_);
     bx_ = operators_.weigh(x_, bx_room_);
     ResidualSquares squares = kernels_.residuals(f_, bx_, std::array{mu_});
     if (found_.vectors().columns > 0) {
@@ -169,7 +171,7 @@ class RayleighDescent {
 
   // x becomes the lower Ritz vector of span [x p].
   void minimise_along_direction() {
-    operators_.matrix->multiply(p_, ap_);
+    operators_.multiply(p_, ap_);
     bp_ = operators_.weigh(p_, bp_room_);
     const Small sums = kernels_.gram(std::array{x_, p_}, std::array{f_, ap_, bp_});
     if (!std::isfinite(sums(1, 1))) {
@@ -233,7 +235,7 @@ class RayleighDescent {
   Magnitudes magnitudes_;
   Ladder ladder_;
   Deflation found_;
-  BlockBuffer bx_room_, bp_room_;
+  BlockBuffer bx_room_, bp_room_, spare_;
   std::vector<std::shared_ptr<double>> cells_;
   Block x_, f_, unit_f_, z_, p_, ap_, bx_, bp_;
   double mu_ = 0;

@@ -86,8 +86,8 @@ void Subspace::remeasure_known() {
   const Block p = p_.get();
   const int m = x_.get().columns;
   const Block ap = scratch_.reshape(p.columns);
-  if (p.columns > 0) operators_.matrix->multiply(p, ap);
-  const Block bx = operators_.mass ? bx_.get() : x_.get();
+  operators_.multiply(p, ap);
+  const Block bx = operators_.has_mass() ? bx_.get() : x_.get();
   const Small sums =
       kernels_.gram(side_by_side({x_.get(), p}), side_by_side({bx, operators_.weigh(p, bw_), ap}));
   copy_cells(sums, {}, known_mass_, {}, sums.rows, sums.rows);
@@ -104,7 +104,7 @@ std::optional<Pencil> Subspace::project() {
   const int size = known + w.columns;
   if (size == 0) return std::nullopt;
   const Block aw = scratch_.reshape(w.columns);
-  if (w.columns > 0) operators_.matrix->multiply(w, aw);
+  operators_.multiply(w, aw);
   const Small sums = kernels_.gram(searched(), side_by_side({r_.get(), aw, operators_.weigh(w, bw_)}));
   if (!std::ranges::all_of(sums.cells, [](double sum) { return std::isfinite(sum); })) return std::nullopt;
 
@@ -137,12 +137,17 @@ void Subspace::accept(RitzStep step) {
   direction_stiffness_ = std::move(step.direction_stiffness);
   known_mass_ = Small(known, known);
   for (int j = 0; j < known; ++j) known_mass_(j, j) = 1;
-  if (m > 0) read_residuals();
+  if (m == 0) return;
+  read_residuals();
+  if (operators_.settle_penalty_rows(x_.get(), r_.get(), values_, scratch_)) {
+    read_residuals();
+    std::ranges::fill(drift_, 1);
+  }
 }
 
 void Subspace::read_residuals() {
   const Block x = x_.get();
-  operators_.matrix->multiply(x, r_.reshape(x.columns));
+  operators_.multiply(x, r_.reshape(x.columns));
   const ResidualSquares squares = kernels_.residuals(r_.get(), operators_.weigh(x, bx_), values_);
   readings_.resize(x.columns);
   for (int j = 0; j < x.columns; ++j) {

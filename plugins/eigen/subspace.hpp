@@ -1,7 +1,7 @@
 // The state of LOBPCG: Ritz vectors X, and the directions P in which they last moved.
 #pragma once
 
-#include "plugins/eigen/problem.hpp"
+#include "plugins/eigen/operators.hpp"
 #include "plugins/eigen/small_algebra.hpp"
 
 namespace trivet::eigen {

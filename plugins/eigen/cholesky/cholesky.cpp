@@ -109,11 +109,17 @@ class Cholesky : public Preconditioner {
   T* work_row(Index row) { return &work_[row * step_]; }
 
   // The panel's rows of the vectors become `inverse` times themselves.
-  void solve_diagonal(const Panel& panel, Strided<T> inverse, RawVector<T>& room) {
+  void solve_diagonal(const Panel& panel, Strided<T> inverse, Index prefetch, RawVector<T>& room) {
     room.resize(kPanelWidth * step_ + kReadAhead);
     std::copy_n(work_row(panel.first), panel.width * step_, room.data());
-    multiply(Product<T>{
-        panel.width, step_, panel.width, inverse, {room.data(), step_}, {work_row(panel.first), step_}});
+    multiply(Product<T>{panel.width,
+                        step_,
+                        panel.width,
+                        inverse,
+                        {room.data(), step_},
+                        {work_row(panel.first), step_},
+                        Store::kAssign,
+                        prefetch});
   }
 
   void forward(const Segment& segment) {
@@ -122,14 +128,15 @@ class Cholesky : public Preconditioner {
       const Panel& panel = layout_.panels[p];
       const T* cells = &cells_[panel.cells_at];
       const Index width = panel.width;
-      solve_diagonal(panel, {cells, 1, width}, room);
+      solve_diagonal(panel, {cells, 1, width}, kPrefetchCells, room);
       multiply(Product<T>{panel.below(),
                           step_,
                           width,
                           {cells + width * width, width},
                           {work_row(panel.first), step_},
                           {work_.data(), step_, private_.rows.data() + panel.rows_at + width},
-                          Store::kSubtract});
+                          Store::kSubtract,
+                          kPrefetchCells});
     }
   }
 
@@ -144,23 +151,27 @@ class Cholesky : public Preconditioner {
 
   void backward(const Segment& segment) {
     // The product walks down a panel once for every few columns, so it takes rows that fit the first cache.
-    constexpr Index kCachedCells = 4096;
+    // Batches come last first, as panels do, so the factor is one descending stream.
+    constexpr Index kCachedCells = 3072;
+    constexpr Index kBackwardPrefetch = kCachedCells + kPrefetchCells / 2;
     RawVector<T> room;
     for (auto p = segment.rbegin(); p != segment.rend(); ++p) {
       const Panel& panel = layout_.panels[*p];
       const T* cells = &cells_[panel.cells_at];
       const Index width = panel.width;
       const Index batch = kCachedCells / width;
-      for (Index first = width; first < panel.height; first += batch) {
+      for (Index end = panel.height; end > width; end -= batch) {
+        const Index first = std::max(end - batch, width);
         multiply(Product<T>{width,
                             step_,
-                            std::min(batch, panel.height - first),
+                            end - first,
                             {cells + first * width, 1, width},
                             {work_.data(), step_, &layout_.rows[panel.rows_at + first]},
                             {work_row(panel.first), step_},
-                            Store::kSubtract});
+                            Store::kSubtract,
+                            -kBackwardPrefetch});
       }
-      solve_diagonal(panel, {cells, width}, room);
+      solve_diagonal(panel, {cells, width}, -kBackwardPrefetch, room);
     }
   }
 

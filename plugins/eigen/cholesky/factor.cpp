@@ -179,7 +179,8 @@ class Factoriser {
                        {cells_of(source, from - rows.begin()), source.width},
                        {room.transposed.data(), step},
                        {cells_of(panel) + (columns.front() - panel.first), panel.width, room.targets.data()},
-                       Store::kSubtract};
+                       Store::kSubtract,
+                       kPrefetchCells};
     if (direct) {
       multiply(product);
     } else {
@@ -197,7 +198,9 @@ class Factoriser {
                           product.depth,
                           {product.a.data + first * product.a.row_step, product.a.row_step},
                           product.b,
-                          {room.batch.data(), product.b.step}});
+                          {room.batch.data(), product.b.step},
+                          Store::kAssign,
+                          product.prefetch});
       for (Index i = 0; i < count; ++i) {
         T* __restrict target = product.c.row(first + i);
         const T* terms = &room.batch[i * product.b.step];

@@ -4,11 +4,11 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/eigen/cpu/dense_product.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "plugins/eigen/cpu/partial-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::eigen::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 // A tile's sums, one row of b and one cell of a fill the registers: 8 x 3 + 4 of 32, or 4 x 3 + 4 of 16.
 constexpr int kTileRows = HWY_MAX_BYTES >= 64 ? 8 : 4;
@@ -20,21 +20,26 @@ HWY_NOINLINE void tile(D d, const Product<T>& p, Index row, Index column) {
   const Index lanes = hn::Lanes(d);
   const auto last = hn::FirstN(d, HWY_MIN(p.columns - column - (kVectors - 1) * lanes, lanes));
   const auto load = [&](const T* cells, int v) HWY_ATTR {
-    return v + 1 < kVectors ? hn::LoadU(d, cells + v * lanes) : hn::MaskedLoad(last, d, cells + v * lanes);
+    return v + 1 < kVectors ? hn::LoadU(d, cells + v * lanes) : load_part(last, d, cells + v * lanes);
   };
-  hn::Vec<D> sums[kRows][kVectors];
-  for (auto& line : sums) {
-    for (auto& sum : line) sum = hn::Zero(d);
-  }
-  const Index row_step = p.a.row_step;
-  const T* a = p.a.data + row * row_step;
+  // GCC keeps the sums in registers only if every loop over them is unrolled early.
+  hn::Vec<D> sums[kRows * kVectors];
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(d);
+  const Index depth = p.depth;
+  const Strided<T> a = p.a;
   const RowSet<const T> b{p.b.data + column, p.b.step, p.b.rows};
-  for (Index k = 0; k < p.depth; ++k, a += p.a.column_step) {
+  const T* cell = a.data + row * a.row_step;
+  // An address, not a pointer: it may lie outside the array.
+  auto ahead = reinterpret_cast<std::uintptr_t>(a.data) + (p.prefetch + row * depth) * sizeof(T);
+  for (Index k = 0; k < depth; ++k, cell += a.column_step, ahead += kRows * sizeof(T)) {
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead));
     hn::Vec<D> across[kVectors];
+#pragma GCC unroll 3
     for (int v = 0; v < kVectors; ++v) across[v] = load(b.row(k), v);
-    for (int i = 0; i < kRows; ++i) {
-      const auto cell = hn::Set(d, a[i * row_step]);
-      for (int v = 0; v < kVectors; ++v) sums[i][v] = hn::MulAdd(cell, across[v], sums[i][v]);
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      sums[i] = hn::MulAdd(hn::Set(d, cell[i / kVectors * a.row_step]), across[i % kVectors], sums[i]);
     }
   }
   const auto sign = hn::Set(d, p.store == Store::kSubtract ? T{-1} : T{1});
@@ -45,7 +50,8 @@ HWY_NOINLINE void tile(D d, const Product<T>& p, Index row, Index column) {
     T* cells = c.row(row + i) + column;
 #pragma GCC unroll 3
     for (int v = 0; v < kVectors; ++v) {
-      const auto result = assign ? sums[i][v] : hn::MulAdd(sign, sums[i][v], load(cells, v));
+      const auto sum = sums[i * kVectors + v];
+      const auto result = assign ? sum : hn::MulAdd(sign, sum, load(cells, v));
       if (v + 1 < kVectors) {
         hn::StoreU(result, d, cells + v * lanes);
       } else {

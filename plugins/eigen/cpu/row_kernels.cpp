@@ -4,13 +4,16 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/eigen/cpu/row_kernels.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "plugins/eigen/cpu/partial-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::eigen::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 using Doubles = hn::ScalableTag<double>;
+
+// Entries by which to fetch ahead in a sparse matrix: about three nodes of a solid.
+constexpr Index kSparseAhead = 729;
 
 void pack(Blocks blocks, Range rows, double* tile, Index step) {
   const Doubles d;
@@ -21,7 +24,7 @@ void pack(Blocks blocks, Range rows, double* tile, Index step) {
     const double* from = block.data + rows.begin * block.columns;
     for (double* to = tile; to < tile + rows.size() * step; from += block.columns, to += step) {
       for (Index j = 0; j < whole; j += lanes) hn::StoreU(hn::LoadU(d, from + j), d, to + j);
-      hn::BlendedStore(hn::MaskedLoad(last, d, from + whole), last, d, to + whole);
+      hn::BlendedStore(load_part(last, d, from + whole), last, d, to + whole);
     }
     tile += block.columns;
   }
@@ -56,7 +59,7 @@ void add_up(Blocks in, const double* weights, Range rows, Block out) {
     const auto inside = hn::FirstN(d, HWY_MIN(rows.end - i, lanes));
     auto sum = hn::Zero(d);
     for (std::size_t j = 0; j < in.size(); ++j) {
-      sum = hn::MulAdd(hn::Set(d, weights[j]), hn::MaskedLoad(inside, d, in[j].data + i), sum);
+      sum = hn::MulAdd(hn::Set(d, weights[j]), load_part(inside, d, in[j].data + i), sum);
     }
     hn::BlendedStore(sum, inside, d, out.data + i);
   }
@@ -66,25 +69,31 @@ void add_up(Blocks in, const double* weights, Range rows, Block out) {
 template <int kRows, int kVectors, class D>
 HWY_INLINE void sparse_tile(D d, hn::Mask<D> last, const Csr& a, Index row, Block x, Block y) {
   const Index lanes = hn::Lanes(d);
-  hn::Vec<D> sums[kRows][kVectors];
-  for (auto& line : sums) {
-    for (auto& sum : line) sum = hn::Zero(d);
-  }
+  hn::Vec<D> sums[kRows * kVectors];
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(d);
   const Index count = a.offsets[row + 1] - a.offsets[row];
   const std::int32_t* columns = a.columns + a.offsets[row];
   const double* values = a.values + a.offsets[row];
   for (Index at = 0; at < count; ++at) {
+    // Three short streams side by side defeat the processor's own prefetching.
+    if constexpr (kRows > 1) {
+      __builtin_prefetch(values + kRows * at + kSparseAhead);
+      __builtin_prefetch(columns + kRows * at + kSparseAhead);
+    }
     const double* cells = x.data + Index{columns[at]} * x.columns;
-    for (int v = 0; v < kVectors; ++v) {
-      const auto part = v + 1 < kVectors ? hn::LoadU(d, cells) : hn::MaskedLoad(last, d, cells + v * lanes);
-      for (int i = 0; i < kRows; ++i)
-        sums[i][v] = hn::MulAdd(hn::Set(d, values[i * count + at]), part, sums[i][v]);
+    const auto end = load_part(last, d, cells + (kVectors - 1) * lanes);
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const auto part = i % kVectors + 1 < kVectors ? hn::LoadU(d, cells) : end;
+      sums[i] = hn::MulAdd(hn::Set(d, values[i / kVectors * count + at]), part, sums[i]);
     }
   }
+#pragma GCC unroll 3
   for (int i = 0; i < kRows; ++i) {
     double* cells = y.data + (row + i) * y.columns;
-    if constexpr (kVectors == 2) hn::StoreU(sums[i][0], d, cells);
-    hn::BlendedStore(sums[i][kVectors - 1], last, d, cells + (kVectors - 1) * lanes);
+    if constexpr (kVectors == 2) hn::StoreU(sums[2 * i], d, cells);
+    hn::BlendedStore(sums[(i + 1) * kVectors - 1], last, d, cells + (kVectors - 1) * lanes);
   }
 }
 

@@ -14,6 +14,9 @@ namespace trivet::eigen {
 
 inline constexpr Index kReadAhead = 16;
 
+// Cells by which to fetch ahead in a factor: enough to cover the latency of memory.
+inline constexpr Index kPrefetchCells = 2048;
+
 enum class Store { kAssign, kAdd, kSubtract };
 
 // A matrix whose cell (i, k) is data[i * row_step + k * column_step].
@@ -45,6 +48,8 @@ struct Product {
   RowSet<const T> b;
   RowSet<T> c;
   Store store = Store::kAssign;
+  // Where a is a gapless part of a long array: fetches as many cells as it has, from this many cells on.
+  Index prefetch = 0;
 };
 
 void multiply(const Product<float>& product);

@@ -1,0 +1,133 @@
+// Each method with each preconditioner, and the choice among preconditioners.
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "tests/plugins/eigen/solving.hpp"
+
+namespace trivet::tests {
+namespace {
+
+class EigenMethods : public Solving {};
+TRIVET_ON_EACH_BACKEND(EigenMethods);
+
+std::string preconditioner_of(const Outcome& outcome) {
+  return std::get<std::string>(figure(outcome, "preconditioner"));
+}
+
+TEST_P(EigenMethods, AllCombinationsFindThePairs) {
+  std::uint64_t seed = 0;
+  for (const std::string method : {"lobpcg", "cg", "descent"}) {
+    for (const std::string preconditioner : {"ssor", "jacobi", "amg", "cholesky", "none"}) {
+      SCOPED_TRACE(method + " with " + preconditioner);
+      const auto with_choices = [&](Job job) {
+        return job.set("method", method).set("preconditioner", preconditioner);
+      };
+      const Outcome outcome = solve(with_choices(Job(poisson(6), 4)));
+      expect_values(outcome, poisson_values(6));
+      EXPECT_EQ(preconditioner_of(outcome), preconditioner);
+      if (method == "descent") continue;  // it takes thousands of steps on what follows
+      solve(with_choices(Job(cycle_laplacian(140), 3)));
+      ++seed;
+      solve(
+          with_choices(Job(random_stiffness(60, 3, seed), 3).input("mass", random_stiffness(180, 1, seed))));
+    }
+  }
+}
+
+TEST_P(EigenMethods, RandomProblemsOfAnyBlockWidthAreSolved) {
+  for (int seed = 1; seed <= 12; ++seed) {
+    SCOPED_TRACE(seed);
+    const int node_size = std::array{1, 2, 3, 6}[seed % 4];
+    const Index nodes = (200 + 70 * seed) / node_size;
+    Job job(random_stiffness(nodes, node_size, seed), seed * seed / 4 + 1);
+    if (seed % 3 == 0) job.input("mass", random_stiffness(nodes * node_size, 1, seed));
+    solve(job);
+  }
+}
+
+TEST_P(EigenMethods, SsorWorksInAnyNumberOfParts) {
+  for (const Index parts : {1, 2, 5, 64, 100000}) {
+    const Job job = Job(poisson(9), 1).set("method", "cg").set("preconditioner", "ssor").set("parts", parts);
+    expect_values(solve(job), poisson_values(9));
+  }
+}
+
+TEST_P(EigenMethods, ConjugateDirectionsHalveTheStepsOfDescent) {
+  const auto steps = [](const char* method, Index restart) {
+    const Job job =
+        Job(poisson(30), 1).set("method", method).set("preconditioner", "ssor").set("restart", restart);
+    return number(run("eigen", job), "iterations");
+  };
+  const double descent = steps("descent", 100);
+  EXPECT_LE(2 * steps("cg", 100), descent);
+  EXPECT_EQ(steps("cg", 1), descent);
+}
+
+TEST_P(EigenMethods, AGoodStartSavesStepsAndAUselessOneDoesNoHarm) {
+  Job job = Job(poisson(12), 1).set("preconditioner", "jacobi").set("tolerance", 1e-12);
+  const Outcome cold = solve(job);
+  EXPECT_LT(number(solve(job.input("start", cold.outputs.at("vectors"))), "iterations"),
+            number(cold, "iterations"));
+
+  std::vector<double> repeated_and_zero;
+  for (int row = 0; row < 216; ++row) repeated_and_zero.insert(repeated_and_zero.end(), {1e200, 0, 1});
+  for (const char* method : {"lobpcg", "cg"}) {
+    solve(Job(poisson(6), 2).input("start", matrix(3, repeated_and_zero)).set("method", method));
+  }
+}
+
+TEST_P(EigenMethods, TheHistoryEndsAtTheResidualReached) {
+  const Outcome outcome = solve(Job(poisson(8), 2));
+  const Value& history = outcome.outputs.at("history");
+  EXPECT_EQ(history(0, 0), 0);
+  EXPECT_EQ(history(history.rows - 1, 0), number(outcome, "iterations"));
+  EXPECT_NEAR(history(history.rows - 1, 1) / std::ranges::max(cells(outcome.outputs.at("residuals"))), 1,
+              1e-9);
+  EXPECT_GT(history(0, 1), 1000 * history(history.rows - 1, 1));
+}
+
+// The fourth difference has a condition of 3e12 here: beyond multigrid, and beyond a factor in float.
+TEST_P(EigenMethods, AStallLeadsToADoublePrecisionFactor) {
+  constexpr Index kRows = 2000;
+  Entries entries;
+  for (Index centre = 0; centre < kRows; ++centre) {
+    for (Index i = std::max<Index>(centre - 1, 0); i <= std::min(centre + 1, kRows - 1); ++i) {
+      for (Index j = std::max<Index>(centre - 1, 0); j <= std::min(centre + 1, kRows - 1); ++j) {
+        entries.push_back({i, j, (i == centre ? 2.0 : -1.0) * (j == centre ? 2 : -1)});
+      }
+    }
+  }
+  const Outcome outcome = solve(Job(sparse(kRows, entries), 2).set("max_iterations", Index{80}));
+  const double second_difference = 2 - 2 * std::cos(std::numbers::pi / (kRows + 1));
+  EXPECT_NEAR(number(outcome, "smallest") / (second_difference * second_difference), 1, 1e-5);
+}
+
+// Unshifted, even an exact inverse gains little a step here.
+TEST_P(EigenMethods, CrowdedValuesLeadToAShiftedFactor) {
+  Entries entries = entries_of(poisson(10));
+  for (Index row = 0; row < 1000; ++row) entries.push_back({row, row, 1000});
+  std::vector<double> expected = poisson_values(10);
+  for (double& value : expected) value += 1000;
+  const Job job = Job(sparse(1000, entries), 4).set("tolerance", 1e-13).set("max_iterations", Index{40});
+  expect_values(solve(job), expected, 1e-13);
+}
+
+TEST_P(EigenMethods, AutoKeepsWithinMemory) {
+  Job job(poisson(12), 1);
+  EXPECT_EQ(preconditioner_of(solve(job)), "cholesky");
+  job.memory_bytes = 200000;
+  EXPECT_EQ(preconditioner_of(solve(job)), "jacobi");
+  expect_error(job.set("preconditioner", "cholesky"), TRIVET_FAILED, "the Cholesky factor needs");
+}
+
+TEST_P(EigenMethods, ARunStopsInAnyStage) {
+  for (const std::string stage : {"ordering", "factoring", "iterating"}) {
+    Job job = Job(poisson(12), 1).set("preconditioner", "cholesky");
+    job.progress = [&](const char* now, double, double) { return now != nullptr && now == stage; };
+    expect_error(job, TRIVET_STOPPED, "");
+  }
+}
+
+}  // namespace
+}  // namespace trivet::tests
