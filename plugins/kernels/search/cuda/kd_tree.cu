@@ -35,8 +35,10 @@ __device__ Key mark_on(const Ruler& ruler, double value) {
   return (bits & 0x8000) != 0 ? bits ^ 0xffff : bits | 0x8000;
 }
 
-// One sort cuts every node of a level, by keys of the node's number and a mark.
-void cut_level(const Gpu& gpu, TreeShape shape, int level, Rows coordinates, Buffer<Int>& rows, Cut* cuts) {
+// One sort cuts every node of a level, by keys of the node's number and a mark. It also serves the levels
+// below it, up to `end_level`, which are then cut along the same axes.
+void cut_levels(const Gpu& gpu, TreeShape shape, int level, int end_level, Rows coordinates,
+                Buffer<Int>& rows, Cut* cuts) {
   constexpr int kLeastMarkBits = 10;  // the sign, the exponent and four more
   constexpr int kBitsPerPass = 8;
   const int passes = std::min(4, (level + kLeastMarkBits + kBitsPerPass - 1) / kBitsPerPass);
@@ -58,20 +60,25 @@ void cut_level(const Gpu& gpu, TreeShape shape, int level, Rows coordinates, Buf
              keys[site] = node << mark_bits | mark >> (16 - mark_bits);
            });
   sort_by_key(gpu, keys, rows, level + mark_bits);
-  for_each(gpu, nodes, [=, rows = rows.data(), rulers = rulers.data()] __device__(Index node) {
-    const Index middle = shape.sites_of(level + 1, 2 * node + 1).begin;
-    const int axis = rulers[node].axis;
-    cuts[(Index{1} << level) + node] = {middle < shape.sites ? coordinates(rows[middle], axis) : kInfinity,
-                                        axis};
-  });
+  for (int below = level; below < end_level; ++below) {
+    for_each(gpu, nodes << (below - level),
+             [=, rows = rows.data(), rulers = rulers.data()] __device__(Index node) {
+               const Index middle = shape.sites_of(below + 1, 2 * node + 1).begin;
+               const int axis = rulers[node >> (below - level)].axis;
+               cuts[(Index{1} << below) + node] = {
+                   middle < shape.sites ? coordinates(rows[middle], axis) : kInfinity, axis};
+             });
+  }
 }
 
 }  // namespace
 
 KdTree::KdTree(const Gpu& gpu, const Rows& coordinates, Buffer<Int>& rows, int leaf_bits)
     : shape_(TreeShape::of(static_cast<Int>(rows.size()), leaf_bits)), cuts_(gpu, shape_.first_leaf()) {
-  for (int level = 0; level < shape_.depth; ++level) {
-    cut_level(gpu, shape_, level, coordinates, rows, cuts_.data());
+  // In the plane the sorts cost more than a search, and two cuts on one axis leave cells square enough.
+  const int step = coordinates.columns <= 2 ? 2 : 1;
+  for (int level = 0; level < shape_.depth; level += step) {
+    cut_levels(gpu, shape_, level, std::min(level + step, shape_.depth), coordinates, rows, cuts_.data());
   }
 }
 
