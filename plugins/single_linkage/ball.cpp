@@ -1,7 +1,6 @@
 #include "plugins/single_linkage/ball.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace trivet::single_linkage {
 namespace {
@@ -9,26 +8,7 @@ namespace {
 // No site is farther from the mean than the width, and this many shells divide that range.
 constexpr double kShells = 64;
 
-// By the triangle inequality, which holds for any centre, two sites at radii r and s are at most r + s apart.
-// A computed gap errs by at most (columns + 3) 2^-53 of itself, and by less than 1e-150 where squares
-// underflow. So their computed gap is within the width if r + s is below what this returns.
-double safe_reach(double width, Index columns) {
-  return width * (1 - static_cast<double>(columns + 4) * 0x1p-51) - 1e-148;
-}
-
 }  // namespace
-
-bool any_beyond(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
-                double width) {
-  constexpr std::size_t kBatch = 32;
-  std::array<double, kBatch> gaps{};
-  for (std::size_t begin = 0; begin < others.size(); begin += kBatch) {
-    const auto batch = others.subspan(begin, std::min(kBatch, others.size() - begin));
-    pairs.gaps(site, batch, gaps.data());
-    if (*std::max_element(gaps.begin(), gaps.begin() + batch.size()) > width) return true;
-  }
-  return false;
-}
 
 Ball::Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double width)
     : pairs_(pairs), width_(width), centre_(pairs.columns()), first_size_(std::ssize(sites)) {
@@ -59,14 +39,31 @@ void Ball::add(std::int32_t site, double radius) {
   ++size_;
 }
 
-bool Ball::excludes(std::int32_t site, double radius) const {
-  const double reach = safe_reach(width_, pairs_.columns());
+template <class Test>
+bool Ball::all_suspects(double radius, const Test& test) const {
   for (auto shell = shells_.rbegin(); shell != shells_.rend(); ++shell) {
     if (shell->sites.empty()) continue;
-    if (shell->radius + radius < reach) return false;
-    if (any_beyond(pairs_, site, shell->sites, width_)) return true;
+    if (triangle_bound(shell->radius, radius, pairs_.columns()) <= width_) break;
+    if (!test(std::span(shell->sites))) return false;
   }
-  return false;
+  return true;
+}
+
+Index Ball::suspects(double radius) const {
+  Index count = 0;
+  all_suspects(radius, [&](std::span<const std::int32_t> sites) {
+    count += std::ssize(sites);
+    return true;
+  });
+  return count;
+}
+
+bool Ball::excludes(std::int32_t site, double radius, Index part, Index parts) const {
+  return !all_suspects(radius, [&](std::span<const std::int32_t> sites) {
+    const Index begin = std::ssize(sites) * part / parts;
+    return all_within(pairs_, site, sites.subspan(begin, std::ssize(sites) * (part + 1) / parts - begin),
+                      width_);
+  });
 }
 
 }  // namespace trivet::single_linkage

@@ -1,15 +1,40 @@
 // A cluster's sites in shells around its centre, so that few of them need testing against a limit.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "plugins/kernels/pairs.hpp"
 
 namespace trivet::single_linkage {
 
-// Whether any of `others` is farther than `width` from `site`.
-bool any_beyond(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
-                double width);
+// The triangle inequality, for computed gaps: if two sides are at most a and b, the third is at most this.
+// A computed gap errs by at most (columns + 3) 2^-53 of itself, and by less than 1e-150 where squares
+// underflow. The sides' errors, the third's and this formula's own add up to less than four times that.
+inline double triangle_bound(double a, double b, Index columns) {
+  return (a + b) * (1 + static_cast<double>(columns + 3) * 0x1p-51) + 4e-150;
+}
+
+// Calls test(other, gap) for each of `others` with its gap from `site`, until it answers false.
+template <class Test>
+bool all_gaps(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
+              const Test& test) {
+  constexpr std::size_t kBatch = 16;
+  std::array<double, kBatch> gaps;
+  for (std::size_t begin = 0; begin < others.size(); begin += kBatch) {
+    const auto batch = others.subspan(begin, std::min(kBatch, others.size() - begin));
+    pairs.gaps(site, batch, gaps.data());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (!test(batch[i], gaps[i])) return false;
+    }
+  }
+  return true;
+}
+
+inline bool all_within(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
+                       double width) {
+  return all_gaps(pairs, site, others, [width](std::int32_t /*other*/, double gap) { return gap <= width; });
+}
 
 class Ball {
  public:
@@ -19,8 +44,10 @@ class Ball {
   // The gap from the centre.
   [[nodiscard]] double radius_of(std::int32_t site) const;
   void add(std::int32_t site, double radius);
-  // Whether any site of the ball is farther than the width from this one.
-  [[nodiscard]] bool excludes(std::int32_t site, double radius) const;
+  // How many of its sites the triangle inequality leaves to be tested against one at this radius.
+  [[nodiscard]] Index suspects(double radius) const;
+  // Whether any in one of `parts` equal parts of those is farther than the width from this site.
+  [[nodiscard]] bool excludes(std::int32_t site, double radius, Index part, Index parts) const;
   // Whether it has grown so much that a new centre is worth finding.
   [[nodiscard]] bool is_outgrown() const { return size_ >= first_size_ + first_size_ / 2; }
 
@@ -29,6 +56,10 @@ class Ball {
     double radius = 0;  // the greatest of its sites
     std::vector<std::int32_t> sites;
   };
+
+  // Calls test(sites) on the shells that hold suspects, from the outside in, until it answers false.
+  template <class Test>
+  bool all_suspects(double radius, const Test& test) const;
 
   const kernels::Pairs& pairs_;
   double width_;

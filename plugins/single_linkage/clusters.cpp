@@ -18,6 +18,7 @@ constexpr std::size_t kMostCandidates = 256;
 Clusters::Clusters(const Call& call, const kernels::Pairs& pairs, const Sites& sites,
                    std::span<const std::int32_t> row_sizes, const Limits& limits)
     : device_(call.device()),
+      sites_(sites),
       max_size_(limits.size),
       most_awake_(limits.size / 2),
       members_(sites.size()),
@@ -29,27 +30,41 @@ Clusters::Clusters(const Call& call, const kernels::Pairs& pairs, const Sites& s
   refused_.resize(sites.size());
 }
 
-bool Clusters::try_merge(std::int32_t root, std::int32_t other) {
-  const bool root_is_larger = members_.count(root) >= members_.count(other);
-  const std::int32_t larger = root_is_larger ? root : other;
-  const std::int32_t smaller = root_is_larger ? other : root;
-  if (diameters_ && (!may_merge(other, root) || !diameters_->try_join(larger, smaller))) {
-    refuse({root, other});
-    return false;
-  }
+bool Clusters::accept(std::int32_t root, std::int32_t other) {
+  if (!has_room(root, other)) return false;
+  if (!diameters_) return true;
+  const Refusal refusal{root, other};
+  const bool is_known = knows_too_wide(root, other) || knows_too_wide(other, root);
+  put_larger_first(root, other);
+  if (!is_known && diameters_->try_join(root, other)) return true;
+  refuse(refusal);
+  return false;
+}
+
+std::int32_t Clusters::merge(std::int32_t root, std::int32_t other) {
+  put_larger_first(root, other);
+  const std::int32_t larger = root;
+  const std::int32_t smaller = other;
   const bool was_small = members_.count(larger) < kLeastToSleep;
   members_.join(larger, smaller);
   if (was_small && members_.count(larger) >= kLeastToSleep) large_.push_back(larger);
   sizes_[larger] += sizes_[smaller];
   states_[larger] = std::max(states_[larger], states_[smaller]);
   if (diameters_) inherit_refusals(larger, smaller);
-  return true;
+  return larger;
 }
 
 void Clusters::refuse(Refusal refusal) {
   std::vector<std::int32_t>& refused = refused_[refusal.root];
   const auto place = std::ranges::lower_bound(refused, refusal.other);
   if (place == refused.end() || *place != refusal.other) refused.insert(place, refusal.other);
+}
+
+void Clusters::rename_by_roots(std::vector<std::int32_t>& sites) const {
+  for (std::int32_t& site : sites) site = root(site);
+  std::erase_if(sites, [&](std::int32_t root) { return is_closed(root); });
+  std::ranges::sort(sites);
+  sites.erase(std::unique(sites.begin(), sites.end()), sites.end());
 }
 
 // Forgetting a refusal only costs its test again, and a sleeper asks for none.
@@ -63,8 +78,7 @@ void Clusters::inherit_refusals(std::int32_t larger, std::int32_t smaller) {
 }
 
 void Clusters::choose_sleepers() {
-  std::erase_if(large_,
-                [&](std::int32_t site) { return root(site) != site || states_[site] == State::kFinished; });
+  std::erase_if(large_, [&](std::int32_t site) { return !is_open_root(site); });
   std::ranges::sort(large_, {}, [&](std::int32_t root) { return std::pair(-sizes_[root], root); });
   for (const std::int32_t root : large_) states_[root] = State::kAwake;
   most_awake_ = max_size_ / 2;
@@ -87,7 +101,7 @@ void Clusters::choose_sleepers() {
 
 kernels::Partners Clusters::partners(std::span<const std::int32_t> queries) {
   for_all(device_, std::ssize(weights_), [&](std::int32_t site) {
-    weights_[site] = states_[root(site)] == State::kFinished ? INT32_MAX : sizes_[root(site)];
+    weights_[site] = is_closed(root(site)) ? INT32_MAX : sizes_[root(site)];
   });
   rooms_.clear();
   for (const std::int32_t site : queries) rooms_.push_back(room(root(site)));
@@ -112,10 +126,7 @@ void Clusters::bar_refused(std::span<const std::int32_t> queries) {
     std::vector<std::int32_t>& refused = refused_[root(site)];
     const auto [begin, is_new] = begins.try_emplace(root(site), static_cast<std::int32_t>(barred_.size()));
     if (is_new) {
-      for (std::int32_t& other : refused) other = root(other);
-      std::erase_if(refused, [&](std::int32_t other) { return states_[other] == State::kFinished; });
-      std::ranges::sort(refused);
-      refused.erase(std::unique(refused.begin(), refused.end()), refused.end());
+      rename_by_roots(refused);
       barred_.insert(barred_.end(), refused.begin(), refused.end());
     }
     barred_begin_.push_back(begin->second);

@@ -24,25 +24,36 @@ class Clusters {
   Clusters(const Call& call, const kernels::Pairs& pairs, const Sites& sites,
            std::span<const std::int32_t> row_sizes, const Limits& limits);
 
+  [[nodiscard]] const Sites& sites() const { return sites_; }
+  [[nodiscard]] const Members& members() const { return members_; }
+  // Only under a limit on width.
+  [[nodiscard]] const Diameters& diameters() const { return *diameters_; }
+
   [[nodiscard]] std::int32_t root(std::int32_t site) const { return members_.roots()[site]; }
   [[nodiscard]] bool is_asleep(std::int32_t root) const {
     return states_[root] != State::kAwake || sizes_[root] > most_awake_;
   }
-  // False for a cluster and itself, and for two that are known not to fit.
+  [[nodiscard]] bool is_closed(std::int32_t root) const { return states_[root] == State::kClosed; }
+  [[nodiscard]] bool is_open_root(std::int32_t site) const { return root(site) == site && !is_closed(site); }
+  [[nodiscard]] bool has_refused(std::int32_t root) const { return diameters_ && !refused_[root].empty(); }
+  // False for a cluster and itself, for two that are known not to fit, and if the other is closed.
   [[nodiscard]] bool may_merge(std::int32_t root, std::int32_t other) const {
-    return other != root && sizes_[other] <= room(root) && states_[other] != State::kFinished &&
-           (!diameters_ || !std::ranges::binary_search(refused_[root], other));
+    return has_room(root, other) && !is_closed(other) && !knows_too_wide(root, other);
   }
   // A quick test that finds most of the pairs that are too wide, and no others.
   [[nodiscard]] bool plainly_too_wide(std::int32_t root, std::int32_t other) const {
     return diameters_ && diameters_->plainly_too_wide(root, other);
   }
 
-  // Merges two clusters for which may_merge() holds, or remembers that they are too wide.
-  bool try_merge(std::int32_t root, std::int32_t other);
+  // The full test, which remembers a refusal. If it passes, merge() must follow.
+  bool accept(std::int32_t root, std::int32_t other);
+  // Returns the root of the result.
+  std::int32_t merge(std::int32_t root, std::int32_t other);
   void refuse(Refusal refusal);
-  // The cluster can merge with no other.
-  void finish(std::int32_t root) { states_[root] = State::kFinished; }
+  // No list need hold a pair with this cluster any more: it sleeps for good, and searches pass over it.
+  void close(std::int32_t root) { states_[root] = State::kClosed; }
+  // Replaces sites by the roots of their open clusters, ascending and each once.
+  void rename_by_roots(std::vector<std::int32_t>& sites) const;
   // Wakes the large clusters, and puts the largest to sleep that can. Those above half the size limit always
   // can.
   void choose_sleepers();
@@ -51,13 +62,23 @@ class Clusters {
   kernels::Partners partners(std::span<const std::int32_t> queries);
 
  private:
-  enum class State : std::uint8_t { kAwake, kAsleep, kFinished };
+  enum class State : std::uint8_t { kAwake, kAsleep, kClosed };
 
   [[nodiscard]] std::int32_t room(std::int32_t root) const { return max_size_ - sizes_[root]; }
+  [[nodiscard]] bool has_room(std::int32_t root, std::int32_t other) const {
+    return other != root && sizes_[other] <= room(root);
+  }
+  [[nodiscard]] bool knows_too_wide(std::int32_t root, std::int32_t other) const {
+    return diameters_ && std::ranges::binary_search(refused_[root], other);
+  }
+  void put_larger_first(std::int32_t& a, std::int32_t& b) const {
+    if (members_.count(a) < members_.count(b)) std::swap(a, b);
+  }
   void inherit_refusals(std::int32_t larger, std::int32_t smaller);
   void bar_refused(std::span<const std::int32_t> queries);
 
   Device device_;
+  const Sites& sites_;
   std::int32_t max_size_;
   std::int32_t most_awake_;  // clusters of more rows sleep
   Members members_;

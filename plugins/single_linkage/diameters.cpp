@@ -8,8 +8,9 @@ namespace {
 
 // Testing all the sites of a smaller cluster costs less than keeping its ball.
 constexpr std::int32_t kLeastInBall = 32;
-// A task tests at most about this many pairs: enough to repay waking a thread.
-constexpr Index kPairsPerTask = 1 << 16;
+// A task tests about this many pairs: enough to repay waking a thread.
+constexpr Index kPairsPerTask = 1 << 11;
+constexpr Index kTestsBetweenStopChecks = 64;
 
 }  // namespace
 
@@ -44,32 +45,30 @@ bool Diameters::try_join(std::int32_t larger, std::int32_t smaller) {
 }
 
 bool Diameters::all_pairs_fit(std::int32_t larger, std::int32_t smaller) {
-  members_.list(larger, listed_);
-  bool fit = true;
-  members_.for_each(smaller,
-                    [&](std::int32_t site) { fit = fit && !any_beyond(pairs_, site, listed_, width_); });
-  return fit;
+  const std::vector<std::int32_t> sites = members_.list(larger);
+  return members_.all_of(smaller, [&](std::int32_t site) { return all_within(pairs_, site, sites, width_); });
 }
 
 bool Diameters::try_join_ball(std::int32_t larger, std::int32_t smaller) {
-  if (!balls_.contains(larger)) {
-    members_.list(larger, listed_);
-    balls_.try_emplace(larger, pairs_, listed_, width_);
-  }
+  if (!balls_.contains(larger)) balls_.try_emplace(larger, pairs_, members_.list(larger), width_);
   Ball& ball = balls_.at(larger);
   newcomers_.clear();
   members_.for_each(smaller, [&](std::int32_t site) { newcomers_.push_back({ball.radius_of(site), site}); });
   // The farthest are the likeliest to be refused.
   std::ranges::sort(newcomers_, std::ranges::greater(), &Newcomer::radius);
 
+  const Index suspects = ball.suspects(newcomers_.front().radius);
+  const Index parts = std::clamp<Index>(suspects / kPairsPerTask, 1, call_.workers());
   std::atomic<bool> refused = false;
-  const Index grain = kPairsPerTask / members_.count(larger) + 1;
-  call_.device().for_ranges(std::ssize(newcomers_), grain, [&](Range range, int /*worker*/) {
-    if (range.begin > 0) call_.check_stop();
-    for (Index i = range.begin; i < range.end && !refused; ++i) {
-      if (ball.excludes(newcomers_[i].site, newcomers_[i].radius)) refused = true;
+  const auto test = [&](Range tests, int /*worker*/) {
+    for (Index i = tests.begin; i < tests.end && !refused; ++i) {
+      if (i % kTestsBetweenStopChecks == kTestsBetweenStopChecks - 1) call_.check_stop();
+      const Newcomer& newcomer = newcomers_[i / parts];
+      if (ball.excludes(newcomer.site, newcomer.radius, i % parts, parts)) refused = true;
     }
-  });
+  };
+  if (suspects > 0)
+    call_.device().for_ranges(std::ssize(newcomers_) * parts, kPairsPerTask / suspects + 1, test);
   if (refused) return false;
 
   for (const Newcomer& newcomer : newcomers_) ball.add(newcomer.site, newcomer.radius);

@@ -10,8 +10,19 @@ namespace trivet::single_linkage {
 
 class Diameters {
  public:
+  // Two sites of a cluster that lie far apart. Whatever is too far from the cluster is usually so from them.
+  struct Poles {
+    double gap;
+    std::int32_t first;
+    std::int32_t second;
+  };
+
   // The items of `pairs` are the sites.
   Diameters(const Call& call, kernels::Pairs pairs, const Members& members, double width);
+
+  [[nodiscard]] const kernels::Pairs& pairs() const { return pairs_; }
+  [[nodiscard]] double width() const { return width_; }
+  [[nodiscard]] const Poles& poles(std::int32_t root) const { return poles_[root]; }
 
   // A quick test that finds most pairs of clusters that are too wide together, and no others.
   [[nodiscard]] bool plainly_too_wide(std::int32_t a, std::int32_t b) const {
@@ -21,12 +32,6 @@ class Diameters {
   bool try_join(std::int32_t larger, std::int32_t smaller);
 
  private:
-  // Two sites of a cluster that lie far apart. Whatever is too far from the cluster is usually so from them.
-  struct Poles {
-    double gap;
-    std::int32_t first;
-    std::int32_t second;
-  };
   struct Newcomer {
     double radius;
     std::int32_t site;
@@ -42,7 +47,6 @@ class Diameters {
   double width_;
   std::vector<Poles> poles_;                      // of each root
   std::unordered_map<std::int32_t, Ball> balls_;  // of large clusters
-  std::vector<std::int32_t> listed_;
   std::vector<Newcomer> newcomers_;
 };
 

@@ -1,6 +1,7 @@
 #include "plugins/single_linkage/driver.hpp"
 
 #include "plugins/single_linkage/limited_merges.hpp"
+#include "plugins/single_linkage/partner_lists.hpp"
 #include "plugins/single_linkage/results.hpp"
 #include "plugins/single_linkage/spanning_forest.hpp"
 #include "plugins/single_linkage/stop_rule.hpp"
@@ -68,7 +69,7 @@ Declaration declare() {
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   const kernels::PairShape shape(call);
   const bool limited = can_refuse(call, shape.rows);
-  const Index k = limited ? kLimitedNeighbors : first_neighbors(shape.columns);
+  const Index k = limited ? kPartnersInList : first_neighbors(shape.columns);
   const auto rows = static_cast<double>(shape.rows);
 
   // Measured: how many times a row searches, and the host's time and memory for it beside its list.

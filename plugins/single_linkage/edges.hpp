@@ -1,9 +1,9 @@
 // Pairs of rows, and the total order that makes the clustering unique.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
-#include "trivet/device.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::single_linkage {
@@ -23,7 +23,5 @@ struct Edge {
 };
 
 using Edges = RawVector<Edge>;
-
-void sort_edges(const Device& device, Edges& edges);
 
 }  // namespace trivet::single_linkage

@@ -6,9 +6,6 @@
 
 namespace trivet::single_linkage {
 
-// The length of each site's list. Longer lists run out less often, and cost more to find.
-inline constexpr Index kLimitedNeighbors = 16;
-
 // The merges, in any order. There may be more than limits.merges; the least of them count.
 Edges limited_merges(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
                      const Limits& limits);

@@ -21,17 +21,28 @@ class Members {
   [[nodiscard]] const std::vector<std::int32_t>& roots() const { return roots_; }
   [[nodiscard]] std::int32_t count(std::int32_t root) const { return counts_[root]; }
 
-  template <class Visit>
-  void for_each(std::int32_t root, const Visit& visit) const {
+  // Calls test(site) for a cluster's sites, until it answers false.
+  template <class Test>
+  bool all_of(std::int32_t root, const Test& test) const {
     std::int32_t site = root;
     do {
-      visit(site);
+      if (!test(site)) return false;
       site = next_[site];
     } while (site != root);
+    return true;
   }
-  void list(std::int32_t root, std::vector<std::int32_t>& sites) const {
-    sites.clear();
+  template <class Visit>
+  void for_each(std::int32_t root, const Visit& visit) const {
+    all_of(root, [&](std::int32_t site) {
+      visit(site);
+      return true;
+    });
+  }
+  [[nodiscard]] std::vector<std::int32_t> list(std::int32_t root) const {
+    std::vector<std::int32_t> sites;
+    sites.reserve(count(root));
     for_each(root, [&](std::int32_t site) { sites.push_back(site); });
+    return sites;
   }
 
   // A site that always joins the larger cluster changes its root at most log2(sites) times.

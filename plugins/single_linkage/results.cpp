@@ -4,7 +4,7 @@
 
 #include "plugins/kernels/disjoint_sets.hpp"
 #include "plugins/kernels/exact_sum.hpp"
-#include "plugins/single_linkage/collect.hpp"
+#include "plugins/single_linkage/sort_edges.hpp"
 
 namespace trivet::single_linkage {
 namespace {
@@ -84,7 +84,9 @@ void write_tree(const Edges& merges, Index rows, std::span<double> tree) {
 void write_results(const Call& call, Index rows, kernels::Metric metric, Edges merges, Index most) {
   const Phase phase(call, "results");
   const Device device = call.device();
-  if (call.wanted("edges") || call.wanted("tree") || std::ssize(merges) > most) sort_edges(device, merges);
+  if (call.wanted("edges") || call.wanted("tree") || std::ssize(merges) > most) {
+    merges = sorted_edges<Edge>(device, merges);
+  }
   merges.resize(std::min(std::ssize(merges), most));
   call.figure("clusters", rows - std::ssize(merges));
   call.figure("weight", convert_to_distances(device, metric, merges));

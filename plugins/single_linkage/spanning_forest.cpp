@@ -25,7 +25,7 @@ constexpr std::int32_t kAlone = -2;   // as a lead: no outside site is within th
 // a one.
 constexpr double kFar = 4;
 // A site that searches nearby looks this much farther than it must, which settles it for the next rounds too.
-constexpr double kReach = 1.5;
+constexpr double kReach = 2;
 
 template <class T>
 T load(T& shared) {
@@ -273,7 +273,8 @@ void join_equal_rows(const Device& device, const Sites& sites, Edges& edges) {
 
 }  // namespace
 
-Index first_neighbors(Index columns) { return columns > 0 && columns <= 4 ? 6 : 8; }
+// In the plane, many small components close on themselves unless their lists are longer.
+Index first_neighbors(Index columns) { return columns > 0 && columns <= 4 ? 6 : 4; }
 
 Edges spanning_forest(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
                       double widest) {

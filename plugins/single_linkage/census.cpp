@@ -1,0 +1,180 @@
+#include "plugins/single_linkage/census.hpp"
+
+#include <array>
+
+#include "plugins/single_linkage/collect.hpp"
+
+namespace trivet::single_linkage {
+namespace {
+
+using kernels::kTileLanes;
+
+// So many sites of a cluster are tested against every probe. Few probes pass them all and then fail.
+constexpr std::size_t kMostWitnesses = 6;
+// So many clusters go through the tiles together, and share the cost of fetching each.
+constexpr Index kTogether = 16;
+
+std::vector<std::int32_t> open_roots(const Device& device, const Clusters& clusters) {
+  return collect<std::int32_t>(device, clusters.sites().size(), [&](std::int32_t site, auto& roots) {
+    if (clusters.is_open_root(site)) roots.push_back(site);
+  });
+}
+
+std::vector<std::int32_t> a_pole_of_each(const Clusters& clusters, std::vector<std::int32_t> roots) {
+  for (std::int32_t& root : roots) root = clusters.diameters().poles(root).first;
+  return roots;
+}
+
+}  // namespace
+
+std::optional<Link> LinkFinder::link_to(std::int32_t other_root) {
+  const Diameters& diameters = clusters_.diameters();
+  Link least{.edge = {.gap = kInfinity}};
+  const bool fits = clusters_.members().all_of(other_root, [&](std::int32_t other) {
+    return all_gaps(diameters.pairs(), other, sites_, [&](std::int32_t site, double gap) {
+      if (gap <= least.edge.gap)
+        least = std::max(least, {clusters_.sites().edge(site, other, gap), site, other});
+      return --pairs_left_ >= 0 && gap <= diameters.width();
+    });
+  });
+  return fits ? std::optional(least) : std::nullopt;
+}
+
+// One request's census, as it goes through the tiles.
+class Census::Inquiry {
+ public:
+  Inquiry(const Clusters& clusters, CensusRequest request)
+      : clusters_(clusters),
+        request_(request),
+        finder_(clusters, clusters.members().list(request.root), request.most_pairs) {
+    const auto add_witness = [&](std::int32_t site) {
+      if (std::ranges::count(witnesses_, site) == 0) witnesses_.push_back(site);
+      return witnesses_.size() < kMostWitnesses;
+    };
+    add_witness(clusters.diameters().poles(request.root).first);
+    add_witness(clusters.diameters().poles(request.root).second);
+    clusters.members().all_of(request.root, add_witness);
+  }
+
+  [[nodiscard]] const std::vector<std::int32_t>& witnesses() const { return witnesses_; }
+  [[nodiscard]] bool has_given_up() const {
+    return finder_.is_used_up() || std::ssize(links_) > request_.most_links;
+  }
+
+  void consider(std::int32_t other) {
+    if (has_given_up() || !clusters_.is_open_root(other) || !clusters_.may_merge(request_.root, other))
+      return;
+    if (clusters_.plainly_too_wide(request_.root, other)) return;
+    if (const std::optional<Link> link = finder_.link_to(other)) links_.push_back(*link);
+  }
+
+  void report(std::vector<Link>& links) const {
+    if (has_given_up()) {
+      links.push_back({.site = request_.root, .other = -1});
+    } else {
+      links.insert(links.end(), links_.begin(), links_.end());
+    }
+  }
+
+ private:
+  const Clusters& clusters_;
+  CensusRequest request_;
+  LinkFinder finder_;
+  std::vector<std::int32_t> witnesses_;  // its poles first
+  std::vector<Link> links_;
+};
+
+Census::Census(const Call& call, const Clusters& clusters)
+    : call_(call),
+      clusters_(clusters),
+      roots_(open_roots(call.device(), clusters)),
+      probes_(a_pole_of_each(clusters, roots_)),
+      tiles_(clusters.diameters().pairs(), probes_, call.device()) {
+  if (clusters.diameters().pairs().points()) measure_tiles();
+}
+
+std::span<const std::int32_t> Census::probes_of(Index tile) const {
+  const auto rest = std::span(probes_).subspan(tile * kTileLanes);
+  return rest.first(std::min<std::size_t>(kTileLanes, rest.size()));
+}
+
+// A site more than radius + width from a centre is more than the width from all that lies within the radius.
+void Census::measure_tiles() {
+  const kernels::ExactTiles& centres = centres_.emplace(tiles_.centres());
+  const Diameters& diameters = clusters_.diameters();
+  reaches_.resize(kernels::tiles_for(std::ssize(probes_)));
+  call_.device().for_each(std::ssize(reaches_), [&](Index tile, int /*worker*/) {
+    std::array<double, kTileLanes * kTileLanes> gaps;
+    centres.gaps(tile / kTileLanes, probes_of(tile), gaps.data());
+    double radius = 0;
+    for (Index i = 0; i < std::ssize(probes_of(tile)); ++i) {
+      radius = std::max(radius, gaps[i * kTileLanes + tile % kTileLanes]);
+    }
+    reaches_[tile] = triangle_bound(radius, diameters.width(), diameters.pairs().columns());
+  });
+}
+
+bool Census::is_outdated() const {
+  const Index open =
+      std::ranges::count_if(roots_, [&](std::int32_t root) { return clusters_.is_open_root(root); });
+  return 4 * open < 3 * std::ssize(roots_);
+}
+
+void Census::visit_tile(Index tile, std::span<Inquiry* const> inquiries) const {
+  std::array<std::int32_t, kTogether * kMostWitnesses> witnesses;
+  std::int32_t* end = witnesses.data();
+  for (const Inquiry* inquiry : inquiries) end = std::ranges::copy(inquiry->witnesses(), end).out;
+  std::array<double, kTogether * kMostWitnesses * kTileLanes> gaps;
+  tiles_.gaps(tile, {witnesses.data(), end}, gaps.data());
+
+  const Index lanes = std::ssize(probes_of(tile));
+  const double width = clusters_.diameters().width();
+  double* widest = gaps.data();
+  for (Inquiry* inquiry : inquiries) {
+    const Index count = std::ssize(inquiry->witnesses());
+    for (Index w = 1; w < count; ++w) {
+      for (Index lane = 0; lane < lanes; ++lane)
+        widest[lane] = std::max(widest[lane], widest[w * kTileLanes + lane]);
+    }
+    for (Index lane = 0; lane < lanes; ++lane) {
+      if (widest[lane] <= width) inquiry->consider(roots_[tile * kTileLanes + lane]);
+    }
+    widest += count * kTileLanes;
+  }
+}
+
+void Census::take_together(std::span<const CensusRequest> requests, std::vector<Link>& links) const {
+  std::vector<Inquiry> inquiries;
+  std::vector<std::int32_t> poles;
+  for (const CensusRequest& request : requests) {
+    inquiries.emplace_back(clusters_, request);
+    poles.push_back(clusters_.diameters().poles(request.root).first);
+    poles.push_back(clusters_.diameters().poles(request.root).second);
+  }
+  std::array<double, 2 * kTogether * kTileLanes> to_centres;
+  std::vector<Inquiry*> near;
+  for (Index tile = 0; tile < kernels::tiles_for(std::ssize(probes_)); ++tile) {
+    if (centres_ && tile % kTileLanes == 0) centres_->gaps(tile / kTileLanes, poles, to_centres.data());
+    near.clear();
+    for (std::size_t i = 0; i < inquiries.size(); ++i) {
+      const double* gaps = &to_centres[2 * i * kTileLanes + tile % kTileLanes];
+      if (centres_ && std::max(gaps[0], gaps[kTileLanes]) > reaches_[tile]) continue;
+      if (!inquiries[i].has_given_up()) near.push_back(&inquiries[i]);
+    }
+    if (!near.empty()) visit_tile(tile, near);
+  }
+  for (const Inquiry& inquiry : inquiries) inquiry.report(links);
+}
+
+std::vector<Link> Census::take(std::span<const CensusRequest> requests) const {
+  const Range share = call_.communicator().share(std::ssize(requests));
+  const auto take_part = [&](Index part, std::vector<Link>& links) {
+    call_.check_stop();
+    const Index begin = share.begin + part * kTogether;
+    take_together(requests.subspan(begin, std::min(kTogether, share.end - begin)), links);
+  };
+  const Index parts = (share.size() + kTogether - 1) / kTogether;
+  return call_.communicator().all_gather(collect<Link>(call_.device(), parts, take_part, 1));
+}
+
+}  // namespace trivet::single_linkage

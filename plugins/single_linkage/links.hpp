@@ -1,0 +1,49 @@
+// The merges that are still open to closed clusters.
+//
+// A cluster that has nearly reached the width fits with few of the many around it, and its sites' lists fill
+// with refusals. Once those have cost about as much as a census would, it is closed: its least pair with each
+// cluster that fits is written down as a link, and its sites neither search nor are found again.
+#pragma once
+
+#include <queue>
+#include <unordered_map>
+
+#include "plugins/single_linkage/census.hpp"
+
+namespace trivet::single_linkage {
+
+class Links {
+ public:
+  Links(const Call& call, Clusters& clusters, double widest)
+      : call_(call), clusters_(clusters), widest_(widest) {}
+
+  [[nodiscard]] bool empty() const { return heap_.empty(); }
+  [[nodiscard]] const Link& least() const { return heap_.top(); }
+  void drop_least() { heap_.pop(); }
+
+  // Notes that these sites are about to search again, and closes the clusters for which that is better.
+  void close_instead_of_searching(std::span<const std::int32_t> sites);
+  // Merges two clusters that fit. If either is closed, so is the result.
+  void merge(std::int32_t root, std::int32_t other);
+
+ private:
+  struct Account {
+    Index searches = 0;  // since the cluster's first refusal
+    Index due = 0;       // for the next census
+  };
+
+  std::vector<CensusRequest> count_searches(std::span<const std::int32_t> sites);
+  void add(const Link& link);
+  std::vector<std::int32_t> take_partners(std::int32_t root);
+
+  Call call_;
+  Clusters& clusters_;
+  double widest_;
+  std::optional<Census> census_;
+  std::priority_queue<Link> heap_;
+  std::unordered_map<std::int32_t, Account> accounts_;  // of open clusters
+  // For a closed cluster, a site of each open one that may fit with it. No entry means none.
+  std::unordered_map<std::int32_t, std::vector<std::int32_t>> partners_;
+};
+
+}  // namespace trivet::single_linkage

@@ -1,0 +1,91 @@
+#include "plugins/single_linkage/partner_lists.hpp"
+
+#include <cmath>
+
+#include "plugins/single_linkage/collect.hpp"
+
+namespace trivet::single_linkage {
+namespace {
+
+// A search that knows how far to look is much quicker. It looks this many times as far as the horizon.
+constexpr double kReach = 1.25;
+
+}  // namespace
+
+PartnerLists::PartnerLists(const Device& device, Clusters& clusters, double widest)
+    : device_(device),
+      clusters_(clusters),
+      widest_(widest),
+      lists_(clusters.sites().nearest_of_all(kPartnersInList, widest)),
+      used_(clusters.sites().size()),
+      next_gaps_(used_.size()) {
+  for_all(device, std::ssize(used_),
+          [&](std::int32_t site) { next_gaps_[site] = lists_.gaps[entry(site, 0)]; });
+}
+
+void PartnerLists::advance(std::int32_t site) {
+  const std::int32_t root = clusters_.root(site);
+  Index place = used_[site];
+  while (!has_run_out(site, place) && !clusters_.may_merge(root, cluster_at(site, place))) ++place;
+  used_[site] = static_cast<std::uint8_t>(place);
+  next_gaps_[site] = lists_.gaps[entry(site, place)];
+}
+
+bool PartnerLists::is_stale(std::int32_t site, std::vector<Refusal>& refusals) const {
+  const std::int32_t root = clusters_.root(site);
+  Index live = 0;
+  std::int32_t tested = root;
+  bool fits = false;
+  for (Index place = used_[site]; !has_run_out(site, place); ++place) {
+    const std::int32_t other = cluster_at(site, place);
+    if (!clusters_.may_merge(root, other)) continue;
+    if (other != tested) {
+      tested = other;
+      fits = !clusters_.plainly_too_wide(root, other);
+      if (!fits) refusals.push_back({root, other});
+    }
+    if (fits && ++live > kPartnersInList / 2) return false;
+  }
+  return true;
+}
+
+void PartnerLists::append_candidates(std::int32_t site, double horizon,
+                                     std::vector<Candidate>& candidates) const {
+  const std::int32_t root = clusters_.root(site);
+  std::int32_t latest = root;  // the first pair with a cluster settles the matter
+  for (std::int32_t place = used_[site]; lists_.gaps[entry(site, place)] <= horizon; ++place) {
+    const std::int32_t other = lists_.sites[entry(site, place)];
+    const double gap = lists_.gaps[entry(site, place)];
+    const Edge edge = other >= 0 ? clusters_.sites().edge(site, other, gap) : Edge{gap, -1, -1};
+    if (has_run_out(site, place)) {
+      candidates.push_back({edge, site, Candidate::kEnd, place});
+      return;
+    }
+    if (clusters_.root(other) == latest || !clusters_.may_merge(root, clusters_.root(other))) continue;
+    latest = clusters_.root(other);
+    candidates.push_back({edge, site, other, place + 1});
+  }
+}
+
+void PartnerLists::refill(std::span<const std::int32_t> sites, double horizon) {
+  if (sites.empty()) return;
+  std::vector<double> limits;
+  for (const std::int32_t site : sites) {
+    // A site that found nothing nearby looks everywhere, so that it does not creep across a wide void.
+    limits.push_back(has_run_out(site, 0) ? widest_ : std::min(widest_, kReach * horizon));
+  }
+  const NeighborLists found = clusters_.sites().nearest(
+      {.sites = sites, .k = kPartnersInList, .limits = limits, .partners = clusters_.partners(sites)});
+  for_all(device_, std::ssize(sites), [&](std::int32_t q) {
+    const std::int32_t site = sites[q];
+    lists_.copy_list(site, found, q);
+    const double unreached = limits[q] < widest_ ? std::nextafter(limits[q], kInfinity) : kInfinity;
+    for (Index place = 0; place < kPartnersInList; ++place) {
+      if (has_run_out(site, place)) lists_.gaps[entry(site, place)] = unreached;
+    }
+    used_[site] = 0;
+    next_gaps_[site] = lists_.gaps[entry(site, 0)];
+  });
+}
+
+}  // namespace trivet::single_linkage
