@@ -118,16 +118,19 @@ Estimate estimate(const Call& call, const Costs& costs) {
   // What a start and its swaps measure, in passes over all pairs; and the driver's work on a site in a step.
   constexpr double kPasses = 4;
   constexpr double kSiteSeconds = 15e-9;
+  constexpr double kHaversineCost = 6;
   constexpr Index kBytesPerRow = 200;
   const kernels::PairShape shape(call);
   const std::vector<Index> values = call.list<Index>("k");
   const auto rows = static_cast<double>(shape.rows);
   const auto columns = static_cast<double>(shape.columns);
-  const kernels::Metric metric = kernels::metric_named(call.text("metric"));
-  const bool grid =
-      shape.columns > 0 && (metric == kernels::Metric::kEuclidean || metric == kernels::Metric::kCosine);
-  const double exact = costs.exact_pair + columns * costs.exact_column;
-  const double pair = grid ? costs.grid_pair + columns * costs.grid_column : exact;
+  const std::string metric = call.text("metric");
+  const double exact =
+      costs.exact_pair * (metric == "haversine" ? kHaversineCost : 1) + columns * costs.exact_column;
+  const bool grid = metric == "euclidean" || metric == "cosine";
+  const double pair = shape.columns == 0 ? costs.given_pair
+                      : grid             ? costs.grid_pair + columns * costs.grid_column
+                                         : exact;
   const double pairs = rows * rows / call.communicator().ranks();
   double seconds = 0;
   for (const Index k : values) {

@@ -15,7 +15,8 @@ struct Costs {
   double grid_column;
   double exact_pair;
   double exact_column;
-  double step;  // for any addition or exchange of a medoid
+  double given_pair;  // for a given distance
+  double step;        // for any addition or exchange of a medoid
 };
 
 Declaration declare();

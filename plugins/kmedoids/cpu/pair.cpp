@@ -7,10 +7,11 @@ namespace {
 Estimate estimate(const Call& call) {
   // Fitted on Zen 5 with AVX-512.
   const double workers = call.workers();
-  return kmedoids::estimate(call, {.grid_pair = 0.15e-9 / workers,
-                                   .grid_column = 0.005e-9 / workers,
+  return kmedoids::estimate(call, {.grid_pair = 0.08e-9 / workers,
+                                   .grid_column = 0.003e-9 / workers,
                                    .exact_pair = 0.3e-9 / workers,
                                    .exact_column = 0.03e-9 / workers,
+                                   .given_pair = 2.5e-9 / workers,
                                    .step = 2e-6});
 }
 

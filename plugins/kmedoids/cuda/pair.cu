@@ -134,12 +134,19 @@ class CudaKernels : public Kernels {
   Buffer<double> gaps_{gpu_, problem_.size()};
 };
 
+// The points as given, in float64 and on the grid, or the distances; and each site's terms and bounds.
+Index least_device_bytes(const Call& call) {
+  const kernels::PairShape shape(call);
+  return shape.rows * (256 + 18 * shape.columns + (shape.columns == 0 ? 4 * shape.rows : 0));
+}
+
 std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) {
   const Gpu gpu(call.device());
   {
     const Phase start(call, "start");
     load_kernels();
   }
+  gpu.reserve(least_device_bytes(call));
   const kernels::Pairs& sites = problem.sites();
   if (const auto& points = sites.points()) {
     Buffer<double2> cells = upload_rows(call, gpu, sites, *points);
@@ -154,8 +161,7 @@ std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) 
 Estimate estimate(const Call& call) {
   Estimate result = kmedoids::estimate(call, {});
   result.seconds = kInfinity;
-  const kernels::PairShape shape(call);
-  result.device_bytes = shape.rows * (256 + 18 * shape.columns + (shape.columns == 0 ? 4 * shape.rows : 0));
+  result.device_bytes = least_device_bytes(call);
   return result;
 }
 
