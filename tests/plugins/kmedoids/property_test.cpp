@@ -121,12 +121,19 @@ TEST_P(KMedoidsProperty, WideRowsStoredOrNot) {
 
 TEST_P(KMedoidsProperty, ATableThatDoesNotFit) { expect_reference(blobs(600, 3, 4), 12, 1000); }
 
-TEST_P(KMedoidsProperty, FarOutliersAndHugeOffsets) {
-  Cloud cloud = blobs(400, 3, 5);
-  cloud.cells[0] = 4e7;
-  cloud.cells[700] = -3e7;
-  expect_reference(cloud, 6);
-  cloud = blobs(300, 2, 6);
+// The farther the outliers, the coarser the grid: first it misorders the best candidates, then all of them.
+TEST_P(KMedoidsProperty, FarOutliers) {
+  for (const double far : {1e4, 1e5, 1e6, 4e7}) {
+    for (Cloud cloud : {blobs(220, 3, 5), blobs(220, 96, 6), blobs(220, 48, 7, "chebyshev")}) {
+      cloud.cells[0] = far;
+      cloud.cells[601] = -far;
+      expect_reference(cloud, 6);
+    }
+  }
+}
+
+TEST_P(KMedoidsProperty, HugeOffsets) {
+  Cloud cloud = blobs(300, 2, 6);
   for (double& cell : cloud.cells) cell = (cell + 1e12) * 0x1p300;
   expect_reference(cloud, 4);
 }
