@@ -15,7 +15,7 @@ struct Packet {
   std::span<const std::int32_t> rows;  // of `points`
   Index k = 1;
   const double* limits = nullptr;        // for each of these queries; null: none
-  const Admission* admission = nullptr;  // null: every site is admitted
+  const Admission* admission = nullptr;  // given if the queries are sites; null: every site is admitted
   Index first = 0;                       // the number by which `admission` knows the first of these queries
 
   [[nodiscard]] Index size() const { return std::ssize(rows); }

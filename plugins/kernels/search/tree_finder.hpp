@@ -5,7 +5,7 @@
 
 namespace trivet::kernels {
 
-inline constexpr std::int32_t kTreeLeafSites = 16;
+inline constexpr std::int32_t kTreeLeafSites = 32;
 
 // Narrower points are padded with zeros, which change no gap.
 template <std::size_t kWidth>

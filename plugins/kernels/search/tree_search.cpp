@@ -9,109 +9,13 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "plugins/kernels/search/lanes-inl.hpp"
+#include "plugins/kernels/search/lane_lists-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
 namespace {
 
-using RealTag = hn::CappedTag<double, 8>;
-using IntegerTag = hn::RebindToSigned<RealTag>;
-using Reals = hn::Vec<RealTag>;
-using Integers = hn::Vec<IntegerTag>;
-using Lanes = hn::Mask<RealTag>;
-constexpr RealTag kReal;
-constexpr IntegerTag kInteger;
-constexpr Index kLanes = hn::MaxLanes(kReal);
-template <class T>
-using PerLane = std::array<T, kLanes>;
-
-// The shortlists of the lanes' queries. Short ones are kept sorted in vectors, and take a site in one sweep
-// with no branch. A sweep costs k steps where a heap costs log k for each lane, so long ones are heaps.
-class LaneLists {
- public:
-  explicit LaneLists(Index k) : k_(k), sorted_(k <= 16 * kLanes ? 2 * k * kLanes : 0) {}
-
-  // `found` has k places for each lane in use.
-  void start(std::span<Neighbor> found, Reals limits) {
-    found_ = found;
-    hn::StoreU(limits, kReal, worst_.data());
-    if (in_heaps()) {
-      for (Index lane = 0; lane * k_ < std::ssize(found_); ++lane) heap(lane).clear(worst_[lane]);
-      return;
-    }
-    for (Index place = 0; place < k_; ++place) {
-      store(place, hn::BitCast(kInteger, limits), hn::Set(kInteger, Neighbor::none().tag));
-    }
-  }
-
-  [[nodiscard]] Reals worst() const {
-    return in_heaps() ? hn::LoadU(kReal, worst_.data()) : hn::BitCast(kReal, gaps_at(k_ - 1));
-  }
-
-  HWY_INLINE void offer(Reals gaps, Lanes lanes, std::int64_t tag) {
-    if (in_heaps()) {
-      offer_to_heaps(gaps, lanes, tag);
-      return;
-    }
-    const Integers never = hn::Set(kInteger, INT64_MAX);
-    const Integers gap = hn::IfThenElse(hn::RebindMask(kInteger, lanes), hn::BitCast(kInteger, gaps), never);
-    const Integers just_less = gap - hn::Set(kInteger, 1);
-    const Integers tags = hn::Set(kInteger, tag);
-    // Each place keeps what it has, unless the site precedes it: then it takes the site, or what the place
-    // before it had if the site precedes that too.
-    Integers moving_gap = gap;
-    Integers moving_tag = tags;
-    std::int64_t* place = sorted_.data();
-    for (const std::int64_t* end = place + 2 * k_ * kLanes; place != end; place += 2 * kLanes) {
-      const Integers old_gap = hn::Load(kInteger, place);
-      const Integers old_tag = hn::Load(kInteger, place + kLanes);
-      const auto precedes = hn::IfThenElse(tags < old_tag, just_less, gap) < old_gap;
-      hn::Store(hn::IfThenElse(precedes, moving_gap, old_gap), kInteger, place);
-      hn::Store(hn::IfThenElse(precedes, moving_tag, old_tag), kInteger, place + kLanes);
-      moving_gap = hn::IfThenElse(precedes, old_gap, gap);
-      moving_tag = hn::IfThenElse(precedes, old_tag, tags);
-    }
-  }
-
-  void finish() {
-    for (Index lane = 0; lane * k_ < std::ssize(found_); ++lane) {
-      if (in_heaps()) {
-        heap(lane).sort();
-        continue;
-      }
-      for (Index place = 0; place < k_; ++place) {
-        found_[lane * k_ + place] = {sorted_[2 * place * kLanes + lane],
-                                     sorted_[(2 * place + 1) * kLanes + lane]};
-      }
-    }
-  }
-
- private:
-  [[nodiscard]] bool in_heaps() const { return sorted_.size() == 0; }
-  [[nodiscard]] Shortlist heap(Index lane) const { return Shortlist(found_.subspan(lane * k_, k_)); }
-  [[nodiscard]] Integers gaps_at(Index place) const {
-    return hn::Load(kInteger, &sorted_[2 * place * kLanes]);
-  }
-  void store(Index place, Integers gaps, Integers tags) {
-    hn::Store(gaps, kInteger, &sorted_[2 * place * kLanes]);
-    hn::Store(tags, kInteger, &sorted_[(2 * place + 1) * kLanes]);
-  }
-
-  HWY_NOINLINE void offer_to_heaps(Reals gaps, Lanes lanes, std::int64_t tag) {
-    PerLane<std::int64_t> gap_bits;
-    hn::StoreU(hn::BitCast(kInteger, gaps), kInteger, gap_bits.data());
-    for (std::uint32_t left = bits_of(kReal, lanes); left != 0; left &= left - 1) {
-      const int lane = std::countr_zero(left);
-      if (heap(lane).offer({gap_bits[lane], tag})) worst_[lane] = heap(lane).worst().gap();
-    }
-  }
-
-  Index k_;
-  Buffer<std::int64_t> sorted_;  // for each place, a vector of gaps and one of tags
-  std::span<Neighbor> found_;
-  PerLane<double> worst_{};  // of the heaps
-};
+using namespace tree_lanes;
 
 template <Norm kNorm, std::size_t kWidth>
 class LaneSearch {
@@ -120,14 +24,12 @@ class LaneSearch {
       : tree_(tree), packet_(packet), lists_(packet.k) {}
 
   void run(std::span<Neighbor> found) {
-    // Gathered first, so that the cache misses overlap.
     const Index padded = (packet_.size() + kLanes - 1) / kLanes * kLanes;
-    std::vector<double> columns((kWidth + 1) * padded);
-    for (Index query = 0; query < packet_.size(); ++query) {
-      for (Index c = 0; c < packet_.points->columns(); ++c)
-        columns[c * padded + query] = (*packet_.points)(packet_.rows[query], c);
-      columns[kWidth * padded + query] = packet_.limit(query) + 0.0;
-    }
+    const std::vector<double> columns = gather(padded);
+    KdBox<double, kWidth> everywhere;
+    everywhere.low.fill(-kInfinity);
+    everywhere.high.fill(kInfinity);
+    path_ = {{0, everywhere}};
     for (Index first = 0; first < packet_.size(); first += kLanes) {
       const Index count = std::min(kLanes, packet_.size() - first);
       for (std::size_t c = 0; c < kWidth; ++c) at_[c] = hn::LoadU(kReal, &columns[c * padded + first]);
@@ -135,7 +37,7 @@ class LaneSearch {
                    hn::LoadU(kReal, &columns[kWidth * padded + first]));
       if (packet_.admission != nullptr) load_rules(packet_.first + first, count);
       update_reach();
-      visit(0, hn::FirstN(kReal, count));
+      search_outward(hn::FirstN(kReal, count));
       lists_.finish();
     }
   }
@@ -143,6 +45,65 @@ class LaneSearch {
  private:
   // Below this many sites, the lanes stay together even where they would start with different children.
   static constexpr std::int32_t kLeastSitesToPart = 256;
+
+  // A node, and the part of space that its ancestors' cuts leave to it.
+  struct Cell {
+    Index node;
+    KdBox<double, kWidth> bounds;
+  };
+
+  // The queries column by column, and then their limits. Done for all at once, the cache misses overlap.
+  [[nodiscard]] std::vector<double> gather(Index padded) const {
+    std::vector<double> columns((kWidth + 1) * padded);
+    for (Index query = 0; query < packet_.size(); ++query) {
+      for (Index c = 0; c < packet_.points->columns(); ++c) {
+        columns[c * padded + query] =
+            packet_.admission != nullptr
+                ? tree_.sites[packet_.admission->site_of(packet_.first + query)].at[c]
+                : (*packet_.points)(packet_.rows[query], c);
+      }
+      columns[kWidth * padded + query] = packet_.limit(query) + 0.0;
+    }
+    return columns;
+  }
+
+  // How far each lane is from leaving the cell along an axis; negative outside it.
+  [[nodiscard]] HWY_INLINE Reals depth_in(const Cell& cell) const {
+    Reals depth = hn::Set(kReal, kInfinity);
+    for (std::size_t c = 0; c < kWidth; ++c) {
+      depth = hn::Min(depth, hn::Min(at_[c] - hn::Set(kReal, cell.bounds.low[c]),
+                                     hn::Set(kReal, cell.bounds.high[c]) - at_[c]));
+    }
+    return depth;
+  }
+
+  // Makes the path end at the smallest cell that holds all lanes. It is seldom far from the last one.
+  void move_path_to(Lanes lanes) {
+    while (!hn::AllFalse(kReal, hn::And(lanes, depth_in(path_.back()) < hn::Zero(kReal)))) path_.pop_back();
+    while (!tree_.tree[path_.back().node].is_leaf()) {
+      Cell cell = path_.back();
+      const KdNode& node = tree_.tree[cell.node];
+      const Lanes high = hn::And(lanes, at_[node.axis] >= hn::Set(kReal, node.cut));
+      const bool any_high = !hn::AllFalse(kReal, high);
+      if (any_high && !hn::AllFalse(kReal, hn::AndNot(high, lanes))) return;
+      cell.node = node.low + any_high;
+      (any_high ? cell.bounds.low : cell.bounds.high)[node.axis] = node.cut;
+      path_.push_back(cell);
+    }
+  }
+
+  // Searches that cell, and then the siblings along the path, until no lane can reach out of the cell: a site
+  // of another cell differs from it by at least its depth in some column.
+  void search_outward(Lanes lanes) {
+    move_path_to(lanes);
+    try_to_visit(path_.back().node, lanes);
+    for (std::size_t level = path_.size() - 1; level > 0; --level) {
+      lanes = hn::And(lanes, accumulate_lanes<kNorm>(hn::Zero(kReal), depth_in(path_[level])) <= reach_);
+      if (hn::AllFalse(kReal, lanes)) return;
+      const Index low = tree_.tree[path_[level - 1].node].low;
+      try_to_visit(path_[level].node == low ? low + 1 : low, lanes);
+    }
+  }
 
   void load_rules(Index first, Index count) {
     const Partners& partners = packet_.admission->partners();
@@ -247,7 +208,8 @@ class LaneSearch {
   const PointTree<kWidth>& tree_;
   const Packet& packet_;
   LaneLists lists_;
-  Index first_ = 0;  // the first lane's query, as the admission numbers it
+  std::vector<Cell> path_;  // from the root
+  Index first_ = 0;         // the first lane's query, as the admission numbers it
 };
 
 template <std::size_t kWidth>
