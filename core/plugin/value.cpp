@@ -78,7 +78,8 @@ Value Value::sparse(Index rows, Index columns, Index entries) {
 }
 
 Value Value::table_of(Index rows, std::vector<TableColumn> columns) {
-  return {.kind = TRIVET_TABLE, .rows = rows, .columns = std::ssize(columns), .table = std::move(columns)};
+  const Index count = std::ssize(columns);
+  return {.kind = TRIVET_TABLE, .rows = rows, .columns = count, .table = std::move(columns)};
 }
 
 Index Value::cell_count() const {

@@ -108,10 +108,11 @@ void bind_distances(Binding& binding, const Argument& argument, const Source& so
                     const files::Control& control) {
   const Value& value = source.data.value();
   const bool one_column = source.is_input && !argument.reference.part.empty();
+  const bool has_options = source.id || !source.columns.empty() || !source.excluded.empty();
   if (value.kind == TRIVET_SPARSE) refuse_form(argument, "distances", nature_of(value));
   if (!has_columns(value)) {
     binding.value = value;
-  } else if (one_column || value.kind == TRIVET_TABLE) {
+  } else if (one_column || value.kind == TRIVET_TABLE || (has_options && value.rows != value.columns)) {
     const ColumnChoice choice = columns_for(argument, source, nullptr);
     binding.value = table_of_value(source.data.name, numbers_of(*source.data.table, choice.used, control))
                         ->distances(control);

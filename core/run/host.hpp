@@ -26,6 +26,7 @@ struct DeviceName {
   int ordinal = 0;
   int threads = 1;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a null pointer in the comparison with 0
   auto operator<=>(const DeviceName&) const = default;
 };
 

@@ -151,6 +151,8 @@ TEST_F(Data, DistancesAreSquareOrCondensedAndLoseRowsWithTheirColumns) {
   EXPECT_EQ(saved("distances", "--distances condensed.csv --weights w.csv --missing drop"), dropped);
   EXPECT_EQ(saved("centers", "--distances square.csv --weights w.csv --missing drop"),
             "row,id,cluster,size\n0,a,0,1\n2,c,1,1\n");
+  write("numbered.csv", "17,0,1.5\n23,1.5,0\n");
+  EXPECT_EQ(saved("next", "--distances numbered.csv --id 0"), "next,next_id\n1,23\nNA,NA\n");
   trivet("probe --distances condensed.csv --weights w.csv --missing drop --save distances=d.npy");
   EXPECT_EQ(saved("next", "--distances d.npy --missing drop"), "next\n2\nNA\nNA\n");
 }
