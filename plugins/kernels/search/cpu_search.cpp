@@ -11,7 +11,7 @@ namespace trivet::kernels {
 namespace {
 
 // Building an index costs about as much as this many scans of the points.
-constexpr Index kMostScannedQueries = 12;
+constexpr Index kMostScannedQueries = 16;
 
 std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, Index queries) {
   if (points.rows() > kMostIndexedRows) {
@@ -31,7 +31,7 @@ double core_seconds(const SearchShape& shape) {
   const auto columns = static_cast<double>(shape.columns);
   const auto queries = static_cast<double>(shape.queries);
   const auto k = static_cast<double>(shape.k);
-  if (shape.queries <= kMostScannedQueries) return queries * rows * (3e-9 + 3e-10 * columns);
+  if (shape.queries <= kMostScannedQueries) return queries * rows * (2e-9 + 1.5e-10 * columns);
   if (shape.columns <= kMostTreeColumns)
     return rows * 8e-8 + queries * (5e-8 + 2e-8 * k) * std::max(1.0, columns - 1);
   const double scored = std::min(rows, std::max(2e4, rows / 3));

@@ -6,7 +6,7 @@
 
 namespace trivet::kernels {
 
-// Arranges nothing, and measures every pair. It has no sites.
+// Arranges nothing, and looks at every pair. It has no sites.
 std::unique_ptr<SearchIndex> make_scan_index(const Points& points);
 // Merges equal rows into sites, and searches those with a Finder.
 std::unique_ptr<SearchIndex> make_site_index(const Call& call, const Points& points);

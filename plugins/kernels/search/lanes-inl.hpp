@@ -25,6 +25,11 @@ HWY_INLINE V accumulate_lanes(V total, V difference) {
   return hn::Max(total, hn::Abs(difference));
 }
 
+template <Norm kNorm, class D>
+HWY_INLINE double total_of_lanes(D d, hn::Vec<D> totals) {
+  return hn::GetLane(kNorm == Norm::kMax ? hn::MaxOfLanes(d, totals) : hn::SumOfLanes(d, totals));
+}
+
 // The difference between each lane's coordinate and the nearest one from `low` to `high`.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> outside(D d, hn::Vec<D> at, T low, T high) {

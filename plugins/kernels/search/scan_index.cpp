@@ -48,20 +48,18 @@ class ScanIndex final : public SearchIndex {
     const auto list = [k](std::vector<Neighbor>& places, Index query) {
       return Shortlist(std::span(places).subspan(query * k, k));
     };
-    call.device().for_ranges(points_.rows(), kCellsPerTask / (points_.columns() + 8) + 4,
-                             [&](Range range, int worker) {
-                               call.check_stop();
-                               lists[worker].resize(count * k, Neighbor::none());
-                               std::vector<Pair> pairs(range.size());
-                               for (std::int32_t query = 0; query < count; ++query) {
-                                 for (Index i = 0; i < range.size(); ++i)
-                                   pairs[i] = {query, static_cast<std::int32_t>(range.begin + i)};
-                                 measure(wide, points_, pairs);
-                                 const Shortlist best = list(lists[worker], query);
-                                 for (const Pair& pair : pairs)
-                                   best.offer(Neighbor::at(pair.gap, pair.row, 0));
-                               }
-                             });
+    const auto scan_rows = [&](Range rows, int worker) {
+      call.check_stop();
+      lists[worker].resize(count * k, Neighbor::none());
+      std::vector<Pair> pairs;
+      for (std::int32_t query = 0; query < count; ++query) {
+        list_near_rows(wide, query, points_, rows, list(lists[worker], query).worst().gap(), pairs);
+      }
+      measure(wide, points_, pairs);
+      for (const Pair& pair : pairs)
+        list(lists[worker], pair.query).offer(Neighbor::at(pair.gap, pair.row, 0));
+    };
+    call.device().for_ranges(points_.rows(), kCellsPerTask / (points_.columns() + 8) + 8, scan_rows);
     std::vector<Neighbor> found(count * k, Neighbor::none());
     for (const std::vector<Neighbor>& places : lists) {
       for (Index i = 0; i < std::ssize(places); ++i) list(found, i / k).offer(places[i]);

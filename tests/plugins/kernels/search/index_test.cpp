@@ -30,12 +30,13 @@ TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
       const Nearest expected = plain_nearest(metric, cloud, &asked, k);
       const Points queries = points_of(asked, metric);
       on_each_simd_target([&] {
-        const auto index =
-            kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
-        Nearest found{std::vector<Index>(asked.rows() * k), std::vector<double>(asked.rows() * k)};
-        index->nearest_rows(call_, {&queries, {0, asked.rows()}, k}, found.rows, found.distances);
-        ASSERT_EQ(found.rows, expected.rows);
-        ASSERT_EQ(found.distances, expected.distances);
+        for (const Index expected_queries : {Index{1}, kernels::kManyQueries}) {
+          const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), expected_queries);
+          Nearest found{std::vector<Index>(asked.rows() * k), std::vector<double>(asked.rows() * k)};
+          index->nearest_rows(call_, {&queries, {0, asked.rows()}, k}, found.rows, found.distances);
+          ASSERT_EQ(found.rows, expected.rows);
+          ASSERT_EQ(found.distances, expected.distances);
+        }
       });
     }
   }
