@@ -11,7 +11,7 @@ namespace trivet::kernels {
 namespace {
 
 // Building an index costs about as much as this many scans of the points.
-constexpr Index kMostScannedQueries = 16;
+constexpr Index kMostScannedQueries = 64;
 
 std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, Index queries) {
   if (points.rows() > kMostIndexedRows) {
@@ -44,7 +44,7 @@ Estimate estimate(const Call& call, const SearchShape& shape) {
   const Index per_row = shape.queries <= kMostScannedQueries
                             ? 0
                             : 100 + shape.columns * (shape.columns > kMostByteDotColumns ? 2 : 1);
-  const Index per_worker = (Index{8} << 20) + 16 * kMostScannedQueries * shape.k + 512 * shape.columns;
+  const Index per_worker = (Index{8} << 20) + 512 * shape.k + 512 * shape.columns;
   return {.seconds = core_seconds(shape) / call.workers(),
           .bytes = shape.rows * per_row + 16 * shape.queries + call.workers() * per_worker};
 }

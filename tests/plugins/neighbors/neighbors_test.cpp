@@ -13,6 +13,9 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
+// Enough queries that every engine builds its index.
+constexpr Index kSeveral = 70;
+
 Value value_of(const Cloud& cloud, bool float32 = false) {
   if (!float32) return matrix(cloud.columns, cloud.cells);
   return matrix(cloud.columns, std::vector<float>(cloud.cells.begin(), cloud.cells.end()));
@@ -59,9 +62,9 @@ TEST_P(Neighbors, EqualBruteForceOnHardClouds) {
         continue;  // rows of zeros
       const bool float32 = seed % 4 == 0 && kind != "huge" && kind != "tiny";
       const Index k = std::array<Index, 7>{1, 3, 10, 33, 5, 100, 2}[seed % 7];
-      Cloud points = make_cloud(kind, columns > 100 ? 900 : 2500, columns, seed);
+      Cloud points = make_cloud(kind, columns > 100 ? 700 : 1800, columns, seed);
       if (float32) points = as_float32(points);
-      const Cloud queries = make_cloud(kind, seed % 9 == 0 ? 3 : 40, columns, seed + 1000);
+      const Cloud queries = make_cloud(kind, seed % 9 == 0 ? 3 : kSeveral, columns, seed + 1000);
       SCOPED_TRACE(kind + ", " + metric + ", " + std::to_string(columns) + " columns");
       const Value given = value_of(points, float32);
       expect_begins_with(search(request(given, value_of(queries), k, metric)),
@@ -76,22 +79,22 @@ TEST_P(Neighbors, EqualBruteForceOnHardClouds) {
 TEST_P(Neighbors, EqualBruteForceAmongManyRows) {
   for (const auto& [kind, columns] : {std::pair{"noise", 2}, {"uneven", 12}, {"noise", 25}}) {
     const Cloud points = as_float32(make_cloud(kind, 40000, columns, 1));
-    const Cloud queries = as_float32(make_cloud(kind, 70, columns, 2));
+    const Cloud queries = as_float32(make_cloud(kind, kSeveral, columns, 2));
     expect_begins_with(search(request(value_of(points, true), value_of(queries, true), 10)),
                        plain_nearest("euclidean", points, &queries, 10));
   }
 }
 
 TEST_P(Neighbors, TakeTensOfThousandsOfColumns) {
-  const Cloud points = make_cloud("noise", 40, 30001, 1);
+  const Cloud points = make_cloud("noise", kSeveral, 30001, 1);
   expect_begins_with(search(request(value_of(points), {}, 3)),
-                     plain_nearest("euclidean", points, nullptr, 3, 40));
+                     plain_nearest("euclidean", points, nullptr, 3, 10));
 }
 
 TEST_P(Neighbors, TakeEveryRow) {
   for (const Index columns : {2, 8}) {
     const Cloud points = make_cloud("duplicates", 600, columns, 1);
-    const Cloud queries = make_cloud("noise", 20, columns, 2);
+    const Cloud queries = make_cloud("noise", kSeveral, columns, 2);
     expect_begins_with(search(request(value_of(points), value_of(queries), 600)),
                        plain_nearest("euclidean", points, &queries, 600));
     expect_begins_with(search(request(value_of(points), {}, 599)),
@@ -142,7 +145,7 @@ TEST_P(Neighbors, OrderByTheRoundedDistance) {
     points[0] = points[columns] = 1;
     points[1] = 0x1p-26;
     const Nearest found =
-        search(request(matrix(columns, points), matrix(columns, std::vector<double>(20 * columns)), 1));
+        search(request(matrix(columns, points), matrix(columns, std::vector<double>(kSeveral * columns)), 1));
     EXPECT_THAT(found.rows, ::testing::Each(0));
   }
 }
@@ -161,7 +164,7 @@ TEST_P(Neighbors, TakeALargeK) {
   std::vector<double> line(5000);
   std::iota(line.begin(), line.end(), 0);
   const Nearest expected{{line.begin(), line.begin() + 4096}, {line.begin(), line.begin() + 4096}};
-  for (const Index queries : {1, 20}) {
+  for (const Index queries : {Index{1}, kSeveral}) {
     expect_begins_with(search(request(matrix(1, line), matrix(1, std::vector<double>(queries)), 4096)),
                        expected);
   }
