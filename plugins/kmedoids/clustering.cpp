@@ -83,7 +83,7 @@ Move Clustering::score(Site candidate, std::span<const double> gaps) const {
   std::int32_t cheapest = 0;
   for (std::int32_t slot = 1; slot < std::ssize(costs); ++slot) {
     const auto order = costs[slot] <=> costs[cheapest];
-    if (order == 0 ? medoid_rows_[slot] < medoid_rows_[cheapest] : order < 0) cheapest = slot;
+    if (std::is_eq(order) ? medoid_rows_[slot] < medoid_rows_[cheapest] : std::is_lt(order)) cheapest = slot;
   }
   return {shared - costs[cheapest], candidate, cheapest, -problem_.lowest_row(candidate)};
 }

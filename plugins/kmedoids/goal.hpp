@@ -24,7 +24,7 @@ struct Move {
 
   [[nodiscard]] bool beats(const Move& other) const {
     const auto order = gain <=> other.gain;
-    return order == 0 ? priority > other.priority : order > 0;
+    return std::is_eq(order) ? priority > other.priority : std::is_gt(order);
   }
 };
 

@@ -130,7 +130,7 @@ void Solver::restart(Solution& best) {
   const Index k = std::ssize(best.medoids);
   for (Index restart = 1; restart < call_.integer("restarts") && !build_is_optimal(k); ++restart) {
     Solution next = std::move(improve(std::array{random_start(k, restart)}).front());
-    if (next.loss < best.loss) best = std::move(next);
+    if ((next.loss - best.loss).sign() < 0) best = std::move(next);
   }
 }
 

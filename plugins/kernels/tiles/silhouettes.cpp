@@ -45,11 +45,12 @@ struct Stacks {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, [&](std::int32_t a, std::int32_t b) {
       const std::strong_ordering clusters = by_cluster(a, b);
-      return clusters == 0 ? equal_row[a] < equal_row[b] : clusters < 0;
+      return std::is_eq(clusters) ? equal_row[a] < equal_row[b] : std::is_lt(clusters);
     });
     std::vector<std::uint32_t> heights;  // of the last stacks, which have no group yet
     for (const std::int32_t item : order) {
-      if (!heights.empty() && by_cluster(items.back(), item) != 0) add_groups(std::exchange(heights, {}));
+      if (!heights.empty() && std::is_neq(by_cluster(items.back(), item)))
+        add_groups(std::exchange(heights, {}));
       if (heights.empty() || equal_row[item] != rows.back()) {
         items.push_back(item);
         rows.push_back(equal_row[item]);

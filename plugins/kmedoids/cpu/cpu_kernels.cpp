@@ -75,7 +75,7 @@ class CpuKernels : public Kernels {
   template <class Tiles>
   [[nodiscard]] StoredTiles store(const Tiles& tiles, Candidates candidates, double step) const {
     const Phase phase(call_, "distances");
-    return {call_, tiles, std::ssize(candidates.sites), problem_.size(), step};
+    return {call_, tiles, candidates.sites, problem_.size(), step};
   }
 
   template <class Tiles>

@@ -58,16 +58,17 @@ void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_wor
   }
 }
 
-void stored_gaps(const std::uint16_t* tile, std::span<const Site> sites, float* out) {
+void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
+                 float* out) {
   // The sites are scattered, so the hardware does not see them coming.
   for (const Site site : sites) {
-    __builtin_prefetch(tile + site * kTileLanes);
-    __builtin_prefetch(tile + site * kTileLanes + kTileLanes / 2);
+    __builtin_prefetch(tile + row_of[site] * kTileLanes);
+    __builtin_prefetch(tile + row_of[site] * kTileLanes + kTileLanes / 2);
   }
   const hn::Rebind<std::uint16_t, WordTag> halves;
   for (const Site site : sites) {
     for (Index lane = 0; lane < kTileLanes; lane += static_cast<Index>(hn::Lanes(halves))) {
-      const Words steps = hn::PromoteTo(WordTag(), hn::Load(halves, tile + site * kTileLanes + lane));
+      const Words steps = hn::PromoteTo(WordTag(), hn::Load(halves, tile + row_of[site] * kTileLanes + lane));
       hn::StoreU(hn::ConvertTo(Floats(), steps), Floats(), out + lane);
     }
     out += kTileLanes;
@@ -200,8 +201,9 @@ void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_wor
   HWY_DYNAMIC_DISPATCH(grid_gaps)(tile, rows, row_words, sites, out);
 }
 
-void stored_gaps(const std::uint16_t* tile, std::span<const Site> sites, float* out) {
-  HWY_DYNAMIC_DISPATCH(stored_gaps)(tile, sites, out);
+void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
+                 float* out) {
+  HWY_DYNAMIC_DISPATCH(stored_gaps)(tile, row_of, sites, out);
 }
 
 void add_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,

@@ -15,8 +15,9 @@ using HingeSums = std::array<std::array<T, kTileLanes>, kHinges>;
 void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
                std::span<const Site> sites, float* out);
 
-// Row s of `tile` belongs to site s.
-void stored_gaps(const std::uint16_t* tile, std::span<const Site> sites, float* out);
+// Site s has row row_of[s] of `tile`.
+void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
+                 float* out);
 
 // A byte can name each site of a run, and Ruler::rough allows so many terms in one sum.
 inline constexpr int kRunLength = 256;

@@ -177,7 +177,7 @@ TEST_P(KMedoidsProperty, GivenDistancesInEveryForm) {
 }
 
 TEST_P(KMedoidsProperty, Float32AndAnyThreadsOrRanks) {
-  const Cloud cloud = blobs(700, 7, 10);
+  const Cloud cloud = blobs(700, 96, 10);
   const ReferenceMedoids reference(cloud);
   for (const std::string method : {"pam", "fasterpam"}) {
     const Clusters expected = method == "pam" ? reference.pam(5) : reference.fasterpam(5, 5);
