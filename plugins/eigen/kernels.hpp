@@ -10,6 +10,7 @@
 #include "plugins/eigen/csr.hpp"
 #include "plugins/eigen/preconditioner.hpp"
 #include "plugins/kernels/random.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::eigen {
 
@@ -71,7 +72,7 @@ class Kernels {
   // The arguments of these three outlive what they return.
   virtual std::unique_ptr<Operator> load(const Csr& matrix) = 0;
   // Smoothed aggregation. The diagonal of `matrix` is positive.
-  virtual std::unique_ptr<Preconditioner> amg(const Csr& matrix) = 0;
+  virtual std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix) = 0;
   // The shifted SSOR of `matrix`. It takes and gives rows in their order before the permutation.
   virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
 

@@ -221,7 +221,7 @@ std::unique_ptr<Preconditioner> Ladder::build(Rung rung) {
       bordered_ = bordered_form(context_.call, matrix_, problem_.mass, context_.settings.parts);
       return kernels.ssor(*bordered_, context_.settings.omega);
     case Rung::kAmg:
-      return kernels.amg(matrix_);
+      return kernels.amg(context_.call, matrix_);
     default:
       return cholesky(context_.call, kernels, matrix_, *plan_,
                       rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble);

@@ -29,6 +29,11 @@ bool diffusion_like(const BlockMatrix& matrix) {
   return positive <= kMostPositiveShare * all;
 }
 
+// On a null vector, the energies of the finest and the coarsest level are both float32's rounding, about
+// 1e-7, and M A is their ratio, which may be anything. Learning would magnify that vector past all others, so
+// it works with coarse levels that are shifted well clear of the rounding.
+constexpr float kShiftWhileLearning = 1e-5F;
+
 // The eigenvalues of M A lie in (0, 1]. Chebyshev's polynomial damps all but the slow ones. Large and small
 // weights take turns, so that rounding errors do not grow, and a last plain cycle smooths them away.
 std::vector<float> filter_weights() {
@@ -47,13 +52,13 @@ std::vector<float> filter_weights() {
 // A matrix file has no coordinates for a solid's rigid rotations. But rotations are what a cycle M built on
 // translations is slow to correct, so rough lowest eigenvectors of M A are, on each aggregate, mixtures of
 // them. They serve better than those of A itself, which may lack the twist of a rod or lie in a few struts.
-Candidates learn_candidates(const Device& device, Cycle& cycle, const Candidates& constants) {
+Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& constants) {
   const Index unknowns = std::ssize(constants.values) / constants.count;
   Candidates learnt{kMostCandidates, constants.count, RawVector<float>(unknowns * kMostCandidates)};
-  for_each_index(device, std::ssize(learnt.values),
+  for_each_index(call.device(), std::ssize(learnt.values),
                  [&](Index cell) { learnt.values[cell] = static_cast<float>(random_cell(0, cell)); });
-  cycle.filter(device, filter_weights(), learnt);
-  for_each_index(device, unknowns, [&](Index unknown) {
+  cycle.filter(call, filter_weights(), learnt);
+  for_each_index(call.device(), unknowns, [&](Index unknown) {
     std::copy_n(&constants.values[unknown * constants.count], constants.count,
                 &learnt.values[unknown * kMostCandidates]);
   });
@@ -62,17 +67,21 @@ Candidates learn_candidates(const Device& device, Cycle& cycle, const Candidates
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> on_kernels(const Device& device, const Csr& matrix,
+std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
                                            std::unique_ptr<CycleKernels> kernels) {
-  Hierarchy hierarchy(device, matrix, node_size(matrix));
+  Hierarchy hierarchy(call, matrix, node_size(matrix));
   auto cycle = std::make_unique<Cycle>(std::move(kernels));
-  cycle->append(hierarchy.levels());
-  const auto finest = hierarchy.levels().front().matrix;
-  if (finest && !diffusion_like(*finest)) {
-    Candidates candidates = learn_candidates(device, *cycle, hierarchy.constants());
+  const auto build = [&](Candidates candidates, float shift) {
     cycle->keep_only_finest();
-    hierarchy.rebuild(std::move(candidates));
-    cycle->append(std::span(hierarchy.levels()).subspan(1));
+    hierarchy.coarsen(std::move(candidates), shift);
+    cycle->extend(hierarchy.levels());
+  };
+  const auto finest = hierarchy.levels().front().matrix;
+  if (!finest || diffusion_like(*finest)) {
+    build(hierarchy.constants(), 0);
+  } else {
+    build(hierarchy.constants(), kShiftWhileLearning);
+    build(learn_candidates(call, *cycle, hierarchy.constants()), 0);
   }
   return cycle;
 }

@@ -6,14 +6,15 @@
 #include "plugins/eigen/amg/cycle_kernels.hpp"
 #include "plugins/eigen/csr.hpp"
 #include "plugins/eigen/preconditioner.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::eigen::amg {
 
-// The levels are built on the device's parallel loop, and cycles run on `kernels`. The diagonal of `matrix`
+// The levels are built on the call's parallel loop, and cycles run on `kernels`. The diagonal of `matrix`
 // is positive.
-std::unique_ptr<Preconditioner> on_kernels(const Device& device, const Csr& matrix,
+std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
                                            std::unique_ptr<CycleKernels> kernels);
 
-std::unique_ptr<Preconditioner> on_host(const Device& device, const Csr& matrix);
+std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix);
 
 }  // namespace trivet::eigen::amg

@@ -1,5 +1,6 @@
 #include "plugins/eigen/amg/block_matrix.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace trivet::eigen::amg {
@@ -99,21 +100,23 @@ BlockMatrix transposed(const Device& device, const BlockMatrix& matrix) {
                      RawVector<std::int32_t>(matrix.blocks()),
                      RawVector<float>(matrix.values.size())};
   // A counting sort. Each worker takes a slab of rows, and has its own cursor into every row of the result.
-  const Index slabs = device.workers();
+  constexpr Index kMostSlabs = 8;  // with more, the cursors would outweigh the matrix
+  const Index slabs = std::min<Index>(device.workers(), kMostSlabs);
   const auto first_row = [&](Index slab) { return matrix.rows * slab / slabs; };
-  std::vector<std::vector<std::int32_t>> cursors(slabs);
+  std::vector<RawVector<std::int32_t>> cursors(slabs);
   device.for_each(slabs, [&](Index slab, int /*worker*/) {
-    cursors[slab].resize(matrix.columns);
+    cursors[slab].assign(matrix.columns, 0);
     for (Index at = matrix.offsets[first_row(slab)]; at < matrix.offsets[first_row(slab + 1)]; ++at) {
       ++cursors[slab][matrix.indices[at]];
     }
   });
-  result.offsets[0] = 0;
-  for (Index column = 0; column < matrix.columns; ++column) {
+  for_each_index(device, matrix.columns, [&](Index column) {
     std::int32_t length = 0;
     for (auto& cursor : cursors) length += std::exchange(cursor[column], length);
-    result.offsets[column + 1] = result.offsets[column] + length;
-  }
+    result.offsets[column + 1] = length;
+  });
+  result.offsets[0] = 0;
+  std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
   device.for_each(slabs, [&](Index slab, int /*worker*/) {
     for (Index row = first_row(slab); row < first_row(slab + 1); ++row) {
       for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {

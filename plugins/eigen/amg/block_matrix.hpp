@@ -31,6 +31,10 @@ struct BlockMatrix : BlockShape {
   [[nodiscard]] Index unknowns() const { return rows * height; }
   [[nodiscard]] float* block(Index at) { return values.data() + at * height * width; }
   [[nodiscard]] const float* block(Index at) const { return values.data() + at * height * width; }
+  // Every row of a level's matrix has one.
+  [[nodiscard]] float* diagonal_block(Index row) {
+    return block(std::find(indices.begin() + offsets[row], indices.end(), row) - indices.begin());
+  }
 };
 
 // A solid's aggregate has 6 rigid motions, and one with a hinge up to 9: on a porous solid the extra three

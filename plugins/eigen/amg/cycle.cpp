@@ -4,8 +4,8 @@
 
 namespace trivet::eigen::amg {
 
-void Cycle::append(std::span<const Level> levels) {
-  for (const Level& level : levels) {
+void Cycle::extend(std::span<const Level> levels) {
+  for (const Level& level : levels.subspan(stages_.size())) {
     stages_.push_back({kernels_->load(level.restriction), kernels_->load(level.prolongation),
                        level.matrix ? kernels_->load(level.matrix) : nullptr, level.top,
                        level.restriction->unknowns()});
@@ -73,15 +73,16 @@ void Cycle::apply(Block residuals, Block out, double /*shift*/) {
   }
 }
 
-void Cycle::filter(const Device& device, std::span<const float> weights, Candidates& vectors) {
+void Cycle::filter(const Call& call, std::span<const float> weights, Candidates& vectors) {
   use_lanes(vectors.count);
   Stage& finest = stages_.front();
-  BlockMatrix ones = block_diagonal(device, finest.unknowns, 1);
+  BlockMatrix ones = block_diagonal(call.device(), finest.unknowns, 1);
   std::ranges::fill(ones.values, 1.0F);
   const auto identity = kernels_->load(std::make_shared<const BlockMatrix>(std::move(ones)));
   const std::shared_ptr<float> error = kernels_->allocate(std::ssize(vectors.values));
   kernels_->upload(vectors.values, error.get());
   for (const float weight : weights) {
+    call.check_stop();
     finest.matrix->multiply(lanes_, {finest.b.get(), {1, error.get()}});
     solve(0);
     identity->multiply(lanes_, {error.get(), {-weight, finest.x.get()}, {1, error.get()}});

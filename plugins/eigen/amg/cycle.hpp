@@ -15,15 +15,15 @@ class Cycle : public Preconditioner {
  public:
   explicit Cycle(std::unique_ptr<CycleKernels> kernels) : kernels_(std::move(kernels)) {}
 
-  // Loads further levels below those that it has.
-  void append(std::span<const Level> levels);
-  void keep_only_finest() { stages_.resize(1); }
+  // Loads the levels past those that it has.
+  void extend(std::span<const Level> levels);
+  void keep_only_finest() { stages_.resize(std::min<std::size_t>(stages_.size(), 1)); }
 
   void apply(Block residuals, Block out, double shift) override;
 
   // Multiplies vectors on the finest level by the product of (I - weight M A) over the weights, where M is
   // the cycle. That leaves of them what the cycle is slow to correct.
-  void filter(const Device& device, std::span<const float> weights, Candidates& vectors);
+  void filter(const Call& call, std::span<const float> weights, Candidates& vectors);
 
  private:
   // A level where the kernels can read it, with room for A x = b on it.

@@ -51,8 +51,15 @@ BlockMatrix smoothed(const Device& device, const BlockMatrix& tentative, const L
   return result;
 }
 
+void add_to_diagonal(const Device& device, BlockMatrix& matrix, float shift) {
+  for_each_index(device, matrix.rows, [&](Index node) {
+    float* block = matrix.diagonal_block(node);
+    for (int i = 0; i < matrix.height; ++i) block[i * matrix.height + i] += shift;
+  });
+}
+
 // The Galerkin product of a level.
-Coarsening next_level(const Device& device, const Level& level, const Candidates& candidates) {
+Coarsening next_level(const Device& device, const Level& level, const Candidates& candidates, float shift) {
   const BlockMatrix& matrix = *level.matrix;
   const int size = candidates.count > matrix.height ? grown_size(matrix.height) : matrix.height;
   Tentative tentative = fit_candidates(device, matrix, level.aggregates, candidates, size);
@@ -64,23 +71,20 @@ Coarsening next_level(const Device& device, const Level& level, const Candidates
                   std::move(tentative.coarse)};
   next.prolongation = transposed(device, next.restriction);
   next.matrix = galerkin_product(device, next.restriction, matrix, next.prolongation);
+  add_to_diagonal(device, next.matrix, shift);  // R R' is near the identity
   scale_nodes(device, next);
   return next;
 }
 
 }  // namespace
 
-Hierarchy::Hierarchy(const Device& device, const Csr& matrix, int node_size) : device_(device) {
-  constants_ = add_level(finest_level(device, matrix, node_size));
-  coarsen(constants_);
-}
-
-void Hierarchy::rebuild(Candidates candidates) {
-  levels_.resize(1);
-  coarsen(std::move(candidates));
+Hierarchy::Hierarchy(const Call& call, const Csr& matrix, int node_size)
+    : call_(call), device_(call.device()) {
+  constants_ = add_level(finest_level(device_, matrix, node_size));
 }
 
 Candidates Hierarchy::add_level(Coarsening next) {
+  call_.progress("coarsening", 0);
   const float strong_share = levels_.empty() ? kStrongOnFinest : kStrongOnCoarse;
   Level& level =
       levels_.emplace_back(Level{shared(std::move(next.restriction)), shared(std::move(next.prolongation))});
@@ -95,10 +99,12 @@ Candidates Hierarchy::add_level(Coarsening next) {
   return std::move(next.candidates);
 }
 
-void Hierarchy::coarsen(Candidates candidates) {
+void Hierarchy::coarsen(Candidates candidates, float shift) {
+  if (!levels_.front().matrix) return;
+  levels_.resize(1);
   while (levels_.back().matrix && levels_.back().aggregates.count() > 0) {
     if (candidates.count == 1) relax(device_, levels_.back(), candidates.values);
-    candidates = add_level(next_level(device_, levels_.back(), candidates));
+    candidates = add_level(next_level(device_, levels_.back(), candidates, levels_.size() == 1 ? shift : 0));
   }
 }
 

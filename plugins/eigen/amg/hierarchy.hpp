@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plugins/eigen/amg/scaling.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::eigen::amg {
 
@@ -21,21 +22,22 @@ struct Level {
 
 class Hierarchy {
  public:
-  // Builds every level, on constant candidates.
-  Hierarchy(const Device& device, const Csr& matrix, int node_size);
+  // Builds the finest level.
+  Hierarchy(const Call& call, const Csr& matrix, int node_size);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
-  // Those that the first level was built on.
+  // See finest_level.
   [[nodiscard]] const Candidates& constants() const { return constants_; }
 
-  // Keeps the first level, and builds the others again on these candidates, with nodes that grow.
-  void rebuild(Candidates candidates);
+  // Builds all levels below the finest, in place of any that there were. Nodes grow if there are more
+  // candidates than they hold. The coarse levels stand for about A + shift I.
+  void coarsen(Candidates candidates, float shift);
 
  private:
   // Returns the level's candidates.
   Candidates add_level(Coarsening next);
-  void coarsen(Candidates candidates);
 
+  Call call_;
   Device device_;
   std::vector<Level> levels_;
   Candidates constants_;

@@ -70,8 +70,8 @@ class HostKernels : public CycleKernels {
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> on_host(const Device& device, const Csr& matrix) {
-  return on_kernels(device, matrix, std::make_unique<HostKernels>(device));
+std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix) {
+  return on_kernels(call, matrix, std::make_unique<HostKernels>(call.device()));
 }
 
 }  // namespace trivet::eigen::amg

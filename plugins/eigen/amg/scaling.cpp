@@ -43,11 +43,8 @@ struct NodeBasis {
 
 template <int Size>
 NodeBasis<Size> rebase_candidates(Coarsening& level, Index node) {
-  const BlockMatrix& matrix = level.matrix;
   std::array<double, Size * Size> cells{};
-  for (Index at = matrix.offsets[node]; at < matrix.offsets[node + 1]; ++at) {
-    if (matrix.indices[at] == node) std::copy_n(matrix.block(at), cells.size(), cells.begin());
-  }
+  std::copy_n(level.matrix.diagonal_block(node), cells.size(), cells.begin());
   factor(cells.data(), Size);
   NodeBasis<Size> basis{};
   const Index count = level.candidates.count;

@@ -3,7 +3,6 @@
 
 #include <memory>
 
-#include "plugins/eigen/amg/cycle_kernels.hpp"
 #include "plugins/eigen/kernels.hpp"
 #include "plugins/kernels/cuda/gpu.hpp"
 
@@ -22,7 +21,7 @@ class CudaKernels : public Kernels {
   void fill_random(Block x, std::uint64_t seed) override;
 
   std::unique_ptr<Operator> load(const Csr& matrix) override;
-  std::unique_ptr<Preconditioner> amg(const Csr& matrix) override;
+  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix) override;
   std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) override;
 
   Small gram(Blocks left, Blocks right) override;

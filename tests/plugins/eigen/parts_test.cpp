@@ -7,19 +7,14 @@
 #include "plugins/eigen/cpu/cpu_kernels.hpp"
 #include "plugins/eigen/row_facts.hpp"
 #include "plugins/eigen/ssor/bordered.hpp"
-#include "tests/plugins/eigen/reference.hpp"
-#include "tests/support/backends.hpp"
+#include "tests/plugins/eigen/solving.hpp"
 
 namespace trivet::eigen {
 namespace {
 
 using tests::Entries;
 using tests::Value;
-
-Csr view(const Value& matrix) {
-  const Sparse sparse(matrix.cells_abi());
-  return {sparse.rows, sparse.row_offsets.data(), sparse.column_indices.data(), sparse.values.data()};
-}
+using tests::view;
 
 double& cell(Block block, Index row, int column) { return block.data[row * block.columns + column]; }
 
@@ -102,9 +97,8 @@ class EigenParts : public ::testing::Test {
     return largest_difference(cells, cells_of(x));
   }
 
-  const trivet_call raw_call{.device = &tests::device("openmp"),
-                             .progress = [](void*, const char*, double, double) { return 0; }};
-  const Call call{raw_call};
+  const tests::BareCall bare{"openmp"};
+  const Call call = bare.get();
   std::unique_ptr<Kernels> kernels = cpu_kernels(call.device());
 
  private:

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "plugins/eigen/csr.hpp"
 #include "tests/support/values.hpp"
 
 namespace trivet::tests {
@@ -14,6 +15,11 @@ struct Entry {
   double value = 0;
 };
 using Entries = std::vector<Entry>;
+
+inline eigen::Csr view(const Value& matrix) {
+  const Sparse sparse(matrix.cells_abi());
+  return {sparse.rows, sparse.row_offsets.data(), sparse.column_indices.data(), sparse.values.data()};
+}
 
 // Entries at one place add up.
 Value sparse(Index rows, const Entries& entries, Index columns = -1);

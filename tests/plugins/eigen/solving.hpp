@@ -6,12 +6,28 @@
 #include "core/files/read.hpp"
 #include "tests/plugins/eigen/reference.hpp"
 #include "tests/support/backends.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::tests {
 
 inline Value public_matrix(const std::string& name) {
   return files::read_sparse(shared_data("matrices/" + name + ".mtx.gz"), {});
 }
+
+// A call that only lends a device, for testing the solver's parts.
+class BareCall {
+ public:
+  explicit BareCall(const std::string& backend, int threads = kThreads)
+      : raw_{.device = &device(backend, threads)} {
+    raw_.begin_phase = [](void*, const char*) {};
+    raw_.end_phase = [](void*) {};
+    raw_.progress = [](void*, const char*, double, double) { return 0; };
+  }
+  [[nodiscard]] Call get() const { return Call(raw_); }
+
+ private:
+  trivet_call raw_;
+};
 
 // A request for the k smallest pairs, to which more can be added.
 struct Job : Request {
