@@ -12,13 +12,11 @@ namespace trivet::eigen {
 namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-// A residual under this share of | |A| |x| | may be rounding alone.
-constexpr double kRoundingShare = 1000 * kEpsilon;
+// A residual under so many times eps | |A| |x| | may be rounding alone.
+constexpr double kRoundings = 1000;
+constexpr double kRoundingShare = kRoundings * kEpsilon;
 // A is indefinite where x'Ax < -kIndefiniteShare |x|'|A||x|. Entries printed to 9 digits explain less.
 constexpr double kIndefiniteShare = 1e-8;
-
-// Where x tends to a row of zeros, |A| |x| shrinks with the residual, until their squares end near this.
-constexpr double kUnderflow = 1e-290;
 
 // One row of a matrix, applied to x.
 struct RowProduct {
@@ -91,10 +89,13 @@ Reading inspect(const Device& device, const Problem& problem, const double* vect
     magnitude += square(ax[i].magnitude);
     weight += square(weighted(i));
   }
+  const double one_rounding =
+      std::max(kEpsilon * std::sqrt(magnitude), problem.negligible * std::sqrt(weight));
+  const double value_rounding =
+      std::max(kEpsilon * energy / static_cast<double>(xbx), kRoundings * problem.negligible);
   const bool at_rounding =
-      residual <= square(kRoundingShare) * magnitude + kUnderflow &&
-      excess <= square(kEpsilon * energy / static_cast<double>(xbx)) * weight + kUnderflow;
-  return {value, std::sqrt(residual), std::sqrt(weight), at_rounding};
+      residual <= square(kRoundings * one_rounding) && excess <= square(value_rounding) * weight;
+  return {value, std::sqrt(residual), std::sqrt(weight), at_rounding, one_rounding};
 }
 
 bool certify(const Device& device, const Problem& problem, double tolerance, Pairs& pairs) {
@@ -125,28 +126,45 @@ std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector&
     inspector();
   }
   if (reading.within(tolerance_)) return reading;
+  if (settled_ && reading.residual <= kRoundings * one_rounding_) return settled_;
 
+  settled_.reset();
   const Index steps = std::ssize(lows_);
-  if (reading.residual > magnitudes_.rounding_above) {
-    at_rounding_ = false;
-  } else if (at_rounding_ || (!still_falling() && steps >= next_inspection_)) {
-    const Reading inspected = inspector();
-    at_rounding_ = inspected.at_rounding;
-    next_inspection_ = steps + steps / 8 + 1;
-    if (at_rounding_) return inspected;
+  if (reading.residual > magnitudes_.rounding_above || steps < next_inspection_ ||
+      !stopped_falling(reading.residual)) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  const Reading inspected = inspector();
+  one_rounding_ = inspected.one_rounding;
+  next_inspection_ = steps + steps / 8 + 1;
+  if (inspected.at_rounding && stopped_falling(inspected.residual)) {
+    settled_ = inspected;
+    settled_at_ = steps;
+  }
+  return settled_;
+}
+
+std::optional<Reading> PairWatch::confirm(const Reading& reading, const Inspector& inspector) {
+  if (reading.within(tolerance_)) return reading;
+  if (settled_at_ != std::ssize(lows_)) settled_ = inspector();
+  if (!settled_->at_rounding) settled_.reset();
+  return settled_;
 }
 
 void PairWatch::forget_history() {
   lows_.clear();
-  next_inspection_ = 0;
+  next_inspection_ = settled_at_ = 0;
 }
 
-// The window grows with the run, so that a slow method is not mistaken for one that has stopped.
-bool PairWatch::still_falling() const {
-  const Index window = std::max<Index>(2, std::ssize(lows_) / 8);
-  return std::ssize(lows_) <= window || lows_.back() < lows_[lows_.size() - 1 - window] / 2;
+// It has not halved for a share of the steps so far, so a slow method is not mistaken for one that has
+// stopped. Most vectors end within a few roundings; a pause above that may be a plateau, and must last
+// longer.
+bool PairWatch::stopped_falling(double residual) const {
+  constexpr double kFewRoundings = 8;
+  const Index steps = std::ssize(lows_);
+  const bool suspect = one_rounding_ > 0 && residual > kFewRoundings * one_rounding_;
+  const Index window = suspect ? std::max<Index>(8, steps / 3) : std::max<Index>(2, steps / 8);
+  return steps > window && lows_.back() >= lows_[steps - 1 - window] / 2;
 }
 
 void fail_unconverged(const Context& context, const Problem& problem, const Pairs& so_far, int number,

@@ -34,18 +34,22 @@ class PairWatch {
 
   // To be called once a step. Gives the final reading if the pair has converged.
   std::optional<Reading> judge(const Reading& reading, const Inspector& inspector);
+  // A pair at the rounding level is not inspected at every step. This judges its vector as it is now.
+  std::optional<Reading> confirm(const Reading& reading, const Inspector& inspector);
   // A new preconditioner may get further than the old one did.
   void forget_history();
 
  private:
-  [[nodiscard]] bool still_falling() const;
+  [[nodiscard]] bool stopped_falling(double residual) const;
 
   Magnitudes magnitudes_;
   double tolerance_;
   std::vector<double> lows_;  // the least residual so far, at each step
   Index next_inspection_ = 0;
   double least_inspected_ = 0;
-  bool at_rounding_ = false;
+  double one_rounding_ = 0;
+  std::optional<Reading> settled_;  // the inspection that found it at the rounding level
+  Index settled_at_ = 0;
 };
 
 // Throws the Failure that tells how far a run got. `worst` is pair `number`, counted from 0.

@@ -14,7 +14,9 @@ constexpr double kNano = 1e-9;
 
 // Pair k converges by its gap to the first value outside the block, so guard vectors save steps. A solve with
 // a factor is bound by reading the factor, which makes them nearly free.
-int block_width(int k, bool factored) { return k + (factored ? std::max(3, k * 3 / 5) : std::max(1, k / 5)); }
+int block_width(int k, bool factored) {
+  return k + (factored ? std::clamp(k * 3 / 5, 3, 8 + k / 5) : std::max(1, k / 5));
+}
 
 // Memory bandwidth keeps many workers from adding up.
 Costs::Costs(const Workload& workload) : work_(workload), cores_(std::pow(workload.workers, 0.8)) {
@@ -45,7 +47,7 @@ double Costs::on_device(double core_seconds, double launches) const {
 double Costs::solver_step(bool factored) const {
   const double m = columns(factored);
   const double products = 2 * work_.entries * (0.35 + 0.025 * m);
-  const double passes = work_.rows * m * (6 + 0.35 * m);
+  const double passes = work_.rows * (12 + m * (7 + 0.3 * m));
   return on_device(kNano * (products + passes), 12) + dense_seconds(3 * m);
 }
 

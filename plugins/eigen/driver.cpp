@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "plugins/eigen/checked_matrix.hpp"
 #include "plugins/eigen/convergence.hpp"
@@ -119,9 +120,25 @@ std::vector<Pairs> solve_tiny_components(const Context& context, const Inputs& i
   return solved;
 }
 
+// Gaussian weights give a graph's outliers diagonals such as 1e-200. A vector that lives there has so small
+// an |A| |x| that no residual reaches its rounding. So eps^2 of the diagonal counts as zero, where the
+// diagonal is taken at its lowest tenth: stiff rows must not set the scale for soft ones.
+double negligible_value(const Problem& problem) {
+  constexpr Index kSampledRows = 1024;
+  constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+  std::vector<double> ratios;
+  for (Index row = 0; row < problem.rows(); row += (problem.rows() / kSampledRows) | 1) {
+    if (problem.diagonal[row] > 0) ratios.push_back(problem.diagonal[row] / problem.mass_diagonal(row));
+  }
+  if (ratios.empty()) return 0;
+  std::ranges::sort(ratios);
+  return kEpsilon * kEpsilon * ratios[ratios.size() / 10];
+}
+
 void read_diagonals(const Device& device, Problem& problem) {
   problem.diagonal = diagonal(device, problem.matrix);
   if (problem.mass) problem.masses = diagonal(device, *problem.mass);
+  problem.negligible = negligible_value(problem);
   problem.least_ratio = kInfinity;
   for (Index row = 0; row < problem.rows(); ++row) {
     problem.least_ratio = std::min(problem.least_ratio, problem.diagonal[row] / problem.mass_diagonal(row));

@@ -15,17 +15,21 @@ namespace {
 // Convergence is uneven at first, so no rate is judged from fewer steps.
 constexpr Index kLeastSteps = 12;
 
-// A row of zeros is coupled through the mass alone. Preconditioners take it for a very soft one.
+// The damped factor adds this share of the diagonal. Rounding noise along zero modes then grows to no more
+// than eps / kDamping, and all modes above the rounding level still shrink at every step.
+constexpr double kDamping = 1e-12;
+
+// Rows with a negligible diagonal, or with none but a coupling through the mass, would overflow a
+// preconditioner. It takes them for uncoupled, and just negligible.
 Csr with_positive_diagonal(const Problem& problem, SparseRows& room) {
-  constexpr double kSoftness = 1e-6;
   const Csr& matrix = problem.matrix;
-  const RawVector<double>& pivots = problem.diagonal;
-  if (problem.least_ratio > 0) return matrix;
-  const double largest = std::ranges::max(pivots);
+  if (problem.least_ratio > problem.negligible) return matrix;
+  const auto least = [&](Index row) { return problem.negligible * problem.mass_diagonal(row); };
+  const auto kept = [&](Index row) { return problem.diagonal[row] > least(row); };
   for (Index row = 0; row < matrix.rows; ++row) {
-    if (pivots[row] == 0) room.add(row, largest > 0 ? kSoftness * largest : 1);
+    if (!kept(row)) room.add(row, least(row) > 0 ? least(row) : 1);
     for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      if (pivots[row] > 0 && pivots[matrix.columns[at]] > 0) room.add(matrix.columns[at], matrix.values[at]);
+      if (kept(row) && kept(matrix.columns[at])) room.add(matrix.columns[at], matrix.values[at]);
     }
     room.end_row();
   }
@@ -53,7 +57,9 @@ Ladder::Ladder(const Context& context, const Problem& problem)
               .workers = context.device.workers(),
               .on_host = context.kernels.in_host_memory(),
               .node_size = node_size(matrix_)}),
-      can_shift_(problem.least_ratio > 0 && (!problem.mass || within_pattern(*problem.mass, matrix_))) {
+      can_shift_(problem.least_ratio > problem.negligible &&
+                 (!problem.mass || within_pattern(*problem.mass, matrix_))),
+      least_steps_(kLeastSteps) {
   climb_to(first_rung());
 }
 
@@ -109,8 +115,11 @@ Ladder::Rung Ladder::cheapest_rung() {
 }
 
 std::optional<Ladder::Rung> Ladder::next_rung() const {
-  if (rung_ == Rung::kSingleFactor) return Rung::kDoubleFactor;
-  if (rung_ == Rung::kDoubleFactor || context_.settings.preconditioner != "auto") return std::nullopt;
+  if (rung_ == Rung::kDoubleFactor) {
+    return context_.settings.method == "lobpcg" ? std::optional(Rung::kDampedFactor) : std::nullopt;
+  }
+  if (factored()) return Rung::kDoubleFactor;
+  if (context_.settings.preconditioner != "auto") return std::nullopt;
   return Rung::kSingleFactor;
 }
 
@@ -128,14 +137,14 @@ double Ladder::steps_to_go(const Reading& lagging) const {
 // So a wrong forecast costs a bounded factor either way.
 bool Ladder::review(const Reading& lagging, std::span<const Reading> block) {
   lows_.push_back(lows_.empty() ? lagging.error_bound() : std::min(lows_.back(), lagging.error_bound()));
-  if (std::ssize(lows_) < kLeastSteps) return false;
+  if (std::ssize(lows_) < least_steps_) return false;
   const std::optional<double> shift = better_shift(block);
   const std::optional<Rung> next = shift && factored() ? rung_ : next_rung();
   if (!next) return false;
   const double worth =
       forecast(rung_).step_seconds * std::min(2.0 * static_cast<double>(lows_.size()), steps_to_go(lagging));
   if (!plan_) {
-    constexpr double kFactorToOrdering = 3;  // the least that ordering, factor and solves take in all
+    constexpr double kFactorToOrdering = 2;  // the least that ordering, factor and solves take in all
     if (worth < kFactorToOrdering * costs_.ordering_seconds()) return false;
     plan_factor();
   }
@@ -179,7 +188,7 @@ void Ladder::shift_to(double shift) {
 void Ladder::abandon() {
   const std::optional<Rung> next = next_rung();
   if (next) plan_factor();
-  if (!next || !fits(*next)) {
+  if (!next || rung_ >= Rung::kDoubleFactor || !fits(*next)) {
     throw Failure("the preconditioner " + name() + " broke down on this matrix. Choose another");
   }
   climb_to(*next);
@@ -205,6 +214,7 @@ bool Ladder::fits(Rung rung) const {
 void Ladder::climb_to(Rung rung) {
   preconditioner_.reset();
   preconditioner_ = build(rung);
+  if (rung_ >= Rung::kDoubleFactor) least_steps_ *= 2;  // these two take turns, ever longer
   rung_ = rung;
   forget_history();
 }
@@ -224,7 +234,8 @@ std::unique_ptr<Preconditioner> Ladder::build(Rung rung) {
       return kernels.amg(context_.call, matrix_);
     default:
       return cholesky(context_.call, kernels, matrix_, *plan_,
-                      rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble);
+                      rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble,
+                      rung == Rung::kDampedFactor ? kDamping : 0);
   }
 }
 

@@ -17,7 +17,12 @@ class Ladder {
   Ladder(const Context& context, const Problem& problem);
 
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] bool factored() const { return rung_ == Rung::kSingleFactor || rung_ == Rung::kDoubleFactor; }
+  [[nodiscard]] bool factored() const { return rung_ >= Rung::kSingleFactor; }
+
+  // Where zero modes outnumber the vectors, Rayleigh-Ritz keeps trading accurate ones for rough new ones
+  // whose values are lower by rounding. So after a stall in double precision, LOBPCG takes turns with plain
+  // inverse iteration, which cannot do that.
+  [[nodiscard]] bool wants_inverse_iteration() const { return rung_ == Rung::kDampedFactor; }
 
   void apply(Block residuals, Block out, double shift);
 
@@ -30,7 +35,7 @@ class Ladder {
   void abandon();
 
  private:
-  enum class Rung { kNone, kJacobi, kSsor, kAmg, kSingleFactor, kDoubleFactor };
+  enum class Rung { kNone, kJacobi, kSsor, kAmg, kSingleFactor, kDoubleFactor, kDampedFactor };
 
   Rung first_rung();
   Rung cheapest_rung();
@@ -55,6 +60,7 @@ class Ladder {
   std::optional<Elimination> plan_;
   std::optional<BorderedMatrix> bordered_;
   Rung rung_ = Rung::kNone;
+  Index least_steps_;  // before this rung is judged
   std::unique_ptr<Preconditioner> preconditioner_;
   std::vector<double> lows_;  // on this rung, the least error bound so far at each step
 };

@@ -81,13 +81,18 @@ class Lobpcg {
 
   // The watched pairs that have not converged. The readings of the others go into the result.
   std::vector<int> judge() {
+    const std::vector<int> open = ask_watches(&PairWatch::judge);
+    return open.empty() ? ask_watches(&PairWatch::confirm) : open;
+  }
+
+  std::vector<int> ask_watches(decltype(&PairWatch::judge) question) {
     std::vector<int> open;
     pairs_.readings.resize(problem_.k);
     for (int j = 0; j < watched(); ++j) {
       const auto inspector = [&] {
         return inspect(context_.device, problem_, space_.download(j, 1).data(), 1);
       };
-      const std::optional<Reading> verdict = watches_[j].judge(space_.readings()[j], inspector);
+      const std::optional<Reading> verdict = (watches_[j].*question)(space_.readings()[j], inspector);
       if (!verdict) open.push_back(j);
       if (j < problem_.k) pairs_.readings[j] = verdict.value_or(space_.readings()[j]);
     }
@@ -111,7 +116,9 @@ class Lobpcg {
     std::erase_if(moving, [&](int j) { return space_.readings()[j].residual == 0; });
     const Block directions = space_.directions(static_cast<int>(moving.size()));
     if (!moving.empty()) ladder_.apply(space_.unit_residuals(moving), directions, space_.values().front());
-    if (!space_.advance(keep, moving)) ladder_.abandon();
+    const bool finite =
+        ladder_.wants_inverse_iteration() ? space_.correct(moving) : space_.advance(keep, moving);
+    if (!finite) ladder_.abandon();
   }
 
   void forget_history() {

@@ -21,7 +21,7 @@ Operators::Operators(const Context& context, const Problem& problem)
 }
 
 void Operators::find_penalty_rows(const Problem& problem) {
-  const double threshold = kPenaltyFactor * problem.least_ratio;
+  const double threshold = kPenaltyFactor * std::max(problem.least_ratio, problem.negligible);
   std::vector<double> weights;
   for (Index row = 0; row < problem.rows(); ++row) {
     const double pivot = problem.diagonal[row];

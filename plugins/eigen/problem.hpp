@@ -39,10 +39,11 @@ struct Problem {
   int start_columns = 0;
   double value_unit = 1;  // the user's eigenvalues are this problem's times this
 
-  // These three are set before an iterative solve.
+  // These four are set before an iterative solve.
   RawVector<double> diagonal;
   RawVector<double> masses;  // B's diagonal; empty if there is no mass
   double least_ratio = 0;    // of the two diagonals; the smallest eigenvalue is no larger
+  double negligible = 0;     // values and error bounds below this count as zero
 
   [[nodiscard]] Index rows() const { return matrix.rows; }
   [[nodiscard]] double mass_diagonal(Index row) const { return mass ? masses[row] : 1; }
@@ -54,6 +55,7 @@ struct Reading {
   double residual = 0;       // |Ax - value Bx|
   double weighted = 0;       // |Bx|
   bool at_rounding = false;  // it converged by the rounding rule, and not by the tolerance
+  double one_rounding = 0;   // eps | |A| |x| |, once the vector has been inspected
 
   [[nodiscard]] bool within(double tolerance) const {
     return residual <= tolerance * std::abs(value) * weighted;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "plugins/eigen/row_facts.hpp"
 
@@ -23,7 +24,9 @@ std::vector<Found> smallest(const std::vector<Pairs>& solved, int k) {
     const std::vector<Reading>& readings = solved[component].readings;
     for (int j = 0; j < std::ssize(readings); ++j) found.push_back({readings[j], component, j});
   }
-  std::ranges::stable_sort(found, {}, [](const Found& pair) { return pair.reading.value; });
+  std::ranges::partial_sort(found, found.begin() + k, {}, [](const Found& pair) {
+    return std::tuple(pair.reading.value, pair.component, pair.column);
+  });
   found.resize(k);
   return found;
 }

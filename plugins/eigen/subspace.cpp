@@ -82,6 +82,20 @@ bool Subspace::advance(int keep, std::span<const int> moving) {
   }
 }
 
+bool Subspace::correct(std::span<const int> moving) {
+  const int m = x_.get().columns;
+  Small coefficients(m + w_.get().columns, m);
+  for (int j = 0; j < m; ++j) coefficients(j, j) = 1;
+  for (int i = 0; i < std::ssize(moving); ++i)
+    coefficients(m + i, moving[i]) = -readings_[moving[i]].residual;
+  kernels_.combine(side_by_side({x_.get(), w_.get()}), coefficients, side_by_side({x_.get()}));
+  std::swap(x_, w_);
+  for (BlockBuffer* buffer : {&x_, &p_, &r_}) buffer->reshape(0);
+  known_mass_ = {};
+  drift_.clear();
+  return advance(m, {});
+}
+
 void Subspace::remeasure_known() {
   const Block p = p_.get();
   const int m = x_.get().columns;

@@ -27,6 +27,10 @@ class Subspace {
   // the steps of those in `moving`. Returns false, and changes nothing, if W is not finite.
   bool advance(int keep, std::span<const int> moving);
 
+  // Replaces X by the Ritz vectors in the span of X - W, where W holds M times the unit residuals of
+  // `moving`, and drops P. If W is not finite, it returns false and leaves no vectors.
+  bool correct(std::span<const int> moving);
+
   // Some columns of X, row after row.
   RawVector<double> download(int first, int count);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "plugins/eigen/cholesky/factor.hpp"
+#include "plugins/eigen/cholesky/flush_to_zero.hpp"
 #include "plugins/eigen/cpu/simd.hpp"
 #include "plugins/eigen/row_facts.hpp"
 
@@ -49,17 +50,18 @@ struct PrivateRows {
 template <class T>
 class Cholesky : public Preconditioner {
  public:
-  Cholesky(const Call& call, Kernels& kernels, const Csr& matrix, const Elimination& plan)
+  Cholesky(const Call& call, Kernels& kernels, const Csr& matrix, const Elimination& plan, double damping)
       : device_(call.device()),
         kernels_(kernels),
         layout_(plan, device_.workers()),
         private_(device_, layout_),
         scales_(diagonal(device_, matrix)) {
     for (double& scale : scales_) scale = 1 / std::sqrt(scale);
-    cells_ = factorise<T>(call, matrix, scales_, layout_);
+    cells_ = factorise<T>(call, matrix, scales_, layout_, damping);
     // Keeps the solves far from the ends of float's range.
     const double largest = std::ranges::max(scales_);
     for (double& scale : scales_) scale /= largest;
+    gain_ = largest * largest;
   }
 
   void apply(Block residuals, Block out, double /*shift*/) override {
@@ -95,7 +97,8 @@ class Cholesky : public Preconditioner {
       device_.for_each(std::ssize(*stage), [&](Index index, int /*worker*/) { backward((*stage)[index]); });
     }
     for_rows([&](Index row, const T* cells) {
-      for (Index j = 0; j < out.columns; ++j) out.data[row * out.columns + j] = scales_[row] * cells[j];
+      for (Index j = 0; j < out.columns; ++j)
+        out.data[row * out.columns + j] = gain_ * scales_[row] * cells[j];
     });
   }
 
@@ -123,6 +126,7 @@ class Cholesky : public Preconditioner {
   }
 
   void forward(const Segment& segment) {
+    [[maybe_unused]] const FlushToZero flush;
     RawVector<T> room;
     for (const std::int32_t p : segment) {
       const Panel& panel = layout_.panels[p];
@@ -154,6 +158,7 @@ class Cholesky : public Preconditioner {
     // Batches come last first, as panels do, so the factor is one descending stream.
     constexpr Index kCachedCells = 3072;
     constexpr Index kBackwardPrefetch = kCachedCells + kPrefetchCells / 2;
+    [[maybe_unused]] const FlushToZero flush;
     RawVector<T> room;
     for (auto p = segment.rbegin(); p != segment.rend(); ++p) {
       const Panel& panel = layout_.panels[*p];
@@ -180,6 +185,7 @@ class Cholesky : public Preconditioner {
   Layout layout_;
   PrivateRows private_;
   RawVector<double> scales_;
+  double gain_ = 1;
   RawVector<T> cells_;
   Index step_ = 0;
   RawVector<T> work_;
@@ -189,9 +195,10 @@ class Cholesky : public Preconditioner {
 }  // namespace
 
 std::unique_ptr<Preconditioner> cholesky(const Call& call, Kernels& kernels, const Csr& matrix,
-                                         const Elimination& plan, Precision precision) {
-  if (precision == Precision::kSingle) return std::make_unique<Cholesky<float>>(call, kernels, matrix, plan);
-  return std::make_unique<Cholesky<double>>(call, kernels, matrix, plan);
+                                         const Elimination& plan, Precision precision, double damping) {
+  if (precision == Precision::kSingle)
+    return std::make_unique<Cholesky<float>>(call, kernels, matrix, plan, damping);
+  return std::make_unique<Cholesky<double>>(call, kernels, matrix, plan, damping);
 }
 
 }  // namespace trivet::eigen

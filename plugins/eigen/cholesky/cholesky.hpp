@@ -8,8 +8,9 @@ namespace trivet::eigen {
 
 enum class Precision { kSingle, kDouble };
 
-// The diagonal of `matrix` is positive.
+// The diagonal of `matrix` is positive. The factor is that of the matrix plus `damping` times its diagonal,
+// and M is the inverse of that sum, with no other factor.
 std::unique_ptr<Preconditioner> cholesky(const Call& call, Kernels& kernels, const Csr& matrix,
-                                         const Elimination& plan, Precision precision);
+                                         const Elimination& plan, Precision precision, double damping = 0);
 
 }  // namespace trivet::eigen

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "plugins/eigen/cholesky/flush_to_zero.hpp"
 #include "plugins/eigen/cpu/simd.hpp"
 
 namespace trivet::eigen {
@@ -123,6 +124,8 @@ class Factoriser {
   // them.
   void gather(const Task& task, Room& room) {
     if (failed_) return;
+    [[maybe_unused]] const FlushToZero flush;
+
     const Panel& panel = layout_.panels[task.panel];
     const auto rows = layout_.rows_of(panel).subspan(task.rows.begin, task.rows.size());
     room.local.resize(matrix_.rows);
@@ -223,6 +226,8 @@ class Factoriser {
   // The rows below the diagonal block D become themselves times D^-T.
   void finish(const Task& task, Room& room) {
     if (failed_) return;
+    [[maybe_unused]] const FlushToZero flush;
+
     const Panel& panel = layout_.panels[task.panel];
     const Index width = panel.width;
     for (Index first = std::max(task.rows.begin, width); first < task.rows.end; first += kBatchRows) {
@@ -235,8 +240,8 @@ class Factoriser {
                           {cells_of(panel), width},
                           {cells_of(panel, first), width}});
     }
-    if (width < kPanelWidth / 2 && task.panel % 256 != 0) return;
-    call_.progress("factoring", 0);
+    constexpr int kPanelsBetweenReports = 256;
+    if (width == kPanelWidth || task.panel % kPanelsBetweenReports == 0) call_.progress("factoring", 0);
   }
 
   Call call_;
@@ -254,14 +259,15 @@ class Factoriser {
 
 template <class T>
 RawVector<T> factorise(const Call& call, const Csr& matrix, std::span<const double> scales,
-                       const Layout& layout) {
+                       const Layout& layout, double least_shift) {
   // The first shift is 1e-5 in float. An indefinite matrix needs more, and the solver then finds it out. Only
   // entries far above their diagonal, which no semidefinite matrix has, defeat the last one.
   constexpr double kFirstShift = 84 * std::numeric_limits<T>::epsilon();
   constexpr double kGrowth = 100;
   constexpr double kLastShift = 1e10;
   Factoriser<T> factoriser(call, matrix, scales, layout);
-  for (double shift = 0; !factoriser.attempt(shift); shift = std::max(kGrowth * shift, kFirstShift)) {
+  for (double shift = least_shift; !factoriser.attempt(shift);
+       shift = std::max(kGrowth * shift, kFirstShift)) {
     if (shift > kLastShift) {
       throw BadInput("the matrix is not positive semidefinite: entries far exceed its diagonal", {"matrix"});
     }
@@ -269,7 +275,7 @@ RawVector<T> factorise(const Call& call, const Csr& matrix, std::span<const doub
   return std::move(factoriser).cells();
 }
 
-template RawVector<float> factorise(const Call&, const Csr&, std::span<const double>, const Layout&);
-template RawVector<double> factorise(const Call&, const Csr&, std::span<const double>, const Layout&);
+template RawVector<float> factorise(const Call&, const Csr&, std::span<const double>, const Layout&, double);
+template RawVector<double> factorise(const Call&, const Csr&, std::span<const double>, const Layout&, double);
 
 }  // namespace trivet::eigen

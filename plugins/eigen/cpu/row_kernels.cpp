@@ -14,6 +14,8 @@ using Doubles = hn::ScalableTag<double>;
 
 // Entries by which to fetch ahead in a sparse matrix: about three nodes of a solid.
 constexpr Index kSparseAhead = 729;
+// Cells by which to fetch ahead in a block: beyond the tile being packed.
+constexpr Index kBlockAhead = 512;
 
 void pack(Blocks blocks, Range rows, double* tile, Index step) {
   const Doubles d;
@@ -23,7 +25,11 @@ void pack(Blocks blocks, Range rows, double* tile, Index step) {
     const auto last = hn::FirstN(d, block.columns - whole);
     const double* from = block.data + rows.begin * block.columns;
     for (double* to = tile; to < tile + rows.size() * step; from += block.columns, to += step) {
-      for (Index j = 0; j < whole; j += lanes) hn::StoreU(hn::LoadU(d, from + j), d, to + j);
+      for (Index j = 0; j < whole; j += lanes) {
+        __builtin_prefetch(from + j + kBlockAhead);
+        hn::StoreU(hn::LoadU(d, from + j), d, to + j);
+      }
+      __builtin_prefetch(from + whole + kBlockAhead);
       hn::BlendedStore(load_part(last, d, from + whole), last, d, to + whole);
     }
     tile += block.columns;
@@ -75,6 +81,8 @@ HWY_INLINE void sparse_tile(D d, hn::Mask<D> last, const Csr& a, Index row, Bloc
   const Index count = a.offsets[row + 1] - a.offsets[row];
   const std::int32_t* columns = a.columns + a.offsets[row];
   const double* values = a.values + a.offsets[row];
+  __builtin_prefetch(values + kSparseAhead);
+  __builtin_prefetch(columns + kSparseAhead);
   for (Index at = 0; at < count; ++at) {
     // Three short streams side by side defeat the processor's own prefetching.
     if constexpr (kRows > 1) {

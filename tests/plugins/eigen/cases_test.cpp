@@ -99,6 +99,23 @@ TEST_P(EigenCases, OneStiffLinkHidesNoError) {
                TRIVET_FAILED, "no convergence");
 }
 
+TEST_P(EigenCases, ZeroModesMayOutnumberTheVectors) {
+  for (const double weak_link : {1e-16, 1e-15, 1e-14}) {
+    Entries entries;
+    for (Index i = 1; i < 400; ++i) link(entries, i - 1, i, i % 20 == 0 ? weak_link : 1);
+    expect_values(solve(Job(sparse(400, entries), 2).set("max_iterations", Index{300})), {0, 0}, 0, 1e-13);
+  }
+}
+
+// As Gaussian weights give to outliers.
+TEST_P(EigenCases, VanishingWeightsOverflowNothing) {
+  Entries entries = entries_of(cycle_laplacian(300));
+  for (Index outlier = 0; outlier < 12; ++outlier) {
+    link(entries, 300 + outlier, 7 * outlier, std::pow(1e-20, outlier + 1));
+  }
+  expect_values(solve(Job(sparse(312, entries), 3)), {0, 0, 0}, 0, 1e-14);
+}
+
 TEST_P(EigenCases, PenaltySupportsCostNoAccuracy) {
   for (const Index side : {4, 8}) {
     Entries entries = entries_of(poisson(side));

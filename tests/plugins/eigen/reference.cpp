@@ -49,8 +49,8 @@ double expect_pair(const Entries& stiffness, const Vector& x, const Vector& bx, 
   for (std::size_t i = 0; i < x.size(); ++i) residual[i] -= value * bx[i];
   const double rounding = kEpsilon * norm(times(stiffness, x, true));
   EXPECT_LE(norm(residual),
-            std::max(tolerance * std::abs(value) * norm(bx) + 8 * rounding, 1000 * rounding) + 1e-140);
-  EXPECT_NEAR(reported, norm(residual), 8 * rounding + 1e-6 * reported + 1e-140);
+            std::max(tolerance * std::abs(value) * norm(bx) + 8 * rounding, 1000 * rounding) + 1e-27);
+  EXPECT_NEAR(reported, norm(residual), 8 * rounding + 1e-6 * reported + 1e-27);
   EXPECT_GE(std::ranges::max(x), -std::ranges::min(x));
   return (norm(residual) + 8 * rounding) / norm(bx);
 }
