@@ -68,9 +68,9 @@ Forecast Costs::amg() const {
   const bool solid = work_.node_size > 1;
   const double m = columns(false);
   const double cycle = kNano * (work_.entries * (1.2 + 0.08 * m) + work_.rows * 4 * m);
-  const double setup = kNano * (work_.entries * (solid ? 60 : 40) + 300 * work_.rows) + 1e-3;
+  const double setup = kNano * (80 * work_.entries + 500 * work_.rows) + 1e-3;
   return {work_.on_host ? setup / cores_ : setup / cores_ / 2, solver_step(false) + on_device(cycle, 40),
-          solves() * (solid ? 25 : 16) * (work_.k > 1 ? 1.6 : 1),
+          solves() * (solid ? 22 : 14) * (work_.k > 1 ? 1.3 : 1),
           12 * work_.entries + (400 + (work_.on_host ? 16 * m : 0)) * work_.rows};
 }
 
