@@ -233,6 +233,7 @@ Json figures_of(std::span<const StepResult> steps) {
     if (made == steps.back().outputs.end() || made->second.value().rows == 0) continue;
     const Data& output = made->second;
     const trivet_role role = declared.role;
+    if (role == TRIVET_ROLE_CLUSTERS && core::cluster_sizes(output.value()).size() < 2) continue;
     if (role == TRIVET_ROLE_CLUSTERS || role == TRIVET_ROLE_CLASSES) add_scatters(figures, output, steps);
     if (role == TRIVET_ROLE_CLUSTERS) figures.push_back(sizes(output));
     if (role == TRIVET_ROLE_CENTERS) figures.push_back(center_rows(output));

@@ -16,6 +16,8 @@ namespace trivet::kernels {
 enum class Metric { kEuclidean, kManhattan, kChebyshev, kCosine, kHaversine };
 enum class Norm { kL2, kL1, kMax };
 
+// A billion squared differences of values this large still add up to a finite number.
+inline constexpr double kLargest = 1e145;
 inline constexpr double kEarthRadiusKm = 6371.0088;
 
 TRIVET_PORTABLE constexpr Norm norm_of(Metric metric) {

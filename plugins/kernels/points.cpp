@@ -12,8 +12,6 @@
 namespace trivet::kernels {
 namespace {
 
-// A billion squared differences of values this large still add up to a finite number.
-constexpr double kLargest = 1e145;
 // Two different values of which one is this large differ by more than 1e-154, whose square is a normal
 // number.
 constexpr double kSmallest = 1e-137;
@@ -217,38 +215,6 @@ Points::Points(const Array& array, Metric metric, const Device& device, const st
 Points::Points(const Call& call, const char* name)
     : Points(call.array(name), metric_named(call.text("metric")), call.device(), name) {
   if (rows_ == 0) throw BadInput("there are no rows", {name});
-}
-
-void check_distances(const Distances& distances, const Device& device, const std::string& name) {
-  const Index n = distances.rows();
-  if (n == 0) throw BadInput("there are no rows", {name});
-  // Programs that compute both triangles by matrix products, in float32 too, differ by about this share.
-  constexpr double kAsymmetry = 1e-5;
-  const auto fault = [&](Index a, Index b) -> const char* {
-    const double upper = distances(a, b);
-    if (!(upper >= 0 && upper <= kLargest))
-      return "is not a distance, which is finite, at most 1e145 and not negative";
-    if (a == b) return upper == 0 ? nullptr : "is on the diagonal, where a distance is 0";
-    const bool symmetric = distances.condensed() || std::abs(distances(b, a) - upper) <= kAsymmetry * upper;
-    return symmetric ? nullptr : "differs from its mirror image across the diagonal";
-  };
-  // Columns go in the outer loop, so that both triangles are read along cache lines.
-  constexpr Index kBand = 16;
-  const Index bands = (n + kBand - 1) / kBand;
-  const Index band = first_row(device, bands, n * kBand, [&](Index i) {
-    for (Index b = i * kBand; b < n; ++b) {
-      for (Index a = i * kBand; a < std::min(b + 1, (i + 1) * kBand); ++a) {
-        if (fault(a, b) != nullptr) return true;
-      }
-    }
-    return false;
-  });
-  for (Index a = band * kBand; a < n; ++a) {
-    for (Index b = a; b < n; ++b) {
-      if (const char* cause = fault(a, b))
-        throw BadInput(fmt::format("{} {}", distances(a, b), cause), {name, a, b});
-    }
-  }
 }
 
 }  // namespace trivet::kernels
