@@ -1,5 +1,6 @@
 // The example pipelines run as they are, on the real plugins.
 #include <cmath>
+#include <fstream>
 #include <numbers>
 
 #include "tests/core/cli/command.hpp"
@@ -30,6 +31,20 @@ TEST_F(Configs, EachRunsAndGivesTheSameOnEveryBackend) {
     EXPECT_TRUE(holds(trivet("compare" + file), "The backends agree.")) << file;
   }
   EXPECT_GT(count, 0);
+}
+
+TEST_F(Configs, TheCommandsInTheReadmeAndTheTutorialRun) {
+  std::filesystem::create_directory_symlink(source_folder() / "configs", folder_ / "configs");
+  for (const char* page : {"README.md", "docs/tutorial.md"}) {
+    int count = 0;
+    std::ifstream lines(source_folder() / page);
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with("trivet ")) continue;
+      ++count;
+      trivet(line.substr(line.find(' ')));
+    }
+    EXPECT_GT(count, 0) << page;
+  }
 }
 
 TEST_F(Configs, MoreClustersThanRowsIsPlacedAndLeavesEarlierResults) {
