@@ -1,7 +1,6 @@
 // Launches kernels, and knows them all, so that they can be loaded before the work begins.
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "plugins/kernels/cuda/gpu.hpp"

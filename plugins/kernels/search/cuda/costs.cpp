@@ -52,7 +52,9 @@ Index index_bytes(const SearchShape& shape) { return shape.rows * bytes_per_row(
 Index bytes_per_query(const SearchShape& shape, bool ranking_all) {
   constexpr Index kBytesPerCell = 28;  // a gap and a row in the list, and in the answer
   constexpr Index kBytesPerPair = 26;  // a gap, and two copies of a key and a number
-  return bytes_per_row(shape) + shape.k * kBytesPerCell + (ranking_all ? shape.rows * kBytesPerPair : 0);
+  constexpr Index kNarrowBytes = 512;  // the narrow filter's copy, in whole slabs of doubles
+  return bytes_per_row(shape) + kNarrowBytes + shape.k * kBytesPerCell +
+         (ranking_all ? shape.rows * kBytesPerPair : 0);
 }
 
 Index batch_size(const SearchShape& shape, bool ranking_all, Index memory_bytes) {

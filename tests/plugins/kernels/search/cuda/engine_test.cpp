@@ -13,21 +13,16 @@ using kernels::Points;
 using kernels::cuda::Method;
 
 // A cloud as an input in either precision.
-class Input {
- public:
+struct Input {
   Input(const Cloud& source, bool float32, const std::string& metric)
       : cloud(float32 ? as_float32(source) : source),
-        floats_(cloud.cells.begin(), cloud.cells.end()),
-        points(float32 ? Points(Array(floats_.data(), cloud.rows(), cloud.columns),
+        floats(cloud.cells.begin(), cloud.cells.end()),
+        points(float32 ? Points(Array(floats.data(), cloud.rows(), cloud.columns),
                                 kernels::metric_named(metric), Device(device("serial", 1)), "points")
                        : points_of(cloud, metric)) {}
 
   const Cloud cloud;
-
- private:
-  const std::vector<float> floats_;
-
- public:
+  const std::vector<float> floats;
   const Points points;
 };
 
