@@ -75,7 +75,7 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   // Measured: how many times a row searches, and the host's time and memory for it beside its list.
   const double searches = limited ? 3 : 1.2;
   const double row_seconds = limited ? 1e-6 : 5e-8 + 2e-7 / call.workers();
-  const Index row_bytes = limited ? 240 : 120;
+  const Index row_bytes = limited ? 120 : 60;
   constexpr double kMatrixCellSeconds = 1.5e-9;
 
   Estimate total{.seconds = searches * rows * rows * kMatrixCellSeconds / call.workers()};
