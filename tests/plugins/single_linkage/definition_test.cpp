@@ -156,6 +156,17 @@ TEST_P(SingleLinkage, EqualsTheReferenceOnGivenDistances) {
   }
 }
 
+// Too many rows for the reference, and enough for every pass to be divided among threads.
+TEST_P(SingleLinkage, BothMethodsAndAllThreadCountsAgreeOnManyRows) {
+  const Request request{.inputs = {{"points", matrix(3, make_cells(Shape::kNested, 20000, 3, random_))}}};
+  const auto edges = [&](const std::string& on, const LinkageLimits& limits, int threads) {
+    return cells(run_on(on, "single-linkage", with_limits(request, limits), threads).outputs.at("edges"));
+  };
+  EXPECT_TRUE(edges(backend(), {}, kThreads) == edges(backend(), {.max_diameter = 1e9}, kThreads));
+  const LinkageLimits limits{.max_size = 3000, .max_diameter = 2};
+  EXPECT_TRUE(edges(backend(), limits, kThreads) == edges("serial", limits, 1));
+}
+
 TEST_P(SingleLinkage, EveryRankHasTheWholeAnswer) {
   for (const Problem& problem : {points_problem(Shape::kNested, 400, 25, "euclidean", random_),
                                  points_problem(Shape::kFarApart, 300, 2, "manhattan", random_),

@@ -77,6 +77,18 @@ TEST_P(KnownLinkage, ASizeLimitLeavesTheSpanningTree) {
   EXPECT_EQ(heights(link({0, 10, 11, 23}, pairs)), (Numbers{1, 23, kInfinity}));
 }
 
+// Runs of 100, 160 and 100 rows lie 15 and 20 apart. The first is the largest cluster for a while, and stops
+// searching; the second then grows past half the limit, and must still find it.
+TEST_P(KnownLinkage, TwoLargeClustersThatFitFindEachOther) {
+  Numbers line;
+  for (int i = 0; i < 100; ++i) line.push_back(i);
+  for (int i = 0; i < 160; ++i) line.push_back(114 + 10 * i);
+  for (int i = 0; i < 100; ++i) line.push_back(1724 + 10 * i);
+  Numbers labels(260, 0);
+  labels.resize(360, 1);
+  EXPECT_EQ(output(link(line, {{"max_size", {Index{300}}}}), "labels"), labels);
+}
+
 TEST_P(KnownLinkage, ExtremeValues) {
   EXPECT_EQ(heights(link({1e9, 1e9 + 1})), Numbers{1});
   EXPECT_NEAR(heights(link_rows(matrix(2, Numbers{1. / 64, 0, 0, 1. / 64})))[0], 0.0220970869, 1e-10);
