@@ -5,7 +5,7 @@ namespace trivet::silhouette {
 namespace {
 
 Estimate gpu_estimate(const Call& call) {
-  if (!call.has("points") || call.text("metric") == "haversine") return host_estimate(call);
+  // No time is known for a GPU, which keeps `auto` from choosing this pair.
   Estimate result = estimate(call, kInfinity, 0);
   const kernels::PairShape shape(call);
   result.device_bytes = result.bytes + 8 * shape.rows;

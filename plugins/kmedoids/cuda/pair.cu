@@ -160,6 +160,7 @@ std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) 
 
 Estimate estimate(const Call& call) {
   Estimate result = kmedoids::estimate(call, {});
+  // No time is known for a GPU, which keeps `auto` from choosing this pair.
   result.seconds = kInfinity;
   result.device_bytes = least_device_bytes(call);
   return result;
