@@ -29,10 +29,10 @@ double Costs::dense_bytes(double rows) { return 8 * sizeof(double) * rows * rows
 
 double Costs::matrix_bytes() const { return 12 * work_.entries + 8 * work_.rows; }
 
-// X, P, W, the residuals and one more; with a mass, also B X and B W.
+// X, P, W and the residuals; with a mass, also B X and B W.
 double Costs::block_bytes(bool factored) const {
   const double width = work_.by_lobpcg ? block_width(work_.k, factored) : work_.k + 2;
-  return (work_.has_mass ? 7 : 5) * sizeof(double) * width * work_.rows;
+  return (work_.has_mass ? 6 : 4) * sizeof(double) * width * work_.rows;
 }
 
 double Costs::columns(bool factored) const { return work_.by_lobpcg ? block_width(work_.k, factored) : 1; }

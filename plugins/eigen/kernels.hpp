@@ -84,7 +84,7 @@ class Kernels {
   // Turns `ax` into ax - bx diag(values).
   virtual ResidualSquares residuals(Block ax, Block bx, std::span<const double> values) = 0;
   // out(i, j) = weights(i) * picks[j].factor * in(i, picks[j].column). `weights` has one column, or no data
-  // for ones. The blocks do not overlap.
+  // for ones. `out` may be `in` if all columns are picked in order; otherwise they do not overlap.
   virtual void pick(Block in, std::span<const Pick> picks, Block weights, Block out) = 0;
 };
 
@@ -104,6 +104,8 @@ class BlockBuffer {
     block_ = {cells_.get(), block_.rows, columns};
     return block_;
   }
+
+  void release() { *this = BlockBuffer(*kernels_, block_.rows); }
 
  private:
   Kernels* kernels_;

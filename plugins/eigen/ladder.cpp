@@ -1,6 +1,7 @@
 #include "plugins/eigen/ladder.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -214,6 +215,11 @@ bool Ladder::fits(Rung rung) const {
 void Ladder::climb_to(Rung rung) {
   preconditioner_.reset();
   preconditioner_ = build(rung);
+#ifdef __GLIBC__
+  // A large set-up leaves free memory in every thread's heap, which the solver's blocks cannot reuse.
+  constexpr Index kLargeEntries = 1000000;
+  if (matrix_.entries() > kLargeEntries) malloc_trim(0);
+#endif
   if (rung_ >= Rung::kDoubleFactor) least_steps_ *= 2;  // these two take turns, ever longer
   rung_ = rung;
   forget_history();

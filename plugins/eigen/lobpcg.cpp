@@ -42,7 +42,7 @@ class Lobpcg {
       widen();
     }
     record({});
-    pairs_.vectors = space_.download(0, problem_.k);
+    pairs_.vectors = std::move(space_).take_vectors(problem_.k);
     pairs_.preconditioner = ladder_.name();
     return std::move(pairs_);
   }
@@ -64,14 +64,15 @@ class Lobpcg {
   void add_smoothed_guesses() {
     const int missing = width() - space_.vectors().columns;
     if (missing == 0) return;
-    ladder_.apply(space_.random_block(missing, seed_++), space_.directions(missing), 0);
+    const Block guesses = space_.random_directions(missing, seed_++);
+    ladder_.apply(guesses, guesses, 0);
     space_.advance(width(), {});
   }
 
   // Fills X up to its width with random vectors.
   void widen() {
     for (int missing = 0; (missing = width() - space_.vectors().columns) > 0;) {
-      context_.kernels.fill_random(space_.directions(missing), seed_++);
+      space_.random_directions(missing, seed_++);
       // Random vectors in a space with room for them are independent, unless B is singular.
       if (!space_.advance(width(), {}) || width() - space_.vectors().columns == missing) {
         throw BadInput("the mass is not positive definite: it is singular to working precision", {"mass"});
@@ -114,8 +115,8 @@ class Lobpcg {
       if (!space_.readings()[guard].within(context_.settings.tolerance)) moving.push_back(guard);
     }
     std::erase_if(moving, [&](int j) { return space_.readings()[j].residual == 0; });
-    const Block directions = space_.directions(static_cast<int>(moving.size()));
-    if (!moving.empty()) ladder_.apply(space_.unit_residuals(moving), directions, space_.values().front());
+    const Block directions = space_.unit_residuals(moving);
+    if (!moving.empty()) ladder_.apply(directions, directions, space_.values().front());
     const bool finite =
         ladder_.wants_inverse_iteration() ? space_.correct(moving) : space_.advance(keep, moving);
     if (!finite) ladder_.abandon();

@@ -13,8 +13,8 @@ class Preconditioner {
   Preconditioner& operator=(const Preconditioner&) = delete;
   virtual ~Preconditioner() = default;
 
-  // out = M residuals, up to one positive factor. Both blocks have the same columns, any number of them, and
-  // do not overlap. No cell of a residual exceeds 1. `shift` is the least current eigenvalue estimate.
+  // out = M residuals, up to one positive factor. The two are the same block, or have the same columns and do
+  // not overlap. No cell of a residual exceeds 1. `shift` is the least current eigenvalue estimate.
   virtual void apply(Block residuals, Block out, double shift) = 0;
 };
 

@@ -68,7 +68,7 @@ class RayleighDescent {
         bx_room_(kernels_, problem.rows()),
         bp_room_(bx_room_),
         spare_(bx_room_) {
-    for (Block* vector : {&x_, &f_, &unit_f_, &z_, &p_, &ap_}) {
+    for (Block* vector : {&x_, &f_, &z_, &p_, &ap_}) {
       *vector = {cells_.emplace_back(kernels_.allocate(problem.rows())).get(), problem.rows(), 1};
     }
   }
@@ -150,8 +150,8 @@ class RayleighDescent {
 
   // z = M f, and p = z - beta p, made B-orthogonal to x, with beta = z'(A - mu B) p / p'(A - mu B) p.
   void choose_direction(double gradient_length, bool conjugate) {
-    kernels_.pick(f_, std::array{Pick{0, 1 / gradient_length}}, {}, unit_f_);
-    ladder_.apply(unit_f_, z_, mu_);
+    kernels_.pick(f_, std::array{Pick{0, 1 / gradient_length}}, {}, z_);
+    ladder_.apply(z_, z_, mu_);
     found_.project_vector(z_);
     if (conjugate) {
       const Small sums = kernels_.gram(std::array{x_, z_, p_}, std::array{bx_, ap_, bp_});
@@ -206,7 +206,7 @@ class RayleighDescent {
       throw Failure("the vectors found are not independent. Leave method at its default");
     }
     pairs_.readings = space.readings();
-    pairs_.vectors = space.download(0, problem_.k);
+    pairs_.vectors = std::move(space).take_vectors(problem_.k);
     pairs_.preconditioner = ladder_.name();
     if (!certify(context_.device, problem_, context_.settings.tolerance, pairs_)) {
       const auto worst = std::ranges::max_element(pairs_.readings, {}, [](const Reading& reading) {
@@ -237,7 +237,7 @@ class RayleighDescent {
   Deflation found_;
   BlockBuffer bx_room_, bp_room_, spare_;
   std::vector<std::shared_ptr<double>> cells_;
-  Block x_, f_, unit_f_, z_, p_, ap_, bx_, bp_;
+  Block x_, f_, z_, p_, ap_, bx_, bp_;
   double mu_ = 0;
   double xbx_ = 1;
   std::vector<double> values_;

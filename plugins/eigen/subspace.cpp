@@ -47,20 +47,20 @@ Subspace::Subspace(Kernels& kernels, const Operators& operators, Index rows)
       p_(x_),
       w_(x_),
       r_(x_),
-      scratch_(x_),
+
       bx_(x_),
       bw_(x_) {}
 
 Block Subspace::unit_residuals(std::span<const int> columns) {
   std::vector<Pick> picks;
   for (const int column : columns) picks.push_back({column, 1 / readings_[column].residual});
-  kernels_.pick(r_.get(), picks, {}, scratch_.reshape(static_cast<int>(picks.size())));
-  return scratch_.get();
+  if (!picks.empty()) kernels_.pick(r_.get(), picks, {}, w_.reshape(static_cast<int>(picks.size())));
+  return w_.reshape(static_cast<int>(picks.size()));
 }
 
-Block Subspace::random_block(int columns, std::uint64_t seed) {
-  kernels_.fill_random(scratch_.reshape(columns), seed);
-  return scratch_.get();
+Block Subspace::random_directions(int columns, std::uint64_t seed) {
+  kernels_.fill_random(w_.reshape(columns), seed);
+  return w_.get();
 }
 
 bool Subspace::advance(int keep, std::span<const int> moving) {
@@ -70,7 +70,10 @@ bool Subspace::advance(int keep, std::span<const int> moving) {
   }
   for (int renewals = 0;; ++renewals) {
     const std::optional<Pencil> pencil = project();
-    if (!pencil) return false;
+    if (!pencil) {
+      read_residuals();
+      return false;
+    }
     const Basis basis = orthonormal_basis(pencil->mass, known_mass_.rows);
     if (basis.complete() || renewals == kMostRenewals) {
       RitzStep step = ritz_step(pencil->stiffness, basis.all, keep, previous, moving);
@@ -79,6 +82,7 @@ bool Subspace::advance(int keep, std::span<const int> moving) {
       return true;
     }
     kernels_.combine(searched(), basis.renewed, side_by_side({w_.get()}));
+    read_residuals();
   }
 }
 
@@ -99,7 +103,7 @@ bool Subspace::correct(std::span<const int> moving) {
 void Subspace::remeasure_known() {
   const Block p = p_.get();
   const int m = x_.get().columns;
-  const Block ap = scratch_.reshape(p.columns);
+  const Block ap = r_.reshape(p.columns);
   operators_.multiply(p, ap);
   const Block bx = operators_.has_mass() ? bx_.get() : x_.get();
   const Small sums =
@@ -107,19 +111,22 @@ void Subspace::remeasure_known() {
   copy_cells(sums, {}, known_mass_, {}, sums.rows, sums.rows);
   copy_cells(sums, {m, sums.rows}, direction_stiffness_, {}, p.columns, p.columns);
   std::ranges::fill(drift_, 0);
+  read_residuals();
 }
 
-// One pass gives S'[R AW BW] for S = [X P W]. The rest of the pencil is known, or follows from
-// S'AX = S'R + S'BX diag(values), which keeps the digits that S'AX itself would lose near convergence.
+// Measures S'R and S'[AW BW] for S = [X P W], which uses up R. The rest of the pencil is known, or follows
+// from S'AX = S'R + S'BX diag(values), which keeps the digits that S'AX itself would lose near convergence.
 std::optional<Pencil> Subspace::project() {
   const Block w = w_.get();
   const int m = x_.get().columns;
   const int known = known_mass_.rows;
   const int size = known + w.columns;
   if (size == 0) return std::nullopt;
-  const Block aw = scratch_.reshape(w.columns);
+  const Small residual_sums = m > 0 ? kernels_.gram(searched(), side_by_side({r_.get()})) : Small();
+  const Block aw = r_.reshape(w.columns);
   operators_.multiply(w, aw);
-  const Small sums = kernels_.gram(searched(), side_by_side({r_.get(), aw, operators_.weigh(w, bw_)}));
+  const Small sums =
+      w.columns > 0 ? kernels_.gram(searched(), side_by_side({aw, operators_.weigh(w, bw_)})) : Small();
   if (!std::ranges::all_of(sums.cells, [](double sum) { return std::isfinite(sum); })) return std::nullopt;
 
   Pencil pencil{Small(size, size), Small(size, size)};
@@ -127,12 +134,13 @@ std::optional<Pencil> Subspace::project() {
   copy_cells(direction_stiffness_, {}, pencil.stiffness, {m, m}, known - m, known - m);
   for (int i = 0; i < w.columns; ++i) {
     for (int j = 0; j < size; ++j) {
-      pencil.stiffness(known + i, j) = sums(j, m + i);
-      pencil.mass(known + i, j) = sums(j, m + w.columns + i);
+      pencil.stiffness(known + i, j) = sums(j, i);
+      pencil.mass(known + i, j) = sums(j, w.columns + i);
     }
   }
   for (int j = 0; j < m; ++j) {
-    for (int i = j; i < size; ++i) pencil.stiffness(i, j) = sums(i, j) + pencil.mass(i, j) * values_[j];
+    for (int i = j; i < size; ++i)
+      pencil.stiffness(i, j) = residual_sums(i, j) + pencil.mass(i, j) * values_[j];
   }
   return pencil;
 }
@@ -140,20 +148,19 @@ std::optional<Pencil> Subspace::project() {
 void Subspace::accept(RitzStep step) {
   const int m = static_cast<int>(step.values.size());
   const int known = step.coefficients.columns;
-  const bool in_place = m == x_.get().columns;
   if (known > 0) {
-    kernels_.combine(searched(), step.coefficients,
-                     side_by_side({in_place ? x_.get() : r_.reshape(m), scratch_.reshape(known - m)}));
-    if (!in_place) std::swap(x_, r_);
-    std::swap(p_, scratch_);
+    BlockBuffer x = x_;  // in place, unless the width changes
+    if (m != x.get().columns) x.release();
+    kernels_.combine(searched(), step.coefficients, side_by_side({x.reshape(m), r_.reshape(known - m)}));
+    x_ = x;
+    std::swap(p_, r_);
   }
   values_ = std::move(step.values);
   direction_stiffness_ = std::move(step.direction_stiffness);
   known_mass_ = Small(known, known);
   for (int j = 0; j < known; ++j) known_mass_(j, j) = 1;
-  if (m == 0) return;
   read_residuals();
-  if (operators_.settle_penalty_rows(x_.get(), r_.get(), values_, scratch_)) {
+  if (m > 0 && operators_.settle_penalty_rows(x_.get(), r_.get(), values_, w_)) {
     read_residuals();
     std::ranges::fill(drift_, 1);
   }
@@ -161,6 +168,7 @@ void Subspace::accept(RitzStep step) {
 
 void Subspace::read_residuals() {
   const Block x = x_.get();
+  if (x.columns == 0) return;
   operators_.multiply(x, r_.reshape(x.columns));
   const ResidualSquares squares = kernels_.residuals(r_.get(), operators_.weigh(x, bx_), values_);
   readings_.resize(x.columns);
@@ -170,10 +178,15 @@ void Subspace::read_residuals() {
 }
 
 RawVector<double> Subspace::download(int first, int count) {
-  kernels_.pick(x_.get(), successive_columns(first, count), {}, scratch_.reshape(count));
-  RawVector<double> cells(scratch_.get().cells());
-  kernels_.download(scratch_.get(), cells.data());
+  kernels_.pick(x_.get(), successive_columns(first, count), {}, w_.reshape(count));
+  RawVector<double> cells(w_.get().cells());
+  kernels_.download(w_.get(), cells.data());
   return cells;
+}
+
+RawVector<double> Subspace::take_vectors(int count) && {
+  for (BlockBuffer* buffer : {&p_, &r_, &bx_, &bw_}) buffer->release();
+  return download(0, count);
 }
 
 }  // namespace trivet::eigen

@@ -16,12 +16,11 @@ class Subspace {
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
   [[nodiscard]] const std::vector<Reading>& readings() const { return readings_; }
 
-  // The residuals of those vectors, scaled to length 1. They last until the next `advance`.
-  Block unit_residuals(std::span<const int> columns);
-  // Random vectors, which last as long.
-  Block random_block(int columns, std::uint64_t seed);
-  // Room for the directions W that the next `advance` searches.
+  // These three make the directions W that the next step searches, for the caller to fill or precondition:
+  // not cleared; the residuals of those vectors, scaled to length 1; random.
   Block directions(int columns) { return w_.reshape(columns); }
+  Block unit_residuals(std::span<const int> columns);
+  Block random_directions(int columns, std::uint64_t seed);
 
   // Replaces X by the `keep` lowest Ritz vectors in the span of [X P W], or as many as it holds, and P by
   // the steps of those in `moving`. Returns false, and changes nothing, if W is not finite.
@@ -31,8 +30,10 @@ class Subspace {
   // `moving`, and drops P. If W is not finite, it returns false and leaves no vectors.
   bool correct(std::span<const int> moving);
 
-  // Some columns of X, row after row.
+  // Some columns of X, row after row. It overwrites W.
   RawVector<double> download(int first, int count);
+  // The same for the first columns, in the memory that the other blocks had.
+  RawVector<double> take_vectors(int count) &&;
 
  private:
   [[nodiscard]] std::vector<Block> searched() const { return side_by_side({x_.get(), p_.get(), w_.get()}); }
@@ -44,8 +45,7 @@ class Subspace {
   Kernels& kernels_;
   const Operators& operators_;
   BlockBuffer x_, p_, w_;
-  BlockBuffer r_;        // A X - B X diag(values)
-  BlockBuffer scratch_;  // in turn: the unit residuals, A W, and the next P
+  BlockBuffer r_;        // A X - B X diag(values); within a step, then A W, then the next P
   BlockBuffer bx_, bw_;  // unused without a mass
   std::vector<double> values_;
   std::vector<Reading> readings_;

@@ -196,7 +196,7 @@ class CpuKernels : public Kernels {
 
   void pick(Block in, std::span<const Pick> picks, Block weights, Block out) override {
     for_rows(in.rows, [&](Range rows) {
-      double* __restrict to = out.data + rows.begin * out.columns;
+      double* to = out.data + rows.begin * out.columns;
       for (Index row = rows.begin; row < rows.end; ++row) {
         const double weight = weights.data != nullptr ? weights.data[row] : 1;
         for (const Pick& one : picks) *to++ = weight * one.factor * in.data[row * in.columns + one.column];
