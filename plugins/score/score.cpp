@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 #include <unordered_map>
 
 #include "plugins/score/matching.hpp"
@@ -47,28 +49,43 @@ Estimate estimate(const Call& call) {
 struct Classes {
   std::vector<std::string> names;
   std::vector<Index> of_row;
+  bool text = false;
 };
+
+std::optional<double> number_in(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool whole_text = error == std::errc() && end == text.data() + text.size();
+  return whole_text && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+std::string name_of(double number) { return fmt::format("{}", number + 0.0); }
 
 Classes classes_of(const Column& column, const std::vector<Index>& rows) {
   std::unordered_map<double, Index> codes;
   for (const Index row : rows) codes.try_emplace(column[row]);
   std::vector<std::pair<double, Index>> sorted(codes.begin(), codes.end());
   std::ranges::sort(sorted);
-  Classes classes;
+  Classes classes{.text = column.is_text()};
   for (const auto& [value, unused] : sorted) {
     codes[value] = std::ssize(classes.names);
     classes.names.push_back(column.is_text() ? column.dictionary()[static_cast<Index>(value)]
-                                             : fmt::format("{}", value + 0.0));
+                                             : name_of(value));
   }
   classes.of_row.reserve(rows.size());
   for (const Index row : rows) classes.of_row.push_back(codes[column[row]]);
   return classes;
 }
 
+// Beside a column of numbers, the text "1.0" is the class 1.
 Index rows_with_equal_names(const Contingency& table, const Classes& truth, const Classes& predicted) {
+  const auto spelt = [&](const std::string& name) {
+    const auto number = truth.text != predicted.text ? number_in(name) : std::nullopt;
+    return number ? name_of(*number) : name;
+  };
   Index rows = 0;
   for (const Meeting& m : table.meetings)
-    rows += truth.names[m.truth] == predicted.names[m.predicted] ? m.count : 0;
+    rows += spelt(truth.names[m.truth]) == spelt(predicted.names[m.predicted]) ? m.count : 0;
   return rows;
 }
 
@@ -135,14 +152,22 @@ bool has_fractions(const Column& column) {
   return false;
 }
 
+// Numbers come as text from a column that is categorical, or that has words too.
+bool spells_a_number(const Column& text) {
+  return std::ranges::any_of(text.dictionary(), [](const auto& name) { return number_in(name).has_value(); });
+}
+
 // Stays "auto" for whole numbers on both sides, which may be classes or amounts.
 std::string task_of(const Call& call, const Column& truth, const Column& predicted) {
   if (std::string task = call.text("task"); task != "auto") return task;
   if (call.input("predicted").role == TRIVET_ROLE_CLUSTERS ||
       call.input("truth").role == TRIVET_ROLE_CLUSTERS)
     return "cluster";
-  if (predicted.is_text() != truth.is_text()) return "cluster";
-  if (predicted.is_text()) return "classify";
+  if (predicted.is_text() != truth.is_text() && !spells_a_number(truth.is_text() ? truth : predicted)) {
+    call.note("One side is text and the other numbers, so the accuracy is that of their best matching.");
+    return "cluster";
+  }
+  if (predicted.is_text() || truth.is_text()) return "classify";
   return has_fractions(predicted) || has_fractions(truth) ? "regress" : "auto";
 }
 

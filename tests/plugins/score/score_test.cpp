@@ -47,6 +47,15 @@ TEST(Score, MatchesOnlyClusterLabels) {
   EXPECT_EQ(number(score(clusters({0, 0, 1, 1}), truth), "adjusted_rand"), 1);
 }
 
+TEST(Score, ComparesNumbersWithTextThatSpellsThem) {
+  const Value predicted = number_labels({1, 2, 1, 2});
+  EXPECT_EQ(number(score(predicted, text_labels({"2", "1", "2", "1"})), "accuracy"), 0);
+  EXPECT_EQ(number(score(text_labels({"1.0", "2", "01", "other"}), predicted), "accuracy"), 0.75);
+  const Outcome matched = score(predicted, text_labels({"b", "a", "b", "a"}));
+  EXPECT_EQ(number(matched, "accuracy"), 1);
+  EXPECT_THAT(matched.notes, ElementsAre(::testing::HasSubstr("best matching")));
+}
+
 TEST(Score, FindsTheBestOfAllMatchings) {
   constexpr int kLabels = 6;
   constexpr int kRows = 40;
