@@ -22,6 +22,8 @@ struct Piece {
   Index first_row = 0;
   Index room = 0;  // a bound: some lines hold no row
   Index rows = 0;
+  Index skipped = 0;       // empty rows and comments
+  Index skipped_last = 0;  // those of them that follow its last row
 };
 
 // Cuts between lines, then joins again the few cuts that fell within a quoted cell.
@@ -63,12 +65,20 @@ class RowReader {
   void read(Piece& piece, double* cells, const char** row_starts) {
     Scanner scanner(piece.text, layout_->dialect.separator);
     Index row = piece.first_row;
+    Index skipped = 0;
+    Index skipped_before_row = 0;
     while (!scanner.done()) {
-      if (skip_if_no_row(scanner)) continue;
+      if (skip_if_no_row(scanner)) {
+        ++skipped;
+        continue;
+      }
+      skipped_before_row = skipped;
       row_starts[row] = scanner.position();
       read_row(scanner, cells + row++ * layout_->width);
     }
     piece.rows = row - piece.first_row;
+    piece.skipped = skipped;
+    piece.skipped_last = skipped - skipped_before_row;
   }
 
  private:
@@ -189,15 +199,26 @@ Index real_columns(const Layout& layout, const std::vector<Tally>& tallies, Inde
   return columns;
 }
 
+// A spreadsheet counts an empty row, and pandas writes a row of gaps as one, so later rows' numbers differ.
+void note_skipped_lines(Table& table, const std::vector<Piece>& pieces) {
+  Index skipped = 0;
+  Index among_rows = 0;
+  for (const Piece& piece : pieces) {
+    skipped += piece.skipped;
+    if (piece.rows > 0) among_rows = skipped - piece.skipped_last;
+  }
+  if (among_rows == 0) return;
+  table.notes.push_back(
+      fmt::format("skipped {} among the rows, as empty or comments; results have no row for them",
+                  counted(among_rows, "line")));
+}
+
 void name_columns(Table& table, const Layout& layout) {
   table.has_header = !layout.names.empty();
   table.columns.resize(table.cells.columns);
-  const auto by_name = std::make_shared<std::unordered_multimap<std::string, Index>>();
-  for (Index column = 0; table.has_header && column < table.cells.columns; ++column) {
-    const std::string& name = table.columns[column].name = layout.names[column];
-    if (!name.empty()) by_name->emplace(lowercase(name), column);
-  }
-  table.by_name = by_name;
+  for (Index column = 0; table.has_header && column < table.cells.columns; ++column)
+    table.columns[column].name = layout.names[column];
+  table.index_names();
   table.columns.front().row_names = layout.row_names;
 }
 
@@ -237,6 +258,7 @@ Table read_delimited(Contents contents, const ReadOptions& options, const Contro
   table.cells.rows = rows;
   table.cells.columns = table.cells.row_stride = columns;
 
+  note_skipped_lines(table, pieces);
   name_columns(table, layout);
   refuse_row_of_totals(table);
   classify_columns(table, tallies);

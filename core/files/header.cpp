@@ -10,6 +10,8 @@ namespace {
 
 // A table of no more rows was likely typed, and typed tables often begin with 0 or 0,1.
 constexpr Index kFewRows = 20;
+// So many whole numbers hardly count from 0 by chance.
+constexpr Index kBeyondChance = 5;
 
 [[noreturn]] void doubt(const Sample& sample, Index top, std::string_view why) {
   sample.source->refuse(
@@ -40,6 +42,19 @@ bool lies_among_rows(const Sample& sample, Index top) {
   return true;
 }
 
+// In a column from pandas, either every number has a point or an exponent, or none has.
+bool mixes_whole_numbers_and_fractions(const Sample& sample, Index top) {
+  const auto is_whole = [](auto& cell) {
+    return cell.text.find_first_not_of("-0123456789") == std::string_view::npos;
+  };
+  for (Index column = 0; column < sample.filled; ++column) {
+    if (!sample.all_below(top, column, [&](auto& cell) { return !sample.number(cell) || is_whole(cell); }) &&
+        !sample.all_below(top, column, [&](auto& cell) { return !sample.number(cell) || !is_whole(cell); }))
+      return true;
+  }
+  return false;
+}
+
 bool counting_is_header(const Sample& sample, Index top) {
   const Index below = sample.size() - top - 1;
   if (below == 0 || std::ssize(sample.cells(top + 1)) < sample.filled) return false;
@@ -50,13 +65,16 @@ bool counting_is_header(const Sample& sample, Index top) {
                                [&](auto& cell) { return !sample.number(cell) || cell.has_decimal_mark(); });
   }
   if (sample.filled == 1) return foreign && lone_zero_is_header(sample, top);
+  // A curve such as the cosine begins 0,1 too.
+  if (foreign && sample.filled < kBeyondChance && std::ranges::count(sample.numeric, true) >= sample.filled &&
+      !sample.cells(top).front().text.empty() && mixes_whole_numbers_and_fractions(sample, top))
+    doubt(sample, top, "counts from 0, as a header from pandas does");
   if (foreign) return true;
   const auto& next = sample.cells(top + 1);
   const bool distances = next[0].text == "1" && next[1].text == "0" && below < sample.filled;
   const bool goes_on_counting =
       next[0].text == std::to_string(sample.filled) && next[1].text == std::to_string(sample.filled + 1);
   if (distances || goes_on_counting) return false;
-  constexpr Index kBeyondChance = 5;  // so many whole numbers hardly count from 0 by chance
   if (sample.filled < kBeyondChance) {
     if (below <= kFewRows && lies_among_rows(sample, top)) return false;
     doubt(sample, top, "counts from 0, as a header from pandas does");

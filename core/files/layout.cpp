@@ -125,6 +125,28 @@ void pass_preamble(const Sample& sample, Index top, bool header, Layout& layout)
   }
 }
 
+// With no header, one column with decimal commas looks like two of whole numbers. Whole numbers are seldom
+// written 05 or -0, so such a row puts the file in doubt; without one, nothing tells the two apart.
+void weigh_decimal_commas(const Sample& sample, Index top, Layout& layout) {
+  if (sample.dialect.separator != ',' || sample.width != 2) return;
+  const Record* telling = nullptr;
+  for (const Record& record : std::span(sample.records).subspan(top)) {
+    if (record.cells.size() != 2) continue;
+    const std::string_view whole = record.cells[0].text;
+    const std::string_view fraction = record.cells[1].text;
+    if (whole.empty() || fraction.empty() || record.cells[0].has_decimal_mark()) return;
+    if (!read_number({whole.data(), fraction.data() + fraction.size()}, {',', true})) return;
+    const bool odd = whole == "-0" || (fraction.size() > 1 && fraction.front() == '0');
+    if (odd && telling == nullptr) telling = &record;
+  }
+  if (telling != nullptr) {
+    sample.source->refuse(telling->begin,
+                          R"(this may be one number or two. Set decimal = "," if the comma is )"
+                          R"(a decimal mark, or separator = "comma" if it parts columns.)");
+  }
+  layout.notes.emplace_back(R"(read as two columns; for one with decimal commas, set decimal = ",")");
+}
+
 }  // namespace
 
 Layout find_layout(const Source& source, const ReadOptions& options) {
@@ -138,6 +160,8 @@ Layout find_layout(const Source& source, const ReadOptions& options) {
   if (header) take_names(sample, top, layout);
   if (!header && !options.header && top > 0) layout.names = names_in_comment(sample, top - 1);
   pass_preamble(sample, top, header, layout);
+  if (!header && options.separator.empty() && options.decimal.empty())
+    weigh_decimal_commas(sample, top, layout);
   const Record& record = sample.records[top];
   layout.body = source.text.substr((header ? record.end : record.begin) - source.text.data());
   return layout;

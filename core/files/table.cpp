@@ -99,18 +99,27 @@ std::vector<Index> counting(Index first, Index end) {
 
 }  // namespace
 
+void Table::index_names() {
+  for (Index column = 0; column < std::ssize(columns); ++column) {
+    const std::string& given = columns[column].name;
+    if (!given.empty()) by_name.emplace_back(std::hash<std::string>()(lowercase(given)), column);
+  }
+  std::ranges::sort(by_name);
+}
+
 std::optional<Index> Table::find(std::string_view name_or_number) const {
   std::string_view wanted = trimmed(name_or_number);
   const std::string small = lowercase(wanted);
+  const auto alike = std::ranges::equal_range(by_name, std::hash<std::string>()(small), {},
+                                              &std::pair<std::size_t, Index>::first);
   for (const bool exact : {true, false}) {
-    if (!by_name) break;
     std::vector<Index> matches;
-    for (auto [entry, end] = by_name->equal_range(small); entry != end; ++entry) {
-      if (!exact || columns[entry->second].name == wanted) matches.push_back(entry->second);
+    for (const auto& [hash, column] : alike) {
+      const std::string& given = columns[column].name;
+      if (exact ? given == wanted : lowercase(given) == small) matches.push_back(column);
     }
     if (matches.size() == 1) return matches.front();
     if (matches.empty()) continue;
-    std::sort(matches.begin(), matches.end());
     throw BadInput(
         fmt::format("{}: columns {} and {} are both called {}. Give the number of the one you mean.", name,
                     matches[0], matches[1], excerpt(wanted)));

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/files/options.hpp"
@@ -43,8 +43,11 @@ struct Table {
   core::Value cells;
   std::vector<std::string> notes;         // for the summary: what was skipped or assumed
   std::shared_ptr<const TableText> text;  // the cells as they were typed; null for .npy
-  // The named columns, by their names in small letters. Matching two wide tables thus takes linear time.
-  std::shared_ptr<const std::unordered_multimap<std::string, Index>> by_name;
+  // For each named column, the hash of its name in small letters, and its number; sorted.
+  std::vector<std::pair<std::size_t, Index>> by_name;
+
+  // Sets `by_name`, once the columns have their names.
+  void index_names();
 
   [[nodiscard]] Index rows() const { return cells.rows; }
 

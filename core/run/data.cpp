@@ -60,6 +60,7 @@ std::shared_ptr<files::Table> table_of_value(const std::string& name, Value valu
     table->columns[c].name = in_table ? value.table[c].name : value.column_names[c];
     if (in_table && value.table[c].is_text()) table->columns[c].kind = files::ColumnKind::kText;
   }
+  table->index_names();
   table->cells = std::move(value);
   return table;
 }

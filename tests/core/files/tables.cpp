@@ -82,6 +82,7 @@ TEST(Tables, ReadsWhatTheTextSays) {
   for (const auto& [text, expected, options] : std::vector<Case>{
            {"1,2,a\n3,4,b\n", "=1,3 =2,4 =<a>,<b>"},
            {"0,1,2\n0.5,1.0,7\n2.5,3.0,8\n", "=0.5,2.5 =1,3 =7,8"},
+           {"0,1\n0.5,1e-05\n2.5,3.0\n", "=0.5,2.5 =1e-05,3"},
            {",0,1\n0,7,8\n1,9,9\n", "=7,9 =8,9"},
            {"0,1,2\n1,0,1\n2,1,0\n", "=0,1,2 =1,0,1 =2,1,0"},
            {"0,1\n1,0\n0,-1\n-1,0\n", "=0,1,0,-1 =1,0,-1,0"},
@@ -106,6 +107,8 @@ TEST(Tables, ReadsWhatTheTextSays) {
            {"a b\n1,5 2,5\n3,5 4,5\n", "a=1.5,3.5 b=2.5,4.5"},
            {"a b\n1,5 x\n3,5 y\n", "a=1.5,3.5 b=<x>,<y>", {.decimal = ","}},
            {"a\n1,5\n2,5\n", "a=1.5,2.5", {.decimal = ","}},
+           {"1,50\n2,05\n", "=1.5,2.05", {.decimal = ","}},
+           {"1,50\n2,05\n", "=1,2 =50,5", {.separator = "comma"}},
            {"1,2\n3,4\n", "1=3 2=4", {.header = true}},
            {"0,1\n3,4\n", "=0,3 =1,4", {.header = false}},
            {"2\n1,2\n3,4\n", "=1,3 =2,4", {.skip = 1}},
@@ -148,6 +151,9 @@ TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
            {"2\n1,2,3\n4,5,6\n", "t:1: .*skip"},
            {"x,y\n1,2\n3,4\n5,\"a\n", "t:4: .*quote"},
            {"0,1\n5,6\n7,8\n", "t:1: .*header"},
+           {"0,1\n0.5,0.88\n1,0.54\n1.5,0.07\n", "t:1: .*header"},
+           {"1,50\n2,05\n3,75\n", "t:2: .*decimal.*separator"},
+           {"1,5\n2,5\n-0,5\n", "t:3: .*decimal.*separator"},
            {"place,1990,2000,2010\na,5,3,8\nb,1,1,2\n", "t:1: .*header"},
            {"5.1,oops,1,7\n4,3,2,1\n4,3,2,1\n", "t:1: .*header"},
            {"k,n\na,1\nb,2\nc,3\nTotal,6\n", "t:5: .*total"},
@@ -194,7 +200,7 @@ TEST(Tables, KnowsColumnsAndLines) {
   EXPECT_EQ(table.locate(1), "t:5");
   EXPECT_EQ(table.cell_text(0, 1), "007");
   EXPECT_EQ(table.column(0, kInPieces, true).dictionary->size(), 3U);
-  EXPECT_THAT(table.notes, testing::ElementsAre(HasSubstr("line 2")));
+  EXPECT_THAT(table.notes, testing::ElementsAre(HasSubstr("line 2"), HasSubstr("1 line among")));
   EXPECT_EQ(table_of("1,2\n3,4\n").find("column_1"), 1);
   EXPECT_THAT(refusal([] { std::ignore = table_of("a,a\n1,2\n").find("a"); }), HasSubstr("both called"));
 }

@@ -118,6 +118,16 @@ TEST_F(Library, ATableInMemoryFollowsTheRulesOfAFile) {
   EXPECT_EQ(texts(probe(table, "table").outputs.at("points").value()), (std::vector<std::string>{"b", "a"}));
 }
 
+TEST_F(Library, ColumnsInMemoryAreFoundByName) {
+  Value points = matrix(2, {1, 2, 3, 4});
+  points.column_names = {"year", "mass"};
+  const core::Pipeline pipeline{
+      .inputs = {{.name = "x", .settings = {{"exclude", {"Year"}}}, .value = points}},
+      .steps = {{.name = "step", .settings = {{"algorithm", {"probe"}}, {"points", {"x"}}}}}};
+  const core::RunResult result = core::run(core::make_plan(pipeline, host_.catalog()), host_, {});
+  EXPECT_EQ(cells(result.steps.front().inputs.front().value), (std::vector<double>{2, 4}));
+}
+
 TEST_F(Library, APreparedStateComesBackToThePlugin) {
   const core::AlgorithmPlugin& plugin = *host_.catalog().pair("probe", "serial");
   const trivet_device& device = host_.open({"serial"});
