@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/cli/terminal.hpp"
+#include "core/files/output_file.hpp"
 #include "core/pipeline/parameters.hpp"
 #include "core/pipeline/wording.hpp"
 #include "core/report/page.hpp"
@@ -47,6 +50,10 @@ core::RunOptions options_of(const CommandLine& line) {
 // Calls `work` under a progress bar, then prints what it gives.
 template <class Work>
 auto perform(Work work, const core::Plan& plan, const CommandLine& line, core::Host& host) {
+  const bool piped = std::ranges::count(plan.outputs, std::filesystem::path(files::kStandardOutput),
+                                        &core::OutputPlan::path) != 0;
+  if (piped && line.has("json"))
+    core::refuse("--json", "standard output already takes a saved result. Save that to a file.");
   core::RunOptions options = options_of(line);
   std::optional<ProgressBar> bar;
   if (!line.has("quiet")) bar.emplace().follow(options);
@@ -55,7 +62,7 @@ auto perform(Work work, const core::Plan& plan, const CommandLine& line, core::H
   if (line.has("json")) {
     print(core::to_json(result));
   } else if (!line.has("quiet")) {
-    print(core::summarise(result));
+    (piped ? print_aside : print)(core::summarise(result));
   }
   return result;
 }

@@ -94,10 +94,11 @@ void print(std::string_view text) {
     throw Failure("standard output cannot be written: " + files::system_cause());
 }
 
-void print_error(std::string_view message) {
-  if (silent) return;
-  std::fputs(fmt::format("trivet: {}\n", printable_lines(message)).c_str(), stderr);
+void print_aside(std::string_view text) {
+  if (!silent) std::fputs(printable_lines(text).c_str(), stderr);
 }
+
+void print_error(std::string_view message) { print_aside(fmt::format("trivet: {}\n", message)); }
 
 void stop_on_interrupt(core::RunOptions& options) {
   interruption = new Interruption;

@@ -14,11 +14,13 @@ inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitInterrupted = 130;
 
-// To standard output and standard error. Control characters but the line end are spelt out.
+// The first to standard output, the others to standard error. Control characters but the line end are spelt
+// out.
 void print(std::string_view text);
+void print_aside(std::string_view text);
 void print_error(std::string_view message);
 
-// From now on those two print nothing, for another rank speaks for this one.
+// From now on those print nothing, for another rank speaks for this one.
 void fall_silent();
 [[nodiscard]] bool is_silent();
 

@@ -137,6 +137,26 @@ void bind_columns(Binding& binding, const Plan& plan, const Argument& argument, 
   treat_gaps(binding, source.missing, plan, control);
 }
 
+// Rows are paired by position, so two files that name them in a like column must agree.
+void check_same_ids(const Origin& first, const Origin& second) {
+  if (!first.id || !second.id || first.table == second.table) return;
+  const files::Table& a = *first.table;
+  const files::Table& b = *second.table;
+  const std::string& name = a.columns[*first.id].name;
+  const bool alike = files::lowercase(name) == files::lowercase(b.columns[*second.id].name);
+  if (!a.text || !b.text || name.empty() || !alike) return;
+  for (Index row = 0; row < first.rows; ++row) {
+    if (a.cells(row, *first.id) == b.cells(row, *second.id)) continue;
+    const std::string ours = a.cell_text(row, *first.id);
+    const std::string theirs = b.cell_text(row, *second.id);
+    if (ours == theirs) continue;
+    refuse(a.locate(row),
+           fmt::format("{} is {} here, but {} at {}. Rows are paired by position, so sort both "
+                       "files alike, or rename the column in one.",
+                       files::excerpt(name), files::excerpt(ours), files::excerpt(theirs), b.locate(row)));
+  }
+}
+
 }  // namespace
 
 std::string Binding::locate(Index row, Index column) const {
@@ -171,7 +191,7 @@ Binding make_binding(const Plan& plan, const Argument& argument, const Source& s
 void check_alignment(const Binding& a, const Binding& b, const std::string& place) {
   const Origin& first = *a.rows.origin;
   const Origin& second = *b.rows.origin;
-  if (first.rows == second.rows) return;
+  if (first.rows == second.rows) return check_same_ids(first, second);
   refuse(place, fmt::format("{} and {} must match row for row, but {} has {} and {} has {}.", a.name, b.name,
                             first.name, counted(first.rows, "row"), second.name, second.rows));
 }

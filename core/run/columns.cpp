@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <unordered_map>
-
 #include "core/files/text.hpp"
 #include "core/pipeline/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
@@ -14,6 +12,21 @@ namespace {
 
 using files::ColumnKind;
 
+// Saved centers end in the columns "cluster", which counts the rows, and "size". Either may bear its step's
+// name, as in "groups.size".
+bool describes_saved_centers(const files::Table& table, Index column) {
+  const Index first = std::ssize(table.columns) - 2;
+  const auto is_called = [&](Index c, const char* name) {
+    return ("." + table.columns[c].name).ends_with(name);
+  };
+  if (!table.text || !table.has_header || first < 1 || column < first) return false;
+  if (!is_called(first, ".cluster") || !is_called(first + 1, ".size")) return false;
+  for (Index row = 0; row < table.rows(); ++row) {
+    if (table.cells(row, first) != static_cast<double>(row)) return false;
+  }
+  return true;
+}
+
 // Why a column that `columns` does not name is left out by default, or null.
 const char* default_reason(const Source& source, Index column, trivet_form form) {
   const files::Column& facts = source.data.table->columns[column];
@@ -21,6 +34,7 @@ const char* default_reason(const Source& source, Index column, trivet_form form)
   if (facts.row_names) return "row names";
   if (column == source.id || facts.id_like) return "an id";
   if (features && source.named.contains(column)) return "named by a step";
+  if (features && describes_saved_centers(*source.data.table, column)) return "added to saved centers";
   return facts.kind == ColumnKind::kEmpty ? "empty" : nullptr;
 }
 
@@ -46,22 +60,19 @@ ColumnChoice with_the_rest_left_out(ColumnChoice choice, Index width, const char
 
 std::vector<Index> match_by_name(const files::Table& table, const Data& leader,
                                  const std::vector<Index>& used) {
-  constexpr Index kSeveral = -1;
-  std::unordered_map<std::string, Index> by_name;
-  for (Index column = 0; column < std::ssize(table.columns); ++column) {
-    const auto [entry, added] = by_name.try_emplace(files::lowercase(table.column_name(column)), column);
-    if (!added) entry->second = kSeveral;
-  }
   std::vector<Index> columns;
   for (const Index theirs : used) {
     const std::string name = leader.table->column_name(theirs);
-    const auto found = by_name.find(files::lowercase(name));
-    if (found == by_name.end()) {
-      refuse(table.name, fmt::format("there is no column {}, which {} has. {}", files::excerpt(name),
-                                     leader.table->name, suggestion(name, names_of(table.columns))));
-    }
     const bool in_place = theirs < std::ssize(table.columns) && table.column_name(theirs) == name;
-    columns.push_back(in_place ? theirs : found->second != kSeveral ? found->second : table.index_of(name));
+    const std::optional<Index> found = in_place ? theirs : table.find(name);
+    // `find` also takes a name such as "3" for a column's number.
+    if (!found || files::lowercase(table.column_name(*found)) != files::lowercase(name)) {
+      refuse(
+          table.name,
+          fmt::format("there is no column {}, which {} has. Add it here, or exclude it there. {}",
+                      files::excerpt(name), leader.table->name, suggestion(name, names_of(table.columns))));
+    }
+    columns.push_back(*found);
   }
   return columns;
 }

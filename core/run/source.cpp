@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "core/files/read.hpp"
 #include "core/files/text.hpp"
@@ -64,34 +63,23 @@ bool is_meant_for_another(const Plan& plan, const InputPlan& input, const std::s
   });
 }
 
-// The names and numbers that mean one column beyond doubt. `Table::find` looks at every column, which for
-// thousands of names in a wide table would take minutes.
-std::unordered_map<std::string, Index> plain_names(const files::Table& table) {
-  std::unordered_map<std::string, Index> columns;
-  std::vector<std::string> repeated;
-  const Index width = std::ssize(table.columns);
-  for (Index c = 0; c < width; ++c) {
-    if (!columns.try_emplace(table.column_name(c), c).second) repeated.push_back(table.column_name(c));
+std::vector<Index> columns_in_option(const Plan& plan, const InputPlan& input, const std::string& option,
+                                     const files::Table& table, bool leading) {
+  std::vector<Index> columns;
+  for (const std::string& name : input.options.texts(option)) {
+    if (leading || table.find(name) || !is_meant_for_another(plan, input, option, name))
+      columns.push_back(find_column(table, name, input.options.places.at(option)));
   }
-  for (Index c = 0; c < width; ++c) columns.try_emplace(std::to_string(c), c);
-  for (const std::string& name : repeated) columns.erase(name);
   return columns;
 }
 
-std::vector<Index> columns_in_option(const Plan& plan, const InputPlan& input, const std::string& option,
-                                     const files::Table& table, bool leading) {
-  constexpr std::size_t kFewNames = 16;
-  const std::vector<std::string> names = input.options.texts(option);
-  const auto known = names.size() > kFewNames ? plain_names(table) : std::unordered_map<std::string, Index>();
-  std::vector<Index> columns;
-  for (const std::string& name : names) {
-    if (known.contains(name)) {
-      columns.push_back(known.at(name));
-    } else if (leading || table.find(name) || !is_meant_for_another(plan, input, option, name)) {
-      columns.push_back(find_column(table, name, input.options.places.at(option)));
-    }
-  }
-  return columns;
+// A column that is listed twice would count twice in every distance.
+void refuse_repeats(std::vector<Index> columns, const files::Table& table, const InputPlan& input) {
+  std::ranges::sort(columns);
+  const auto repeated = std::ranges::adjacent_find(columns);
+  if (repeated == columns.end()) return;
+  refuse(input.options.places.at("columns"),
+         fmt::format("{} is listed twice.", files::excerpt(table.column_name(*repeated))));
 }
 
 std::optional<Index> implied_id(const files::Table& table, const Uses& uses) {
@@ -128,6 +116,7 @@ Source load_source(const Plan& plan, const InputPlan& input, const files::Contro
                 .columns = columns_in("columns"),
                 .takes_text = uses.table,
                 .missing = missing_of(input)};
+  refuse_repeats(source.columns, *table, input);
   for (const Index column : columns_in("exclude")) source.excluded.insert(column);
   for (const Index column : columns_in("id")) source.id = column;
   for (const Index column : columns_in("categorical")) {

@@ -65,8 +65,8 @@ std::string describe_use(const Binding& input) {
 }
 
 std::string describe_table(const std::string& name, const Value& table) {
-  if (table.kind != TRIVET_TABLE || table.rows > kMostShownRows || table.columns > kMostShownColumns)
-    return "";
+  if (table.kind != TRIVET_TABLE || table.rows == 0) return "";
+  if (table.rows > kMostShownRows || table.columns > kMostShownColumns) return "";
   std::vector<Texts> rows(table.rows + 1);
   for (const TableColumn& column : table.table) {
     rows[0].push_back(column.name);

@@ -40,6 +40,42 @@ TEST_F(Data, OptionsChooseColumnsByNameOrNumber) {
   expect_failure("probe --points t.csv --exclude x,y,w", 2, {"no number column", "x (excluded)"});
 }
 
+TEST_F(Data, AColumnCannotCountTwice) {
+  expect_failure("probe --points t.csv --columns y,w,Y", 2, {"--columns", "\"y\" is listed twice"});
+}
+
+TEST_F(Data, FilesThatGoRowForRowMustAgreeInTheirIds) {
+  const std::string run = "probe --points t.csv --columns y --weights w.csv:w";
+  write("w.csv", "customer id,w\n7,1\n8,2\n9,3\n10,4\n");
+  trivet(run);
+  write("w.csv", "customer id,w\n7,1\n9,3\n8,2\n10,4\n");
+  expect_failure(run, 2, {"w.csv:3", "t.csv:3", "\"008\"", "sort both files"});
+}
+
+TEST_F(Data, SavedCentersGiveTheUsersColumnsAlone) {
+  write("centers.csv", "x,size,cluster,groups.size\n1.5,2,0,30\n4,5,1,20\n");
+  EXPECT_EQ(saved("points", "--points centers.csv"), "x,size\n1.5,2\n4,5\n");
+  write("galaxies.csv", "x,cluster,size\n1.5,0,30\n4,0,20\n");
+  EXPECT_EQ(saved("points", "--points galaxies.csv"), read("galaxies.csv"));
+}
+
+TEST_F(Data, TheSummaryTellsWhatTheReaderSkippedOrAssumed) {
+  write("holes.csv", "x,y\n1,2\n,\n3,4\n\n5,6\n\n\n");
+  EXPECT_TRUE(holds(trivet("probe --points holes.csv"), "skipped 2 lines among the rows"));
+  write("pairs.csv", "1,5\n2,5\n\n");
+  const std::string summary = trivet("probe --points pairs.csv");
+  EXPECT_TRUE(holds(summary, "for one with decimal commas"));
+  EXPECT_FALSE(holds(summary, "skipped"));
+}
+
+TEST_F(Data, AResultOnStandardOutputHasItAlone) {
+  const std::string run = "probe --points t.csv --columns y --save points=/dev/stdout";
+  const Ending ending = shell("trivet " + run);
+  EXPECT_EQ(ending.out, "y\n10\n20\n30\n40\n");
+  EXPECT_TRUE(holds(ending.err, "4 rows"));
+  expect_failure(run + " --json", 2, {"--json", "standard output"});
+}
+
 TEST_F(Data, ALongListOfColumnsMeansWhatAShortOneDoes) {
   std::string header = "twin,twin,1";
   std::string row = "0.5,1.5,2.5";
