@@ -46,7 +46,10 @@ void Ballot::count_to(Index k) {
     cast_count_ += votes_[chosen] == 0 && vote > 0;
     const double to_beat = votes_[leader_];
     votes_[chosen] += vote;
-    const bool leads = (votes_[chosen] > to_beat) | ((votes_[chosen] == to_beat) & (chosen < leader_));
+    const bool more = votes_[chosen] > to_beat;
+    const bool as_many = votes_[chosen] == to_beat;
+    const bool lower = chosen < leader_;
+    const bool leads = more | (as_many & lower);  // with no branch
     leader_ = leads ? chosen : leader_;
   }
 }

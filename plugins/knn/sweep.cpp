@@ -19,7 +19,10 @@ struct Loss {
     squared_errors += other.squared_errors;
     return *this;
   }
-  auto operator<=>(const Loss& other) const = default;
+  // A task has only one of the two kinds.
+  bool operator<(const Loss& other) const {
+    return wrong < other.wrong || (squared_errors - other.squared_errors).sign() < 0;
+  }
 };
 
 std::vector<Loss> leave_each_out(const Call& call, const Labels& labels, const std::vector<Index>& ascending,
@@ -67,7 +70,7 @@ Index choose_k(const Call& call, const Labels& labels, const std::vector<Index>&
     sweep[1].cells<double>()[i] = labels.regress ? std::sqrt(loss.squared_errors.rounded() / voters)
                                                  : (voters - static_cast<double>(loss.wrong)) / voters;
   }
-  const Index best = *std::ranges::min_element(choices, {}, loss_of);
+  const Index best = *std::ranges::min_element(choices, std::less<>(), loss_of);
   call.figure("k", best);
   return best;
 }

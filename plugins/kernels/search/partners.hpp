@@ -56,7 +56,9 @@ struct Partners {
   [[nodiscard]] TRIVET_PORTABLE bool may_admit(std::int64_t query, std::int32_t own,
                                                GroupSummary sites) const {
     const bool too_heavy = weight != nullptr && sites.least_weight > room[query];
-    return !(too_heavy | (sites.group == group_of(own)) | bars(query, sites.group));
+    const bool is_own = sites.group == group_of(own);
+    const bool is_barred = bars(query, sites.group);
+    return !(too_heavy | is_own | is_barred);  // all three are evaluated, so that none is a branch
   }
 
   [[nodiscard]] TRIVET_PORTABLE bool admits(std::int64_t query, std::int32_t own,
