@@ -1,4 +1,5 @@
-// What the steps of a search are expected to cost on an H100. They choose the method and size the batches.
+// What the steps of a search are expected to cost, reckoned from an H100's nominal rates. They choose the
+// method and size the batches.
 #pragma once
 
 #include "plugins/kernels/search/search.hpp"
@@ -16,6 +17,7 @@ Index bytes_per_query(const SearchShape& shape, bool ranking_all);
 // How many queries to take at once, given all of the GPU's memory: at least one.
 Index batch_size(const SearchShape& shape, bool ranking_all, Index memory_bytes);
 
+// Its time is infinite, so that `auto` passes over an engine that has not been timed on a GPU.
 Estimate estimate_search(const Call& call, const SearchShape& shape);
 
 }  // namespace trivet::kernels::cuda
