@@ -110,13 +110,13 @@ void Table::index_names() {
 std::optional<Index> Table::find(std::string_view name_or_number) const {
   std::string_view wanted = trimmed(name_or_number);
   const std::string small = lowercase(wanted);
-  const auto alike = std::ranges::equal_range(by_name, std::hash<std::string>()(small), {},
-                                              &std::pair<std::size_t, Index>::first);
+  const std::size_t hash = std::hash<std::string>()(small);
+  const auto first = std::lower_bound(by_name.begin(), by_name.end(), std::pair(hash, Index{0}));
   for (const bool exact : {true, false}) {
     std::vector<Index> matches;
-    for (const auto& [hash, column] : alike) {
-      const std::string& given = columns[column].name;
-      if (exact ? given == wanted : lowercase(given) == small) matches.push_back(column);
+    for (auto entry = first; entry != by_name.end() && entry->first == hash; ++entry) {
+      const std::string& given = columns[entry->second].name;
+      if (exact ? given == wanted : lowercase(given) == small) matches.push_back(entry->second);
     }
     if (matches.size() == 1) return matches.front();
     if (matches.empty()) continue;
