@@ -145,6 +145,44 @@ CheckedMatrix checked(const Call& call, const char* name) {
   return result;
 }
 
+// Conjugate gradients on the matrix scaled to a unit diagonal, from a random right side. They either converge
+// or meet a direction p with p'Bp <= 0; a negative value that is close to zero can outlast them.
+bool meets_negative_curvature(const Device& device, const Csr& matrix, const RawVector<double>& pivots) {
+  constexpr int kMostSteps = 50;        // a consistent finite-element mass takes under 40
+  constexpr double kConverged = 1e-12;  // of the squared residual
+  const Index n = matrix.rows;
+  RawVector<double> r(n);
+  RawVector<double> p(n);
+  RawVector<double> bp(n);
+  kernels::Random random(0);
+  double squares = 0;
+  for (Index i = 0; i < n; ++i) {
+    r[i] = (random.uniform() - 0.5) * std::sqrt(pivots[i]);
+    p[i] = r[i] / pivots[i];
+    squares += r[i] * p[i];
+  }
+  const double enough = kConverged * squares;
+  for (int step = 0; step < kMostSteps && squares > enough; ++step) {
+    device.for_ranges(n, kRowGrain, [&](Range rows, int /*worker*/) {
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        const auto columns = matrix.columns_of(row);
+        bp[row] = std::transform_reduce(columns.begin(), columns.end(), matrix.values_of(row).begin(), 0.0,
+                                        std::plus(),
+                                        [&](std::int32_t column, double value) { return value * p[column]; });
+      }
+    });
+    const double curvature = std::transform_reduce(p.begin(), p.end(), bp.begin(), 0.0);
+    if (curvature <= 0) return true;
+    const double before = std::exchange(squares, 0);
+    for (Index i = 0; i < n; ++i) {
+      r[i] -= before / curvature * bp[i];
+      squares += r[i] * (r[i] / pivots[i]);
+    }
+    for (Index i = 0; i < n; ++i) p[i] = r[i] / pivots[i] + squares / before * p[i];
+  }
+  return false;
+}
+
 }  // namespace
 
 CheckedMatrix checked_stiffness(const Call& call) {
@@ -180,6 +218,9 @@ CheckedMatrix checked_mass(const Call& call, Index rows) {
     if (pivots[row] <= 0) {
       refuse_entry("mass", "positive definite", row, row, std::ldexp(pivots[row], result.exponent));
     }
+  }
+  if (meets_negative_curvature(call.device(), result.csr, pivots)) {
+    throw BadInput("the mass is not positive definite: it has a negative eigenvalue", {"mass"});
   }
   return result;
 }

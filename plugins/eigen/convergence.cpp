@@ -44,7 +44,66 @@ RawVector<RowProduct> row_products(const Device& device, const Csr& matrix, cons
   return products;
 }
 
+// Where most values lie within the tolerance of each other, a random vector passes at once: a smaller value
+// is only 1 / sqrt(rows) of it. So the residual must also have fallen far, or be too small to hide such a
+// part, or have been searched along for enough steps to bring that part out.
+bool has_searched(const std::vector<double>& lows, const Reading& reading, double tolerance) {
+  constexpr double kLeastPart = 1e-4;
+  constexpr std::size_t kEnoughSteps = 10;
+  return reading.residual <= kLeastPart * lows.front() || reading.within(kLeastPart * tolerance) ||
+         lows.size() > kEnoughSteps;
+}
+
 double square(double number) { return number * number; }
+
+struct InspectedVector {
+  const double* cells;
+  Index stride;
+  std::span<const RowProduct> ax;
+  std::span<const RowProduct> bx;  // empty without a mass
+  double value;
+  double energy;  // |x|'|A||x| / x'Bx
+};
+
+// Where the masses span many decades, as in L x = value D x with outliers, a vector in the light rows has so
+// small a |Bx| that rounding in the heavy rows exceeds it. It is then judged in the balanced problem, whose
+// rows and columns are divided by the roots of B's diagonal.
+bool graded_mass(const Problem& problem) {
+  constexpr double kManyDecades = 1e8;
+  return !problem.masses.empty() &&
+         std::ranges::max(problem.masses) > kManyDecades * std::ranges::min(problem.masses);
+}
+
+// A few stiff rows can raise | |A| |x| | above the residual of a vector that is far off in all the others. So
+// what each row's residual exceeds its own rounding by must also be small: no more than what the rounding
+// error of the value leaves behind.
+Reading measure(const Problem& problem, const InspectedVector& x, bool balanced) {
+  const Index n = problem.rows();
+  const auto root = [&](Index i) { return balanced ? std::sqrt(problem.masses[i]) : 1; };
+  double xx = 0;
+  for (Index i = 0; i < n; ++i) xx += square(x.cells[i * x.stride] * root(i));
+  const double typical_cell = std::sqrt(xx / static_cast<double>(n));
+  double residual = 0;
+  double excess = 0;
+  double magnitude = 0;
+  double weight = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double scale = 1 / root(i);
+    const double bx = x.bx.empty() ? x.cells[i * x.stride] : x.bx[i].value;
+    const double miss = std::abs(x.ax[i].value - x.value * bx);
+    const double allowed = kRoundingShare * (x.ax[i].magnitude + x.ax[i].weight * typical_cell * scale);
+    residual += square(scale * miss);
+    excess += square(scale * std::max(0.0, miss - allowed));
+    magnitude += square(scale * x.ax[i].magnitude);
+    weight += square(scale * bx);
+  }
+  const double one_rounding =
+      std::max(kEpsilon * std::sqrt(magnitude), problem.negligible * std::sqrt(weight));
+  const double value_rounding = std::max(kEpsilon * x.energy, kRoundings * problem.negligible);
+  const bool at_rounding =
+      residual <= square(kRoundings * one_rounding) && excess <= square(value_rounding) * weight;
+  return {x.value, std::sqrt(residual), std::sqrt(weight), at_rounding, one_rounding};
+}
 
 }  // namespace
 
@@ -58,13 +117,12 @@ Reading inspect(const Device& device, const Problem& problem, const double* vect
   long double xax = 0;
   long double xbx = 0;
   double energy = 0;  // |x|'|A||x|
-  double xx = 0;
+
   for (Index i = 0; i < n; ++i) {
     const double x = vector[i * stride];
     xax += static_cast<long double>(x) * ax[i].value;
     xbx += static_cast<long double>(x) * weighted(i);
     energy += std::abs(x) * ax[i].magnitude;
-    xx += x * x;
   }
   const auto value = static_cast<double>(xax / xbx);
   if (xax < -kIndefiniteShare * energy) {
@@ -74,28 +132,15 @@ Reading inspect(const Device& device, const Problem& problem, const double* vect
         {"matrix"});
   }
 
-  // A few stiff rows can raise | |A| |x| | above the residual of a vector that is far off in all the others.
-  // So what each row's residual exceeds its own rounding by must also be small: no more than what the
-  // rounding error of the value, eps |x|'|A||x| / x'Bx, leaves behind.
-  const double typical_cell = std::sqrt(xx / static_cast<double>(n));
-  double residual = 0;
-  double excess = 0;
-  double magnitude = 0;
-  double weight = 0;
-  for (Index i = 0; i < n; ++i) {
-    const double miss = std::abs(ax[i].value - value * weighted(i));
-    residual += square(miss);
-    excess += square(std::max(0.0, miss - kRoundingShare * (ax[i].magnitude + ax[i].weight * typical_cell)));
-    magnitude += square(ax[i].magnitude);
-    weight += square(weighted(i));
+  const InspectedVector x{vector, stride, ax, bx, value, energy / static_cast<double>(xbx)};
+  Reading reading = measure(problem, x, false);
+  if (reading.at_rounding || !graded_mass(problem)) return reading;
+  const Reading balanced = measure(problem, x, true);
+  if (balanced.at_rounding && balanced.residual > 0) {
+    reading.at_rounding = true;
+    reading.one_rounding = reading.residual * balanced.one_rounding / balanced.residual;
   }
-  const double one_rounding =
-      std::max(kEpsilon * std::sqrt(magnitude), problem.negligible * std::sqrt(weight));
-  const double value_rounding =
-      std::max(kEpsilon * energy / static_cast<double>(xbx), kRoundings * problem.negligible);
-  const bool at_rounding =
-      residual <= square(kRoundings * one_rounding) && excess <= square(value_rounding) * weight;
-  return {value, std::sqrt(residual), std::sqrt(weight), at_rounding, one_rounding};
+  return reading;
 }
 
 bool certify(const Device& device, const Problem& problem, double tolerance, Pairs& pairs) {
@@ -125,7 +170,7 @@ std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector&
     least_inspected_ = reading.value;
     inspector();
   }
-  if (reading.within(tolerance_)) return reading;
+  if (reading.within(tolerance_) && has_searched(lows_, reading, tolerance_)) return reading;
   if (settled_ && reading.residual <= kRoundings * one_rounding_) return settled_;
 
   settled_.reset();

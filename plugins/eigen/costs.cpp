@@ -15,7 +15,7 @@ constexpr double kNano = 1e-9;
 // Pair k converges by its gap to the first value outside the block, so guard vectors save steps. A solve with
 // a factor is bound by reading the factor, which makes them nearly free.
 int block_width(int k, bool factored) {
-  return k + (factored ? std::clamp(k * 3 / 5, 3, 8 + k / 5) : std::max(1, k / 5));
+  return k + (factored ? std::clamp(k * 3 / 5, 3, 8 + k / 5) : std::max(1, k / 6));
 }
 
 // Memory bandwidth keeps many workers from adding up.

@@ -116,6 +116,24 @@ TEST_P(EigenCases, VanishingWeightsOverflowNothing) {
   expect_values(solve(Job(sparse(312, entries), 3)), {0, 0, 0}, 0, 1e-14);
 }
 
+// A random vector's residual is already within the tolerance.
+TEST_P(EigenCases, OneValueBelowALargeClusterIsFound) {
+  Entries entries{{77, 77, -5e-5}};
+  for (Index i = 0; i < 20000; ++i) entries.push_back({i, i, 1});
+  for (Index i = 1; i < 20000; ++i) link(entries, i - 1, i, 1e-8);
+  for (const char* method : {"lobpcg", "cg"}) {
+    expect_values(run("eigen", Job(sparse(20000, entries), 1).set("method", method)), {0.99995}, 1e-6);
+  }
+}
+
+TEST_P(EigenCases, AMassIsRefusedThoughItsNegativeModesAreRough) {
+  Entries entries{{0, 0, 1}};
+  for (Index i = 1; i < 1000; ++i)
+    entries.insert(entries.end(), {{i, i, 1}, {i - 1, i, 0.6}, {i, i - 1, 0.6}});
+  expect_error(Job(chain(1000, 1), 2).input("mass", sparse(1000, entries)), TRIVET_BAD_INPUT,
+               "mass is not positive definite");
+}
+
 TEST_P(EigenCases, PenaltySupportsCostNoAccuracy) {
   for (const Index side : {4, 8}) {
     Entries entries = entries_of(poisson(side));
