@@ -5,7 +5,6 @@
 
 #include "plugins/eigen/amg/cycle.hpp"
 #include "plugins/eigen/kernels.hpp"
-#include "plugins/eigen/row_facts.hpp"
 
 namespace trivet::eigen::amg {
 namespace {
@@ -69,7 +68,7 @@ Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& co
 
 std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
                                            std::unique_ptr<CycleKernels> kernels) {
-  Hierarchy hierarchy(call, matrix, node_size(matrix));
+  Hierarchy hierarchy(call, matrix);
   auto cycle = std::make_unique<Cycle>(std::move(kernels));
   const auto build = [&](Candidates candidates, float shift) {
     cycle->keep_only_finest();

@@ -78,9 +78,8 @@ Coarsening next_level(const Device& device, const Level& level, const Candidates
 
 }  // namespace
 
-Hierarchy::Hierarchy(const Call& call, const Csr& matrix, int node_size)
-    : call_(call), device_(call.device()) {
-  constants_ = add_level(finest_level(device_, matrix, node_size));
+Hierarchy::Hierarchy(const Call& call, const Csr& matrix) : call_(call), device_(call.device()) {
+  constants_ = add_level(finest_level(device_, matrix));
 }
 
 Candidates Hierarchy::add_level(Coarsening next) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "plugins/eigen/amg/scaling.hpp"
+#include "plugins/eigen/amg/finest.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen::amg {
@@ -23,7 +23,7 @@ struct Level {
 class Hierarchy {
  public:
   // Builds the finest level.
-  Hierarchy(const Call& call, const Csr& matrix, int node_size);
+  Hierarchy(const Call& call, const Csr& matrix);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
   // See finest_level.

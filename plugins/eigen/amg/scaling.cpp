@@ -101,63 +101,7 @@ void scale_sized_nodes(const Device& device, Coarsening& level) {
   });
 }
 
-// 1 / sqrt of each diagonal entry.
-RawVector<double> unit_scales(const Device& device, const Csr& matrix) {
-  RawVector<double> scales(matrix.rows);
-  for_each_index(device, matrix.rows, [&](Index row) {
-    const auto columns = matrix.columns_of(row);
-    scales[row] =
-        1 / std::sqrt(matrix.values_of(row)[std::ranges::lower_bound(columns, row) - columns.begin()]);
-  });
-  return scales;
-}
-
-template <int Size>
-BlockMatrix scaled_blocks(const Device& device, const Csr& matrix, const RawVector<double>& scales) {
-  const Index nodes = matrix.rows / Size;
-  return assemble(
-      device, {nodes, nodes, Size, Size},
-      [&](Index node, int /*worker*/, const auto& touch) {
-        for (Index at = matrix.offsets[node * Size]; at < matrix.offsets[(node + 1) * Size]; ++at) {
-          touch(matrix.columns[at] / Size);
-        }
-      },
-      [&](Index node, int /*worker*/, const auto& block_at) {
-        for (int i = 0; i < Size; ++i) {
-          const Index row = node * Size + i;
-          for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-            const auto column = static_cast<std::uint32_t>(matrix.columns[at]);
-            block_at(column / Size)[column % Size * Size + i] =
-                static_cast<float>(scales[row] * matrix.values[at] * scales[column]);
-          }
-        }
-      });
-}
-
 }  // namespace
-
-Coarsening finest_level(const Device& device, const Csr& matrix, int node_size) {
-  const RawVector<double> scales = unit_scales(device, matrix);
-  Coarsening level{
-      block_diagonal(device, matrix.rows / node_size, node_size),
-      {},
-      with_node_size(node_size, [&](auto size) { return scaled_blocks<size>(device, matrix, scales); }),
-      {node_size, node_size, RawVector<float>(matrix.rows * node_size)}};
-  // Dividing by the middle scale keeps vectors in the middle of float32's range.
-  const auto [least, most] = std::ranges::minmax(scales);
-  const double middle = std::sqrt(least * most);
-  for_each_index(device, matrix.rows, [&](Index row) {
-    const Index unknown = row % node_size;
-    level.restriction.values[row * node_size + unknown] = static_cast<float>(scales[row] / middle);
-    for (Index c = 0; c < node_size; ++c) {
-      level.candidates.values[row * node_size + c] =
-          c == unknown ? static_cast<float>(middle / scales[row]) : 0;
-    }
-  });
-  level.prolongation = level.restriction;
-  if (node_size > 1) scale_nodes(device, level);
-  return level;
-}
 
 void scale_nodes(const Device& device, Coarsening& level) {
   with_node_sizes(level.restriction.width, level.restriction.height,

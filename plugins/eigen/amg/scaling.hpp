@@ -2,7 +2,6 @@
 #pragma once
 
 #include "plugins/eigen/amg/tentative.hpp"
-#include "plugins/eigen/csr.hpp"
 
 namespace trivet::eigen::amg {
 
@@ -13,10 +12,6 @@ struct Coarsening {
   BlockMatrix matrix;
   Candidates candidates;
 };
-
-// The finest level: the matrix in float32, up to one positive factor. Each candidate is constant in one
-// unknown of every node and zero in the others. For a solid those are its translations.
-Coarsening finest_level(const Device& device, const Csr& matrix, int node_size);
 
 // Changes the basis within each node so that the diagonal blocks become the identity.
 void scale_nodes(const Device& device, Coarsening& level);

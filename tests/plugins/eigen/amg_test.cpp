@@ -7,6 +7,7 @@
 
 #include "plugins/eigen/amg/hierarchy.hpp"
 #include "plugins/eigen/amg/host_product.hpp"
+#include "plugins/eigen/amg/nodes.hpp"
 #include "plugins/eigen/kernels.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 
@@ -55,7 +56,7 @@ double dot(const Vector& a, const Vector& b) {
 // Levels whose nodes grow, as they do after learning.
 Hierarchy grown_hierarchy(int node_size) {
   const Value matrix = tests::random_stiffness(node_size < 3 ? 2000 : 700, node_size, node_size);
-  Hierarchy hierarchy(host(), view(matrix), node_size);
+  Hierarchy hierarchy(host(), view(matrix));
   hierarchy.coarsen(
       {kMostCandidates, node_size, random_cells<RawVector<float>>(matrix.rows * kMostCandidates, 1)}, 0);
   return hierarchy;
@@ -165,7 +166,7 @@ Value graph_laplacian(Index nodes, Index reach) {
 
 TEST(AmgParts, HubsDoNotFillTheCoarseLevels) {
   const auto blocks_for_node = [](const Value& matrix) {
-    Hierarchy hierarchy(host(), view(matrix), 1);
+    Hierarchy hierarchy(host(), view(matrix));
     hierarchy.coarsen(hierarchy.constants(), 0);
     return static_cast<double>(hierarchy.levels()[1].prolongation->blocks()) / matrix.rows;
   };
@@ -196,6 +197,38 @@ Value truss(int length, int side, bool clamped) {
   return tests::sparse(Index{3} * nodes, entries);
 }
 
+// The unknowns that a rod 4 nodes wide keeps when one side rests on rollers, which hold it along y.
+std::vector<Index> unknowns_left_by_rollers(Index rows) {
+  std::vector<Index> kept;
+  for (Index row = 0; row < rows; ++row) {
+    if (row / 12 % 4 != 0 || row % 3 != 1) kept.push_back(row);
+  }
+  return kept;
+}
+
+Value on_rollers(const Value& rod) {
+  const std::vector<Index> kept = unknowns_left_by_rollers(rod.rows);
+  std::vector<Index> places(rod.rows, -1);
+  for (Index place = 0; place < std::ssize(kept); ++place) places[kept[place]] = place;
+  Entries entries;
+  for (const auto& [row, column, value] : tests::entries_of(rod)) {
+    if (places[row] >= 0 && places[column] >= 0) entries.push_back({places[row], places[column], value});
+  }
+  return tests::sparse(std::ssize(kept), entries);
+}
+
+TEST(AmgParts, NodesOnRollersKeepTheirAxes) {
+  const Value rod = truss(9, 4, true);
+  const Nodes nodes = find_nodes(host().device(), view(on_rollers(rod)));
+  const std::vector<Index> kept = unknowns_left_by_rollers(rod.rows);
+  for (std::size_t row = 0; row < kept.size(); ++row) {
+    // On an edge of the rod, bars pull as hard along y as along z, so only the node is certain.
+    const Index certain = kept[row] / 3 % 4 == 0 ? 3 : 1;
+    EXPECT_EQ(nodes.slots.at(row) / certain, kept[row] / certain);
+  }
+  EXPECT_FALSE(find_nodes(host().device(), view(rod)).has_empty_slots());
+}
+
 class AmgSteps : public tests::Solving {
  protected:
   static double steps(const Value& matrix, Index k) {
@@ -207,6 +240,7 @@ TRIVET_ON_EACH_BACKEND(AmgSteps);
 
 TEST_P(AmgSteps, ARodsRotationsAreLearnt) {
   EXPECT_LE(steps(truss(100, 3, true), 3), 16);
+  EXPECT_LE(steps(on_rollers(truss(50, 4, true)), 2), 20);
   EXPECT_LE(steps(truss(60, 3, false), 8), 30);
 }
 

@@ -1,0 +1,13 @@
+// The finest level of a hierarchy.
+#pragma once
+
+#include "plugins/eigen/amg/scaling.hpp"
+#include "plugins/eigen/csr.hpp"
+
+namespace trivet::eigen::amg {
+
+// The matrix in float32, up to one positive factor. Each candidate is constant in one unknown of every node
+// and zero in the others. For a solid those are its translations.
+Coarsening finest_level(const Device& device, const Csr& matrix);
+
+}  // namespace trivet::eigen::amg
