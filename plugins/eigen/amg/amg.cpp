@@ -67,9 +67,9 @@ Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& co
 }  // namespace
 
 std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
-                                           std::unique_ptr<CycleKernels> kernels) {
+                                           std::unique_ptr<CycleKernels> kernels, int most_lanes) {
   Hierarchy hierarchy(call, matrix);
-  auto cycle = std::make_unique<Cycle>(std::move(kernels));
+  auto cycle = std::make_unique<Cycle>(std::move(kernels), most_lanes);
   const auto build = [&](Candidates candidates, float shift) {
     cycle->keep_only_finest();
     hierarchy.coarsen(std::move(candidates), shift);

@@ -11,9 +11,10 @@
 namespace trivet::eigen::amg {
 
 // The levels are built on the call's parallel loop, and cycles run on `kernels`. The diagonal of `matrix`
-// is positive.
+// is positive. A cycle takes up to `most_lanes` vectors at once.
 std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
-                                           std::unique_ptr<CycleKernels> kernels);
+                                           std::unique_ptr<CycleKernels> kernels,
+                                           int most_lanes = kLaneCounts.back());
 
 std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix);
 

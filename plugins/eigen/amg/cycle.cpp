@@ -62,8 +62,7 @@ void Cycle::solve(std::size_t depth) {
 
 void Cycle::apply(Block residuals, Block out, double /*shift*/) {
   for (int first = 0; first < residuals.columns; first += lanes_) {
-    use_lanes(
-        *std::ranges::lower_bound(kLaneCounts, std::min(residuals.columns - first, kLaneCounts.back())));
+    use_lanes(*std::ranges::lower_bound(kLaneCounts, std::min(residuals.columns - first, most_lanes_)));
     Stage& finest = stages_.front();
     kernels_->narrow(residuals, first, lanes_, finest.spare.get());
     finest.restriction->multiply(lanes_, {finest.b.get(), {1, finest.spare.get()}});

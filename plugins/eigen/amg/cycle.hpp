@@ -13,7 +13,8 @@ namespace trivet::eigen::amg {
 
 class Cycle : public Preconditioner {
  public:
-  explicit Cycle(std::unique_ptr<CycleKernels> kernels) : kernels_(std::move(kernels)) {}
+  Cycle(std::unique_ptr<CycleKernels> kernels, int most_lanes)
+      : kernels_(std::move(kernels)), most_lanes_(most_lanes) {}
 
   // Loads the levels past those that it has.
   void extend(std::span<const Level> levels);
@@ -41,6 +42,7 @@ class Cycle : public Preconditioner {
   void smooth(Stage& stage, float weight) const;
 
   std::unique_ptr<CycleKernels> kernels_;
+  int most_lanes_;
   std::vector<Stage> stages_;
   int lanes_ = 0;
 };

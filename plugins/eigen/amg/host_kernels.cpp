@@ -71,7 +71,11 @@ class HostKernels : public CycleKernels {
 }  // namespace
 
 std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix) {
-  return on_kernels(call, matrix, std::make_unique<HostKernels>(call.device()));
+  // Wide cycles save reading the matrix again. With short rows that saves little, and their vectors would
+  // take more memory than all the levels.
+  constexpr Index kShortRow = 10;
+  const int most_lanes = matrix.entries() < kShortRow * matrix.rows ? kLaneCounts[1] : kLaneCounts.back();
+  return on_kernels(call, matrix, std::make_unique<HostKernels>(call.device()), most_lanes);
 }
 
 }  // namespace trivet::eigen::amg
