@@ -2,6 +2,7 @@
 //
 // Clusters only grow, so two that may not merge now never may. That lets some clusters sleep: their sites
 // look for no partners. As long as no two sleepers may merge, every pair that can has a site that is awake.
+// A closed cluster needs no lists at all: the merges that remain for it are known (links.hpp).
 #pragma once
 
 #include <optional>

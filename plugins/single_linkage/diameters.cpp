@@ -40,7 +40,9 @@ bool Diameters::try_join(std::int32_t larger, std::int32_t smaller) {
   // Given distances need not obey the triangle inequality, on which a ball rests.
   const bool by_ball = pairs_.points() && members_.count(larger) >= kLeastInBall;
   if (!(by_ball ? try_join_ball(larger, smaller) : all_pairs_fit(larger, smaller))) return false;
-  poles_[larger] = std::ranges::max({poles_[larger], poles_[smaller], across}, {}, &Poles::gap);
+  for (const Poles& poles : {poles_[smaller], across}) {
+    if (poles.gap > poles_[larger].gap) poles_[larger] = poles;
+  }
   return true;
 }
 

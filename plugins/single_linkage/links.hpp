@@ -1,4 +1,4 @@
-// The merges that are still open to closed clusters.
+// The merges that remain for closed clusters.
 //
 // A cluster that has nearly reached the width fits with few of the many around it, and its sites' lists fill
 // with refusals. Once those have cost about as much as a census would, it is closed: its least pair with each

@@ -74,7 +74,7 @@ class Forest {
     const Index list = site * lists_.k;
     for (Index place = used_[site]; place < lists_.k; ++place) {
       const std::int32_t other = lists_.sites[list + place];
-      // A site's first lead is chosen while other workers still number the components.
+      // The first entry is taken untested: other workers are then still numbering the components.
       if (other >= 0 && place > 0 && component_[other] == component_[site]) continue;
       used_[site] = static_cast<std::uint8_t>(place + 1);
       lead_[site] = other >= 0 ? other : kAlone;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
-#include <set>
+#include <utility>
 
 namespace trivet::tests {
 namespace {
@@ -114,14 +114,15 @@ Linkage ReferenceLinkage::under(const LinkageLimits& limits) const {
   Dendrogram dendrogram(table_.rows);
   const std::vector<std::size_t>& node_of = dendrogram.node_of;
   Linkage linkage{.clusters = static_cast<double>(table_.rows)};
-  __float128 weight = 0;                                // 113 bits hold these sums exactly
-  std::set<std::pair<std::size_t, std::size_t>> tried;  // a node's members never change
+  __float128 weight = 0;  // 113 bits hold these sums exactly
+  const std::size_t nodes = 2 * table_.rows;
+  std::vector<char> tried(nodes * nodes);  // a node's members never change
   for (const std::size_t pair : order_) {
     const double distance = table_.distances[pair];
     if (linkage.clusters <= static_cast<double>(limits.min_clusters) || distance > limits.max_distance) break;
     const std::size_t a = pair / table_.rows;
     const std::size_t b = pair % table_.rows;
-    if (node_of[a] == node_of[b] || !tried.emplace(node_of[a], node_of[b]).second) continue;
+    if (node_of[a] == node_of[b] || std::exchange(tried[node_of[a] * nodes + node_of[b]], 1) != 0) continue;
     if (!fit_together(dendrogram.members[node_of[a]], dendrogram.members[node_of[b]], table_, limits))
       continue;
     dendrogram.merge(a, b, distance);
