@@ -1,5 +1,7 @@
 #include "plugins/eigen/amg/amg.hpp"
 
+#include <malloc.h>
+
 #include <cmath>
 #include <numbers>
 
@@ -64,10 +66,8 @@ Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& co
   return learnt;
 }
 
-}  // namespace
-
-std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
-                                           std::unique_ptr<CycleKernels> kernels, int most_lanes) {
+std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, std::unique_ptr<CycleKernels> kernels,
+                              int most_lanes) {
   Hierarchy hierarchy(call, matrix);
   auto cycle = std::make_unique<Cycle>(std::move(kernels), most_lanes);
   const auto build = [&](Candidates candidates, float shift) {
@@ -82,6 +82,16 @@ std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
     build(hierarchy.constants(), kShiftWhileLearning);
     build(learn_candidates(call, *cycle, hierarchy.constants()), 0);
   }
+  return cycle;
+}
+
+}  // namespace
+
+std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
+                                           std::unique_ptr<CycleKernels> kernels, int most_lanes) {
+  auto cycle = set_up(call, matrix, std::move(kernels), most_lanes);
+  // The allocator would keep the set-up's middle-sized arrays, which the solver's large blocks cannot reuse.
+  malloc_trim(0);
   return cycle;
 }
 

@@ -87,6 +87,8 @@ Candidates Hierarchy::add_level(Coarsening next) {
   const float strong_share = levels_.empty() ? kStrongOnFinest : kStrongOnCoarse;
   Level& level =
       levels_.emplace_back(Level{shared(std::move(next.restriction)), shared(std::move(next.prolongation))});
+  // The finest level of a scalar problem is only scaled, by a matrix that is its own transpose.
+  if (levels_.size() == 1 && next.matrix.height == 1) level.prolongation = level.restriction;
   if (next.matrix.unknowns() <= kMostDenseUnknowns) {
     const auto inverse = shared(inverse_factor(next.matrix));
     levels_.push_back({inverse, shared(transposed(device_, *inverse))});
