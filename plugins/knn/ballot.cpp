@@ -1,6 +1,7 @@
 #include "plugins/knn/ballot.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "plugins/kernels/exact_sum.hpp"
@@ -34,24 +35,40 @@ double Ballot::weight(Index neighbor) const {
 }
 
 void Ballot::count_to(Index k) {
+  if (!labels_->regress) {
+    count_classes_to(k);
+    return;
+  }
   for (; counted_ < k; ++counted_) {
     const double vote = weight(counted_);
     total_ += vote;
-    if (labels_->regress) {
-      weighted_numbers_ += vote * labels_->numbers[neighbors_.voters[counted_]];
-      continue;
-    }
-    const std::int32_t chosen = class_of(counted_);
-    cast_[cast_count_] = chosen;
-    cast_count_ += votes_[chosen] == 0 && vote > 0;
-    const double to_beat = votes_[leader_];
-    votes_[chosen] += vote;
-    const bool more = votes_[chosen] > to_beat;
-    const bool as_many = votes_[chosen] == to_beat;
-    const bool lower = chosen < leader_;
-    const bool leads = more | (as_many & lower);  // with no branch
-    leader_ = leads ? chosen : leader_;
+    weighted_numbers_ += vote * labels_->numbers[neighbors_.voters[counted_]];
   }
+}
+
+// Mixed classes would make every branch a coin toss, so it takes none. Votes are not negative, and compare by
+// their bits.
+void Ballot::count_classes_to(Index k) {
+  double total = total_;
+  Index cast_count = cast_count_;
+  std::int32_t leader = leader_;
+  auto most = std::bit_cast<Index>(votes_[leader]);
+  for (Index i = counted_; i < k; ++i) {
+    const std::int32_t chosen = class_of(i);
+    const double vote = weight(i);
+    const double before = votes_[chosen];
+    const auto after = std::bit_cast<Index>(before + vote);
+    votes_[chosen] = before + vote;
+    total += vote;
+    cast_[cast_count] = chosen;
+    cast_count += Index{std::bit_cast<Index>(before) == 0} & Index{after != 0};
+    leader ^= (leader ^ chosen) & -std::int32_t{after + (chosen < leader) > most};
+    most = std::max(most, after);
+  }
+  counted_ = k;
+  total_ = total;
+  cast_count_ = cast_count;
+  leader_ = leader;
 }
 
 // A sum of k positive terms errs by a share under k 2^-53, so only classes within twice that of the leader

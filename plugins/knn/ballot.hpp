@@ -23,6 +23,7 @@ class alignas(64) Ballot {
   [[nodiscard]] double mean() const { return weighted_numbers_ / total_; }
 
  private:
+  void count_classes_to(Index k);
   [[nodiscard]] double weight(Index neighbor) const;
   [[nodiscard]] std::int32_t class_of(Index neighbor) const {
     return labels_->classes[neighbors_.voters[neighbor]];

@@ -119,6 +119,7 @@ void NeighborBatches::for_each(const std::function<void(Index, const Neighbors&,
     call_.device().for_ranges(batch.size(), kNeighborsPerTask / k_ + 1, [&](Range range, int worker) {
       call_.check_stop();
       for (Index i = range.begin; i < range.end; ++i) {
+        if (i + 1 < range.end) model_.labels.prefetch(voters_.span().subspan((i + 1) * k_, k_));
         use(first + i, {voters_.span().subspan(i * k_, k_), distances_.span().subspan(i * k_, k_)}, worker);
       }
     });

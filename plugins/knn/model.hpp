@@ -15,6 +15,12 @@ namespace trivet::knn {
 struct Labels {
   explicit Labels(const Call& call);
 
+  // Neighbours' labels lie scattered in memory.
+  void prefetch(std::span<const Index> voters) const {
+    for (const Index voter : voters)
+      __builtin_prefetch(regress ? static_cast<const void*>(&numbers[voter]) : &classes[voter]);
+  }
+
   bool regress;
   std::vector<Index> voter_rows;
   std::vector<Index> unlabelled_rows;

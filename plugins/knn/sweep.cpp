@@ -9,8 +9,9 @@
 namespace trivet::knn {
 namespace {
 
-// Over the voters, for one k. It is exact, so no division of the work changes it.
-struct Loss {
+// Over the voters, for one k. It is exact, so no division of the work changes it. Workers write theirs for
+// every row, so it shares no cache line.
+struct alignas(64) Loss {
   Index wrong = 0;
   kernels::ExactSum squared_errors;
 
