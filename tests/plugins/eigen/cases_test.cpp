@@ -36,6 +36,8 @@ TEST_P(EigenCases, CyclesGiveEachValueTwiceAtAnyScale) {
     for (const double factor : {1.0, 1e12, 1e-12}) {
       const Outcome outcome = solve(Job(scaled(cycle_laplacian(rows), factor), 5));
       expect_values(outcome, cycle_values(rows, factor), 1e-9, 1e-14 * factor);
+      // The zero mode can come out exactly constant, and then has no rounding to speak of.
+      if (cells(outcome.outputs.at("residuals")).front() == 0) continue;
       EXPECT_THAT(outcome.notes, Contains(HasSubstr("1 of 5 pairs ended at the rounding level")));
     }
   }
