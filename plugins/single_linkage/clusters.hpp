@@ -35,6 +35,7 @@ class Clusters {
     return states_[root] != State::kAwake || sizes_[root] > most_awake_;
   }
   [[nodiscard]] bool is_closed(std::int32_t root) const { return states_[root] == State::kClosed; }
+  [[nodiscard]] bool is_full(std::int32_t root) const { return room(root) == 0; }
   [[nodiscard]] bool is_open_root(std::int32_t site) const { return root(site) == site && !is_closed(site); }
   [[nodiscard]] bool has_refused(std::int32_t root) const { return diameters_ && !refused_[root].empty(); }
   // False for a cluster and itself, for two that are known not to fit, and if the other is closed.

@@ -4,9 +4,13 @@
 //
 // So the work goes in rounds. Each picks a horizon, a gap below which a batch of lists end, refills the stale
 // ones among them, sorts the listed pairs up to the horizon, and merges until it is there or a list ends.
+//
+// Where many pairs tie, all lists end at one gap on the same low rows, and a round would refill them all for
+// a few merges. The pairs at such a gap are swept instead: each is taken from the list of its lower row.
 #include "plugins/single_linkage/limited_merges.hpp"
 
 #include <cfloat>
+#include <optional>
 
 #include "plugins/single_linkage/equal_rows.hpp"
 #include "plugins/single_linkage/links.hpp"
@@ -24,6 +28,8 @@ constexpr Index kBatchesInAll = 256;
 constexpr Index kLeastBatch = 256;
 // No more than this many batches of sites bring their pairs to a round, since most would die waiting.
 constexpr Index kBatchesInRound = 16;
+// A sweep refills at least this many lists at once. If all are alike, one list's merges use up the others.
+constexpr Index kLeastSweepBatch = kPartnersInList;
 // For passes that read a whole list of each site.
 constexpr Index kListGrain = 256;
 constexpr Index kPairsBetweenReports = 1 << 10;
@@ -39,18 +45,21 @@ class Merger {
       clusters_.choose_sleepers();
       const double horizon = choose_horizon();
       const SiteList near = awake_within(horizon);
-      SiteList stale = find_stale(near, horizon);
-      links_.close_instead_of_searching(stale);
-      std::erase_if(stale, [&](std::int32_t site) { return !is_awake(site); });
-      lists_.refill(stale, horizon);
+      refill_stale(near, horizon);
       for (const std::int32_t site : near) close_if_alone(site);
-      more = !merge_within(horizon, candidates_within(near, horizon)) || horizon < DBL_MAX;
+      const std::optional<double> stop = merge_within(horizon, candidates_within(near, horizon));
+      if (stop && is_stuck(*stop, std::ssize(near))) sweep(*stop);
+      more = stop || horizon < DBL_MAX;
     }
   }
 
  private:
   [[nodiscard]] bool has_enough() const { return std::ssize(merges_) >= limits_.merges; }
   [[nodiscard]] bool is_awake(std::int32_t site) const { return !clusters_.is_asleep(clusters_.root(site)); }
+  [[nodiscard]] bool needs_list(std::int32_t site) const {
+    const std::int32_t root = clusters_.root(site);
+    return !clusters_.is_closed(root) && !clusters_.is_full(root);
+  }
 
   // About the gap below which `count` of the awake sites have theirs, judged from a sample.
   template <class GapOf>
@@ -100,6 +109,13 @@ class Merger {
     return stale;
   }
 
+  void refill_stale(const SiteList& near, double horizon) {
+    SiteList stale = find_stale(near, horizon);
+    links_.close_instead_of_searching(stale);
+    std::erase_if(stale, [&](std::int32_t site) { return !needs_list(site); });
+    lists_.refill(stale, horizon);
+  }
+
   // An open cluster that fits with a site's own lies wholly within the width of it, so it would be in its
   // list.
   void close_if_alone(std::int32_t site) {
@@ -135,20 +151,67 @@ class Merger {
     }
   }
 
-  // False if a list ends first.
-  bool merge_within(double horizon, std::span<const Candidate> candidates) {
+  // False if it is the end of its list.
+  bool take(const Candidate& pair) {
+    lists_.pass(pair);
+    if (pair.other == Candidate::kEnd) return false;
+    const std::int32_t root = clusters_.root(pair.site);
+    const std::int32_t other = clusters_.root(pair.other);
+    if (clusters_.may_merge(root, other)) try_merge(root, other, pair);
+    return true;
+  }
+
+  // Returns the gap at which a list ends, if one does first.
+  std::optional<double> merge_within(double horizon, std::span<const Candidate> candidates) {
     for (const Candidate& pair : candidates) {
       report_progress();
       take_links_before(pair);
-      const std::int32_t root = clusters_.root(pair.site);
-      if (clusters_.is_asleep(root)) continue;
-      lists_.pass(pair);
-      if (pair.other == Candidate::kEnd) return false;
-      const std::int32_t other = clusters_.root(pair.other);
-      if (clusters_.may_merge(root, other)) try_merge(root, other, pair);
+      if (is_awake(pair.site) && !take(pair)) return pair.gap;
     }
     take_links_before({horizon, INT32_MAX, INT32_MAX});
-    return true;
+    return std::nullopt;
+  }
+
+  // Notes a round that read so many lists and stopped at a gap. A sweep may read the list of every site, so
+  // it is due once the rounds that failed to leave one gap have read as many.
+  bool is_stuck(double gap, Index lists_read) {
+    read_at_stop_ = gap == last_stop_ ? read_at_stop_ + lists_read : 0;
+    last_stop_ = gap;
+    return read_at_stop_ >= sites_;
+  }
+
+  // Takes a site's pairs up to a gap. False if its list ends first.
+  bool take_list(std::int32_t site, double gap) {
+    std::vector<Candidate> candidates;
+    if (needs_list(site)) lists_.append_candidates(site, gap, candidates);
+    return std::ranges::all_of(candidates, [&](const Candidate& pair) {
+      report_progress();
+      take_links_before(pair);
+      return !needs_list(site) || take(pair);
+    });
+  }
+
+  // Takes all the pairs at a gap, once those below it are taken. They go by their lower rows, so the sites,
+  // asleep or not, take turns in order of row, and none needs a list before its turn. A pair that comes up
+  // again, from its higher row, has merged or never will.
+  //
+  // A batch is twice the turns that the last one completed, or the least. So searches are linear in the turns
+  // and the batches, and without a limit on width each batch completes a turn or makes a merge.
+  void sweep(double gap) {
+    SiteList turns = collect<std::int32_t>(device_, sites_, [&](std::int32_t site, SiteList& tied) {
+      if (lists_.next_gap(site) <= gap && needs_list(site)) tied.push_back(site);
+    });
+    std::ranges::sort(turns, {}, [&](std::int32_t site) { return clusters_.sites().rows()[site]; });
+    Index completed = 0;
+    for (auto turn = turns.begin(); turn != turns.end() && !has_enough(); turn += completed) {
+      const auto end = turn + std::min<Index>(std::max(kLeastSweepBatch, 2 * completed), turns.end() - turn);
+      SiteList batch(turn, end);
+      std::erase_if(batch, [&](std::int32_t site) { return !needs_list(site); });
+      std::ranges::sort(batch);
+      refill_stale(batch, gap);
+      completed = std::find_if_not(turn, end, [&](std::int32_t site) { return take_list(site, gap); }) - turn;
+    }
+    take_links_before({gap, INT32_MAX, INT32_MAX});
   }
 
   const Call& call_;
@@ -160,6 +223,8 @@ class Merger {
   PartnerLists lists_{device_, clusters_, std::min(limits_.gap, limits_.width)};
   Links links_{call_, clusters_, limits_.gap};
   Index taken_ = 0;
+  double last_stop_ = kInfinity;
+  Index read_at_stop_ = 0;
 };
 
 }  // namespace

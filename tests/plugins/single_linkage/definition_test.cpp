@@ -100,6 +100,16 @@ Problem distances_problem(Index rows, Index values, trivet_kind kind, Random& ra
   return {{.inputs = {{"distances", distances}}}, ReferenceLinkage(table)};
 }
 
+// Each row has one of a few categories in each of its features, as a one in a column for that category.
+Problem one_hot_problem(Index rows, Index features, Index categories, const std::string& metric,
+                        Random& random) {
+  const Index columns = features * categories;
+  std::vector<double> cells(rows * columns);
+  for (Index i = 0; i < rows * features; ++i) cells[i * categories + random.below(categories)] = 1;
+  return {{.inputs = {{"points", matrix(columns, cells)}}, .parameters = {{"metric", {metric}}}},
+          ReferenceLinkage(all_pairs(cells, columns, metric))};
+}
+
 class SingleLinkage : public OnEachBackend {
  protected:
   static void check(const Problem& problem, const LinkageLimits& limits) {
@@ -156,6 +166,21 @@ TEST_P(SingleLinkage, EqualsTheReferenceOnGivenDistances) {
   }
 }
 
+// Far more pairs tie than a list holds, with clusters that are full, asleep, closed or made of equal rows.
+TEST_P(SingleLinkage, EqualsTheReferenceWhereMostDistancesTie) {
+  for (const Problem& problem :
+       {one_hot_problem(400, 10, 2, "chebyshev", random_), one_hot_problem(300, 1, 200, "euclidean", random_),
+        one_hot_problem(500, 2, 30, "manhattan", random_), distances_problem(300, 1, TRIVET_SQUARE, random_),
+        distances_problem(400, 2, TRIVET_CONDENSED, random_),
+        distances_problem(400, 4, TRIVET_SQUARE, random_)}) {
+    for (const std::int64_t size : {2, 3, 5, 40, 150}) {
+      check(problem, {.max_size = size});
+      check(problem, {.max_size = size, .max_diameter = problem.reference.quantile(random_.uniform())});
+    }
+    check_every_mix(problem);
+  }
+}
+
 // Too many rows for the reference, and enough for every pass to be divided among threads.
 TEST_P(SingleLinkage, BothMethodsAndAllThreadCountsAgreeOnManyRows) {
   const Request request{.inputs = {{"points", matrix(3, make_cells(Shape::kNested, 20000, 3, random_))}}};
@@ -171,6 +196,7 @@ TEST_P(SingleLinkage, EveryRankHasTheWholeAnswer) {
   for (const Problem& problem : {points_problem(Shape::kNested, 400, 25, "euclidean", random_),
                                  points_problem(Shape::kFarApart, 300, 2, "manhattan", random_),
                                  points_problem(Shape::kUniform, 3, 2, "euclidean", random_),
+                                 one_hot_problem(200, 10, 2, "chebyshev", random_),
                                  distances_problem(100, 50, TRIVET_CONDENSED, random_)}) {
     for (const auto& [ranks, mix] : {std::pair{2, 0}, {3, 4}, {5, 8}, {2, 15}}) {
       const LinkageLimits limits = draw_limits(mix, problem.reference, random_);
