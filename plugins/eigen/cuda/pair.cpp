@@ -4,10 +4,11 @@
 namespace trivet::eigen::cuda {
 namespace {
 
-// `auto` does not choose this pair until it has passed its tests on a GPU.
+// Beside the CPU pairs on the same host, an H200 took about twice its forecast: the set-up dominates.
 Estimate estimate_on_gpu(const Call& call) {
+  constexpr double kMeasuredToForecast = 2;
   Estimate result = estimate(call, /*on_host=*/false);
-  result.seconds = kInfinity;
+  result.seconds *= kMeasuredToForecast;
   return result;
 }
 
