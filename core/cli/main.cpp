@@ -150,7 +150,8 @@ int complain(const Error& error) {
 int main(int count, char** arguments) {
   namespace cli = trivet::cli;
   std::signal(SIGXFSZ, SIG_IGN);  // a file past the size limit is then a failed write, with a message
-  // OpenMP's workers wait by spinning for milliseconds, which on a busy machine starves the one that they wait for.
+  // OpenMP's workers wait by spinning for milliseconds, which on a busy machine starves the one that they
+  // wait for.
   setenv("GOMP_SPINCOUNT", "10000", 0);
   try {
     return cli::start({arguments + 1, arguments + count});

@@ -44,6 +44,8 @@ bool is_sound(const Distances& distances, const T* cells, Range band) {
 
 const char* fault(const Distances& distances, Index a, Index b) {
   const double upper = distances(a, b);
+  if (std::isnan(upper) || std::isnan(distances(b, a)))
+    return "or its mirror image is a gap. Fill both triangles, or give the condensed vector.";
   if (!is_distance(upper)) return "is not a distance, which is finite, at most 1e145 and not negative";
   if (a == b && upper != 0) return "is on the diagonal, where a distance is 0";
   return is_mirrored(upper, distances(b, a)) ? nullptr : "differs from its mirror image across the diagonal";

@@ -5,8 +5,9 @@ namespace trivet::silhouette {
 namespace {
 
 Estimate gpu_estimate(const Call& call) {
-  // No time is known for a GPU, which keeps `auto` from choosing this pair.
-  Estimate result = estimate(call, kInfinity, 0);
+  // Fitted on an H200. Given distances and haversine are summed on the host, so the GPU gains nothing.
+  const bool on_gpu = call.has("points") && call.text("metric") != "haversine";
+  Estimate result = estimate(call, on_gpu ? 3e-12 : kInfinity, 1e-12);
   const kernels::PairShape shape(call);
   result.device_bytes = result.bytes + 8 * shape.rows;
   return result;

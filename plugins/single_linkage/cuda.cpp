@@ -3,11 +3,18 @@
 
 namespace trivet::single_linkage {
 
-Estimate estimate_on_cpu(const Call& call) { return estimate(call, kernels::cuda_search()); }
-void run_on_cpu(const Call& call) { run(call, kernels::cuda_search()); }
+// Kept from `auto`: on a few far-apart clusters in many columns, this pair takes over ten times its usual
+// time.
+Estimate estimate_on_gpu(const Call& call) {
+  Estimate result = estimate(call, kernels::cuda_search());
+  result.seconds = kInfinity;
+  return result;
+}
+
+void run_on_gpu(const Call& call) { run(call, kernels::cuda_search()); }
 
 }  // namespace trivet::single_linkage
 
 TRIVET_ALGORITHM(.declare = trivet::single_linkage::declare,
-                 .estimate = trivet::single_linkage::estimate_on_cpu,
-                 .run = trivet::single_linkage::run_on_cpu)
+                 .estimate = trivet::single_linkage::estimate_on_gpu,
+                 .run = trivet::single_linkage::run_on_gpu)

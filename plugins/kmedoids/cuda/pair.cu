@@ -158,10 +158,21 @@ std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) 
   return std::make_unique<CudaKernels<GivenDistances, double>>(call, problem, std::move(cells), exact);
 }
 
+// Fitted on an H200. Given distances cost their copying; fasterpam makes many more, and smaller, steps.
+double expected_seconds(const Call& call) {
+  constexpr double kSecondsPerMedoid = 3.5e-3;
+  const kernels::PairShape shape(call);
+  double medoids = 0;
+  for (const Index k : call.list<Index>("k")) medoids += static_cast<double>(k);
+  const double pairs = static_cast<double>(shape.rows) * static_cast<double>(shape.rows);
+  const double per_pair = shape.columns == 0 ? 1e-9 : 6e-12 + 2e-14 * static_cast<double>(shape.columns);
+  const double pam = medoids * kSecondsPerMedoid + pairs * per_pair * std::max(1.0, medoids / 10);
+  return call.text("method") == "pam" ? pam : 5 * pam * static_cast<double>(call.integer("restarts"));
+}
+
 Estimate estimate(const Call& call) {
   Estimate result = kmedoids::estimate(call, {});
-  // No time is known for a GPU, which keeps `auto` from choosing this pair.
-  result.seconds = kInfinity;
+  result.seconds = expected_seconds(call);
   result.device_bytes = least_device_bytes(call);
   return result;
 }

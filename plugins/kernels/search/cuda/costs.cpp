@@ -70,7 +70,12 @@ Index batch_size(const SearchShape& shape, bool ranking_all, Index memory_bytes)
 
 Estimate estimate_search(const Call& /*call*/, const SearchShape& shape) {
   const bool ranking_all = ranking_all_is_faster(shape, false);
-  return {.seconds = kInfinity,
+  constexpr double kCopiedBytesPerSecond = 4e9;  // measured, from and to pageable memory
+  const double work =
+      ranking_all ? ranking_seconds(shape) : building_seconds(shape) + searching_seconds(shape);
+  const double copied =
+      4 * real(shape.rows + shape.queries) * real(shape.columns) + 16 * real(shape.queries) * real(shape.k);
+  return {.seconds = work + copied / kCopiedBytesPerSecond,
           .bytes = 2 * shape.rows * Index{sizeof(Int)},
           .device_bytes = index_bytes(shape) + bytes_per_query(shape, ranking_all)};
 }
