@@ -69,11 +69,14 @@ void check_fits_npy(const Plan& plan, const Reference& part, const Workspace& wo
   }
 }
 
-// A declaration does not say which outputs are sparse, but none with a role is.
-void check_fits_mtx(const Plan& plan, const Reference& part, const std::string& place) {
-  if (part.step &&
-      find_named(plan.steps[*part.step].declaration->outputs, part.part)->role != TRIVET_ROLE_NONE)
-    refuse(place, fmt::format("{} is not a sparse matrix. Write .csv or .npy.", part.text()));
+// An output with no role may be of any kind, so its format is checked only as it is written.
+void check_sparse_format(const Plan& plan, const Reference& part, const OutputPlan& output, bool mtx) {
+  if (!part.step) return;
+  const trivet_role role = find_named(plan.steps[*part.step].declaration->outputs, part.part)->role;
+  if (role == TRIVET_ROLE_SPARSE && (!mtx || output.parts.size() > 1))
+    refuse(output.place, fmt::format("{} is a sparse matrix. Write it alone, as .mtx.", part.text()));
+  if (role != TRIVET_ROLE_SPARSE && role != TRIVET_ROLE_NONE && mtx)
+    refuse(output.place, fmt::format("{} is not a sparse matrix. Write .csv or .npy.", part.text()));
 }
 
 void check_side_by_side(const OutputPlan& output, Workspace& workspace) {
@@ -135,7 +138,7 @@ void Saver::check_contents(Workspace& workspace) const {
       if (!part.step && !part.part.empty()) find_column(*workspace.data(part).table, part.part, part.place);
       const files::Format format = files::format_of(file.path);
       if (format == files::Format::kNpy) check_fits_npy(plan_, part, workspace, file.output->place);
-      if (format == files::Format::kMatrixMarket) check_fits_mtx(plan_, part, file.output->place);
+      check_sparse_format(plan_, part, *file.output, format == files::Format::kMatrixMarket);
     }
     check_side_by_side(*file.output, workspace);
   }

@@ -97,7 +97,10 @@ Declaration declare() {
                           .help = "Give I - D^(-1/2) W D^(-1/2), and not D - W",
                           .type = TRIVET_BOOLEAN,
                           .fallback = true}},
-          .outputs = {{.name = "matrix", .help = "The sparse Laplacian", .rows_of = "points|adjacency"}},
+          .outputs = {{.name = "matrix",
+                       .help = "The sparse Laplacian",
+                       .role = TRIVET_ROLE_SPARSE,
+                       .rows_of = "points|adjacency"}},
           .figures = {{.name = "components",
                        .help = "Connected components of the graph, and so zero eigenvalues"}},
           .distributed = true};

@@ -52,7 +52,8 @@ enum {
   TRIVET_ROLE_TREE = 5,        /* SciPy's four columns; the leaves are the rows of `refers_to` */
   TRIVET_ROLE_CURVE = 6,       /* a table: the first column is the abscissa of the others */
   TRIVET_ROLE_CONFUSION = 7,   /* a table: the true classes, then counts for each predicted one */
-  TRIVET_ROLE_SPECTRUM = 8     /* a vector of ascending values */
+  TRIVET_ROLE_SPECTRUM = 8,    /* a vector of ascending values */
+  TRIVET_ROLE_SPARSE = 9       /* a sparse matrix */
 };
 
 /* A contiguous column of a table. A gap is NaN in a real column and code -1 in a text column. */

@@ -120,6 +120,7 @@ TEST_F(Failures, AnOutputThatIsAnInputOrCannotBeWrittenIsRefused) {
   expect_refusal("--save b.parity=folder.csv", 2, {"folder.csv"});
   expect_refusal("--save b.parity=result.xlsx", 2, {"End it in .csv"});
   expect_refusal("--save b.parity=p.mtx", 2, {"b.parity is not a sparse matrix"});
+  expect_refusal("--save b.matrix=m.csv", 2, {"b.matrix is a sparse matrix"});
   write("kinds.csv", "kind\nu\nv\nu\n");
   expect_failure("probe --points t.csv --act fail --labels kinds.csv --save labels=l.npy", 2, {"is text"});
   expect_refusal("--save b.next=first.csv", 2, {"first.csv would be written twice"});
