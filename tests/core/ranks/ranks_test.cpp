@@ -43,8 +43,10 @@ int messages(const std::string& err) {
 
 class Ranks : public Command {
  protected:
+  // Open MPI leaves memory of its own allocated at exit, which LeakSanitizer would report.
   static std::string mpirun(int ranks) {
-    return fmt::format("mpirun --allow-run-as-root --oversubscribe --quiet -n {} ", ranks);
+    return fmt::format(
+        "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe --quiet -n {} ", ranks);
   }
 
   void write_table(int rows) const {
