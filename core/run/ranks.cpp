@@ -16,7 +16,7 @@ namespace {
 
 template <class T>
 T least_of_all(const Communicator& ranks, T mine) {
-  return std::ranges::min(ranks.all_gather(std::vector{mine}));
+  return std::ranges::min(ranks.one_of_each(mine));
 }
 
 // The cores that a launcher has bound a rank to.
@@ -52,8 +52,7 @@ Ranks::Ranks(std::shared_ptr<const trivet_communicator> transport)
 bool Ranks::roll_call(const Error* mine) {
   if (verdict_) return false;
   const Communicator all(*transport_);
-  std::vector<trivet_status> statuses(count(), mine != nullptr ? mine->status() : TRIVET_OK);
-  all.complete<trivet_status>(statuses);
+  const auto statuses = all.one_of_each<trivet_status>(mine != nullptr ? mine->status() : TRIVET_OK);
   const auto failed =
       std::ranges::find_if(statuses, [](trivet_status status) { return status != TRIVET_OK; });
   if (failed == statuses.end()) return true;
@@ -89,8 +88,7 @@ int Ranks::share_of_cores() const {
   CoreSet mine;
   gethostname(mine.machine.data(), mine.machine.size() - 1);
   sched_getaffinity(0, mine.cores.size(), reinterpret_cast<cpu_set_t*>(mine.cores.data()));
-  const auto sharers =
-      static_cast<int>(std::ranges::count(communicator().all_gather(std::vector{mine}), mine));
+  const auto sharers = static_cast<int>(std::ranges::count(communicator().one_of_each(mine), mine));
   return least_of_all(communicator(), std::max(1, usable_cores() / sharers));
 }
 

@@ -32,19 +32,17 @@ trivet_status broadcast(void* /*self*/, void* data, Index bytes, std::int32_t ro
 
 trivet_status all_gather(void* self, const void* mine, void* all, const Index* sizes) {
   const trivet_communicator& world = communicator_of(self);
+  auto* part = static_cast<char*>(all);
+  if (char* own = part + std::reduce(sizes, sizes + world.rank); own != mine)
+    std::copy_n(static_cast<const char*>(mine), sizes[world.rank], own);
   if (std::reduce(sizes, sizes + world.ranks) <= kPieceBytes) {
     const std::vector<int> counts(sizes, sizes + world.ranks);
     std::vector<int> offsets(world.ranks);
     std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
-    MPI_Allgatherv(mine, counts[world.rank], MPI_BYTE, all, counts.data(), offsets.data(), MPI_BYTE,
-                   MPI_COMM_WORLD);
+    MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, counts.data(), offsets.data(), MPI_BYTE, MPI_COMM_WORLD);
     return TRIVET_OK;
   }
-  auto* part = static_cast<char*>(all);
-  for (int rank = 0; rank < world.ranks; part += sizes[rank++]) {
-    if (rank == world.rank) std::copy_n(static_cast<const char*>(mine), sizes[rank], part);
-    broadcast(self, part, sizes[rank], rank);
-  }
+  for (int rank = 0; rank < world.ranks; part += sizes[rank++]) broadcast(self, part, sizes[rank], rank);
   return TRIVET_OK;
 }
 

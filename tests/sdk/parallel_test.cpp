@@ -42,9 +42,19 @@ TEST(Communicator, GathersInRankOrder) {
     ranks.complete<int>(rows, 2);
     EXPECT_THAT(rows, ElementsAre(1, 1, 2, 2));
 
-    std::vector<double> terms{abi.rank == 0 ? 1.0 : 0x1p-53};
-    ranks.sum<double>(terms);
-    EXPECT_THAT(terms, ElementsAre(1.0));
+    ranks.complete_parts<int>(rows = std::vector<int>(4, abi.rank), std::vector<Index>{3, 0, 1});
+    EXPECT_THAT(rows, ElementsAre(0, 0, 0, 2));
+  });
+}
+
+TEST(Communicator, AddsInRankOrder) {
+  on_thread_ranks(3, [](const trivet_communicator& abi) {
+    for (const int count : {1, 5000}) {
+      std::vector<double> terms(count);
+      for (int i = 0; i < count; ++i) terms[i] = abi.rank == 0 ? 1.0 + i % 2 * 0.5 : 0x1p-53;
+      Communicator(abi).sum<double>(terms);
+      for (int i = 0; i < count; ++i) ASSERT_EQ(terms[i], 1.0 + i % 2 * 0.5);
+    }
   });
 }
 

@@ -51,7 +51,8 @@ trivet_status broadcast(void* self, void* data, Index bytes, std::int32_t root) 
 
 trivet_status all_gather(void* self, const void* mine, void* all, const Index* sizes) {
   return exchange(self, mine, nullptr, [&](int /*rank*/, int from, const Offer& offer) {
-    std::copy_n(offer.data, sizes[from], static_cast<char*>(all) + std::reduce(sizes, sizes + from));
+    char* part = static_cast<char*>(all) + std::reduce(sizes, sizes + from);
+    if (part != offer.data) std::copy_n(offer.data, sizes[from], part);
   });
 }
 

@@ -217,6 +217,7 @@ typedef struct trivet_communicator {
   int32_t local_rank; /* among the ranks of this machine */
   int32_t local_ranks;
   trivet_status (*broadcast)(void* self, void* data, int64_t bytes, int32_t root);
+  /* `mine` lies outside `all`, or is this rank's part of it. */
   trivet_status (*all_gather)(void* self, const void* mine, void* all, const int64_t* sizes);
   trivet_status (*all_to_all)(void* self, const void* sent, const int64_t* sent_sizes, void* received,
                               const int64_t* received_sizes);
