@@ -21,8 +21,8 @@ constexpr std::int32_t kNone = -1;
 constexpr std::int32_t kRunOut = -1;  // as a lead: there is only a bound
 constexpr std::int32_t kAlone = -2;   // as a lead: no outside site is within the limit
 
-// An edge more than this many times a site's bound is far from it: nothing suggests that the site has as good
-// a one.
+// An edge more than this many times the end of a site's list is far from it: nothing suggests that the site
+// has as good a one.
 constexpr double kFar = 4;
 // A site that searches nearby looks this much farther than it must, which settles it for the next rounds too.
 constexpr double kReach = 2;
@@ -83,7 +83,7 @@ class Forest {
     }
     used_[site] = static_cast<std::uint8_t>(lists_.k);
     lead_[site] = kRunOut;
-    lead_gap_[site] = std::max(lead_gap_[site], lists_.gaps[list + lists_.k - 1]);
+    lead_gap_[site] = std::max(lead_gap_[site], list_end(site));
   }
 
   [[nodiscard]] Edge lead_edge(std::int32_t site) const {
@@ -110,7 +110,8 @@ class Forest {
   [[nodiscard]] bool doubts(std::int32_t site) const {
     return lead_[site] == kRunOut && lead_gap_[site] <= gap_to_beat(site);
   }
-  [[nodiscard]] bool is_far(std::int32_t site) const { return gap_to_beat(site) > kFar * lead_gap_[site]; }
+  [[nodiscard]] double list_end(std::int32_t site) const { return lists_.gaps[(site + 1) * lists_.k - 1]; }
+  [[nodiscard]] bool is_far(std::int32_t site) const { return gap_to_beat(site) > kFar * list_end(site); }
   [[nodiscard]] bool is_sure(std::int32_t root) const { return best_[root] != kNone && in_doubt_[root] == 0; }
 
   SiteList find_doubters() {
