@@ -3,8 +3,8 @@
 
 namespace trivet::single_linkage {
 
-// Kept from `auto`: on a few far-apart clusters in many columns, this pair takes over ten times its usual
-// time.
+// Kept from `auto` until a GPU has shown that a few far-apart clusters in many columns take no longer than
+// noise.
 Estimate estimate_on_gpu(const Call& call) {
   Estimate result = estimate(call, kernels::cuda_search());
   result.seconds = kInfinity;

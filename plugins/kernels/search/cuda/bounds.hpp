@@ -88,8 +88,8 @@ TRIVET_PORTABLE inline void append_norm(Slab& site, float squares) {
     rest -= __half2float(site[c]);
   }
 }
-TRIVET_PORTABLE inline void append_ones(Slab& query) {
-  for (int c = kSlabColumns - kNormColumns; c < kSlabColumns; ++c) query[c] = __float2half(1);
+TRIVET_PORTABLE inline void append_factor(Slab& query, float factor) {
+  for (int c = kSlabColumns - kNormColumns; c < kSlabColumns; ++c) query[c] = __float2half(factor);
 }
 
 // Every row within `radius` of the query, in the frame's units, scores above this. `squares` is |h_q|^2.
@@ -106,6 +106,62 @@ TRIVET_PORTABLE inline float least_score(float radius, float squares, int slabs)
   const float reach = radius + (2 * length + radius) * (1.01F * 0x1p-11F) + count * 0x1p-20F;
   const float size = 0.5F * ((2 * length + reach) * (2 * length + reach) + reach * reach);
   return 0.5F * (squares - reach * reach) - count * 0x1p-16F * size - 0x1p-22F;
+}
+
+// ---- A query in a frame that was laid over some sites ----
+//
+// least_score() widens the radius by 2^-10 of the query's length. From another cluster far away, that is more
+// than the whole frame. Yet rounding the query moves all its scores nearly alike, so a far query takes a
+// bound from its unrounded length. It is also shrunk, and its scores with it, so that its halves are finite.
+
+inline constexpr float kFarShrink = 0x1p-14F;  // the least normal half
+// Twice the longest site of two slabs, squared. From here on the far bound is the tighter.
+inline constexpr float kFarSquares = 0x1p18F;
+
+// Every row within `radius` of a far query scores above this. `squares` is |q|^2, for q = t y and the shrink
+// t. A site p is at most `extent` long, since its coordinates are under 32.
+//
+// 1. |y - p| <= radius means q . p - t |p|^2 / 2 >= (|q|^2 - (t radius)^2) / 2t. Float32 errs in that by
+//    just over 2^-20 |q|^2 / t a slab, or, where the radius is the larger by far, by 2^-22 of the result.
+// 2. Rounding q and p, each by 2^-11 + 2^-24 of its length, moves the left side by just over 2^-10 `size`.
+//    Their underflow adds under 2^-15 `size`, since |q| > 2^-6, and the tensor core 2^-17 `size` a slab.
+// 3. The tensor core also errs by 2^-17 of this bound, a slab, if it starts from it.
+// Nearly twice each is allowed.
+TRIVET_PORTABLE inline float least_far_score(float radius, float squares, int slabs) {
+  const auto count = static_cast<float>(slabs);
+  const float extent = 32 * std::sqrt(count * kSlabColumns);
+  const float size = extent * (std::sqrt(squares) + kFarShrink * extent);
+  const float reach = kFarShrink * radius;
+  const float exact = (squares * (1 - count * 0x1p-18F) - reach * reach) * (0.5F / kFarShrink);
+  return exact - 0x1p-9F * size - count * 0x1p-16F * std::fabs(exact);
+}
+
+struct FramedQuery {
+  float squares;
+  bool is_far;
+
+  [[nodiscard]] TRIVET_PORTABLE float least(float radius, int slabs) const {
+    return is_far ? least_far_score(radius, squares, slabs) : least_score(radius, squares, slabs);
+  }
+};
+
+// read(slab, scale, y) gives a slab's coordinates by in_frame(), and write(slab, halves) takes the result.
+template <int kSlabs, class Read, class Write>
+TRIVET_PORTABLE FramedQuery round_in_frame(double scale, const Read& read, const Write& write) {
+  for (bool is_far = false;; is_far = true) {
+    const float factor = is_far ? kFarShrink : 1;
+    float squares = 0;
+    float unrounded_squares = 0;
+    for (int s = 0; s < kSlabs; ++s) {
+      std::array<float, kSlabColumns> y;
+      read(s, scale * factor, y);
+      for (int c = 0; c < kSlabColumns && is_far; ++c) unrounded_squares += y[c] * y[c];
+      Slab slab = round_slab([&](int c) { return y[c]; }, squares);
+      if (s + 1 == kSlabs) append_factor(slab, factor);
+      write(s, slab);
+    }
+    if (is_far || squares < kFarSquares) return {is_far ? unrounded_squares : squares, is_far};
+  }
 }
 
 }  // namespace trivet::kernels::cuda

@@ -44,6 +44,7 @@ class FloatFilter {
   __device__ FloatFilter(const Walk& walk, const Table& table, Shared& /*shared*/, Int first)
       : walk_(walk), table_(table), first_(first) {}
 
+  [[nodiscard]] __device__ static Int frame_of(Int /*tile*/) { return 0; }
   __device__ void enter(Int /*frame*/) {}
   [[nodiscard]] __device__ double scale() const { return walk_.rule.scale; }
   __device__ void ready(Int /*frame*/, int /*slot*/) {}

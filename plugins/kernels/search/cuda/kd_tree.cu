@@ -17,13 +17,21 @@ struct Ruler {
 };
 
 // The widest axis of a sample of the node's sites. A whole warp calls it.
+//
+// The sample can miss a few sites of a far cluster, which would then be scattered over many frames and spoil
+// each. But the last sort has left them at one end of the node, so the ends count too, if very far apart.
 __device__ Ruler choose_ruler(const Rows& coordinates, const Int* rows, Range sites) {
+  constexpr double kVeryFar = 256;  // times the spread; much less does a frame no harm
   const Int row = rows[sample_of(sites)];
   Ruler ruler{0, 0, 0};
+  double widest = 0;
   for (int axis = 0; axis < coordinates.columns; ++axis) {
     const double value = coordinates(row, axis);
     const double spread = warp_mean(fabs(value - warp_mean(value)));
-    if (spread > ruler.spread) ruler = {0, spread, axis};
+    const double span = fabs(coordinates(rows[sites.end - 1], axis) - coordinates(rows[sites.begin], axis));
+    const double width = fmax(spread, span / kVeryFar);
+    if (width > widest) ruler = {0, spread, axis};
+    widest = fmax(widest, width);
   }
   return {warp_median(coordinates(row, ruler.axis)), ruler.spread > 0 ? ruler.spread : 1, ruler.axis};
 }

@@ -25,6 +25,7 @@ class NarrowFilter {
     const Slab* sites;
     const double* centres;
     const double* scales;
+    const Int* frames;  // by tile
     const TwoColumns* queries;
   };
 
@@ -37,7 +38,8 @@ class NarrowFilter {
     template <class Use>
     void with_table(const Gpu& gpu, const Selection& queries, const Use& use) const {
       const Buffer<TwoColumns> packed = pack_doubles(gpu, queries, kParts);
-      use(Table{sites_.data(), frames_.centres.data(), frames_.scales.data(), packed.data()});
+      use(Table{sites_.data(), frames_.centres.data(), frames_.scales.data(), frames_.of_tile.data(),
+                packed.data()});
     }
 
    private:
@@ -47,37 +49,24 @@ class NarrowFilter {
 
   struct Shared {
     Slab queries[kSlabs][kQueries];
-    float squares[kQueries];
+    FramedQuery framed[kQueries];
   };
 
   __device__ NarrowFilter(const Walk& /*walk*/, const Table& table, Shared& shared, Int first)
       : table_(table), shared_(shared), first_(first) {}
 
+  [[nodiscard]] __device__ Int frame_of(Int tile) const { return table_.frames[tile]; }
   __device__ void enter(Int frame) { scale_ = table_.scales[frame]; }
   [[nodiscard]] __device__ double scale() const { return scale_; }
 
   __device__ void ready(Int frame, int slot) {
     const TwoColumns* centre = reinterpret_cast<const TwoColumns*>(table_.centres) + Index{frame} * kParts;
     const TwoColumns* query = table_.queries + part_at(first_ + slot, 0, kParts);
-    float squares = 0;
-#pragma unroll
-    for (int s = 0; s < kSlabs; ++s) {
-      float y[kSlabColumns];
-#pragma unroll
-      for (int p = 0; p < kSlabColumns / 2; ++p, ++centre, query += kLanes) {
-        const TwoColumns values = *query;
-        const TwoColumns origin = *centre;
-        for (int c = 0; c < 2; ++c) y[2 * p + c] = in_frame(values[c], origin[c], scale_);
-      }
-      Slab slab = round_slab([&](int c) { return y[c]; }, squares);
-      if (s + 1 == kSlabs) append_ones(slab);
-      shared_.queries[s][slot] = slab;
-    }
-    shared_.squares[slot] = squares;
+    round_query(query, centre, scale_, shared_, slot);
   }
 
   [[nodiscard]] __device__ float bar(int slot, float radius) const {
-    return -least_score(radius, shared_.squares[slot], kSlabs);
+    return -shared_.framed[slot].least(radius, kSlabs);
   }
 
   __device__ void scan(Searcher<NarrowFilter>& searcher, Int tile) const {
@@ -100,6 +89,22 @@ class NarrowFilter {
   }
 
  private:
+  // Inlined, it would push the scan's registers out to memory.
+  __device__ __noinline__ static void round_query(const TwoColumns* query, const TwoColumns* centre,
+                                                  double own_scale, Shared& shared, int slot) {
+    const auto read = [&](int s, double scale, std::array<float, kSlabColumns>& y) {
+#pragma unroll
+      for (int p = 0; p < kSlabColumns / 2; ++p) {
+        const int part = s * kSlabColumns / 2 + p;
+        const TwoColumns values = query[part * kLanes];
+        const TwoColumns origin = centre[part];
+        for (int c = 0; c < 2; ++c) y[2 * p + c] = in_frame(values[c], origin[c], scale);
+      }
+    };
+    shared.framed[slot] = round_in_frame<kSlabs>(
+        own_scale, read, [&](int s, const Slab& slab) { shared.queries[s][slot] = slab; });
+  }
+
   __device__ void score(Searcher<NarrowFilter>& searcher, int first, const Band (&sites)[kSlabs][kBands],
                         Int chunk) const {
     const Bars bars(searcher, first);

@@ -20,6 +20,34 @@ __device__ void scatter(const Slab& slab, int site, Slab* chunk) {
   }
 }
 
+// Writes the centre and scale of each run of 2^bits sites.
+void measure_runs(const Gpu& gpu, const Selection& sites, int bits, int width, double* centres,
+                  double* scales) {
+  const Index count = ((sites.count - 1) >> bits) + 1;
+  for_each(gpu, count * width * kLanes, [=] __device__(Index i) {
+    const Index frame = i / kLanes / width;
+    const Index site = sample_of({frame << bits, std::min((frame + 1) << bits, sites.count)});
+    const double median = warp_median(sites.given(site, static_cast<int>(i / kLanes % width)));
+    if (lane() == 0) centres[i / kLanes] = median;
+  });
+  Buffer<long long> extent_bits(gpu, count);  // doubles that are not negative have the order of their bits
+  extent_bits.zero();
+  long long* const extents = extent_bits.data();
+  for_each(gpu, sites.padded_count(), [=] __device__(Index site) {
+    const double* centre = centres + (site >> bits) * width;
+    double extent = 0;
+    for (int c = 0; c < sites.rows.columns; ++c)
+      extent = fmax(extent, fabs(sites.given(site, c) - centre[c]));
+    for (int step = kLanes / 2; step > 0; step /= 2) {
+      extent = fmax(extent, __shfl_xor_sync(kWholeWarp, extent, step));
+    }
+    if (lane() == 0) atomicMax(extents + (site >> bits), __double_as_longlong(extent));
+  });
+  for_each(gpu, count, [=] __device__(Index frame) {
+    scales[frame] = frame_scale(__longlong_as_double(extents[frame]));
+  });
+}
+
 }  // namespace
 
 Sketches sketch_rows(const Gpu& gpu, const Selection& rows, const SketchRule& rule, const double* weights) {
@@ -65,31 +93,18 @@ Buffer<TwoColumns> pack_doubles(const Gpu& gpu, const Selection& rows, int parts
 }
 
 Frames measure_frames(const Gpu& gpu, const Selection& sites, int bits, int slabs) {
-  const Index count = ((sites.count - 1) >> bits) + 1;
+  // The frame's rounding is then an eighth of the tile's extent, which is worse than rounding queries anew.
+  constexpr double kFarFiner = 256;
+  const Index tiles = sites.padded_count() / kTileSites;
+  const Index count = tiles + ((sites.count - 1) >> bits) + 1;
   const int width = slabs * kSlabColumns;
-  Frames frames{bits, {gpu, count * width}, {gpu, count}};
-  double* const centres = frames.centres.data();
-  for_each(gpu, count * width * kLanes, [=] __device__(Index i) {
-    const Index frame = i / kLanes / width;
-    const Index site = sample_of({frame << bits, std::min((frame + 1) << bits, sites.count)});
-    const double median = warp_median(sites.given(site, static_cast<int>(i / kLanes % width)));
-    if (lane() == 0) centres[i / kLanes] = median;
-  });
-  Buffer<long long> extent_bits(gpu, count);  // doubles that are not negative have the order of their bits
-  extent_bits.zero();
-  long long* const extents = extent_bits.data();
-  for_each(gpu, sites.padded_count(), [=] __device__(Index site) {
-    const double* centre = centres + (site >> bits) * width;
-    double extent = 0;
-    for (int c = 0; c < sites.rows.columns; ++c)
-      extent = fmax(extent, fabs(sites.given(site, c) - centre[c]));
-    for (int step = kLanes / 2; step > 0; step /= 2) {
-      extent = fmax(extent, __shfl_xor_sync(kWholeWarp, extent, step));
-    }
-    if (lane() == 0) atomicMax(extents + (site >> bits), __double_as_longlong(extent));
-  });
-  for_each(gpu, count, [=, scales = frames.scales.data()] __device__(Index frame) {
-    scales[frame] = frame_scale(__longlong_as_double(extents[frame]));
+  Frames frames{{gpu, count * width}, {gpu, count}, {gpu, tiles}};
+  double* const scales = frames.scales.data();
+  measure_runs(gpu, sites, kTileBits, width, frames.centres.data(), scales);
+  measure_runs(gpu, sites, bits, width, frames.centres.data() + tiles * width, scales + tiles);
+  for_each(gpu, tiles, [=, of_tile = frames.of_tile.data()] __device__(Index tile) {
+    const Index shared = tiles + (tile >> (bits - kTileBits));
+    of_tile[tile] = static_cast<Int>(scales[tile] >= kFarFiner * scales[shared] ? tile : shared);
   });
   return frames;
 }
@@ -114,12 +129,12 @@ RoundedRows round_sites(const Gpu& gpu, const Selection& sites, int slabs, const
   const bool framed = frames != nullptr;
   const double* const centres = framed ? frames->centres.data() : nullptr;
   const double* const scales = framed ? frames->scales.data() : nullptr;
-  const int bits = framed ? frames->bits : 0;
+  const Int* const of_tile = framed ? frames->of_tile.data() : nullptr;
   for_each(gpu, sites.padded_count(),
            [=, packed = rounded.slabs.data(), all_squares = rounded.squares.data()] __device__(Index i) {
              Selection placed = sites;
-             if (framed) placed.centre = centres + (i >> bits) * slabs * kSlabColumns;
-             if (framed) placed.scale = scales[i >> bits];
+             if (framed) placed.centre = centres + Index{of_tile[i / kTileSites]} * slabs * kSlabColumns;
+             if (framed) placed.scale = scales[of_tile[i / kTileSites]];
              const auto row = placed.row(i);
              float squares = 0;
              for (int s = 0; s < slabs; ++s) {

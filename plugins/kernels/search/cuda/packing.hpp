@@ -54,12 +54,13 @@ TRIVET_PORTABLE inline Index part_at(Index row, int part, int parts) {
   return (row / 32 * parts + part) * 32 + row % 32;
 }
 
-// Runs of 2^bits sites, each with its own centre and scale, so that halves resolve them wherever they lie.
+// Runs of sites, each with its own centre and scale, so that halves resolve them wherever they lie.
 struct Frames {
-  int bits;
   Buffer<double> centres;  // whole slabs for each frame
   Buffer<double> scales;
+  Buffer<Int> of_tile;
 };
+// A frame has 2^bits sites. But where it spans far clusters, and so resolves none, their tiles get their own.
 Frames measure_frames(const Gpu& gpu, const Selection& sites, int bits, int slabs);
 
 // Halves, laid out so that a warp reads the same slab of a chunk of rows at once.

@@ -55,6 +55,7 @@ __device__ __noinline__ void recheck(const Walk& walk, Int place, Int site) {
 // One warp's search. A Filter has:
 // - kNorm; kQueries, in a block; kGroup, the queries that it scans together;
 // - Table, its arrays, and Shared, what a warp keeps in shared memory;
+// - frame_of(tile), its number for the frame in which the tile's sites are rounded;
 // - enter(frame); then scale(), and ready(frame, slot) for each query that reaches the frame;
 // - bar(slot, radius), the query's threshold in the filter's own terms, and kClosedBar, which nothing passes;
 // - scan(searcher, tile), which offers each pair of an active query and a site that passes the bar.
@@ -192,22 +193,29 @@ class Searcher {
     set_bars();
   }
 
-  __device__ void search_frame(Int frame, Int home_tile) {
-    unsigned reached[kQueriesPerLane];
-    unsigned any_reached = 0;
-#pragma unroll
-    for (int i = 0; i < kQueriesPerLane; ++i) any_reached |= reached[i] = reached_tiles(frame, slot_of(i));
-    if (!__any_sync(kWholeWarp, any_reached != 0)) return;
+  __device__ void enter(Int frame, const unsigned (&reached)[kQueriesPerLane]) {
+    __syncwarp();
     filter_.enter(frame);
     read_radii();
 #pragma unroll
     for (int i = 0; i < kQueriesPerLane; ++i) {
       if (reached[i] != 0) filter_.ready(frame, slot_of(i));
     }
+  }
+
+  __device__ void search_frame(Int frame, Int home_tile) {
+    unsigned reached[kQueriesPerLane];
+    unsigned any_reached = 0;
+#pragma unroll
+    for (int i = 0; i < kQueriesPerLane; ++i) any_reached |= reached[i] = reached_tiles(frame, slot_of(i));
+    if (!__any_sync(kWholeWarp, any_reached != 0)) return;
     const int tiles = 1 << walk_.frame_depth;
+    Int entered = -1;
     for (int i = 0; i < tiles; ++i) {
       const int tile = (home_tile ^ i) & (tiles - 1);  // at home, the nearest first
       if (!__any_sync(kWholeWarp, (any_reached >> tile & 1) != 0)) continue;
+      if (const Int own = filter_.frame_of(frame * tiles + tile); own != entered)
+        enter(entered = own, reached);
       list_active(reached, tile);
       filter_.scan(*this, frame * tiles + tile);
     }

@@ -12,6 +12,7 @@ using kernels::Norm;
 using Floats = std::vector<float>;
 
 constexpr Index kRows = 24;
+constexpr Index kSites = 6;  // in the narrow filter's frame
 
 struct Frame {
   std::vector<double> centre;
@@ -88,23 +89,33 @@ double lowest_sum(double total, const Rounded& a, const Rounded& b) {
   return total;
 }
 
+template <int kSlabs>
+bool passes_narrow_filter(const Frame& frame, const double* query_row, const double* site_row, double limit) {
+  Rounded query({}, kSlabs);
+  const gpu::FramedQuery framed = gpu::round_in_frame<kSlabs>(
+      frame.scale,
+      [&](int slab, double scale, auto& y) {
+        Floats all = Frame{frame.centre, scale}.of(query_row);
+        all.resize(std::size_t{kSlabs} * gpu::kSlabColumns);
+        std::copy_n(&all[slab * y.size()], y.size(), y.begin());
+      },
+      [&](int slab, const gpu::Slab& halves) { query.slabs[slab] = halves; });
+  Rounded site(frame.of(site_row), kSlabs);
+  gpu::append_norm(site.slabs.back(), site.squares);
+  return lowest_sum(-framed.least(gpu::frame_radius(limit, frame.scale), kSlabs), query, site) > 0;
+}
+
 // The frame is laid over the first few rows only, so most queries lie outside it.
 Index discarded_by_narrow_filter(const Sketched& given, double share) {
-  constexpr Index kSites = 6;
   const Cloud& cloud = given.cloud;
-  const auto slabs = static_cast<int>((cloud.columns + gpu::kNormColumns - 1) / gpu::kSlabColumns + 1);
+  const auto passes = cloud.columns + gpu::kNormColumns <= gpu::kSlabColumns ? passes_narrow_filter<1>
+                                                                             : passes_narrow_filter<2>;
   double extent = 0;
   for (Index r = 0; r < kSites; ++r)
     extent = std::max(extent, plain_distance("chebyshev", cloud[0], cloud[r], cloud.columns));
   const Frame frame{{cloud[0], cloud[0] + cloud.columns}, gpu::frame_scale(extent)};
   return given.discarded(share, [&](Index q, Index r, double limit) {
-    if (r >= kSites) return true;
-    Rounded query(frame.of(cloud[q]), slabs);
-    Rounded site(frame.of(cloud[r]), slabs);
-    gpu::append_ones(query.slabs.back());
-    gpu::append_norm(site.slabs.back(), site.squares);
-    return lowest_sum(-gpu::least_score(gpu::frame_radius(limit, frame.scale), query.squares, slabs), query,
-                      site) > 0;
+    return r >= kSites || passes(frame, cloud[q], cloud[r], limit);
   });
 }
 
@@ -164,9 +175,36 @@ TEST(GpuBounds, DiscardPairsOnePercentBeyondTheLimit) {
   const Cloud cloud = make_cloud("noise", kRows, 12, 1);
   EXPECT_EQ(discarded_by_boxes({cloud, "euclidean"}, 0.99), kPairs);
   EXPECT_EQ(discarded_by_wide_filter({cloud, "euclidean"}, 0.99), kPairs);
-  EXPECT_EQ(discarded_by_narrow_filter({cloud, "euclidean"}, 0.99), 6 * (kRows - 1));
+  EXPECT_EQ(discarded_by_narrow_filter({cloud, "euclidean"}, 0.99), kSites * (kRows - 1));
   EXPECT_EQ(discarded_by_float_filter({cloud, "manhattan"}, 0.99), kPairs);
   EXPECT_EQ(discarded_by_float_filter({cloud, "chebyshev"}, 0.99), kPairs);
+}
+
+// The rows beyond the frame's sites are moved away, each column by up to `distance`.
+Cloud with_far_queries(Index columns, double distance, std::uint64_t seed) {
+  Cloud cloud = make_cloud("noise", kRows, columns, seed);
+  const Cloud ways = make_cloud("noise", kRows, columns, seed + 1);
+  for (Index i = kSites * columns; i < kRows * columns; ++i) cloud.cells[i] += distance * ways.cells[i];
+  return cloud;
+}
+
+TEST(GpuBounds, KeepPairsWithAQueryAtAnyDistanceFromTheFrame) {
+  for (const Index columns : {5, 29, 61}) {
+    for (int exponent = 0; exponent < 36; ++exponent) {
+      const Cloud cloud = with_far_queries(columns, std::ldexp(1.0, exponent), exponent);
+      ASSERT_EQ(discarded_by_narrow_filter({cloud, "euclidean"}, 1), 0) << columns << ", " << exponent;
+    }
+  }
+}
+
+// Else every pair across two far clusters would be rechecked. The sites' own spread is 0.5 a column.
+TEST(GpuBounds, TellAFramesSitesApartFromFarAway) {
+  for (const double distance : {1e2, 1e3, 1e4}) {
+    const Cloud cloud = with_far_queries(25, distance, 3);
+    const Sketched given(cloud, "euclidean");
+    const double share = 1 - 0.15 / given.points.gap(0, kRows - 1);
+    EXPECT_GE(discarded_by_narrow_filter(given, share), kSites * (kRows - kSites)) << distance;
+  }
 }
 
 // In every column, the two values lie just short of ties that round away from each other.
