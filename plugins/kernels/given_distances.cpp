@@ -1,73 +1,197 @@
-// Checks distances that the user gives.
+#include "plugins/kernels/given_distances.hpp"
+
 #include <fmt/core.h>
 
-#include "plugins/kernels/points.hpp"
+#include "plugins/kernels/tiles/lines.hpp"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/kernels/given_distances.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+#include "plugins/kernels/tiles/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace trivet::kernels::HWY_NAMESPACE {
+
+// Of `lines` runs of `length` cells that lie 64 apart, and their mirror images: the greatest, or infinity if
+// any cell is not a distance or not mirrored. Marks the lines that hold a zero.
+double survey_lines(const double* upper, const double* lower, Index lines, Index length, double asymmetry,
+                    char* has_zero) {
+  const Doubles d;
+  Vector most = hn::Zero(d);
+  for (Index line = 0; line < lines; ++line) {
+    auto zeros = hn::FirstN(d, 0);
+    for (Index c = 0; c < length; c += kLanes) {
+      const auto counts = hn::FirstN(d, length - c);
+      const Vector cells = hn::LoadU(d, upper + line * 64 + c);
+      const Vector images = hn::LoadU(d, lower + line * 64 + c);
+      const auto sound =
+          hn::And(cells >= hn::Zero(d), hn::Abs(images - cells) <= hn::Set(d, asymmetry) * cells);
+      most = hn::Max(most, hn::IfThenElseZero(counts, hn::IfThenElse(sound, cells, hn::Set(d, kInfinity))));
+      zeros = hn::Or(zeros, hn::And(counts, cells == hn::Zero(d)));
+    }
+    if (!hn::AllFalse(d, zeros)) has_zero[line] = 1;
+  }
+  return hn::GetLane(hn::MaxOfLanes(d, most));
+}
+
+}  // namespace trivet::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace trivet::kernels {
+
+HWY_EXPORT(survey_lines);
+
 namespace {
 
 // Programs that compute both triangles by matrix products, in float32 too, differ by about this share.
 constexpr double kAsymmetry = 1e-5;
-// Rows are checked in bands, and those in squares, so that both triangles are read along cache lines.
-constexpr Index kBand = 64;
+// The matrix is read in squares, so that both triangles are read along cache lines.
+constexpr Index kSide = 64;
 
-bool is_distance(double x) {
-  return static_cast<bool>(static_cast<int>(x >= 0) & static_cast<int>(x <= kLargest));
-}
-bool is_mirrored(double upper, double lower) { return std::abs(lower - upper) <= kAsymmetry * upper; }
+// With room for a last vector that runs over.
+using Block = std::array<double, kSide * kSide + 8>;
 
-// With no branch for a cell, so that it compiles to vector code.
-template <class T>
-bool is_sound(const Distances& distances, const T* cells, Range band) {
-  const Index n = distances.rows();
-  const Index down = distances.raw().row_stride;
-  const Index across = distances.raw().column_stride;
-  int sound = 1;
-  if (distances.condensed()) {
-    const auto start = [n](Index row) { return Distances::position(n, row, row + 1); };
-    for (Index i = start(band.begin), end = start(band.end); i < end; ++i)
-      sound &= static_cast<int>(is_distance(static_cast<double>(cells[i * down])));
-    return sound != 0;
+// Writes the stored cell (a, b) to out[64 a + b], or `transposed` to out[64 b + a], with a and b counted from
+// the start of their ranges. If the form is condensed, the columns lie beyond the rows.
+void read_cells(const trivet_value& given, Range rows, Range columns, bool transposed, double* out) {
+  const bool condensed = given.kind == TRIVET_CONDENSED;
+  Index down = given.row_stride;
+  Index across = condensed ? given.row_stride : given.column_stride;
+  if (across != 1 && down == 1) {
+    std::swap(rows, columns);
+    std::swap(down, across);
+    transposed = !transposed;
   }
-  for (Index left = band.begin; left < n; left += kBand) {
-    for (Index a = band.begin; a < band.end; ++a) {
-      sound &= static_cast<int>(cells[a * (down + across)] == 0);
-      for (Index b = std::max(left, a), end = std::min(left + kBand, n); b < end; ++b) {
-        const auto upper = static_cast<double>(cells[a * down + b * across]);
-        sound &= static_cast<int>(is_distance(upper)) &
-                 static_cast<int>(is_mirrored(upper, static_cast<double>(cells[b * down + a * across])));
+  with_cells(given.dtype, given.data, [&]<class T>(const T* cells) {
+    std::array<const T*, kSide> starts;
+    const std::span lines = std::span(starts).first(rows.size());
+    for (Index a = rows.begin; a < rows.end; ++a) {
+      lines[a - rows.begin] = cells + (condensed ? Distances::position(given.rows, a, columns.begin) * down
+                                                 : a * down + columns.begin * across);
+    }
+    if constexpr (std::is_floating_point_v<T>) {
+      if (across == 1) {
+        // The hardware follows far fewer lines at once.
+        for (const T* line : lines) {
+          for (Index c = 0; c < columns.size(); c += 64 / Index{sizeof(T)}) __builtin_prefetch(line + c);
+        }
+        (transposed ? line_loops<T>().transpose : line_loops<T>().copy)(lines, columns.size(), out, kSide);
+        return;
+      }
+    }
+    for (Index a = 0; a < rows.size(); ++a) {
+      for (Index b = 0; b < columns.size(); ++b)
+        out[transposed ? b * kSide + a : a * kSide + b] = static_cast<double>(lines[a][b * across]);
+    }
+  });
+}
+
+// The greatest distance from these rows to later ones, or infinity if any is faulty.
+double survey_condensed(const trivet_value& given, Range rows, char* touches_later) {
+  constexpr Index kRun = 256;
+  Block cells{};
+  double widest = 0;
+  for (Index a = rows.begin; a < rows.end; ++a) {
+    for (Index left = a + 1; left < given.rows; left += kRun) {
+      const Range columns{left, std::min(given.rows, left + kRun)};
+      read_cells(given, {a, a + 1}, columns, false, cells.data());
+      widest = std::max(widest, HWY_DYNAMIC_DISPATCH(survey_lines)(cells.data(), cells.data(), 1,
+                                                                   columns.size(), 0, touches_later + a));
+    }
+  }
+  return widest;
+}
+
+double survey_square(const trivet_value& given, Range band, char* touches_later) {
+  alignas(64) Block upper{};
+  alignas(64) Block lower{};
+  double widest = 0;
+  const auto survey = [&](Index cell, Index lines, Index length, Index row) {
+    widest = std::max(widest, HWY_DYNAMIC_DISPATCH(survey_lines)(&upper[cell], &lower[cell], lines, length,
+                                                                 kAsymmetry, touches_later + row));
+  };
+  for (Index left = band.begin; left < given.rows; left += kSide) {
+    const Range later{left, std::min(given.rows, left + kSide)};
+    for (Index top = band.begin; top < band.end && top <= left; top += kSide) {
+      const Range earlier{top, std::min(band.end, top + kSide)};
+      read_cells(given, earlier, later, false, upper.data());
+      read_cells(given, later, earlier, true, lower.data());
+      if (top < left) survey(0, earlier.size(), later.size(), top);
+      for (Index i = 0; top == left && i < earlier.size(); ++i) {
+        if (upper[i * kSide + i] != 0) return kInfinity;
+        survey(i * kSide + i + 1, 1, later.size() - i - 1, top + i);
       }
     }
   }
-  return sound != 0;
+  return widest;
 }
 
 const char* fault(const Distances& distances, Index a, Index b) {
   const double upper = distances(a, b);
-  if (std::isnan(upper) || std::isnan(distances(b, a)))
+  const double lower = distances(b, a);
+  if (std::isnan(upper) || std::isnan(lower))
     return "or its mirror image is a gap. Fill both triangles, or give the condensed vector.";
-  if (!is_distance(upper)) return "is not a distance, which is finite, at most 1e145 and not negative";
+  if (upper < 0 || upper > kLargest)
+    return "is not a distance, which is finite, at most 1e145 and not negative";
   if (a == b && upper != 0) return "is on the diagonal, where a distance is 0";
-  return is_mirrored(upper, distances(b, a)) ? nullptr : "differs from its mirror image across the diagonal";
+  return std::abs(lower - upper) <= kAsymmetry * upper ? nullptr
+                                                       : "differs from its mirror image across the diagonal";
+}
+
+// Empty unless the rows count up by one.
+Range range_of(std::span<const std::int32_t> rows) {
+  std::int32_t strays = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) strays |= rows[i] - static_cast<std::int32_t>(i) - rows[0];
+  return strays != 0 || rows.empty() ? Range{} : Range{rows[0], rows[0] + std::ssize(rows)};
 }
 
 }  // namespace
 
-void check_distances(const Distances& distances, const Device& device, const std::string& name) {
+DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name) {
   const Index n = distances.rows();
   if (n == 0) throw BadInput("there are no rows", {name});
-  std::vector<char> sound((n + kBand - 1) / kBand);
-  with_cells(distances.raw().dtype, distances.raw().data, [&](const auto* cells) {
-    device.for_ranges(n, kBand, [&](Range band, int /*worker*/) {
-      sound[band.begin / kBand] = is_sound(distances, cells, band) ? 1 : 0;
-    });
+  // The wider a band, the longer the runs in which its mirror image is read.
+  const Index band_rows = kSide * std::clamp<Index>(n / kSide / 8 / device.workers(), 1, 8);
+  DistanceSurvey survey{.touches_later = std::vector<char>(n)};
+  std::vector<double> widest((n + band_rows - 1) / band_rows);
+  device.for_ranges(n, band_rows, [&](Range band, int /*worker*/) {
+    widest[band.begin / band_rows] = (distances.condensed() ? survey_condensed : survey_square)(
+        distances.raw(), band, survey.touches_later.data());
   });
-  for (Index a = kBand * (std::ranges::find(sound, 0) - sound.begin()); a < n; ++a) {
+  const auto faulty = std::ranges::find_if(widest, [](double most) { return most > kLargest; });
+  for (Index a = band_rows * (faulty - widest.begin()); a < n; ++a) {
     for (Index b = a; b < n; ++b) {
       if (const char* cause = fault(distances, a, b))
         throw BadInput(fmt::format("{} {}", distances(a, b), cause), {name, a, b});
     }
   }
+  survey.widest = std::ranges::max(widest);
+  return survey;
+}
+
+void check_distances(const Distances& distances, const Device& device, const std::string& name) {
+  survey_distances(distances, device, name);
+}
+
+void read_distances(const Distances& distances, std::span<const std::int32_t> down,
+                    std::span<const std::int32_t> across, double* out) {
+  const Range a = range_of(down);
+  const Range b = range_of(across);
+  if (a.size() > 0 && b.size() > 0 && (a.end <= b.begin || b.end <= a.begin)) {
+    const bool transposed = b.end <= a.begin;
+    read_cells(distances.raw(), transposed ? b : a, transposed ? a : b, transposed, out);
+    return;
+  }
+  with_distance(distances.raw(), [&](const auto& distance) {
+    for (std::size_t i = 0; i < down.size(); ++i) {
+      for (std::size_t j = 0; j < across.size(); ++j) out[i * kSide + j] = distance(down[i], across[j]);
+    }
+  });
 }
 
 }  // namespace trivet::kernels
+#endif

@@ -3,25 +3,10 @@
 #include <array>
 #include <limits>
 
+#include "plugins/kernels/given_distances.hpp"
+#include "plugins/kernels/tiles/lines.hpp"
+
 namespace trivet::kernels {
-namespace {
-
-// One sum waits for each addition before the next, so several run side by side.
-constexpr Index kSideBySide = 8;
-
-template <Norm kNorm, class T>
-void gaps_side_by_side(const T* from, const std::array<const T*, kSideBySide>& to, Index columns,
-                       double* out) {
-  std::array<double, kSideBySide> totals{};
-  for (Index c = 0; c < columns; ++c) {
-    for (Index i = 0; i < kSideBySide; ++i) {
-      totals[i] = accumulate(kNorm, totals[i], static_cast<double>(from[c]) - static_cast<double>(to[i][c]));
-    }
-  }
-  for (Index i = 0; i < kSideBySide; ++i) out[i] = gap_of_total(kNorm, totals[i]);
-}
-
-}  // namespace
 
 Pairs Pairs::of(const Call& call) {
   const char* name = call.has("points") ? "points" : "distances";
@@ -42,23 +27,10 @@ Pairs Pairs::select(std::vector<std::int32_t> rows) const {
 
 void Pairs::given_gaps(const trivet_value& given, Index from, std::span<const std::int32_t> to,
                        double* out) const {
-  const Index a = row(from);
   const std::int32_t* rows = rows_ ? rows_->data() : nullptr;
-  const auto gather = [&](const auto& gap_to) {
-    for (std::size_t i = 0; i < to.size(); ++i) out[i] = gap_to(rows != nullptr ? rows[to[i]] : to[i]);
-  };
-  with_cells(given.dtype, given.data,
-             [&, n = given.rows, down = given.row_stride, across = given.column_stride](const auto* cells) {
-               if (given.kind == TRIVET_CONDENSED) {
-                 gather([=](Index b) {
-                   return a == b ? 0 : static_cast<double>(cells[Distances::position(n, a, b) * down]);
-                 });
-               } else {
-                 gather([=](Index b) {
-                   return static_cast<double>(cells[std::min(a, b) * down + std::max(a, b) * across]);
-                 });
-               }
-             });
+  with_distance(given, [&, a = row(from)](const auto& distance) {
+    for (std::size_t i = 0; i < to.size(); ++i) out[i] = distance(a, rows != nullptr ? rows[to[i]] : to[i]);
+  });
 }
 
 void Pairs::gaps(Index from, std::span<const std::int32_t> to, double* out) const {
@@ -66,22 +38,18 @@ void Pairs::gaps(Index from, std::span<const std::int32_t> to, double* out) cons
     given_gaps(distances_->raw(), from, to, out);
     return;
   }
-  Index done = 0;
-  if (points_) {
+  if (!points_) return;
+  points_->visit([&]<class T>(const T* cells) {
+    constexpr Index kBatch = 256;
     const Index width = columns();
-    const Norm norm = points_->norm();
-    points_->visit([&]<class T>(const T* cells) {
-      const auto kernel = norm == Norm::kL2   ? gaps_side_by_side<Norm::kL2, T>
-                          : norm == Norm::kL1 ? gaps_side_by_side<Norm::kL1, T>
-                                              : gaps_side_by_side<Norm::kMax, T>;
-      for (; done + kSideBySide <= std::ssize(to); done += kSideBySide) {
-        std::array<const T*, kSideBySide> others{};
-        for (Index i = 0; i < kSideBySide; ++i) others[i] = cells + row(to[done + i]) * width;
-        kernel(cells + row(from) * width, others, width, out + done);
-      }
-    });
-  }
-  for (; done < std::ssize(to); ++done) out[done] = gap(from, to[done]);
+    std::array<const T*, kBatch> lines;
+    for (Index first = 0; first < std::ssize(to); first += kBatch) {
+      const Index count = std::min(kBatch, std::ssize(to) - first);
+      for (Index i = 0; i < count; ++i) lines[i] = cells + row(to[first + i]) * width;
+      line_loops<T>().gaps(points_->norm(), cells + row(from) * width, std::span(lines).first(count), width,
+                           out + first);
+    }
+  });
 }
 
 PairShape::PairShape(const Call& call)

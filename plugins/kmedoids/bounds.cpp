@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace trivet::kmedoids {
 namespace {
@@ -25,26 +26,13 @@ void sort_by(std::vector<Site>& sites, int keys, const Key& key, std::vector<Sit
 }
 
 // Products stand in for branches, which would be hard to predict.
-void mark_hinges(std::span<const double> weights, const Nearest& now, const Nearest& before,
-                 std::span<std::uint8_t> hinges) {
-  const auto mark = [&](const auto& hinges_of) {
-    for (std::size_t site = 0; site < hinges.size(); ++site) {
-      hinges[site] = static_cast<std::uint8_t>(static_cast<unsigned>(weights[site] > 0) * hinges_of(site));
-    }
-  };
-  const auto differ = [](const auto& a, const auto& b, std::size_t site) {
+unsigned changed_hinges(const Nearest& now, const Nearest& before, Site site) {
+  const auto differ = [site](const auto& a, const auto& b) {
     return static_cast<unsigned>(a[site] != b[site]);
   };
-  if (before.first.empty()) {
-    mark([fresh = now.slot.empty() ? kFirsts & kNew : kNew](std::size_t /*site*/) { return fresh; });
-  } else if (now.slot.empty()) {
-    mark([&](std::size_t site) { return differ(now.first, before.first, site) * kFirsts; });
-  } else {
-    mark([&](std::size_t site) {
-      const unsigned moved = differ(now.first, before.first, site) | differ(now.slot, before.slot, site);
-      return moved * kFirsts | (moved | differ(now.second, before.second, site)) * kSeconds;
-    });
-  }
+  if (now.slot.empty()) return differ(now.first, before.first) * kFirsts;
+  const unsigned moved = differ(now.first, before.first) | differ(now.slot, before.slot);
+  return moved * kFirsts | (moved | differ(now.second, before.second)) * kSeconds;
 }
 
 }  // namespace
@@ -52,7 +40,8 @@ void mark_hinges(std::span<const double> weights, const Nearest& now, const Near
 Bounds::Bounds(const Problem& problem, Kernels& kernels, Candidates candidates, Source source)
     : problem_(problem),
       scorer_(kernels.scorer(candidates, source)),
-      run_length_(kernels.tuning().run_length) {}
+      run_length_(kernels.tuning().run_length),
+      listed_(problem.size()) {}
 
 Index Bounds::columns(Goals goals) {
   Index count = 0;
@@ -72,59 +61,78 @@ void Bounds::update(Goals goals, Range range) {
   range_ = range;
   for (std::size_t layer = 0; layer < goals.size(); ++layer) {
     if (goals[layer] == nullptr) {
-      layers_[layer].held = {};
+      layers_[layer] = {};
     } else {
-      layers_[layer].held = goals[layer]->nearest();
+      hold(*goals[layer], layers_[layer]);
     }
   }
 }
 
-std::span<const double> Bounds::gains(const Goal& goal, std::size_t layer) {
-  gains_.resize(range_.size());
-  scorer_->gains(layers_[layer].shared_column, goal.removal_costs(), range_, gains_);
-  return gains_;
+void Bounds::gains(const Goal& goal, std::size_t layer, Range some, std::span<double> out) {
+  scorer_->gains(layers_[layer].shared_column, goal.removal_costs(), some, out);
 }
 
 bool Bounds::covers(Goals goals, Range range) const {
   const auto fits = [](const Goal* goal, const Layer& layer) {
-    return goal == nullptr ||
-           (!layer.held.first.empty() && std::ssize(goal->removal_costs()) == layer.medoids);
+    return goal == nullptr || (goal->journal() == layer.journal && layer.journal->steps - layer.steps <= 1);
   };
   return range.begin >= range_.begin && range.end <= range_.end && std::ranges::equal(goals, layers_, fits);
 }
 
 void Bounds::start(Goals goals, Range range) {
-  layers_.assign(goals.size(), {});
-  for (std::size_t layer = 0; layer < goals.size(); ++layer) {
-    if (goals[layer] == nullptr) continue;
-    layers_[layer].shared_column = static_cast<std::int32_t>(columns(goals.first(layer)));
-    layers_[layer].medoids = static_cast<std::int32_t>(goals[layer]->removal_costs().size());
+  layers_.resize(goals.size());
+  for (std::size_t l = 0; l < goals.size(); ++l) {
+    if (goals[l] == nullptr) continue;
+    Layer& layer = layers_[l];
+    layer.shared_column = static_cast<std::int32_t>(columns(goals.first(l)));
+    layer.medoids = static_cast<std::int32_t>(goals[l]->removal_costs().size());
+    layer.journal = goals[l]->journal();
+    layer.held.clear();
+    layer.hinges.assign(problem_.size(), 0);
   }
   scorer_->clear(range, columns(goals));
 }
 
 // Lists the sites that any layer must measure, and returns the share of them that the average layer must.
 double Bounds::mark_changes(Goals goals) {
-  std::vector<std::uint8_t> any(problem_.size());
+  const std::span<const double> weights = problem_.weights();
+  update_.sites.clear();
   Index marked = 0;
   Index all = 0;
-  for (std::size_t layer = 0; layer < goals.size(); ++layer) {
-    if (goals[layer] == nullptr) continue;
-    std::vector<std::uint8_t>& hinges = layers_[layer].hinges;
-    hinges.resize(problem_.size());
-    mark_hinges(problem_.weights(), goals[layer]->nearest(), layers_[layer].held, hinges);
-    std::ranges::transform(any, hinges, any.begin(), std::bit_or());
-    marked += problem_.size() - std::ranges::count(hinges, 0);
+  for (std::size_t l = 0; l < goals.size(); ++l) {
+    if (goals[l] == nullptr) continue;
+    Layer& layer = layers_[l];
+    const Nearest& now = goals[l]->nearest();
+    const auto mark = [&](Site site, unsigned hinges) {
+      if (hinges == 0 || weights[site] == 0) return;
+      layer.hinges[site] = static_cast<std::uint8_t>(hinges);
+      ++marked;
+      if (std::exchange(listed_[site], 1) == 0) update_.sites.push_back(site);
+    };
+    if (layer.held.first.empty()) {
+      for (Site site = 0; site < problem_.size(); ++site)
+        mark(site, now.slot.empty() ? kFirsts & kNew : kNew);
+    } else if (layer.steps < layer.journal->steps) {
+      for (const Site site : layer.journal->changed) mark(site, changed_hinges(now, layer.held, site));
+    }
     all += problem_.size();
   }
-  update_.sites.resize(problem_.size());
-  Index count = 0;
-  for (Site site = 0; site < problem_.size(); ++site) {
-    update_.sites[count] = site;
-    count += any[site] != 0 ? 1 : 0;
-  }
-  update_.sites.resize(count);
+  for (const Site site : update_.sites) listed_[site] = 0;
   return static_cast<double>(marked) / static_cast<double>(all);
+}
+
+// Sites without weight are never measured, so what is held of them does not matter.
+void Bounds::hold(const Goal& goal, Layer& layer) const {
+  const Nearest& now = goal.nearest();
+  if (layer.held.first.empty()) layer.held = now;
+  for (const Site site : update_.sites) {
+    layer.hinges[site] = 0;
+    layer.held.first[site] = now.first[site];
+    if (now.slot.empty()) continue;
+    layer.held.second[site] = now.second[site];
+    layer.held.slot[site] = now.slot[site];
+  }
+  layer.steps = layer.journal->steps;
 }
 
 // Brings together the sites whose runs agree in every layer.

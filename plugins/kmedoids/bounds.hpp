@@ -17,8 +17,9 @@ class Bounds {
   // Brings a range of the candidates up to date. If the last call covered them, only the sites whose nearest
   // medoids have changed since are measured again.
   void update(Goals goals, Range range);
-  // Of the last update's candidates; valid until the next call.
-  std::span<const double> gains(const Goal& goal, std::size_t layer);
+  // Of some of the last update's candidates.
+  void gains(const Goal& goal, std::size_t layer, Range some, std::span<double> out);
+  [[nodiscard]] const Scorer& scorer() const { return *scorer_; }
   // How many gaps it has asked the kernels for.
   [[nodiscard]] double pairs() const { return pairs_; }
 
@@ -26,13 +27,16 @@ class Bounds {
   struct Layer {
     std::int32_t shared_column = 0;
     std::int32_t medoids = 0;
-    Nearest held;                      // what the table holds; empty while it holds zeros
-    std::vector<std::uint8_t> hinges;  // by site: those that this update adds or takes away
+    std::shared_ptr<const Journal> journal;  // of its goal
+    Index steps = 0;                         // that the goal had taken at the last update
+    Nearest held;                            // what the table holds; empty while it holds zeros
+    std::vector<std::uint8_t> hinges;        // by site: those that this update adds or takes away
   };
 
   [[nodiscard]] bool covers(Goals goals, Range range) const;
   void start(Goals goals, Range range);
   double mark_changes(Goals goals);
+  void hold(const Goal& goal, Layer& layer) const;
   void sort_sites(Goals goals);
   void plan_runs(Goals goals);
   [[nodiscard]] Run run_of(Site site, std::size_t layer, const Nearest& now) const;
@@ -44,7 +48,7 @@ class Bounds {
   std::vector<Layer> layers_;
   Update update_;
   std::vector<Site> sorting_;
-  std::vector<double> gains_;
+  std::vector<std::uint8_t> listed_;  // by site: whether it is in the update
   double pairs_ = 0;
 };
 

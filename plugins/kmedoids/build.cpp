@@ -14,14 +14,17 @@ std::vector<double> stand_in_gaps(const Problem& problem, Contest& contest) {
   constexpr Site kPivots = 3;
   const std::span<const double> weights = problem.weights();
   const double total_weight = std::reduce(weights.begin(), weights.end());
+  const std::vector<double> unbounded(problem.size(), kInfinity);
+  std::vector<double> gaps(problem.size());
   std::vector<double> nearest;
   double least_mean = kInfinity;
   for (Site pivot = 0; pivot < kPivots; ++pivot) {
-    const std::span<const double> gaps = contest.gaps(problem.size() / kPivots * pivot);
+    for (const auto [gap, site] : contest.nearby(problem.size() / kPivots * pivot, unbounded))
+      gaps[site] = gap;
     const double mean = std::transform_reduce(gaps.begin(), gaps.end(), weights.begin(), 0.0) / total_weight;
     if (mean >= least_mean) continue;
     least_mean = mean;
-    nearest.assign(gaps.begin(), gaps.end());
+    nearest = gaps;
   }
   const double widest = problem.widest_gap(nearest);
   for (double& gap : nearest) gap = std::min(widest, gap + 2 * least_mean);
@@ -31,26 +34,33 @@ std::vector<double> stand_in_gaps(const Problem& problem, Contest& contest) {
 class Additions : public Goal {
  public:
   Additions(const Problem& problem, Contest& contest)
-      : problem_(problem), nearest_{.first = stand_in_gaps(problem, contest)}, is_medoid_(problem.size()) {}
+      : problem_(problem),
+        nearest_{.first = stand_in_gaps(problem, contest)},
+        is_medoid_(problem.size()),
+        unbounded_(problem.size(), kInfinity) {}
 
   [[nodiscard]] const Nearest& nearest() const override { return nearest_; }
   [[nodiscard]] std::span<const double> removal_costs() const override { return {}; }
   [[nodiscard]] double least_gain() const override { return empty_ ? -kInfinity : 0; }
   [[nodiscard]] bool is_medoid(Site site) const override { return is_medoid_[site]; }
 
-  [[nodiscard]] Move score(Site candidate, std::span<const double> gaps) const override {
-    Move move{.site = candidate, .priority = problem_.highest_row(candidate)};
-    for (Site site = 0; site < problem_.size(); ++site) {
-      if (takes(site, gaps[site])) problem_.add_difference(move.gain, site, nearest_.first[site], gaps[site]);
-    }
-    return move;
+  // The first medoid replaces every stand-in.
+  [[nodiscard]] std::span<const double> caps() const override { return empty_ ? unbounded_ : nearest_.first; }
+
+  [[nodiscard]] Move score(Site candidate, std::vector<Nearby> nearby) const override {
+    ExactSum gain;
+    for (const auto [gap, site] : nearby) problem_.add_difference(gain, site, nearest_.first[site], gap);
+    return {gain, candidate, -1, problem_.highest_row(candidate), std::move(nearby)};
   }
 
-  void add(Site medoid, std::span<const double> gaps) {
-    for (Site site = 0; site < problem_.size(); ++site) {
-      nearest_.first[site] = takes(site, gaps[site]) ? gaps[site] : nearest_.first[site];
+  void add(const Move& move) {
+    std::vector<Site> changed;
+    for (const auto [gap, site] : move.nearby) {
+      nearest_.first[site] = gap;
+      changed.push_back(site);
     }
-    is_medoid_[medoid] = true;
+    record_step(std::move(changed));
+    is_medoid_[move.site] = true;
     empty_ = false;
   }
 
@@ -62,11 +72,10 @@ class Additions : public Goal {
   }
 
  private:
-  [[nodiscard]] bool takes(Site site, double gap) const { return empty_ || gap < nearest_.first[site]; }
-
   const Problem& problem_;
   Nearest nearest_;
   std::vector<bool> is_medoid_;
+  std::vector<double> unbounded_;
   bool empty_ = true;
 };
 
@@ -89,7 +98,7 @@ std::vector<Index> build(const Call& call, const Problem& problem, Contest& cont
     call.progress("build", static_cast<double>(medoids.size()), static_cast<double>(k));
     const std::optional<Move> move = contest.best(std::array<const Goal*, 1>{&additions}).front();
     if (!move) break;
-    additions.add(move->site, contest.gaps(move->site));
+    additions.add(*move);
     medoids.push_back(problem.highest_row(move->site));
   }
   add_highest_rows(medoids, k, problem.rows().size());

@@ -9,13 +9,20 @@ namespace {
 
 // An exchange must gain more than this share of the loss, as in R's cluster::pam.
 constexpr double kLeastGainShare = 16 * std::numeric_limits<double>::epsilon();
+constexpr double kStale = -1;
+
+// Never falls as the cost grows. The margin covers this rounding, and the scorers' subtraction.
+double at_most(const ExactSum& cost) { return cost.rounded() * (1 - 0x1p-44); }
 
 }  // namespace
 
-Clustering::Clustering(const Problem& problem, Kernels& kernels, std::vector<Index> medoid_rows)
-    : problem_(problem),
+Clustering::Clustering(const Call& call, const Problem& problem, Kernels& kernels,
+                       std::vector<Index> medoid_rows)
+    : ranks_(call.communicator()),
+      problem_(problem),
       kernels_(kernels),
       medoid_rows_(std::move(medoid_rows)),
+      slots_by_row_(medoid_rows_.size()),
       medoids_at_(problem.size()),
       nearest_{std::vector<double>(problem.size()), std::vector<double>(problem.size()),
                std::vector<std::int32_t>(problem.size())},
@@ -23,6 +30,8 @@ Clustering::Clustering(const Problem& problem, Kernels& kernels, std::vector<Ind
       removal_costs_(medoid_rows_.size()),
       rounded_removal_costs_(medoid_rows_.size()) {
   for (const Index row : medoid_rows_) ++medoids_at_[problem.site_of(row)];
+  std::iota(slots_by_row_.begin(), slots_by_row_.end(), 0);
+  std::ranges::sort(slots_by_row_, {}, [&](std::int32_t slot) { return medoid_rows_[slot]; });
   std::vector<Site> all(problem.size());
   std::iota(all.begin(), all.end(), 0);
   reseat(all);
@@ -40,74 +49,96 @@ void Clustering::seat(Site site, Seat first, Seat second) {
     if (old_second > 0) problem_.add_difference(removal_costs_[old_slot], site, old_first, old_second);
     problem_.add_difference(removal_costs_[first.slot], site, second.gap, first.gap);
   }
+  rounded_removal_costs_[old_slot] = kStale;
+  rounded_removal_costs_[first.slot] = kStale;
   old_first = first.gap;
   old_second = second.gap;
   old_slot = first.slot;
   second_slot_[site] = second.slot;
 }
 
-// Measures these sites against every medoid.
+// Measures these sites against every medoid. The ranks divide them.
 void Clustering::reseat(std::span<const Site> sites) {
-  const Index k = std::ssize(medoid_rows_);
-  std::vector<std::int32_t> slots(k);
-  std::iota(slots.begin(), slots.end(), 0);
-  std::ranges::sort(slots, {}, [&](std::int32_t slot) { return medoid_rows_[slot]; });
-  std::vector<Site> medoids(k);
-  for (Index i = 0; i < k; ++i) medoids[i] = problem_.site_of(medoid_rows_[slots[i]]);
-  const std::vector<TwoNearest> found = kernels_.two_nearest(sites, medoids);
+  const std::vector<std::int32_t>& slots = slots_by_row_;
+  std::vector<Site> medoids(slots.size());
+  for (std::size_t i = 0; i < slots.size(); ++i) medoids[i] = problem_.site_of(medoid_rows_[slots[i]]);
+  const Range mine = ranks_.share(std::ssize(sites));
+  const std::vector<TwoNearest> found =
+      ranks_.all_gather(kernels_.two_nearest(sites.subspan(mine.begin, mine.size()), medoids));
   for (std::size_t i = 0; i < sites.size(); ++i) {
     const Seat first{found[i].first_gap, slots[found[i].first]};
-    seat(sites[i], first, k > 1 ? Seat{found[i].second_gap, slots[found[i].second]} : first);
+    seat(sites[i], first, slots.size() > 1 ? Seat{found[i].second_gap, slots[found[i].second]} : first);
   }
 }
 
 void Clustering::round_sums() {
-  // Covers this rounding, and the scorers' subtraction.
-  constexpr double kMargin = 0x1p-44;
   for (std::size_t slot = 0; slot < removal_costs_.size(); ++slot) {
-    rounded_removal_costs_[slot] = removal_costs_[slot].rounded() * (1 - kMargin);
+    if (rounded_removal_costs_[slot] == kStale) rounded_removal_costs_[slot] = at_most(removal_costs_[slot]);
   }
   least_gain_ = kLeastGainShare * loss_.rounded();
 }
 
-Move Clustering::score(Site candidate, std::span<const double> gaps) const {
+Move Clustering::score(Site candidate, std::vector<Nearby> nearby) const {
   ExactSum shared;
-  std::vector<ExactSum> costs = removal_costs_;
-  for (Site site = 0; site < problem_.size(); ++site) {
-    const double gap = gaps[site];
-    if (gap >= nearest_.second[site]) continue;
+  // Only the medoids of nearby sites get cheaper to remove.
+  std::vector<ExactSum> lowered;
+  std::vector<std::int32_t> lowered_at(removal_costs_.size(), -1);
+  for (const auto [gap, site] : nearby) {
     const double first = nearest_.first[site];
+    const std::int32_t slot = nearest_.slot[site];
+    if (lowered_at[slot] < 0) {
+      lowered_at[slot] = static_cast<std::int32_t>(lowered.size());
+      lowered.push_back(removal_costs_[slot]);
+    }
     if (gap < first) problem_.add_difference(shared, site, first, gap);
-    problem_.add_difference(costs[nearest_.slot[site]], site, std::max(gap, first), nearest_.second[site]);
+    problem_.add_difference(lowered[lowered_at[slot]], site, std::max(gap, first), nearest_.second[site]);
   }
-  std::int32_t cheapest = 0;
-  for (std::int32_t slot = 1; slot < std::ssize(costs); ++slot) {
-    const auto order = costs[slot] <=> costs[cheapest];
-    if (std::is_eq(order) ? medoid_rows_[slot] < medoid_rows_[cheapest] : std::is_lt(order)) cheapest = slot;
-  }
-  return {shared - costs[cheapest], candidate, cheapest, -problem_.lowest_row(candidate)};
-}
-
-void Clustering::apply(const Move& move, std::span<const double> gaps) {
-  --medoids_at_[problem_.site_of(medoid_rows_[move.slot])];
-  ++medoids_at_[move.site];
-  medoid_rows_[move.slot] = problem_.lowest_row(move.site);
-  std::vector<Site> unsure;
-  for (Site site = 0; site < problem_.size(); ++site) {
-    const Seat first{nearest_.first[site], nearest_.slot[site]};
-    const Seat second{nearest_.second[site], second_slot_[site]};
-    const Seat entering{gaps[site], move.slot};
-    if (entering.gap <= second.gap) {
-      const Seat staying = first.slot == move.slot ? second : first;
-      const bool nearer = entering.gap < staying.gap;
-      seat(site, nearer ? entering : staying, nearer ? staying : entering);
-    } else if (first.slot == move.slot || second.slot == move.slot) {
-      unsure.push_back(site);
+  const auto cost = [&](std::int32_t slot) -> const ExactSum& {
+    return lowered_at[slot] < 0 ? removal_costs_[slot] : lowered[lowered_at[slot]];
+  };
+  std::int32_t cheapest = -1;
+  double least = kInfinity;
+  for (const std::int32_t slot : slots_by_row_) {
+    const double rounded = lowered_at[slot] < 0 ? rounded_removal_costs_[slot] : at_most(cost(slot));
+    if (rounded < least || (rounded == least && cost(slot) < cost(cheapest))) {
+      cheapest = slot;
+      least = rounded;
     }
   }
-  reseat(unsure);
+  return {shared - cost(cheapest), candidate, cheapest, -problem_.lowest_row(candidate), std::move(nearby)};
+}
+
+void Clustering::replace_medoid(std::int32_t slot, Site site) {
+  --medoids_at_[problem_.site_of(medoid_rows_[slot])];
+  ++medoids_at_[site];
+  medoid_rows_[slot] = problem_.lowest_row(site);
+  std::erase(slots_by_row_, slot);
+  const auto row_of = [&](std::int32_t other) { return medoid_rows_[other]; };
+  slots_by_row_.insert(std::ranges::lower_bound(slots_by_row_, medoid_rows_[slot], {}, row_of), slot);
+}
+
+void Clustering::apply(const Move& move) {
+  replace_medoid(move.slot, move.site);
+  // The sites that lose one of their two medoids. A string is searched in SIMD.
+  std::string bereft(problem_.size(), 0);
+  std::ranges::transform(nearest_.slot, second_slot_, bereft.begin(), [left = move.slot](auto a, auto b) {
+    return static_cast<char>(static_cast<int>(a == left) | static_cast<int>(b == left));
+  });
+  std::vector<Site> changed;
+  for (const auto [gap, site] : move.nearby) {
+    const Seat entering{gap, move.slot};
+    const Seat staying = nearest_.slot[site] == move.slot ? Seat{nearest_.second[site], second_slot_[site]}
+                                                          : Seat{nearest_.first[site], nearest_.slot[site]};
+    const bool nearer = entering.gap < staying.gap;
+    seat(site, nearer ? entering : staying, nearer ? staying : entering);
+    bereft[site] = 0;
+    changed.push_back(site);
+  }
+  for (auto site = bereft.find(1); site != std::string::npos; site = bereft.find(1, site + 1))
+    changed.push_back(static_cast<Site>(site));
+  reseat(std::span(changed).subspan(move.nearby.size()));
   round_sums();
-  ++swaps_;
+  record_step(std::move(changed));
 }
 
 void Clustering::settle_ties() {

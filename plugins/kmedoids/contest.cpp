@@ -6,177 +6,204 @@
 namespace trivet::kmedoids {
 namespace {
 
-// Ranks take turns at blocks of candidates: whole tiles, and many of them, as their costs differ.
-constexpr Index kBlock = 256;
+// Whole tiles on every backend.
+constexpr Index kWidestBlock = 256;
 // Scoring this many candidates exactly costs about as much as bounding them in float64 first.
 constexpr Index kFewContenders = 4;
+// Reading so many cells of the table costs about as much as asking for them.
+constexpr Index kFewCells = 1 << 15;
 // Bounds have relative margins. This covers what underflow can take from a sum of weighted distances.
 constexpr double kUnderflow = 1e-200;
 
 // `floor` was rounded, which the bounds' margins cover.
 bool may_reach(double bound, double floor) { return bound + kUnderflow >= floor; }
 
-// Of all ranks' moves, the one that `wins` over the others.
-template <class Wins>
-std::optional<Move> agree(const Communicator& ranks, const std::optional<Move>& mine, const Wins& wins) {
-  const std::vector<Move> moves = ranks.all_gather(mine ? std::vector{*mine} : std::vector<Move>{});
-  if (moves.empty()) return std::nullopt;
-  return *std::ranges::min_element(moves, wins);
-}
-
 }  // namespace
 
-Contest::Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source)
+// A tile must keep its compact cell of the order. As their costs differ, each rank gets many.
+Contest::Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source,
+                 bool in_turn)
     : call_(call),
+      ranks_(call.communicator()),
       problem_(problem),
       kernels_(kernels),
+      block_(in_turn ? 1 : std::min(kWidestBlock, kernels.tuning().least_window)),
       mine_(positions_before(problem.size())),
       ordered_(order.ordered),
       source_(source) {
-  for (Index i = 0; i < std::ssize(mine_); ++i) mine_[i] = order.sites[place_of(i)];
+  for (Index i = 0; i < std::ssize(mine_); ++i) mine_[i] = order.sites[contender(i, 0).place];
 }
 
-Index Contest::largest_share(Index sites, int ranks) { return std::min(sites, sites / ranks + kBlock); }
+Index Contest::largest_share(Index sites, int ranks) { return std::min(sites, sites / ranks + kWidestBlock); }
 
 Index Contest::positions_before(Index place) const {
-  const Index round = kBlock * call_.communicator().ranks();
-  return place / round * kBlock +
-         std::clamp<Index>(place % round - kBlock * call_.communicator().rank(), 0, kBlock);
+  const Index round = block_ * ranks_.ranks();
+  return place / round * block_ + std::clamp<Index>(place % round - block_ * ranks_.rank(), 0, block_);
 }
 
-Index Contest::place_of(Index position) const {
-  const Communicator ranks = call_.communicator();
-  return (position / kBlock * ranks.ranks() + ranks.rank()) * kBlock + position % kBlock;
+Contest::Contender Contest::contender(Index position, double bound) const {
+  const Index place = (position / block_ * ranks_.ranks() + ranks_.rank()) * block_ + position % block_;
+  return {bound, mine_[position], static_cast<std::int32_t>(place)};
 }
 
 // As many candidates as a table has room for. A stored matrix may take half of the memory, and refining
 // makes a second table.
 Range Contest::window_from(Index begin, Index end, Goals goals) const {
-  const Index row_bytes = Bounds::columns(goals) * Index{sizeof(double)};
-  const Index room = std::max(kBlock, kernels_.memory_bytes() / 4 / row_bytes / kBlock * kBlock);
-  return {begin, begin + std::min(end - begin, room)};
+  const Index blocks =
+      kernels_.memory_bytes() / 4 / (Bounds::columns(goals) * Index{sizeof(double)}) / kWidestBlock;
+  return {begin, begin + std::min(end - begin, std::max<Index>(1, blocks) * kWidestBlock)};
+}
+
+// Only for a rank that has candidates.
+Bounds& Contest::bounds() {
+  return bounds_ ? *bounds_ : bounds_.emplace(problem_, kernels_, Candidates{mine_, ordered_}, source_);
 }
 
 // Far outliers can make the grid too coarse. Once that has wasted as much work as float64 bounds would have
 // taken from the start, they take over.
-Bounds& Contest::rough_bounds(Goals goals, Range window) {
-  if (bounds_ && source_ != Source::kExact && wasted_pairs_ > 0.75 * bounds_->pairs()) {
+void Contest::update_bounds(Goals goals, Range window) {
+  if (source_ != Source::kExact && wasted_pairs_ > 0.75 * bounds().pairs()) {
     source_ = Source::kExact;
     bounds_.reset();
   }
-  if (!bounds_) bounds_.emplace(problem_, kernels_, Candidates{mine_, ordered_}, source_);
-  bounds_->update(goals, window);
-  return *bounds_;
+  bounds().update(goals, window);
 }
 
-std::vector<Contest::Contender> Contest::contenders(const Goal& goal, Range window,
+// `gains` are those of the positions from `begin` on.
+std::vector<Contest::Contender> Contest::contenders(const Goal& goal, Index begin,
                                                     std::span<const double> gains, double floor) const {
   std::vector<Contender> found;
-  for (Index i = window.begin; i < window.end; ++i) {
-    const double bound = gains[i - window.begin];
-    if (may_reach(bound, floor) && !goal.is_medoid(mine_[i])) found.push_back({i, bound});
+  for (Index i = 0; i < std::ssize(gains); ++i) {
+    if (may_reach(gains[i], floor) && !goal.is_medoid(mine_[begin + i]))
+      found.push_back(contender(begin + i, gains[i]));
   }
   return found;
 }
 
 void Contest::refine(const Goal& goal, std::vector<Contender>& contenders, double floor) {
-  if (source_ == Source::kExact || std::ssize(contenders) <= kFewContenders) return;
+  // All ranks score each contender that any keeps.
+  if (source_ == Source::kExact ||
+      std::ssize(contenders) <= std::max<Index>(1, kFewContenders / ranks_.ranks()))
+    return;
   std::vector<Site> sites(contenders.size());
-  std::ranges::transform(contenders, sites.begin(), [&](Contender each) { return mine_[each.position]; });
+  std::ranges::transform(contenders, sites.begin(), &Contender::site);
   Bounds fine(problem_, kernels_, {sites, ordered_}, Source::kExact);
+  std::vector<double> gains(sites.size());
   fine.update(std::array{&goal}, {0, std::ssize(sites)});
-  const std::span<const double> gains = fine.gains(goal, 0);
+  fine.gains(goal, 0, {0, std::ssize(sites)}, gains);
   for (std::size_t i = 0; i < sites.size(); ++i) contenders[i].bound = gains[i];
   const auto dropped =
       std::erase_if(contenders, [&](Contender each) { return !may_reach(each.bound, floor); });
   wasted_pairs_ += static_cast<double>(dropped) * problem_.size();
 }
 
-std::span<const double> Contest::gaps(Site site) {
-  if (leading_.site == site) return leading_.gaps;
-  if (scored_.site != site) {
-    scored_.gaps.resize(problem_.size());
-    kernels_.gaps(site, scored_.gaps);
-    scored_.site = site;
+std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
+  if (mine_.empty()) return ranks_.all_gather(std::vector<Nearby>());
+  if (auto found = bounds().scorer().nearby(from, caps)) return ranks_.all_gather(std::move(*found));
+  gaps_.resize(problem_.size());
+  kernels_.gaps(from, gaps_);
+  std::vector<Nearby> found(mine_.size());
+  std::size_t count = 0;
+  for (const Site site : mine_) {
+    found[count] = {gaps_[site], site};
+    count += gaps_[site] <= caps[site] ? 1 : 0;
   }
-  return scored_.gaps;
+  found.resize(count);
+  return ranks_.all_gather(std::move(found));
 }
 
-std::optional<Move> Contest::score(const Goal& goal, Index position) {
+std::optional<Move> Contest::score(const Goal& goal, Site candidate) {
   call_.check_stop();
-  const Move move = goal.score(mine_[position], gaps(mine_[position]));
+  Move move = goal.score(candidate, nearby(candidate, goal.caps()));
   if (move.gain.rounded() > goal.least_gain()) return move;
   return std::nullopt;
 }
 
-void Contest::improve_best(const Goal& goal, Range window, std::span<const double> gains,
-                           std::optional<Move>& best) {
-  double floor = best ? best->gain.rounded() : goal.least_gain();
-  const auto enter = [&](Index position) {
-    const std::optional<Move> move = score(goal, position);
+// The highest bound is nearly the best candidate, and its exact gain rules out most others.
+std::optional<Move> Contest::best_of(const Goal& goal, std::span<const double> gains) {
+  std::optional<Move> best;
+  double floor = goal.least_gain();
+  const auto enter = [&](Contender each) {
+    std::optional<Move> move = may_reach(each.bound, floor) ? score(goal, each.site) : std::nullopt;
     if (!move || (best && !move->beats(*best))) return;
-    best = move;
     floor = move->gain.rounded();
-    if (scored_.site == move->site) std::swap(scored_, leading_);
+    best = std::move(move);
   };
-  // The highest bound is nearly the best candidate, and its exact gain rules out most others.
-  Contender top{-1, -kInfinity};
-  for (Index i = window.begin; i < window.end; ++i) {
-    if (gains[i - window.begin] > top.bound && !goal.is_medoid(mine_[i])) top = {i, gains[i - window.begin]};
+  std::vector<Contender> tops;
+  for (Index i = 0; i < std::ssize(gains); ++i) {
+    if ((tops.empty() || gains[i] > tops[0].bound) && !goal.is_medoid(mine_[i]))
+      tops = {contender(i, gains[i])};
   }
-  if (top.position < 0 || !may_reach(top.bound, floor)) return;
-  enter(top.position);
-  std::vector<Contender> rest = contenders(goal, window, gains, floor);
-  std::erase_if(rest, [&](Contender each) { return each.position == top.position; });
+  tops = ranks_.all_gather(std::move(tops));
+  if (tops.empty()) return best;
+  const Contender top = std::ranges::max(tops, {}, &Contender::bound);
+  enter(top);
+  std::vector<Contender> rest = contenders(goal, 0, gains, floor);
+  std::erase_if(rest, [&](Contender each) { return each.site == top.site; });
   refine(goal, rest, floor);
+  rest = ranks_.all_gather(std::move(rest));
   std::ranges::sort(rest, std::greater(), &Contender::bound);
-  for (const Contender contender : rest) {
-    if (may_reach(contender.bound, floor)) enter(contender.position);
-  }
-}
-
-std::vector<std::optional<Move>> Contest::best(Goals goals) {
-  std::vector<std::optional<Move>> best(goals.size());
-  for (Index begin = 0; begin < std::ssize(mine_);) {
-    const Range window = window_from(begin, std::ssize(mine_), goals);
-    Bounds& bounds = rough_bounds(goals, window);
-    for (std::size_t i = 0; i < goals.size(); ++i) {
-      if (goals[i] != nullptr) improve_best(*goals[i], window, bounds.gains(*goals[i], i), best[i]);
-    }
-    begin = window.end;
-  }
-  for (std::optional<Move>& move : best) move = agree(call_.communicator(), move, std::mem_fn(&Move::beats));
+  std::ranges::for_each(rest, enter);
   return best;
 }
 
-std::optional<Move> Contest::first_in(const Goal& goal, Range window, std::span<const double> gains) {
-  std::vector<Contender> rest = contenders(goal, window, gains, goal.least_gain());
-  // Most contenders do gain, so the rest are refined only after a few have not.
-  for (Index tried = 0; tried < std::ssize(rest); ++tried) {
-    if (std::optional<Move> move = score(goal, rest[tried].position)) {
-      move->priority = -place_of(rest[tried].position);
-      return move;
+std::vector<std::optional<Move>> Contest::best(Goals goals) {
+  std::vector<std::vector<double>> gains(goals.size());
+  for (Index begin = 0; begin < std::ssize(mine_);) {
+    const Range window = window_from(begin, std::ssize(mine_), goals);
+    update_bounds(goals, window);
+    for (std::size_t i = 0; i < goals.size(); ++i) {
+      if (goals[i] == nullptr) continue;
+      gains[i].resize(window.end);
+      bounds().gains(*goals[i], i, window, std::span(gains[i]).subspan(begin));
     }
-    if (tried + 1 != kFewContenders) continue;
-    std::vector<Contender> later(rest.begin() + kFewContenders, rest.end());
-    refine(goal, later, goal.least_gain());
-    rest.resize(kFewContenders);
-    rest.insert(rest.end(), later.begin(), later.end());
+    begin = window.end;
   }
-  return std::nullopt;
+  std::vector<std::optional<Move>> best(goals.size());
+  for (std::size_t i = 0; i < goals.size(); ++i) {
+    if (goals[i] != nullptr) best[i] = best_of(*goals[i], gains[i]);
+  }
+  return best;
+}
+
+// Finds the contenders among the next positions. The first often gains, so it looks at few, and then at more.
+void Contest::advance(const Goal& goal, Queue& queue) {
+  const std::array goals{&goal};
+  if (queue.unseen.begin == queue.bounded_end) {
+    const Range window = window_from(queue.unseen.begin, queue.unseen.end, goals);
+    update_bounds(goals, window);
+    queue.bounded_end = window.end;
+  }
+  const Range some{queue.unseen.begin, std::min(queue.bounded_end, queue.unseen.begin + queue.stride)};
+  std::vector<double> gains(some.size());
+  bounds().gains(goal, 0, some, gains);
+  queue.waiting = contenders(goal, some.begin, gains, goal.least_gain());
+  queue.unseen.begin = some.end;
+  queue.stride *= 2;
 }
 
 std::optional<Move> Contest::first(const Goal& goal, Range places) {
-  const std::array goals{&goal};
-  std::optional<Move> found;
-  const Index end = positions_before(places.end);
-  for (Index begin = positions_before(places.begin); begin < end && !found;) {
-    const Range window = window_from(begin, end, goals);
-    found = first_in(goal, window, rough_bounds(goals, window).gains(goal, 0));
-    begin = window.end;
+  const Range mine{positions_before(places.begin), positions_before(places.end)};
+  Queue queue{mine, mine.begin,
+              std::max(kernels_.tuning().least_window, kFewCells / Bounds::columns(std::array{&goal}))};
+  std::vector<Contender>& waiting = queue.waiting;
+  // Most contenders do gain, so the rest are refined only after a few have not.
+  for (Index misses = 0;; ++misses) {
+    if (misses == kFewContenders) refine(goal, waiting, goal.least_gain());
+    while (waiting.empty() && queue.unseen.size() > 0) {
+      advance(goal, queue);
+      if (misses >= kFewContenders) refine(goal, waiting, goal.least_gain());
+    }
+    const std::vector<Contender> heads =
+        ranks_.all_gather(waiting.empty() ? std::vector<Contender>() : std::vector{waiting.front()});
+    if (heads.empty()) return std::nullopt;
+    const Contender next = std::ranges::min(heads, {}, &Contender::place);
+    if (std::optional<Move> move = score(goal, next.site)) {
+      move->priority = -next.place;
+      return move;
+    }
+    if (!waiting.empty() && waiting.front().site == next.site) waiting.erase(waiting.begin());
   }
-  return agree(call_.communicator(), found,
-               [](const Move& a, const Move& b) { return a.priority > b.priority; });
 }
 
 }  // namespace trivet::kmedoids

@@ -8,11 +8,13 @@
 
 namespace trivet::kmedoids {
 
-// Every rank makes the same calls, and gets the same moves.
+// Every rank makes the same calls, and gets the same moves. Each has a share of the sites. It bounds what
+// they gain as candidates; and when all ranks score a contender, it measures that one's gaps to them.
 class Contest {
  public:
-  // `order` lists every site. Each rank scores a share of it.
-  Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source);
+  // `order` lists every site. If it will be taken `in_turn`, by first(), the ranks share every stretch of it.
+  Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source,
+          bool in_turn);
 
   // How many of `sites` candidates a rank scores, at most.
   static Index largest_share(Index sites, int ranks);
@@ -21,41 +23,47 @@ class Contest {
   std::vector<std::optional<Move>> best(Goals goals);
   // Among these places of the order. The move's priority is minus its place.
   std::optional<Move> first(const Goal& goal, Range places);
-  // The exact gaps from a site to all; free for the last move found. Valid until the next call.
-  std::span<const double> gaps(Site site);
+  // The sites whose gap from one site is at most their cap.
+  std::vector<Nearby> nearby(Site from, std::span<const double> caps);
 
  private:
-  // A candidate of this rank that no bound has ruled out yet.
+  // A candidate that no bound has ruled out yet.
   struct Contender {
-    Index position;  // in mine_
     double bound;
+    Site site;
+    std::int32_t place;  // in the order
   };
-  struct Row {
-    Site site = -1;
-    std::vector<double> gaps;
+  // How far first() has come in this rank's positions.
+  struct Queue {
+    Range unseen;
+    Index bounded_end;  // of the positions that the table holds
+    Index stride;       // how many to look at next
+    std::vector<Contender> waiting;
   };
 
   [[nodiscard]] Index positions_before(Index place) const;
-  [[nodiscard]] Index place_of(Index position) const;
+  [[nodiscard]] Contender contender(Index position, double bound) const;
   [[nodiscard]] Range window_from(Index begin, Index end, Goals goals) const;
-  Bounds& rough_bounds(Goals goals, Range window);
-  [[nodiscard]] std::vector<Contender> contenders(const Goal& goal, Range window,
+  Bounds& bounds();
+  void update_bounds(Goals goals, Range window);
+  [[nodiscard]] std::vector<Contender> contenders(const Goal& goal, Index begin,
                                                   std::span<const double> gains, double floor) const;
   void refine(const Goal& goal, std::vector<Contender>& contenders, double floor);
-  std::optional<Move> score(const Goal& goal, Index position);
-  void improve_best(const Goal& goal, Range window, std::span<const double> gains, std::optional<Move>& best);
-  std::optional<Move> first_in(const Goal& goal, Range window, std::span<const double> gains);
+  std::optional<Move> score(const Goal& goal, Site candidate);
+  std::optional<Move> best_of(const Goal& goal, std::span<const double> gains);
+  void advance(const Goal& goal, Queue& queue);
 
   Call call_;
+  Communicator ranks_;
   const Problem& problem_;
   Kernels& kernels_;
+  Index block_;  // ranks take turns at so many places of the order
   std::vector<Site> mine_;
   bool ordered_;
   Source source_;
   std::optional<Bounds> bounds_;
   double wasted_pairs_ = 0;  // measured in float64 only because the rough bounds were loose
-  Row scored_;
-  Row leading_;
+  std::vector<double> gaps_;
 };
 
 }  // namespace trivet::kmedoids

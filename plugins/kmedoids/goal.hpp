@@ -13,14 +13,28 @@ struct Nearest {
   std::vector<double> first;
   std::vector<double> second;
   std::vector<std::int32_t> slot;
+
+  // Keeps the memory.
+  void clear() {
+    first.clear();
+    second.clear();
+    slot.clear();
+  }
 };
 
-// What a candidate can gain, exactly. Ranks send these to each other.
+// How many steps a goal has taken, and the sites that the last may have given other nearest medoids.
+struct Journal {
+  Index steps = 0;
+  std::vector<Site> changed;
+};
+
+// What a candidate can gain, exactly.
 struct Move {
   ExactSum gain;
   Site site = -1;
-  std::int32_t slot = -1;  // of the medoid that it replaces
-  Index priority = 0;      // the higher wins a tie
+  std::int32_t slot = -1;      // of the medoid that it replaces
+  Index priority = 0;          // the higher wins a tie
+  std::vector<Nearby> nearby;  // the sites within Goal::caps() of it
 
   [[nodiscard]] bool beats(const Move& other) const {
     const auto order = gain <=> other.gain;
@@ -37,8 +51,17 @@ class Goal {
   // A move counts only if it gains more than this.
   [[nodiscard]] virtual double least_gain() const = 0;
   [[nodiscard]] virtual bool is_medoid(Site site) const = 0;
-  // From the candidate's gaps to all sites.
-  [[nodiscard]] virtual Move score(Site candidate, std::span<const double> gaps) const = 0;
+  // By site, the gap beyond which a candidate changes nothing for it.
+  [[nodiscard]] virtual std::span<const double> caps() const = 0;
+  [[nodiscard]] virtual Move score(Site candidate, std::vector<Nearby> nearby) const = 0;
+  // Its address tells this goal from others, for as long as anyone holds it.
+  [[nodiscard]] std::shared_ptr<const Journal> journal() const { return journal_; }
+
+ protected:
+  void record_step(std::vector<Site> changed) { *journal_ = {journal_->steps + 1, std::move(changed)}; }
+
+ private:
+  std::shared_ptr<Journal> journal_ = std::make_shared<Journal>();
 };
 
 // Goals that are pursued side by side. One that has been reached is null.

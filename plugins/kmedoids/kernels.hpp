@@ -15,6 +15,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -66,6 +67,12 @@ struct Candidates {
                  // skipping
 };
 
+// A site, and its exact gap from a candidate.
+struct Nearby {
+  double gap;
+  Site site;
+};
+
 // In the table, a layer's own(c, m) follow its shared(c), by slot. Ranges are places in the list of
 // candidates.
 class Scorer {
@@ -78,6 +85,12 @@ class Scorer {
   // The greatest shared(c) + own(c, m) - removal_costs[m] of each candidate; shared(c) if there are no costs.
   virtual void gains(Index shared_column, std::span<const double> removal_costs, Range candidates,
                      std::span<double> out) = 0;
+  // Those of all its candidates whose gap from a site is at most their cap. Optional: without it, the driver
+  // asks Kernels::gaps for every gap.
+  [[nodiscard]] virtual std::optional<std::vector<Nearby>> nearby(Site /*from*/,
+                                                                  std::span<const double> /*caps*/) const {
+    return std::nullopt;
+  }
 };
 
 // The places in a list of the two medoids that are nearest to a site, and their exact gaps.
@@ -111,6 +124,7 @@ class Kernels {
   [[nodiscard]] virtual Tuning tuning() const = 0;
   // What a stored matrix and the tables may take together.
   [[nodiscard]] virtual Index memory_bytes() const = 0;
+  // It refers to the list of candidates.
   virtual std::unique_ptr<Scorer> scorer(Candidates candidates, Source source) = 0;
   // The exact gaps from one site to all.
   virtual void gaps(Site from, std::span<double> out) = 0;

@@ -42,7 +42,10 @@ bool lie_alike(const kernels::Pairs& rows, Index a, Index b, std::span<const std
 }  // namespace
 
 Problem::Problem(const Call& call)
-    : rows_(kernels::Pairs::of(call)),
+    : given_(call.has("points")
+                 ? kernels::DistanceSurvey()
+                 : kernels::survey_distances(call.distances("distances"), call.device(), "distances")),
+      rows_(call.has("points") ? kernels::Pairs::of(call) : kernels::Pairs(call.distances("distances"))),
       sites_(rows_),
       metric_(rows_.metric()),
       site_of_(rows_.size()),
@@ -60,22 +63,20 @@ Problem::Problem(const Call& call)
 void Problem::merge_given_distances(const Device& device) {
   const Index count = rows_.size();
   duplicates_.next = decltype(duplicates_.next)(count);
-  std::vector<double> widest(count);
+  std::ranges::fill(duplicates_.next.span(), -1);
   std::vector<std::int32_t> all(count);
   std::iota(all.begin(), all.end(), 0);
   device.for_ranges(count, 16, [&](Range range, int /*worker*/) {
     RawVector<double> gaps;
     for (Index row = range.begin; row < range.end; ++row) {
+      if (given_.touches_later[row] == 0) continue;
       gaps.resize(count - row - 1);
       rows_.gaps(row, std::span(all).subspan(row + 1), gaps.data());
-      widest[row] =
-          std::reduce(gaps.begin(), gaps.end(), 0.0, [](double a, double b) { return std::max(a, b); });
       const Index twin = row + 1 + (std::ranges::find(gaps, 0) - gaps.begin());
       duplicates_.next[row] =
           static_cast<std::int32_t>(twin < count && lie_alike(rows_, row, twin, all) ? twin : -1);
     }
   });
-  widest_given_ = std::ranges::max(widest);
   std::vector<bool> repeats(count);
   for (std::int32_t row = 0; row < count; ++row) {
     if (!repeats[row]) duplicates_.distinct.push_back(row);
@@ -108,7 +109,7 @@ Index Problem::highest_row(Site site) const {
 
 double Problem::widest_gap(std::span<const double> gaps) const {
   // The triangle inequality, with room for rounding. Given distances need not obey it.
-  return rows_.points() ? 2.000001 * std::ranges::max(gaps) : widest_given_;
+  return rows_.points() ? 2.000001 * std::ranges::max(gaps) : given_.widest;
 }
 
 }  // namespace trivet::kmedoids

@@ -5,6 +5,7 @@
 
 #include "plugins/kernels/duplicates.hpp"
 #include "plugins/kernels/exact_sum.hpp"
+#include "plugins/kernels/given_distances.hpp"
 #include "plugins/kernels/pairs.hpp"
 #include "plugins/kmedoids/kernels.hpp"
 
@@ -48,6 +49,7 @@ class Problem {
   void merge_given_distances(const Device& device);
   void weigh_sites();
 
+  kernels::DistanceSurvey given_;
   kernels::Pairs rows_;
   kernels::Pairs sites_;
   kernels::Metric metric_;
@@ -56,7 +58,6 @@ class Problem {
   std::vector<double> row_weights_;  // empty: all are 1
   std::vector<double> site_weights_;
   double heaviest_ = 0;
-  double widest_given_ = 0;
 };
 
 }  // namespace trivet::kmedoids

@@ -70,7 +70,7 @@ Solver::Solver(const Call& call, const Problem& problem, Kernels& kernels, std::
       eager_(call.text("method") == "fasterpam"),
       source_(fastest_source(call, problem, kernels, std::ranges::max(values_of_k_))),
       ordered_(!eager_ && problem.sites().points() && problem.size() >= kernels.tuning().least_ordered),
-      contest_(call, problem, kernels, {candidate_order(), ordered_}, source_) {}
+      contest_(call, problem, kernels, {candidate_order(), ordered_}, source_, eager_) {}
 
 // Ranks may choose different sources, so the order does not depend on the source.
 std::vector<Site> Solver::candidate_order() const {
@@ -113,7 +113,7 @@ std::vector<Solution> Solver::improve(std::span<const std::vector<Index>> starts
   const Phase phase(call_, "swap");
   std::vector<Clustering> clusterings;
   clusterings.reserve(starts.size());
-  for (const std::vector<Index>& start : starts) clusterings.emplace_back(problem_, kernels_, start);
+  for (const std::vector<Index>& start : starts) clusterings.emplace_back(call_, problem_, kernels_, start);
   if (!eager_) swap_best(call_, contest_, clusterings);
   std::vector<Solution> solutions;
   for (Clustering& clustering : clusterings) {

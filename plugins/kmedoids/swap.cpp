@@ -10,7 +10,7 @@ void swap_best(const Call& call, Contest& contest, std::span<Clustering> cluster
     const std::vector<std::optional<Move>> moves = contest.best(goals);
     for (std::size_t i = 0; i < goals.size(); ++i) {
       if (const std::optional<Move>& move = moves[i]) {
-        clusterings[i].apply(*move, contest.gaps(move->site));
+        clusterings[i].apply(*move);
         call.progress("swap", ++swaps);
       }
       if (!moves[i] || !clusterings[i].may_improve()) goals[i] = nullptr;
@@ -30,7 +30,7 @@ void swap_eagerly(const Call& call, Contest& contest, Clustering& clustering, In
     const Index end = std::min(sites, place + std::min(width, sites - idle));
     Index swaps = 0;
     while (const std::optional<Move> move = contest.first(clustering, {place, end})) {
-      clustering.apply(*move, contest.gaps(move->site));
+      clustering.apply(*move);
       place = 1 - move->priority;
       idle = 0;
       ++swaps;

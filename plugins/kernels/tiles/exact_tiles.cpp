@@ -2,44 +2,44 @@
 
 #include <array>
 
+#include "plugins/kernels/given_distances.hpp"
+#include "plugins/kernels/tiles/lines.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/kernels/tiles/exact_tiles.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>
 
+#include "plugins/kernels/tiles/vectors-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
-using Doubles = hn::CappedTag<double, 8>;
-using Vector = hn::Vec<Doubles>;
 
-// Eight running totals and their operands fit in the 16 registers of SSE4 and AVX2.
-constexpr Index kRows = 4;
-constexpr Index kVectors = 2;
+// The running totals and their operands fit in 16 registers.
+constexpr Index kTotals = 8;
+// So many columns of a tile stay in the first-level cache, while all rows pass them.
+constexpr Index kSlab = 48;
 
-template <Norm kNorm>
-HWY_INLINE Vector accumulate_lanes(Vector total, Vector difference) {
-  if constexpr (kNorm == Norm::kL2) return hn::Add(total, hn::Mul(difference, difference));
-  if constexpr (kNorm == Norm::kL1) return hn::Add(total, hn::Abs(difference));
-  return hn::Max(total, hn::Abs(difference));
-}
-
-// From the first `lanes` items of a tile to kRows contiguous rows, of which `count` are wanted.
-template <Norm kNorm>
-void block_gaps(const double* tile, Index lanes, const double* rows, Index count, Index columns,
-                double* out) {
+// Takes some columns into the totals in `out`, of kRows rows and the first `lanes` items of a tile.
+template <Norm kNorm, Index kRows>
+HWY_INLINE void add_columns(const double* tile, Index lanes, const double* const* rows, Range columns,
+                            bool last, double* out) {
+  constexpr Index kVectors = kTotals / kRows;
   const Doubles d;
-  const auto step = static_cast<Index>(hn::Lanes(d));
-  for (Index lane = 0; lane < lanes; lane += kVectors * step) {
-    std::array<Vector, kRows * kVectors> totals;
+  for (Index lane = 0; lane < lanes; lane += kVectors * kLanes) {
+    const auto place = [&](Index i) {
+      return out + i / kVectors * kTileLanes + lane + i % kVectors * kLanes;
+    };
+    std::array<Vector, kTotals> totals;
 #pragma GCC unroll 8
-    for (Index i = 0; i < kRows * kVectors; ++i) totals[i] = hn::Zero(d);
-    for (Index c = 0; c < columns; ++c) {
+    for (Index i = 0; i < kTotals; ++i) totals[i] = columns.begin == 0 ? hn::Zero(d) : hn::LoadU(d, place(i));
+    for (Index c = 0; c < columns.size(); ++c) {
 #pragma GCC unroll 8
-      for (Index i = 0; i < kRows * kVectors; ++i) {
-        const Vector mine = hn::Load(d, tile + c * kTileLanes + lane + i % kVectors * step);
-        const Vector other = hn::Set(d, rows[i / kVectors * columns + c]);
+      for (Index i = 0; i < kTotals; ++i) {
+        const Vector mine =
+            hn::Load(d, tile + (columns.begin + c) * kTileLanes + lane + i % kVectors * kLanes);
+        const Vector other = hn::Set(d, rows[i / kVectors][c]);
         // mine - 1 other is the same number, from the multipliers, which would otherwise wait for the adders.
         const bool by_multiplier = HWY_NATIVE_FMA && (kNorm != Norm::kL2 || i % 2 == 0);
         const Vector difference =
@@ -48,42 +48,44 @@ void block_gaps(const double* tile, Index lanes, const double* rows, Index count
       }
     }
 #pragma GCC unroll 8
-    for (Index i = 0; i < kRows * kVectors; ++i) {
-      if (i / kVectors >= count) break;
-      hn::StoreU(kNorm == Norm::kL2 ? hn::Sqrt(totals[i]) : totals[i], d,
-                 out + i / kVectors * kTileLanes + lane + i % kVectors * step);
-    }
+    for (Index i = 0; i < kTotals; ++i)
+      hn::StoreU(kNorm == Norm::kL2 && last ? hn::Sqrt(totals[i]) : totals[i], d, place(i));
   }
 }
 
-void widen(const float* from, Index count, double* to) {
-  const Doubles d;
-  const auto step = static_cast<Index>(hn::Lanes(d));
-  Index c = 0;
-  for (; c + step <= count; c += step) {
-    hn::StoreU(hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, Doubles>(), from + c)), d, to + c);
-  }
-  for (; c < count; ++c) to[c] = from[c];
+// rows[i] points at the slab's first column.
+template <Norm kNorm>
+void add_slab(const double* tile, Index lanes, Lines<double> rows, Range columns, bool last, double* out) {
+  constexpr Index kRows = 4;
+  Index i = 0;
+  for (; i + kRows <= std::ssize(rows); i += kRows)
+    add_columns<kNorm, kRows>(tile, lanes, &rows[i], columns, last, out + i * kTileLanes);
+  for (; i < std::ssize(rows); ++i)
+    add_columns<kNorm, 1>(tile, lanes, &rows[i], columns, last, out + i * kTileLanes);
 }
 
+// For at most kTileLanes others.
 void tile_gaps(const Pairs& pairs, const Points& points, const double* tile, Index lanes,
                std::span<const std::int32_t> others, double* out) {
-  const Index columns = points.columns();
-  const auto kernel = points.norm() == Norm::kL2   ? block_gaps<Norm::kL2>
-                      : points.norm() == Norm::kL1 ? block_gaps<Norm::kL1>
-                                                   : block_gaps<Norm::kMax>;
-  std::vector<double> rows(kRows * columns);
-  for (Index first = 0; first < std::ssize(others); first += kRows) {
-    const Index count = std::min(kRows, std::ssize(others) - first);
-    for (Index i = 0; i < count; ++i) {
-      const Index start = pairs.row(others[first + i]) * columns;
-      if (points.is_float32()) {
-        widen(static_cast<const float*>(points.data()) + start, columns, &rows[i * columns]);
-      } else {
-        std::copy_n(static_cast<const double*>(points.data()) + start, columns, &rows[i * columns]);
+  const Index width = points.columns();
+  const auto kernel = points.norm() == Norm::kL2   ? add_slab<Norm::kL2>
+                      : points.norm() == Norm::kL1 ? add_slab<Norm::kL1>
+                                                   : add_slab<Norm::kMax>;
+  alignas(64) std::array<double, kTileLanes * kSlab> widened;
+  std::array<const double*, kTileLanes> rows;
+  for (Index first = 0; first < width; first += kSlab) {
+    const Range columns{first, std::min(width, first + kSlab)};
+    for (Index i = 0; i < std::ssize(others); ++i) {
+      const Index start = pairs.row(others[i]) * width + first;
+      if (!points.is_float32()) {
+        rows[i] = static_cast<const double*>(points.data()) + start;
+        continue;
       }
+      double* row = &widened[i * columns.size()];
+      widen(static_cast<const float*>(points.data()) + start, columns.size(), row);
+      rows[i] = row;
     }
-    kernel(tile, lanes, rows.data(), count, columns, out + first * kTileLanes);
+    kernel(tile, lanes, std::span(rows).first(others.size()), columns, columns.end == width, out);
   }
 }
 
@@ -102,25 +104,36 @@ ExactTiles::ExactTiles(Pairs pairs, std::span<const std::int32_t> items, const D
     : ExactTiles(std::move(pairs), std::ssize(items)) {
   const std::optional<Points>& points = pairs_.points();
   if (!points) {
-    items_.assign(items.begin(), items.end());
+    for (const std::int32_t item : items) rows_.push_back(static_cast<std::int32_t>(pairs_.row(item)));
     return;
   }
-  device.for_ranges(tiles_for(size_) * kTileLanes, 16 * kTileLanes, [&](Range range, int /*worker*/) {
-    for (Index i = range.begin; i < range.end; ++i) {
-      const Index row = pairs_.row(items[std::min(i, size_ - 1)]);
-      for (Index c = 0; c < points->columns(); ++c) cells_[offset(i, c)] = (*points)(row, c);
-    }
+  constexpr Index kTilesPerTask = 16;
+  const Index width = points->columns();
+  device.for_ranges(tiles_for(size_), kTilesPerTask, [&](Range tiles, int /*worker*/) {
+    points->visit([&]<class T>(const T* cells) {
+      std::array<const T*, kTileLanes> lines{};
+      for (Index first = tiles.begin * kTileLanes; first < tiles.end * kTileLanes; first += kTileLanes) {
+        for (Index i = 0; i < kTileLanes; ++i)
+          lines[i] = cells + pairs_.row(items[std::min(first + i, size_ - 1)]) * width;
+        line_loops<T>().transpose(lines, width, &cells_[offset(first, 0)], kTileLanes);
+      }
+    });
   });
 }
 
 void ExactTiles::gaps(Index tile, std::span<const std::int32_t> others, double* out) const {
-  if (const std::optional<Points>& points = pairs_.points()) {
-    HWY_DYNAMIC_DISPATCH(tile_gaps)
-    (pairs_, *points, &cells_[offset(tile * kTileLanes, 0)], lanes(tile), others, out);
-    return;
-  }
-  for (Index i = 0; i < std::ssize(others); ++i) {
-    pairs_.gaps(others[i], std::span(items_).subspan(tile * kTileLanes, lanes(tile)), out + i * kTileLanes);
+  for (Index first = 0; first < std::ssize(others); first += kTileLanes, out += kTileLanes * kTileLanes) {
+    const auto some = others.subspan(first, std::min(kTileLanes, std::ssize(others) - first));
+    if (const std::optional<Points>& points = pairs_.points()) {
+      HWY_DYNAMIC_DISPATCH(tile_gaps)
+      (pairs_, *points, &cells_[offset(tile * kTileLanes, 0)], lanes(tile), some, out);
+    } else if (const std::optional<Distances>& given = pairs_.distances()) {
+      std::array<std::int32_t, kTileLanes> rows{};
+      std::ranges::transform(some, rows.begin(),
+                             [&](Index item) { return static_cast<std::int32_t>(pairs_.row(item)); });
+      read_distances(*given, std::span(rows).first(some.size()),
+                     std::span(rows_).subspan(tile * kTileLanes, lanes(tile)), out);
+    }
   }
 }
 

@@ -33,8 +33,8 @@ class ExactTiles {
 
   Pairs pairs_;
   Index size_;
-  RawVector<double> cells_;          // of points
-  std::vector<std::int32_t> items_;  // of given distances
+  RawVector<double> cells_;         // of points
+  std::vector<std::int32_t> rows_;  // of given distances
 };
 
 }  // namespace trivet::kernels

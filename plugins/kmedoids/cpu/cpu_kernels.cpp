@@ -31,51 +31,62 @@ class CpuKernels : public Kernels {
       std::vector<double> from_first(all_.size());
       gaps(0, from_first);
       const Ruler ruler = stored_ruler(problem_, problem_.widest_gap(from_first));
-      return scorer_on(store(ExactTiles(sites, candidates.sites, call_.device()), candidates, ruler.step),
-                       candidates, ruler);
+      const Phase phase(call_, "distances");
+      if (sites.distances())
+        return scorer_on(StoredTiles(call_, sites, candidates.sites, ruler.step), candidates, ruler);
+      const ExactTiles tiles(sites, candidates.sites, call_.device());
+      return scorer_on(StoredTiles(call_, tiles, candidates.sites, problem_.size(), ruler.step), candidates,
+                       ruler);
     }
     const auto grid = std::make_shared<const GridSites>(problem_, call_.device());
     GridTiles tiles(grid, candidates.sites, call_.device());
-    if (source == Source::kStored) return scorer_on(store(tiles, candidates, 1), candidates, grid->ruler);
-    return scorer_on(std::move(tiles), candidates, grid->ruler);
+    if (source == Source::kGrid) return scorer_on(std::move(tiles), candidates, grid->ruler);
+    const Phase phase(call_, "distances");
+    return scorer_on(StoredTiles(call_, tiles, candidates.sites, problem_.size(), 1), candidates,
+                     grid->ruler);
   }
 
   void gaps(Site from, std::span<double> out) override {
-    call_.device().for_ranges(std::ssize(all_), gaps_per_task(), [&](Range range, int /*worker*/) {
-      problem_.sites().gaps(from, std::span(all_).subspan(range.begin, range.size()), &out[range.begin]);
-    });
+    call_.device().for_ranges(
+        std::ssize(all_), gaps_per_task(problem_.sites()), [&](Range range, int /*worker*/) {
+          problem_.sites().gaps(from, std::span(all_).subspan(range.begin, range.size()), &out[range.begin]);
+        });
   }
 
   std::vector<TwoNearest> two_nearest(std::span<const Site> sites, std::span<const Site> medoids) override {
     std::vector<TwoNearest> found(sites.size());
-    const Index tiles = kernels::tiles_for(std::ssize(medoids));
-    const ExactTiles packed(problem_.sites(), medoids, call_.device());
-    const Index grain = std::clamp<Index>(gaps_per_task() / std::ssize(medoids), 8, kTileLanes);
+    const Index worthwhile = gaps_per_task(problem_.sites()) * 4 / std::ssize(medoids);
+    const Index even = std::min(kTileLanes, (std::ssize(sites) + call_.workers() - 1) / call_.workers());
+    const Index grain =
+        (std::max({Index{1}, worthwhile, even}) + kFewestLanes - 1) / kFewestLanes * kFewestLanes;
     call_.device().for_ranges(std::ssize(sites), grain, [&](Range range, int /*worker*/) {
-      std::array<double, kTileLanes * kTileLanes> gaps;
-      for (Index tile = 0; tile < tiles; ++tile) {
-        packed.gaps(tile, sites.subspan(range.begin, range.size()), gaps.data());
-        const Index end = std::min(std::ssize(medoids), (tile + 1) * kTileLanes);
-        for (Index i = 0; i < range.size(); ++i) {
-          for (auto medoid = static_cast<std::int32_t>(tile * kTileLanes); medoid < end; ++medoid) {
-            found[range.begin + i].offer(medoid, gaps[i * kTileLanes + medoid % kTileLanes]);
-          }
-        }
-      }
+      for (Index first = range.begin; first < range.end; first += kTileLanes)
+        find_nearest(sites.subspan(first, std::min(kTileLanes, range.end - first)), medoids, &found[first]);
     });
     return found;
   }
 
  private:
-  // Some tens of microseconds of work.
-  [[nodiscard]] Index gaps_per_task() const {
-    return 8 + (1 << 16) / (problem_.sites().columns() + 8) / 8 * 8;
-  }
+  // A tile with fewer takes as long.
+  static constexpr Index kFewestLanes = 16;
 
-  template <class Tiles>
-  [[nodiscard]] StoredTiles store(const Tiles& tiles, Candidates candidates, double step) const {
-    const Phase phase(call_, "distances");
-    return {call_, tiles, candidates.sites, problem_.size(), step};
+  // For one tile of sites, which is packed without a parallel loop.
+  void find_nearest(std::span<const Site> sites, std::span<const Site> medoids, TwoNearest* out) const {
+    constexpr Index kBatch = 32;
+    const ExactTiles tile(problem_.sites(), sites, call_.device());
+    alignas(64) std::array<double, kBatch * kTileLanes> gaps{};
+    NearestLanes nearest{};
+    nearest.first_gap.fill(kInfinity);
+    nearest.second_gap.fill(kInfinity);
+    for (Index first = 0; first < std::ssize(medoids); first += kBatch) {
+      const Range places{first, std::min(std::ssize(medoids), first + kBatch)};
+      tile.gaps(0, medoids.subspan(first, places.size()), gaps.data());
+      offer_medoids(places, gaps.data(), std::ssize(sites), nearest);
+    }
+    for (std::size_t i = 0; i < sites.size(); ++i) {
+      out[i] = {nearest.first_gap[i], nearest.second_gap[i], static_cast<std::int32_t>(nearest.first[i]),
+                static_cast<std::int32_t>(nearest.second[i])};
+    }
   }
 
   template <class Tiles>

@@ -19,59 +19,91 @@ using Floats = hn::Rebind<float, WordTag>;
 
 // The running sums and their operands fill the registers: 32 with AVX-512, else 16.
 constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL;
-constexpr Index kRows = 4;
-constexpr Index kVectors = kManyRegisters ? 4 : 2;
+constexpr Index kWordLanes = hn::MaxLanes(WordTag());
 
-void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
-               std::span<const Site> sites, float* out) {
+template <Index kRows, Index kVectors>
+HWY_INLINE void some_grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+                               const Site* sites, float* out) {
   const WordTag d;
   const hn::RebindToUnsigned<WordTag> du;
-  const auto step = static_cast<Index>(hn::Lanes(d));
   const Index last = row_words - 1;
-  for (Index first = 0; first < std::ssize(sites); first += kRows) {
-    const Index count = std::min(kRows, std::ssize(sites) - first);
-    std::array<const std::int32_t*, kRows> row{};
-    for (Index i = 0; i < kRows; ++i) row[i] = rows + sites[first + std::min(i, count - 1)] * row_words;
-    for (Index lane = 0; lane < kTileLanes; lane += kVectors * step) {
-      const auto mine = [&](Index word, Index i) HWY_ATTR {
-        return hn::Load(d, tile + word * kTileLanes + lane + i % kVectors * step);
-      };
-      std::array<Words, kRows * kVectors> dots;
+  std::array<const std::int32_t*, kRows> row{};
+  for (Index i = 0; i < kRows; ++i) row[i] = rows + sites[i] * row_words;
+  for (Index lane = 0; lane < kTileLanes; lane += kVectors * kWordLanes) {
+    const auto mine = [&](Index word, Index i) HWY_ATTR {
+      return hn::Load(d, tile + word * kTileLanes + lane + i % kVectors * kWordLanes);
+    };
+    std::array<Words, kRows * kVectors> dots;
 #pragma GCC unroll 32
-      for (Index i = 0; i < kRows * kVectors; ++i) dots[i] = hn::Zero(d);
-      for (Index w = 0; w < last; ++w) {
-#pragma GCC unroll 32
-        for (Index i = 0; i < kRows * kVectors; ++i) {
-          dots[i] = dot_halves(dots[i], mine(w, i), hn::Set(d, row[i / kVectors][w]));
-        }
-      }
+    for (Index i = 0; i < kRows * kVectors; ++i) dots[i] = hn::Zero(d);
+    for (Index w = 0; w < last; ++w) {
 #pragma GCC unroll 32
       for (Index i = 0; i < kRows * kVectors; ++i) {
-        if (i / kVectors >= count) break;
-        const auto lengths =
-            hn::BitCast(du, mine(last, i)) + hn::BitCast(du, hn::Set(d, row[i / kVectors][last]));
-        const auto squared = lengths - hn::ShiftLeft<1>(hn::BitCast(du, dots[i]));
-        hn::StoreU(hn::Sqrt(hn::ConvertTo(Floats(), squared)), Floats(),
-                   out + (first + i / kVectors) * kTileLanes + lane + i % kVectors * step);
+        dots[i] = dot_halves(dots[i], mine(w, i), hn::Set(d, row[i / kVectors][w]));
       }
+    }
+#pragma GCC unroll 32
+    for (Index i = 0; i < kRows * kVectors; ++i) {
+      const auto lengths =
+          hn::BitCast(du, mine(last, i)) + hn::BitCast(du, hn::Set(d, row[i / kVectors][last]));
+      const auto squared = lengths - hn::ShiftLeft<1>(hn::BitCast(du, dots[i]));
+      hn::StoreU(hn::Sqrt(hn::ConvertTo(Floats(), squared)), Floats(),
+                 out + i / kVectors * kTileLanes + lane + i % kVectors * kWordLanes);
     }
   }
 }
 
+void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+               std::span<const Site> sites, float* out) {
+  constexpr Index kRows = 4;
+  Index i = 0;
+  for (; i + kRows <= std::ssize(sites); i += kRows)
+    some_grid_gaps<kRows, kManyRegisters ? 4 : 2>(tile, rows, row_words, &sites[i], out + i * kTileLanes);
+  for (; i < std::ssize(sites); ++i)
+    some_grid_gaps<1, 4>(tile, rows, row_words, &sites[i], out + i * kTileLanes);
+}
+
 void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
                  float* out) {
-  // The sites are scattered, so the hardware does not see them coming.
-  for (const Site site : sites) {
-    __builtin_prefetch(tile + row_of[site] * kTileLanes);
-    __builtin_prefetch(tile + row_of[site] * kTileLanes + kTileLanes / 2);
-  }
   const hn::Rebind<std::uint16_t, WordTag> halves;
   for (const Site site : sites) {
-    for (Index lane = 0; lane < kTileLanes; lane += static_cast<Index>(hn::Lanes(halves))) {
-      const Words steps = hn::PromoteTo(WordTag(), hn::Load(halves, tile + row_of[site] * kTileLanes + lane));
+    const std::uint16_t* row = tile + row_of[site] * kTileLanes;
+    for (Index lane = 0; lane < kTileLanes; lane += kWordLanes) {
+      const Words steps = hn::PromoteTo(WordTag(), hn::Load(halves, row + lane));
       hn::StoreU(hn::ConvertTo(Floats(), steps), Floats(), out + lane);
     }
     out += kTileLanes;
+  }
+}
+
+// The compiler vectorises these.
+void round_rough(const float* gaps, float per_step, std::uint16_t* out) {
+  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(gaps[i] * per_step);
+}
+
+void round_exact(const double* gaps, double per_step, std::uint16_t* out) {
+  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(gaps[i] * per_step);
+}
+
+void offer_medoids(Range places, const double* gaps, Index lanes, NearestLanes& nearest) {
+  const hn::ScalableTag<double> d;
+  for (Index lane = 0; lane < lanes; lane += static_cast<Index>(hn::Lanes(d))) {
+    auto first_gap = hn::LoadU(d, &nearest.first_gap[lane]);
+    auto second_gap = hn::LoadU(d, &nearest.second_gap[lane]);
+    auto first = hn::LoadU(d, &nearest.first[lane]);
+    auto second = hn::LoadU(d, &nearest.second[lane]);
+    auto place = hn::Set(d, static_cast<double>(places.begin));
+    for (Index i = 0; i < places.size(); ++i, place = place + hn::Set(d, 1)) {
+      const auto gap = hn::LoadU(d, gaps + i * kTileLanes + lane);
+      second = hn::IfThenElse(gap < first_gap, first, hn::IfThenElse(gap < second_gap, place, second));
+      first = hn::IfThenElse(gap < first_gap, place, first);
+      second_gap = hn::Min(second_gap, hn::Max(first_gap, gap));
+      first_gap = hn::Min(first_gap, gap);
+    }
+    hn::StoreU(first_gap, d, &nearest.first_gap[lane]);
+    hn::StoreU(second_gap, d, &nearest.second_gap[lane]);
+    hn::StoreU(first, d, &nearest.first[lane]);
+    hn::StoreU(second, d, &nearest.second[lane]);
   }
 }
 
@@ -190,6 +222,9 @@ namespace trivet::kmedoids::cpu {
 
 HWY_EXPORT(grid_gaps);
 HWY_EXPORT(stored_gaps);
+HWY_EXPORT(round_rough);
+HWY_EXPORT(round_exact);
+HWY_EXPORT(offer_medoids);
 HWY_EXPORT(add_rough_hinges);
 HWY_EXPORT(add_exact_hinges);
 HWY_EXPORT(credit_rough);
@@ -204,6 +239,18 @@ void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_wor
 void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
                  float* out) {
   HWY_DYNAMIC_DISPATCH(stored_gaps)(tile, row_of, sites, out);
+}
+
+void round_block(const float* gaps, double per_step, std::uint16_t* out) {
+  HWY_DYNAMIC_DISPATCH(round_rough)(gaps, static_cast<float>(per_step), out);
+}
+
+void round_block(const double* gaps, double per_step, std::uint16_t* out) {
+  HWY_DYNAMIC_DISPATCH(round_exact)(gaps, per_step, out);
+}
+
+void offer_medoids(Range places, const double* gaps, Index lanes, NearestLanes& nearest) {
+  HWY_DYNAMIC_DISPATCH(offer_medoids)(places, gaps, lanes, nearest);
 }
 
 void add_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,

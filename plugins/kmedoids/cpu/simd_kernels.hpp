@@ -8,6 +8,8 @@ namespace trivet::kmedoids::cpu {
 
 using kernels::kTileLanes;
 
+inline constexpr Index kBlockCells = kTileLanes * kTileLanes;
+
 template <class T>
 using HingeSums = std::array<std::array<T, kTileLanes>, kHinges>;
 
@@ -18,6 +20,21 @@ void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_wor
 // Site s has row row_of[s] of `tile`.
 void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
                  float* out);
+
+// whole_steps() of kBlockCells gaps.
+void round_block(const float* gaps, double per_step, std::uint16_t* out);
+void round_block(const double* gaps, double per_step, std::uint16_t* out);
+
+// TwoNearest, for a tile of sites. The places are whole numbers.
+struct NearestLanes {
+  std::array<double, kTileLanes> first_gap;
+  std::array<double, kTileLanes> second_gap;
+  std::array<double, kTileLanes> first;
+  std::array<double, kTileLanes> second;
+};
+
+// Offers the medoids at these places, each with a row of `gaps`, to the first `lanes` sites.
+void offer_medoids(Range places, const double* gaps, Index lanes, NearestLanes& nearest);
 
 // A byte can name each site of a run, and Ruler::rough allows so many terms in one sum.
 inline constexpr int kRunLength = 256;

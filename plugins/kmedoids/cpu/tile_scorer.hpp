@@ -11,13 +11,20 @@
 
 namespace trivet::kmedoids::cpu {
 
+// Of exact gaps to scattered sites: some ten microseconds of work.
+inline Index gaps_per_task(const kernels::Pairs& sites) {
+  return 8 + (1 << 16) / (sites.columns() + 32) / 8 * 8;
+}
+
 // A task takes the runs of some sites against a group of 64 tiles, whose centres form one tile themselves.
 template <class Tiles>
 class TileScorer : public Scorer {
  public:
   TileScorer(const Call& call, const Problem& problem, Tiles tiles, Candidates candidates, const Ruler& ruler)
       : call_(call),
+        sites_(problem.sites()),
         weights_(problem.weights()),
+        candidates_(candidates.sites),
         tiles_(std::move(tiles)),
         ruler_(ruler),
         locks_(kernels::tiles_for(std::ssize(candidates.sites))) {
@@ -72,6 +79,19 @@ class TileScorer : public Scorer {
     });
   }
 
+  [[nodiscard]] std::optional<std::vector<Nearby>> nearby(Site from,
+                                                          std::span<const double> caps) const override {
+    const Index tiles = std::ssize(locks_);
+    const Index grain = 1 + 2 * gaps_per_task(sites_) / kTileLanes;
+    std::vector<std::vector<Nearby>> parts((tiles + grain - 1) / grain);
+    call_.device().for_ranges(tiles, grain, [&](Range some, int /*worker*/) {
+      parts[some.begin / grain] = nearby_in(some, from, caps);
+    });
+    for (std::size_t i = 1; i < parts.size(); ++i)
+      parts[0].insert(parts[0].end(), parts[i].begin(), parts[i].end());
+    return std::move(parts[0]);
+  }
+
  private:
   using Gap = typename Tiles::Gap;
   static constexpr Index kCellsPerTask = 1 << 15;
@@ -91,6 +111,37 @@ class TileScorer : public Scorer {
   }
   double* cells(Index tile, Index column) {
     return &table_[((tile - first_tile_) * columns_ + column) * kTileLanes];
+  }
+
+  void prefetch(Index tile, std::span<const Site> sites) const {
+    if constexpr (requires { tiles_.prefetch(tile, sites); }) tiles_.prefetch(tile, sites);
+  }
+
+  // Rough gaps pick the candidates that are worth an exact one.
+  std::vector<Nearby> nearby_in(Range tiles, Site from, std::span<const double> caps) const {
+    const double steps_per_gap = (1 + Ruler::kBallMargin) / ruler_.step;
+    const double slack = (1 + Ruler::kBallMargin) * ruler_.allowance;
+    RawVector<Site> picked(tiles.size() * kTileLanes);
+    RawVector<double> exact(picked.size());
+    Index count = 0;
+    alignas(64) std::array<Gap, kTileLanes> gaps{};
+    for (Index tile = tiles.begin; tile < tiles.end; ++tile) prefetch(tile, {&from, 1});
+    for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
+      tiles_.gaps(tile, {&from, 1}, gaps.data());
+      const std::span<const Site> lanes = candidates_.subspan(tile * kTileLanes);
+      for (Index i = 0, end = std::min(kTileLanes, std::ssize(lanes)); i < end; ++i) {
+        picked[count] = lanes[i];
+        if constexpr (std::is_same_v<Gap, double>) exact[count] = gaps[i];
+        count += gaps[i] <= caps[lanes[i]] * steps_per_gap + slack ? 1 : 0;
+      }
+    }
+    if constexpr (std::is_same_v<Gap, float>) sites_.gaps(from, std::span(picked).first(count), exact.data());
+    std::vector<Nearby> found;
+    found.reserve(count);
+    for (Index i = 0; i < count; ++i) {
+      if (exact[i] <= caps[picked[i]]) found.push_back({exact[i], picked[i]});
+    }
+    return found;
   }
 
   void make_balls(std::span<const Site> candidates) {
@@ -125,6 +176,7 @@ class TileScorer : public Scorer {
         reaches[i] = std::max(reaches[i], sums[r].terms[i].reach);
       }
     }
+    prefetch(tiles.begin, sites);
     alignas(64) Gaps gaps{};
     Picks picks;
     if (centres_) {
@@ -136,7 +188,7 @@ class TileScorer : public Scorer {
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
       const Index list = centres_ ? tile % kTileLanes : 0;
       const std::span<const std::uint8_t> picked(picks.sites[list].data(), picks.counts[list]);
-      if (!picked.empty()) add_to_tile(tile, sums, sites, picked, gaps);
+      if (!picked.empty()) add_to_tile({tile, tiles.end}, sums, sites, picked, gaps);
     }
   }
 
@@ -159,12 +211,15 @@ class TileScorer : public Scorer {
     }
   }
 
-  void add_to_tile(Index tile, std::span<RunSums<Gap>> sums, std::span<const Site> sites,
+  // To the first of the tiles.
+  void add_to_tile(Range tiles, std::span<RunSums<Gap>> sums, std::span<const Site> sites,
                    std::span<const std::uint8_t> picked, Gaps& gaps) {
+    const Index tile = tiles.begin;
     std::array<Site, kBatch> batch{};
     for (Index first = 0; first < std::ssize(picked); first += kBatch) {
       const auto some = picked.subspan(first, std::min(kBatch, std::ssize(picked) - first));
       for (std::size_t i = 0; i < some.size(); ++i) batch[i] = sites[some[i]];
+      if (tiles.size() > 1) prefetch(tile + 1, std::span(batch).first(some.size()));
       tiles_.gaps(tile, std::span(batch).first(some.size()), gaps.data());
       add_hinges(ruler_.metric, sums, some, gaps.data());
     }
@@ -173,7 +228,9 @@ class TileScorer : public Scorer {
   }
 
   Call call_;
+  const kernels::Pairs& sites_;
   std::span<const double> weights_;
+  std::span<const Site> candidates_;
   Tiles tiles_;
   Ruler ruler_;
   std::optional<Tiles> centres_;
