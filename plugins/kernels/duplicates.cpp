@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "plugins/kernels/radix_sort.hpp"
-#include "plugins/kernels/random.hpp"
+#include "plugins/kernels/row_hasher.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -12,30 +12,15 @@ namespace {
 constexpr Index kCellsPerTask = 1 << 16;
 constexpr Index kRowsPerTask = 1 << 15;
 
-// Each cell is mixed apart from the others, so that a row's multiplications overlap.
-template <class T>
-std::uint32_t hash_row(const T* row, std::span<const std::uint64_t> salts) {
-  using Bits = std::conditional_t<std::is_same_v<T, float>, std::uint32_t, std::uint64_t>;
-  constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
-  std::uint64_t hash = 0;
-  for (std::size_t c = 0; c < salts.size(); ++c) {
-    const std::uint64_t bits = std::bit_cast<Bits>(row[c] + T{0});  // -0 + 0 is 0
-    const __uint128_t product = static_cast<__uint128_t>(bits ^ salts[c]) * kOdd;
-    hash += static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
-  }
-  return static_cast<std::uint32_t>(((hash ^ (hash >> 32)) * kOdd) >> 32);
-}
-
 template <class T>
 Buffer<KeyedItem> rows_by_hash(const Device& device, const T* cells, Index rows, Index columns) {
-  std::vector<std::uint64_t> salts(columns);
-  std::ranges::generate(salts, [random = Random(0)]() mutable { return random.next(); });
+  const RowHasher hash(columns);
   // Different rows that share a hash cost a cache miss each; this many bits leave one row in a thousand so.
   const int bits = std::min(32, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(rows))) + 10);
   Buffer<KeyedItem> hashed(rows);
   device.for_ranges(rows, kCellsPerTask / columns + 1, [&](Range range, int /*worker*/) {
     for (Index row = range.begin; row < range.end; ++row) {
-      hashed[row] = {hash_row(cells + row * columns, salts) >> (32 - bits), static_cast<std::int32_t>(row)};
+      hashed[row] = {hash(cells + row * columns) >> (32 - bits), static_cast<std::int32_t>(row)};
     }
   });
   radix_sort(device, hashed, bits);

@@ -1,15 +1,13 @@
 // Orders rows of any width by a kd-tree on their sketches.
 #pragma once
 
-#include "plugins/kernels/kd_tree.hpp"
-#include "plugins/kernels/sketch.hpp"
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "plugins/kernels/points.hpp"
 
 namespace trivet::kernels {
-
-using SketchedRow = KdEntry<float, kSketchWidth>;
-
-Buffer<SketchedRow> sketch_rows(const Device& device, const Sketcher& sketcher, const Points& points,
-                                std::span<const std::int32_t> rows);
 
 // The given rows, of which there is at least one, reordered so that each run of `tile_rows` is a compact
 // cell.

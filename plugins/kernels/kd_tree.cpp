@@ -8,10 +8,6 @@
 namespace trivet::kernels {
 namespace {
 
-// A subtree of this many entries is one task, and stays in a core's cache.
-constexpr std::int32_t kSubtreeEntries = 1 << 14;
-// Above this depth there are too few nodes to give each worker its own.
-constexpr int kSharedDepth = 2;
 // Cuts at the mean can be very uneven, as on 1, 2, 4, 8...; below this depth nodes are halved.
 constexpr int kMostUnevenDepth = 48;
 constexpr Index kLeastSample = 16;
@@ -69,44 +65,10 @@ Index part_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, T cut) {
   return low;
 }
 
-// Each piece is partitioned alone. Then the high entries before the boundary change places with the low ones
-// after it.
 template <class T, std::size_t kWidth>
-Index part_at(const Device& device, std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, T cut) {
-  const Index pieces = (std::ssize(entries) + kSubtreeEntries - 1) / kSubtreeEntries;
-  std::vector<Range> lows(pieces);
-  std::vector<Range> highs(pieces);
-  device.for_ranges(std::ssize(entries), kSubtreeEntries, [&](Range piece, int /*worker*/) {
-    const Index middle = piece.begin + part_at(entries.subspan(piece.begin, piece.size()), axis, cut);
-    lows[piece.begin / kSubtreeEntries] = {piece.begin, middle};
-    highs[piece.begin / kSubtreeEntries] = {middle, piece.end};
-  });
-  Index boundary = 0;
-  for (const Range& low : lows) boundary += low.size();
-  std::vector<std::pair<Range, Index>> swaps;  // high entries, and where they go
-  auto low = lows.rbegin();
-  for (Range high : highs) {
-    for (high.end = std::min(high.end, boundary); high.size() > 0;) {
-      while (low->size() == 0) ++low;
-      const Index count = std::min(high.size(), low->size());
-      low->end -= count;
-      swaps.push_back({{high.begin, high.begin + count}, low->end});
-      high.begin += count;
-    }
-  }
-  device.for_each(std::ssize(swaps), [&](Index i, int /*worker*/) {
-    const auto& [high, place] = swaps[i];
-    std::swap_ranges(entries.begin() + high.begin, entries.begin() + high.end, entries.begin() + place);
-  });
-  return boundary;
-}
-
-// With a device, all its workers share the cut.
-template <class T, std::size_t kWidth>
-Cut cut_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, double at,
-           const Device* device = nullptr) {
+Cut cut_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, double at) {
   const auto cut = static_cast<T>(at);
-  const Index low = device != nullptr ? part_at(*device, entries, axis, cut) : part_at(entries, axis, cut);
+  const Index low = part_at(entries, axis, cut);
   return {axis, cut, low < std::ssize(entries) ? low : 0};
 }
 
@@ -132,93 +94,44 @@ Cut cut_off_outliers(std::span<KdEntry<T, kWidth>> entries) {
 }
 
 template <class T, std::size_t kWidth>
-Cut cut_node(std::span<KdEntry<T, kWidth>> all, const KdNode& node, KdRule rule, int depth,
-             const Device* device = nullptr) {
-  const auto entries = all.subspan(node.begin, node.size());
-  const Index size = node.size();
-  const bool at_mean = !rule.full_leaves && depth < kMostUnevenDepth;
-  if (size <= rule.leaf_size) return at_mean ? cut_off_outliers(entries) : Cut{};
+Cut cut_node(std::span<KdEntry<T, kWidth>> entries, Index leaf_size, KdCuts cuts, int depth) {
+  const Index size = std::ssize(entries);
+  const bool at_mean = cuts != KdCuts::kToFillLeaves && depth < kMostUnevenDepth;
+  if (size <= leaf_size) return at_mean ? cut_off_outliers(entries) : Cut{};
   const Spread spread =
       widest_spread(entries, std::min(size, std::clamp(size / 8, kLeastSample, kMostSample)));
-  if (at_mean) {
-    if (const Cut cut = cut_at(entries, spread.axis, spread.mean, device); cut.count > 0) return cut;
-  }
-  const Index leaves = (size + rule.leaf_size - 1) / rule.leaf_size;
-  return cut_after(entries, spread.axis, leaves / 2 * rule.leaf_size);
-}
-
-void add_children(std::vector<KdNode>& nodes, Index parent, const Cut& cut) {
-  const KdNode old = nodes[parent];
-  const auto middle = static_cast<std::int32_t>(old.begin + cut.count);
-  nodes[parent] = {old.begin, old.end, static_cast<std::int32_t>(nodes.size()), cut.axis, cut.at};
-  nodes.push_back({.begin = old.begin, .end = middle});
-  nodes.push_back({.begin = middle, .end = old.end});
+  const Cut cut = at_mean ? cut_at(entries, spread.axis, spread.mean) : Cut{};
+  if (cut.count > 0 || cuts == KdCuts::kOnlyAtMeans) return cut;
+  const Index leaves = (size + leaf_size - 1) / leaf_size;
+  return cut_after(entries, spread.axis, leaves / 2 * leaf_size);
 }
 
 template <class T, std::size_t kWidth>
-void grow(std::span<KdEntry<T, kWidth>> entries, std::vector<KdNode>& nodes, Index node, KdRule rule,
-          int depth) {
-  const Cut cut = cut_node(entries, nodes[node], rule, depth);
+void grow(std::span<KdEntry<T, kWidth>> entries, Index leaf_size, KdCuts cuts, std::vector<KdNode>& nodes,
+          Index at, int depth) {
+  const KdNode node = nodes[at];
+  const Cut cut = cut_node(entries.subspan(node.begin, node.size()), leaf_size, cuts, depth);
   if (cut.count == 0) return;
-  add_children(nodes, node, cut);
-  grow(entries, nodes, nodes[node].low, rule, depth + 1);
-  grow(entries, nodes, nodes[node].low + 1, rule, depth + 1);
+  const auto low = static_cast<std::int32_t>(nodes.size());
+  const auto middle = static_cast<std::int32_t>(node.begin + cut.count);
+  nodes[at] = {node.begin, node.end, low, cut.axis, cut.at};
+  nodes.push_back({node.begin, middle});
+  nodes.push_back({middle, node.end});
+  grow(entries, leaf_size, cuts, nodes, low, depth + 1);
+  grow(entries, leaf_size, cuts, nodes, low + 1, depth + 1);
 }
 
 }  // namespace
 
-// The large nodes are cut level by level, side by side; then each small one grows its subtree alone.
 template <class T, std::size_t kWidth>
-KdTree::KdTree(const Device& device, std::span<KdEntry<T, kWidth>> entries, KdRule rule) {
-  std::vector<KdNode> top{{.begin = 0, .end = static_cast<std::int32_t>(entries.size())}};
-  std::vector<std::int32_t> roots;
-  std::vector<int> root_depths;
-  std::int32_t sorted = 0;
-  for (int depth = 0; sorted < std::ssize(top); ++depth) {
-    std::vector<std::int32_t> large;
-    for (; sorted < std::ssize(top); ++sorted) {
-      (top[sorted].size() > std::max(kSubtreeEntries, rule.leaf_size) ? large : roots).push_back(sorted);
-    }
-    root_depths.resize(roots.size(), depth);
-    std::vector<Cut> cuts(large.size());
-    if (depth < kSharedDepth && !rule.full_leaves) {
-      for (std::size_t i = 0; i < large.size(); ++i)
-        cuts[i] = cut_node(entries, top[large[i]], rule, depth, &device);
-    } else {
-      device.for_each(std::ssize(large), [&](Index i, int /*worker*/) {
-        cuts[i] = cut_node(entries, top[large[i]], rule, depth);
-      });
-    }
-    for (std::size_t i = 0; i < large.size(); ++i) add_children(top, large[i], cuts[i]);
-  }
-  std::vector<std::vector<KdNode>> subtrees(roots.size());
-  device.for_each(std::ssize(roots), [&](Index i, int /*worker*/) {
-    std::vector<KdNode> nodes{top[roots[i]]};
-    grow(entries, nodes, 0, rule, root_depths[i]);
-    subtrees[i] = std::move(nodes);
-  });
-  join(device, top, roots, subtrees);
+std::vector<KdNode> grow_kd_tree(std::span<KdEntry<T, kWidth>> entries, Index leaf_size, KdCuts cuts) {
+  std::vector<KdNode> nodes{{0, static_cast<std::int32_t>(entries.size())}};
+  grow(entries, leaf_size, cuts, nodes, 0, 0);
+  return nodes;
 }
 
-void KdTree::join(const Device& device, std::span<const KdNode> top, std::span<const std::int32_t> roots,
-                  std::span<const std::vector<KdNode>> subtrees) {
-  subtree_starts_ = {std::ssize(top)};
-  for (const auto& subtree : subtrees)
-    subtree_starts_.push_back(subtree_starts_.back() + std::ssize(subtree) - 1);
-  nodes_ = Buffer<KdNode>(subtree_starts_.back());
-  std::ranges::copy(top, nodes_.data());
-  device.for_each(std::ssize(subtrees), [&](Index i, int /*worker*/) {
-    const auto shift = static_cast<std::int32_t>(subtree_starts_[i] - 1);
-    for (Index local = 0; local < std::ssize(subtrees[i]); ++local) {
-      KdNode node = subtrees[i][local];
-      if (!node.is_leaf()) node.low += shift;
-      nodes_[local == 0 ? roots[i] : local + shift] = node;
-    }
-  });
-}
-
-template KdTree::KdTree(const Device&, std::span<KdEntry<double, 2>>, KdRule);
-template KdTree::KdTree(const Device&, std::span<KdEntry<double, 4>>, KdRule);
-template KdTree::KdTree(const Device&, std::span<KdEntry<float, kSketchWidth>>, KdRule);
+template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<double, 2>>, Index, KdCuts);
+template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<double, 4>>, Index, KdCuts);
+template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<float, kSketchWidth>>, Index, KdCuts);
 
 }  // namespace trivet::kernels

@@ -4,62 +4,10 @@
 #include <numeric>
 
 #include "plugins/kernels/principal_axes.hpp"
+#include "plugins/kernels/sketched_rows.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plugins/kernels/sketch.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-HWY_BEFORE_NAMESPACE();
-namespace trivet::kernels::HWY_NAMESPACE {
-namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// A lane is a coordinate, and nothing is fused, so every target adds the same terms in the same order.
-template <Norm kNorm, class T>
-HWY_INLINE double project_cells(const Sketcher::Map& map, const T* row, double* coordinates) {
-  constexpr int kWidth = kSketchWidth + 1;
-  const hn::CappedTag<double, kWidth> d;
-  constexpr int kLanes = hn::MaxLanes(d);
-  constexpr int kVectors = kWidth / kLanes;
-  std::array<hn::Vec<decltype(d)>, kVectors> sums;
-  sums.fill(hn::Zero(d));
-  double total = 0;
-  const double* weights = map.weights.data();
-  for (std::size_t c = 0; c < map.centre.size(); ++c, weights += kWidth) {
-    const double offset = row[c] - map.centre[c];
-    total = accumulate(kNorm, total, offset);
-    for (Index v = 0; v < kVectors; ++v) sums[v] += hn::Set(d, offset) * hn::LoadU(d, weights + v * kLanes);
-  }
-  for (Index v = 0; v < kVectors; ++v) hn::StoreU(sums[v], d, coordinates + v * kLanes);
-  return total;
-}
-
-template <class T>
-HWY_INLINE double project(const Sketcher& sketcher, const T* row, double* coordinates) {
-  if (sketcher.rule().norm == Norm::kL2) return project_cells<Norm::kL2>(sketcher.map(), row, coordinates);
-  if (sketcher.rule().norm == Norm::kL1) return project_cells<Norm::kL1>(sketcher.map(), row, coordinates);
-  return project_cells<Norm::kMax>(sketcher.map(), row, coordinates);
-}
-
-double sketch_row(const Sketcher& sketcher, const Points& points, Index row, Sketch& sketch) {
-  std::array<double, kSketchWidth + 1> coordinates;
-  const double total = points.visit([&](const auto* cells) HWY_ATTR {
-    return project(sketcher, cells + row * points.columns(), coordinates.data());
-  });
-  return sketcher.rule().finish(coordinates.data(), total, sketch.data());
-}
-
-}  // namespace
-}  // namespace trivet::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace trivet::kernels {
 namespace {
-
-HWY_EXPORT(sketch_row);
 
 constexpr Index kStride = kSketchWidth + 1;
 
@@ -116,8 +64,11 @@ Sketcher::Sketcher(const Points& points, bool quick) {
 }
 
 double Sketcher::sketch(const Points& points, Index row, Sketch& sketch) const {
-  return HWY_DYNAMIC_DISPATCH(sketch_row)(*this, points, row, sketch);
+  SketchedRow entry{.row = static_cast<std::int32_t>(row)};
+  double from_centre = 0;
+  sketch_rows(*this, points, {&entry, 1}, &from_centre);
+  sketch = entry.at;
+  return from_centre;
 }
 
 }  // namespace trivet::kernels
-#endif

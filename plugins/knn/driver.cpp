@@ -150,8 +150,8 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const bool sweeps = choices.size() > 1;
   const bool leaves_out = sweeps || queries == nullptr;
   for (const Index k : choices) kernels::check_neighbor_count(k, voters, leaves_out, "labelled rows");
-  if (fresh)
-    fresh->index = engine.index(call, model.voters.points(), leaves_out ? std::max(count, voters) : count);
+  const Index expected = kernels::queries_per_rank(call, leaves_out ? std::max(count, voters) : count);
+  if (fresh) fresh->index = engine.index(call, model.voters.points(), expected);
 
   Index k = std::ranges::max(choices);
   std::optional<NeighborBatches> batches;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "plugins/kernels/disjoint_sets.hpp"
+#include "plugins/kernels/search/queries.hpp"
 #include "plugins/laplacian/graph.hpp"
 
 namespace trivet::laplacian {
@@ -20,12 +21,12 @@ Graph graph_of_points(const Call& call, const kernels::SearchEngine& engine) {
   }
   const Range mine = call.communicator().share(points.rows());
   RawVector<Index> nearest(points.rows() * k);
+  const auto index = engine.index(call, points, kernels::queries_per_rank(call, points.rows()));
   if (mine.size() > 0) {
     RawVector<double> gaps(mine.size() * k);
     const kernels::RowSearch search{
         .range = mine, .k = k, .stage = {.name = "searching", .total = mine.size()}};
-    engine.index(call, points, mine.size())
-        ->nearest_rows(call, search, std::span(nearest).subspan(mine.begin * k, gaps.size()), gaps);
+    index->nearest_rows(call, search, std::span(nearest).subspan(mine.begin * k, gaps.size()), gaps);
   }
   call.communicator().complete(std::span(nearest), k);
   const Phase phase(call, "graph");

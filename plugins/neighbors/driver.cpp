@@ -71,8 +71,8 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const std::span<double> distances =
       call.make_matrix<double>("distances", count, k, numbered("distance", k));
   const Range mine = call.communicator().share(count);
+  const auto fresh = points ? engine.index(call, *points, kernels::queries_per_rank(call, count)) : nullptr;
   if (mine.size() > 0) {
-    const auto fresh = points ? engine.index(call, *points, mine.size()) : nullptr;
     const kernels::SearchIndex& index = fresh ? *fresh : *prepared->index;
     const std::span<double> gaps = distances.subspan(mine.begin * k, mine.size() * k);
     const Phase phase(call, "search");

@@ -19,7 +19,7 @@ std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, 
         fmt::format("there are {} rows, and a search takes at most {}", points.rows(), kMostIndexedRows),
         {"points"});
   }
-  if (queries <= kMostScannedQueries) return make_scan_index(points);
+  if (queries <= kMostScannedQueries / call.communicator().ranks()) return make_scan_index(points);
   const Phase phase(call, "index");
   return make_site_index(call, points);
 }

@@ -6,6 +6,7 @@
 
 #include "plugins/kernels/search/admission.hpp"
 #include "plugins/kernels/search/shortlist.hpp"
+#include "plugins/kernels/search/site_tree.hpp"
 
 namespace trivet::kernels {
 
@@ -22,13 +23,11 @@ struct Packet {
   [[nodiscard]] double limit(Index query) const { return limits != nullptr ? limits[query] : kInfinity; }
 };
 
-// Sites are the entries of its tree.
 class Finder {
  public:
   virtual ~Finder() = default;
 
-  [[nodiscard]] virtual const KdTree& tree() const = 0;
-  [[nodiscard]] virtual std::span<const std::int32_t> site_rows() const = 0;
+  [[nodiscard]] virtual const SiteSet& sites() const = 0;
   [[nodiscard]] virtual Index most_queries_in_packet() const = 0;
 
   // Finds the leaf in whose cell each row from `first` on lies.
@@ -40,10 +39,8 @@ class Finder {
 // Beyond this many columns, a search of the kd-tree meets so many leaves that tiles are quicker.
 inline constexpr Index kMostTreeColumns = 4;
 
-// `distinct` lists the rows that become sites.
-std::unique_ptr<Finder> make_tree_finder(const Call& call, const Points& points,
-                                         std::span<const std::int32_t> distinct);
-std::unique_ptr<Finder> make_tile_finder(const Call& call, const Points& points,
-                                         std::span<const std::int32_t> distinct);
+// Every rank calls these, and does its share of the work.
+std::unique_ptr<Finder> make_tree_finder(const Call& call, const Points& points);
+std::unique_ptr<Finder> make_tile_finder(const Call& call, const Points& points);
 
 }  // namespace trivet::kernels

@@ -38,13 +38,18 @@ void span_columns(const Points& points, const T* cells, std::span<const std::int
 
 }  // namespace
 
-Frame::Frame(const Points& points, std::span<const std::int32_t> rows)
+Frame::Frame(const Points& points, double* record)
     : scoring_(scoring_of(points)),
       levels_(scoring_ == Scoring::kHalfDot ? kHalfLevels : kByteLevels),
-      centre_(WideRows::padded(points.columns())),
       share_(rounding_share(points.columns())),
-      step_(kUnderflowGap) {
+      record_(record),
+      centre_(record + kCentre, record + record_size(points)) {
   if (points.columns() > kMostRoundedColumns) levels_ = 0;
+}
+
+void Frame::lay_over(const Points& points, std::span<const std::int32_t> rows) {
+  std::fill_n(record_, record_size(points), 0);
+  record_[kStep] = kUnderflowGap;
   std::vector<double> low;
   std::vector<double> high;
   points.visit([&](const auto* cells) { span_columns(points, cells, rows, low, high); });
@@ -58,10 +63,10 @@ Frame::Frame(const Points& points, std::span<const std::int32_t> rows)
 // The grid passes through each column's least value, so that data which was once bytes rounds without error.
 void Frame::fit_bytes(std::span<const double> low, std::span<const double> high) {
   constexpr double kSteps = 2 * kByteLevels - 1;
-  for (std::size_t c = 0; c < low.size(); ++c) step_ = std::max(step_, (high[c] - low[c]) / kSteps);
+  for (std::size_t c = 0; c < low.size(); ++c) record_[kStep] = std::max(step(), (high[c] - low[c]) / kSteps);
   for (std::size_t c = 0; c < low.size(); ++c) {
-    const double spare_steps = std::max(0.0, kSteps - (high[c] - low[c]) / step_);
-    centre_[c] = low[c] + step_ * (kByteLevels - std::floor(spare_steps / 2));
+    const double spare_steps = std::max(0.0, kSteps - (high[c] - low[c]) / step());
+    centre_[c] = low[c] + step() * (kByteLevels - std::floor(spare_steps / 2));
   }
 }
 
@@ -72,24 +77,24 @@ void Frame::fit_halves(const Points& points, std::span<const std::int32_t> rows,
   WideRows wide(1, points.columns());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     wide.load(points, rows.subspan(i, 1));
-    step_ = std::max(step_, kSpare * least_step(scoring_, wide[0], centre_));
+    record_[kStep] = std::max(step(), kSpare * least_step(scoring_, wide[0], centre_));
   }
 }
 
 std::int32_t Frame::add_site(const double* row, std::int32_t* words) {
-  const Rounding site = round_to_grid(scoring_, row, {centre_, step_, levels_, bias()}, words);
-  error_ = std::max(error_, site.outside + site.error + share_ * site.length);
-  radius_ = std::max(radius_, step_ * std::sqrt(site.squares));
+  const Rounding site = round_to_grid(scoring_, row, {centre_, step(), levels_, bias()}, words);
+  record_[kError] = std::max(record_[kError], site.outside + site.error + share_ * site.length);
+  record_[kRadius] = std::max(record_[kRadius], step() * std::sqrt(site.squares));
   return static_cast<std::int32_t>(site.squares / 2);
 }
 
 RoundedQuery Frame::round_query(const double* row, std::int32_t* words) const {
   if (!is_euclidean())
-    return {round_to_grid(scoring_, row, {centre_, step_, levels_, bias()}, words), step_, 0};
+    return {round_to_grid(scoring_, row, {centre_, step(), levels_, bias()}, words), step(), 0};
   const int levels = scoring_ == Scoring::kByteDot ? signed_byte_levels() : levels_;
-  const double excess = least_step(scoring_, row, centre_) / step_;
+  const double excess = least_step(scoring_, row, centre_) / step();
   const int shift = excess <= 1 ? 0 : std::ilogb(excess) + 1;
-  const double unit = shift == 0 ? step_ : std::scalbn(step_, shift);
+  const double unit = shift == 0 ? step() : std::scalbn(step(), shift);
   return {round_to_grid(scoring_, row, {centre_, unit, levels, 0}, words), unit, std::min(shift, 31)};
 }
 
@@ -103,22 +108,23 @@ double Frame::euclidean_limit(const RoundedQuery& query, double reach, double qu
   const Rounding& rounding = query.rounding;
   const double near =
       upper((reach + query_error) * (reach + query_error), query.unit * query.unit * rounding.squares);
-  const double far = upper(reach * reach + 2 * query_error * radius_, rounding.length * rounding.length);
-  return std::min(near, far) / (2 * step_ * query.unit) + bias() * rounding.sum;
+  const double far =
+      upper(reach * reach + 2 * query_error * record_[kRadius], rounding.length * rounding.length);
+  return std::min(near, far) / (2 * step() * query.unit) + bias() * rounding.sum;
 }
 
 // Every float64 quantity is widened by the rounding share, in the direction that lets more sites through.
 std::int32_t Frame::score_limit(const RoundedQuery& query, double gap) const {
   const Rounding& rounding = query.rounding;
-  const double reach = (gap + error_) * (1 + share_) + 2 * kUnderflowGap;
+  const double reach = (gap + record_[kError]) * (1 + share_) + 2 * kUnderflowGap;
   const double query_error = rounding.error * (1 + share_) + share_ * rounding.length + kUnderflowGap;
   // The way from a query to a site passes the query's nearest point c in the grid's box, column by column. So
   // for Manhattan gaps |q - p'| = |q - c| + |c - p'|, and for Chebyshev gaps it is at least either.
   const double outside = rounding.outside * (1 - share_) - share_ * rounding.length;
   double limit = 0;
   if (is_euclidean()) limit = euclidean_limit(query, reach, query_error);
-  if (scoring_ == Scoring::kByteSum) limit = (reach - outside + query_error) / step_;
-  if (scoring_ == Scoring::kByteMax) limit = outside > reach ? -kInfinity : (reach + query_error) / step_;
+  if (scoring_ == Scoring::kByteSum) limit = (reach - outside + query_error) / step();
+  if (scoring_ == Scoring::kByteMax) limit = outside > reach ? -kInfinity : (reach + query_error) / step();
   // One more than the limit, and half of one for the last few roundings.
   return static_cast<std::int32_t>(std::min(std::max(limit + 1.5, double{INT32_MIN}), double{INT32_MAX}));
 }

@@ -22,9 +22,13 @@ struct RoundedQuery {
 
 class Frame {
  public:
-  Frame() = default;
+  // A frame keeps all that depends on its sites in a record of doubles, which it borrows, so that ranks can
+  // exchange them.
+  static Index record_size(const Points& points) { return kCentre + WideRows::padded(points.columns()); }
+  Frame(const Points& points, double* record);
+
   // Lays the grid over these rows.
-  Frame(const Points& points, std::span<const std::int32_t> rows);
+  void lay_over(const Points& points, std::span<const std::int32_t> rows);
 
   // Both take a row of WideRows, and write a code for each of its padded columns.
   // Writes bias - P, widens the frame's bounds to cover the site, and returns |P|^2 / 2.
@@ -38,6 +42,14 @@ class Frame {
   [[nodiscard]] std::int32_t score_limit(const RoundedQuery& query, double gap) const;
 
  private:
+  enum Field {
+    kStep,
+    kError,   // no site is farther from its rounded self
+    kRadius,  // no rounded site is farther from the centre, in the Euclidean norm
+    kCentre
+  };
+
+  [[nodiscard]] double step() const { return record_[kStep]; }
   // Flipping these bits of a code x gives bias - x: an unsigned byte, or a signed half.
   [[nodiscard]] int bias() const { return scoring_ == Scoring::kHalfDot ? -1 : 127; }
   [[nodiscard]] bool is_euclidean() const {
@@ -48,13 +60,11 @@ class Frame {
                   std::span<const double> high);
   [[nodiscard]] double euclidean_limit(const RoundedQuery& query, double reach, double query_error) const;
 
-  Scoring scoring_ = Scoring::kByteDot;
-  int levels_ = 0;              // codes lie in [-levels, levels)
-  std::vector<double> centre_;  // padded like WideRows
-  double share_ = 0;            // rounding_share()
-  double step_ = 0;
-  double error_ = 0;   // no site is farther from its rounded self
-  double radius_ = 0;  // no rounded site is farther from the centre, in the Euclidean norm
+  Scoring scoring_;
+  int levels_;    // codes lie in [-levels, levels)
+  double share_;  // rounding_share()
+  double* record_;
+  std::span<double> centre_;  // in the record; padded like WideRows
 };
 
 }  // namespace trivet::kernels

@@ -17,6 +17,12 @@ namespace trivet::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_as_double(D d, const T* cells) {
+  if constexpr (std::is_same_v<T, float>) return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), cells));
+  if constexpr (std::is_same_v<T, double>) return hn::LoadU(d, cells);
+}
+
 // accumulate(), in every lane and with the same rounding.
 template <Norm kNorm, class V>
 HWY_INLINE V accumulate_lanes(V total, V difference) {

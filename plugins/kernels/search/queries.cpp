@@ -41,10 +41,9 @@ SearchShape search_shape(const Call& call, Index k) {
   const Array points = call.array("points");
   const Metric metric = metric_named(call.text("metric"));
   const Index queries = call.has("queries") ? call.array("queries").rows() : points.rows();
-  const Index ranks = call.communicator().ranks();
   return {.rows = points.rows(),
           .columns = metric == Metric::kHaversine ? 3 : points.columns(),
-          .queries = (queries + ranks - 1) / ranks,
+          .queries = queries_per_rank(call, queries),
           .k = std::clamp<Index>(k, 0, points.rows()),  // so that a wrong k is refused for what it is
           .norm = norm_of(metric)};
 }

@@ -13,6 +13,11 @@ std::optional<Points> read_queries(const Call& call);
 // Throws BadInput unless each query has k neighbours among `rows` rows, which `kind` names in the message.
 void check_neighbor_count(Index k, Index rows, bool leaves_own_row_out, const char* kind = "rows");
 
+// The greatest of the ranks' shares of some queries.
+inline Index queries_per_rank(const Call& call, Index queries) {
+  return (queries + call.communicator().ranks() - 1) / call.communicator().ranks();
+}
+
 // The search that falls to one rank, from the shapes of the inputs.
 SearchShape search_shape(const Call& call, Index k);
 

@@ -16,12 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
 namespace {
 
-template <class D, class T>
-HWY_INLINE hn::Vec<D> load_as_double(D d, const T* cells) {
-  if constexpr (std::is_same_v<T, float>) return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), cells));
-  if constexpr (std::is_same_v<T, double>) return hn::LoadU(d, cells);
-}
-
 // Each round moves the lowest bit of a cell's lane to the top of its vector's number, and the reverse.
 template <class D, std::size_t kLanes>
 HWY_INLINE void transpose([[maybe_unused]] D d, [[maybe_unused]] std::array<hn::Vec<D>, kLanes>& square) {

@@ -74,7 +74,8 @@ struct SearchShape {
 };
 
 struct SearchEngine {
-  // `queries` is how many to expect: a few do not repay building anything. The index keeps a copy of
+  // `queries` is how many to expect on each rank: a few do not repay building anything. Every rank calls it
+  // with the same arguments, since they may divide the work; each gets the whole index. That keeps a copy of
   // `points`, whose rows it borrows. Throws BadInput beyond kMostIndexedRows.
   std::unique_ptr<SearchIndex> (*index)(const Call& call, const Points& points, Index queries);
   // Of making the index and answering the queries, without the memory for their results.

@@ -3,7 +3,6 @@
 #include <bit>
 #include <vector>
 
-#include "plugins/kernels/duplicates.hpp"
 #include "plugins/kernels/radix_sort.hpp"
 #include "plugins/kernels/search/finder.hpp"
 #include "plugins/kernels/search/host_index.hpp"
@@ -15,23 +14,22 @@ constexpr Index kRowsPerTask = 1 << 14;
 
 class SiteIndex final : public SearchIndex {
  public:
-  SiteIndex(const Call& call, Points points, Duplicates duplicates)
+  SiteIndex(const Call& call, Points points)
       : points_(std::move(points)),
-        next_equal_(std::move(duplicates.next)),
-        finder_(points_.columns() <= kMostTreeColumns ? make_tree_finder(call, points_, duplicates.distinct)
-                                                      : make_tile_finder(call, points_, duplicates.distinct)),
-        row_sites_(points_.rows()),
-        has_copies_(std::ssize(duplicates.distinct)) {
-    const std::span<const std::int32_t> rows = finder_->site_rows();
+        finder_(points_.columns() <= kMostTreeColumns ? make_tree_finder(call, points_)
+                                                      : make_tile_finder(call, points_)),
+        row_sites_(points_.rows()) {
+    const Buffer<std::int32_t>& rows = finder_->sites().rows;
     call.device().for_ranges(sites(), kRowsPerTask, [&](Range range, int /*worker*/) {
-      for (auto site = static_cast<std::int32_t>(range.begin); site < range.end; ++site) {
-        has_copies_[site] = next_equal_[rows[site]] >= 0;
-        for (std::int32_t row = rows[site]; row >= 0; row = next_equal_[row]) row_sites_[row] = site;
-      }
+      for (auto site = static_cast<std::int32_t>(range.begin); site < range.end; ++site)
+        row_sites_[rows[site]] = site;
     });
+    if (sites() < points_.rows()) link_twins(call.device());
   }
 
-  [[nodiscard]] std::span<const std::int32_t> site_rows() const override { return finder_->site_rows(); }
+  [[nodiscard]] std::span<const std::int32_t> site_rows() const override {
+    return finder_->sites().rows.span();
+  }
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { return row_sites_.span(); }
 
   // The lowest row of a neighbour's site is a neighbour too, so the k nearest rows lie in the k nearest
@@ -60,7 +58,7 @@ class SiteIndex final : public SearchIndex {
 
   void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
                      std::span<double> gaps) const override {
-    const Admission admission(call.device(), finder_->tree(), search);
+    const Admission admission(call.device(), finder_->sites().tree, search);
     const std::span<const std::int32_t> rows = site_rows();
     const auto row_of = [&](Index query) { return rows[search.sites[query]]; };
     const Packet kind{.points = &points_,
@@ -77,7 +75,25 @@ class SiteIndex final : public SearchIndex {
   }
 
  private:
-  [[nodiscard]] Index sites() const { return has_copies_.size(); }
+  [[nodiscard]] Index sites() const { return finder_->sites().rows.size(); }
+
+  // A row's site is known by its turn, since each site's twins are listed in order.
+  void link_twins(const Device& device) {
+    next_equal_ = Buffer<std::int32_t>(points_.rows());
+    device.for_ranges(points_.rows(), kRowsPerTask, [&](Range range, int /*worker*/) {
+      std::fill_n(&next_equal_[range.begin], range.size(), -1);
+    });
+    has_copies_.resize(sites());
+    const SiteSet& set = finder_->sites();
+    device.for_each(std::ssize(set.twin_starts) - 1, [&](Index part, int /*worker*/) {
+      for (Index i = set.twin_starts[part]; i < set.twin_starts[part + 1]; ++i) {
+        const auto [row, next] = set.twins[i];
+        next_equal_[row] = next;
+        row_sites_[next] = row_sites_[row];
+        has_copies_[row_sites_[row]] = 1;
+      }
+    });
+  }
 
   template <class T>
   static void prefetch_cells(T* first, Index count) {
@@ -94,7 +110,8 @@ class SiteIndex final : public SearchIndex {
       std::vector<std::int32_t> leaves(search.queries != nullptr ? range.size() : 0);
       if (search.queries != nullptr) finder_->locate(*search.queries, first, leaves);
       for (Index i = 0; i < range.size(); ++i) {
-        const std::int32_t site = leaves.empty() ? row_sites_[first + i] : finder_->tree()[leaves[i]].begin;
+        const std::int32_t site =
+            leaves.empty() ? row_sites_[first + i] : finder_->sites().tree[leaves[i]].begin;
         order[range.begin + i] = {static_cast<std::uint32_t>(site), static_cast<std::int32_t>(first + i)};
       }
     });
@@ -131,7 +148,7 @@ class SiteIndex final : public SearchIndex {
 
   // The first `wanted` rows of sorted sites: the sites themselves, unless some hold several rows.
   const Neighbor* expand(std::span<Neighbor> nearest, Index wanted, std::vector<Neighbor>& rows) const {
-    const auto holds_copies = [&](const Neighbor& site) { return has_copies_[site.site()]; };
+    const auto holds_copies = [&](const Neighbor& site) { return has_copies_[site.site()] != 0; };
     if (sites() == points_.rows() || std::ranges::none_of(nearest, holds_copies)) return nearest.data();
     // A sorted list is a heap with the best on top. Each site stands in it for its next row.
     const auto later = [](const Neighbor& a, const Neighbor& b) { return b < a; };
@@ -151,16 +168,17 @@ class SiteIndex final : public SearchIndex {
   }
 
   Points points_;
-  Buffer<std::int32_t> next_equal_;
   std::unique_ptr<Finder> finder_;
   Buffer<std::int32_t> row_sites_;
-  Buffer<bool> has_copies_;  // for each site
+  // These two are empty if all rows differ.
+  Buffer<std::int32_t> next_equal_;       // for each row, or -1
+  std::vector<std::uint8_t> has_copies_;  // for each site
 };
 
 }  // namespace
 
 std::unique_ptr<SearchIndex> make_site_index(const Call& call, const Points& points) {
-  return std::make_unique<SiteIndex>(call, points, find_duplicates(call.device(), points));
+  return std::make_unique<SiteIndex>(call, points);
 }
 
 }  // namespace trivet::kernels

@@ -1,8 +1,10 @@
 #include "plugins/kernels/search/tile_finder.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "plugins/kernels/kd_order.hpp"
+#include "plugins/kernels/search/division.hpp"
+#include "plugins/kernels/sketched_rows.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -19,11 +21,12 @@ double diagonal(const SketchBox& box) {
 // Gives each leaf its frame and its place among the strips.
 class Layout {
  public:
-  Layout(const Device& device, TileTree& tiles) : tiles_(tiles), least_diagonal_(tiles.tree.size()) {
-    // A frame is also a task, and each worker should get several.
-    most_sites_ = std::clamp(tiles.site_rows.size() / (Index{4} * device.workers()), Index{kTileSites},
-                             kMostFrameSites);
-    tiles.tree.for_each_upward(device, [&](Index at) {
+  Layout(const Call& call, TileTree& tiles) : tiles_(tiles), least_diagonal_(tiles.tree.size()) {
+    // A frame is also a task, and each worker of each rank should get several.
+    const std::vector<int> workers = call.communicator().one_of_each(call.workers());
+    const Index tasks = Index{4} * std::reduce(workers.begin(), workers.end());
+    most_sites_ = std::clamp(tiles.rows.size() / tasks, Index{kTileSites}, kMostFrameSites);
+    tiles.tree.for_each_upward(call.device(), [&](Index at) {
       const KdNode& node = tiles.tree[at];
       least_diagonal_[at] = node.is_leaf()
                                 ? diagonal(tiles.boxes[at])
@@ -31,13 +34,18 @@ class Layout {
     });
   }
 
-  // Returns the root node of each frame.
-  std::vector<Index> run() {
+  // Of each frame.
+  struct Places {
+    std::vector<Index> roots;
+    std::vector<Index> first_words;  // and the end of the last
+  };
+
+  Places run() {
     tiles_.leaves.resize(tiles_.tree.size());
     place(0, false);
-    tiles_.frames.resize(roots_.size());
+    places_.first_words.push_back(words_);
     tiles_.strips = Buffer<std::int32_t>(words_);
-    return roots_;
+    return places_;
   }
 
  private:
@@ -45,7 +53,8 @@ class Layout {
     const KdNode& node = tiles_.tree[at];
     const bool is_even = diagonal(tiles_.boxes[at]) <= kMostCoarsening * least_diagonal_[at];
     if (!framed && node.size() <= most_sites_ && is_even) {
-      roots_.push_back(at);
+      places_.roots.push_back(at);
+      places_.first_words.push_back(words_);
       framed = true;
     }
     if (!node.is_leaf()) {
@@ -53,20 +62,20 @@ class Layout {
       place(node.low + 1, framed);
       return;
     }
-    tiles_.leaves[at] = {std::ssize(roots_) - 1, words_};
+    tiles_.leaves[at] = {std::ssize(places_.roots) - 1, words_};
     const Index strips = (node.size() + kStripSites - 1) / kStripSites;
     words_ += strips * kStripSites * (tiles_.words() + 1);
   }
 
   TileTree& tiles_;
   std::vector<double> least_diagonal_;  // of a node's leaves
-  std::vector<Index> roots_;
+  Places places_;
   Index most_sites_;
   Index words_ = 0;
 };
 
 std::span<const std::int32_t> rows_of(const TileTree& tiles, const KdNode& node) {
-  return tiles.site_rows.span().subspan(node.begin, node.size());
+  return tiles.rows.span().subspan(node.begin, node.size());
 }
 
 // Rounds the sites below a node into their strips.
@@ -90,27 +99,41 @@ void write_strips(TileTree& tiles, Index at, Frame& frame, WideRows& wide) {
   }
 }
 
-TileTree sort_into_tiles(const Call& call, const Points& points, std::span<const std::int32_t> distinct) {
-  const Device device = call.device();
+TileTree sort_into_tiles(const Call& call, const Points& points) {
   Sketcher sketcher(points);
-  Buffer<SketchedRow> sketched = sketch_rows(device, sketcher, points, distinct);
-  call.check_stop();
   // A tile should stay in a core's cache while a packet goes through it.
   constexpr Index kTileWords = 1 << 17;
   constexpr Index kLeastTileSites = 128;
   const Index fitting = kTileWords / words_of(scoring_of(points), points.columns());
-  const auto leaf_size = static_cast<std::int32_t>(std::clamp<Index>(fitting, kLeastTileSites, kTileSites));
-  KdTree tree(device, sketched.span(), {leaf_size});
-  Buffer<SketchBox> boxes = bounding_boxes(device, tree, sketched);
-  return {points, std::move(sketcher), std::move(tree), std::move(boxes), rows_in_order(device, sketched)};
+  const auto place = [&](std::span<SketchedRow> entries) { sketch_rows(sketcher, points, entries); };
+  return {plant_sites<float, kSketchWidth>(call, points,
+                                           std::clamp<Index>(fitting, kLeastTileSites, kTileSites), place),
+          points, std::move(sketcher)};
+}
+
+// Each rank lays its share of the frames and fills their strips.
+void round_sites(const Call& call, TileTree& tiles) {
+  const Layout::Places places = Layout(call, tiles).run();
+  const Division division(call, places.first_words);
+  const Index frames = std::ssize(places.roots);
+  const Index record = Frame::record_size(tiles.points);
+  tiles.frame_records = Buffer<double>(frames * record);
+  for (Index i = 0; i < frames; ++i)
+    tiles.frames.emplace_back(tiles.points, &tiles.frame_records[i * record]);
+  division.for_each([&](Index i, int /*worker*/) {
+    tiles.frames[i].lay_over(tiles.points, rows_of(tiles, tiles.tree[places.roots[i]]));
+    WideRows wide(kStripSites, tiles.points.columns());
+    write_strips(tiles, places.roots[i], tiles.frames[i], wide);
+  });
+  division.complete(tiles.frame_records.data(), [&](Index i) { return i * record; });
+  division.complete(tiles.strips.data(), [&](Index i) { return places.first_words[i]; });
 }
 
 class TileFinder final : public Finder {
  public:
   explicit TileFinder(TileTree tiles) : tiles_(std::move(tiles)) {}
 
-  [[nodiscard]] const KdTree& tree() const override { return tiles_.tree; }
-  [[nodiscard]] std::span<const std::int32_t> site_rows() const override { return tiles_.site_rows.span(); }
+  [[nodiscard]] const SiteSet& sites() const override { return tiles_; }
 
   // More queries share each load of a tile, but very wide ones would take much memory.
   [[nodiscard]] Index most_queries_in_packet() const override {
@@ -119,9 +142,11 @@ class TileFinder final : public Finder {
   }
 
   void locate(const Points& queries, Index first, std::span<std::int32_t> leaves) const override {
-    std::vector<Sketch> sketches(leaves.size());
-    for (Index i = 0; i < std::ssize(leaves); ++i) tiles_.sketcher.sketch(queries, first + i, sketches[i]);
-    tiles_.tree.find_leaves([&](Index i, Index axis) { return sketches[i][axis]; }, leaves);
+    Buffer<SketchedRow> sketched(std::ssize(leaves));
+    for (Index i = 0; i < sketched.size(); ++i) sketched[i].row = static_cast<std::int32_t>(first + i);
+    sketch_rows(tiles_.sketcher, queries, sketched.span());
+    find_leaves(
+        &tiles_.tree[0], [&](Index i, Index axis) { return sketched[i].at[axis]; }, leaves);
   }
 
   void find(const Packet& packet, std::span<Neighbor> found) const override {
@@ -134,17 +159,9 @@ class TileFinder final : public Finder {
 
 }  // namespace
 
-std::unique_ptr<Finder> make_tile_finder(const Call& call, const Points& points,
-                                         std::span<const std::int32_t> distinct) {
-  TileTree tiles = sort_into_tiles(call, points, distinct);
-  const std::vector<Index> roots = Layout(call.device(), tiles).run();
-  call.device().for_each(std::ssize(roots), [&](Index i, int /*worker*/) {
-    call.check_stop();
-    Frame frame(points, rows_of(tiles, tiles.tree[roots[i]]));
-    WideRows wide(kStripSites, points.columns());
-    write_strips(tiles, roots[i], frame, wide);
-    tiles.frames[i] = std::move(frame);
-  });
+std::unique_ptr<Finder> make_tile_finder(const Call& call, const Points& points) {
+  TileTree tiles = sort_into_tiles(call, points);
+  round_sites(call, tiles);
   return std::make_unique<TileFinder>(std::move(tiles));
 }
 

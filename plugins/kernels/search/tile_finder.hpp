@@ -10,7 +10,7 @@
 
 namespace trivet::kernels {
 
-struct TileTree {
+struct TileTree : SiteTree<float, kSketchWidth> {
   struct Leaf {
     Index frame;
     Index first_word;  // in `strips`
@@ -18,9 +18,7 @@ struct TileTree {
 
   Points points;
   Sketcher sketcher;
-  KdTree tree;
-  Buffer<SketchBox> boxes;
-  Buffer<std::int32_t> site_rows;
+  Buffer<double> frame_records;
   std::vector<Frame> frames;
   std::vector<Leaf> leaves;  // by node
   Buffer<std::int32_t> strips;

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "plugins/kernels/search/tile_finder.hpp"
+#include "plugins/kernels/sketched_rows.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -41,16 +42,18 @@ class TileSearch {
   void load_queries() {
     wide_.load(*packet_.points, packet_.rows);
     sketches_ = {.width = tiles_.sketcher.width()};
+    Buffer<SketchedRow> sketched(packet_.size());
+    for (Index query = 0; query < packet_.size(); ++query) sketched[query].row = packet_.rows[query];
+    sketch_rows(tiles_.sketcher, *packet_.points, sketched.span(), from_centre_.data());
     for (Index query = 0; query < packet_.size(); ++query) {
-      Sketch sketch;
-      from_centre_[query] = tiles_.sketcher.sketch(*packet_.points, packet_.rows[query], sketch);
-      for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketch[a];
+      for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketched[query].at[a];
       shortlist(query).clear(packet_.limit(query));
       sketches_.reach[query] = tiles_.sketcher.rule().reach(packet_.limit(query), from_centre_[query]);
       frames_[query] = nullptr;
     }
-    tiles_.tree.find_leaves([&](Index query, Index axis) { return sketches_.at[axis][query]; },
-                            std::span(homes_).first(packet_.size()));
+    find_leaves(
+        &tiles_.tree[0], [&](Index query, Index axis) { return sketches_.at[axis][query]; },
+        std::span(homes_).first(packet_.size()));
   }
 
   void scan_homes() {
@@ -139,7 +142,7 @@ class TileSearch {
     }
     for (; pair_count_ < end; ++pair_count_) {
       Pair& pair = pairs_[pair_count_];
-      pair.row = tiles_.site_rows[pair.site];
+      pair.row = tiles_.rows[pair.site];
       prefetch_row(tiles_.points, pair.row);
     }
   }

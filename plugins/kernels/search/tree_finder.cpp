@@ -6,34 +6,43 @@ namespace {
 constexpr Index kSitesPerTask = 1 << 14;
 
 template <std::size_t kWidth>
-PointTree<kWidth> plant(const Device& device, const Points& points, std::span<const std::int32_t> distinct) {
-  Buffer<KdEntry<double, kWidth>> sites(std::ssize(distinct));
-  device.for_ranges(sites.size(), kSitesPerTask, [&](Range range, int /*worker*/) {
-    for (Index i = range.begin; i < range.end; ++i) {
-      sites[i] = {.row = distinct[i]};
-      for (Index c = 0; c < points.columns(); ++c) sites[i].at[c] = points(distinct[i], c);
+void place(const Points& points, std::span<KdEntry<double, kWidth>> entries) {
+  const Index columns = points.columns();
+  points.visit([&](const auto* cells) {
+    for (auto& entry : entries) {
+      const auto* row = cells + entry.row * columns;
+      for (Index c = 0; c < Index{kWidth}; ++c) entry.at[c] = c < columns ? row[c] : 0;
     }
   });
-  KdTree tree(device, sites.span(), {.leaf_size = kTreeLeafSites});
-  auto boxes = bounding_boxes(device, tree, sites);
-  return {std::move(sites), std::move(tree), std::move(boxes)};
+}
+
+// Every rank places all the sites itself, which costs no more than receiving them.
+template <std::size_t kWidth>
+PointTree<kWidth> plant(const Call& call, const Points& points) {
+  PointTree<kWidth> tree{plant_sites<double, kWidth>(call, points, kTreeLeafSites,
+                                                     [&](auto entries) { place(points, entries); })};
+  tree.sites = Buffer<KdEntry<double, kWidth>>(tree.rows.size());
+  call.device().for_ranges(tree.sites.size(), kSitesPerTask, [&](Range range, int /*worker*/) {
+    for (Index site = range.begin; site < range.end; ++site) tree.sites[site].row = tree.rows[site];
+    place(points, tree.sites.span().subspan(range.begin, range.size()));
+  });
+  return tree;
 }
 
 template <std::size_t kWidth>
 class TreeFinder final : public Finder {
  public:
-  TreeFinder(const Device& device, PointTree<kWidth> tree)
-      : tree_(std::move(tree)), site_rows_(rows_in_order(device, tree_.sites)) {}
+  explicit TreeFinder(PointTree<kWidth> tree) : tree_(std::move(tree)) {}
 
-  [[nodiscard]] const KdTree& tree() const override { return tree_.tree; }
-  [[nodiscard]] std::span<const std::int32_t> site_rows() const override { return site_rows_.span(); }
+  [[nodiscard]] const SiteSet& sites() const override { return tree_; }
   [[nodiscard]] Index most_queries_in_packet() const override { return kPacketQueries; }
 
   void locate(const Points& queries, Index first, std::span<std::int32_t> leaves) const override {
     const Index columns = queries.columns();
     queries.visit([&](const auto* cells) {
       // Where a sample shows no spread, the cut may be on an axis of padding.
-      tree_.tree.find_leaves(
+      find_leaves(
+          &tree_.tree[0],
           [&](Index i, Index axis) { return cells[(first + i) * columns + std::min(axis, columns - 1)]; },
           leaves);
     });
@@ -48,17 +57,13 @@ class TreeFinder final : public Finder {
   static constexpr Index kPacketQueries = 512;
 
   PointTree<kWidth> tree_;
-  Buffer<std::int32_t> site_rows_;
 };
 
 }  // namespace
 
-std::unique_ptr<Finder> make_tree_finder(const Call& call, const Points& points,
-                                         std::span<const std::int32_t> distinct) {
-  const Device device = call.device();
-  if (points.columns() <= 2)
-    return std::make_unique<TreeFinder<2>>(device, plant<2>(device, points, distinct));
-  return std::make_unique<TreeFinder<4>>(device, plant<4>(device, points, distinct));
+std::unique_ptr<Finder> make_tree_finder(const Call& call, const Points& points) {
+  if (points.columns() <= 2) return std::make_unique<TreeFinder<2>>(plant<2>(call, points));
+  return std::make_unique<TreeFinder<4>>(plant<4>(call, points));
 }
 
 }  // namespace trivet::kernels

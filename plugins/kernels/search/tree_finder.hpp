@@ -9,10 +9,8 @@ inline constexpr std::int32_t kTreeLeafSites = 32;
 
 // Narrower points are padded with zeros, which change no gap.
 template <std::size_t kWidth>
-struct PointTree {
+struct PointTree : SiteTree<double, kWidth> {
   Buffer<KdEntry<double, kWidth>> sites;
-  KdTree tree;
-  Buffer<KdBox<double, kWidth>> boxes;
 };
 
 // Finder::find(), with a query in each SIMD lane.

@@ -25,9 +25,11 @@ class Strip {
  public:
   Strip(const Cloud& cloud, const std::string& metric)
       : points_(points_of(cloud, metric)),
-        frame_(points_, first_rows(kStripSites)),
+        record_(Frame::record_size(points_)),
+        frame_(points_, record_.data()),
         words_(words_of(scoring_of(points_), cloud.columns)),
         strip_((words_ + 1) * kStripSites) {
+    frame_.lay_over(points_, first_rows(kStripSites));
     WideRows wide(kStripSites, cloud.columns);
     wide.load(points_, first_rows(kStripSites));
     std::vector<std::int32_t> site(words_ + 5);
@@ -50,6 +52,7 @@ class Strip {
 
  private:
   Points points_;
+  std::vector<double> record_;
   Frame frame_;
   Index words_;
   Buffer<std::int32_t> strip_;

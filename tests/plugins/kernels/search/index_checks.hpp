@@ -12,8 +12,9 @@ namespace trivet::tests {
 
 using Numbers = std::vector<std::int32_t>;
 
-inline trivet_call call_on(const trivet_device& device) {
-  trivet_call call{.size = sizeof(trivet_call), .device = &device, .workers = device.workers};
+inline trivet_call call_on(const trivet_device& device,
+                           const trivet_communicator& ranks = core::lone_communicator()) {
+  trivet_call call{sizeof(trivet_call), nullptr, &device, &ranks, device.workers};
   call.begin_phase = [](void* /*self*/, const char* /*name*/) {};
   call.end_phase = [](void* /*self*/) {};
   call.progress = [](void* /*self*/, const char* /*stage*/, double /*done*/, double /*total*/) { return 0; };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tests/plugins/kernels/search/index_checks.hpp"
+#include "tests/support/thread_ranks.hpp"
 
 namespace trivet::tests {
 namespace {
@@ -99,6 +100,28 @@ TEST(Sites, AreNumberedAlikeOnEveryDeviceAndTarget) {
     add_order(device("tbb"));
     on_each_simd_target([&] { add_order(device("serial", 1)); });
     EXPECT_EQ(orders.size(), 1);
+  }
+}
+
+// Each rank builds a part, and must end with the whole.
+TEST_P(HostSearch, IsBuiltAlikeByAnyNumberOfRanks) {
+  for (const auto& [rows, columns] : {std::pair{2, 6}, {9000, 3}, {6000, 18}}) {
+    const Cloud cloud = make_cloud(GetParam(), rows, columns, 5);
+    const Points points = points_of(cloud, "euclidean");
+    const auto alone = kernels::cpu_search().index(call_, points, kernels::kManyQueries);
+    const Index count = std::min(rows, 40);
+    const Index k = std::min(rows - 1, 5);
+    const Nearest expected = plain_nearest("euclidean", cloud, nullptr, k, count);
+    on_thread_ranks(columns == 3 ? 3 : 5, [&](const trivet_communicator& ranks) {
+      const trivet_call call = call_on(device("serial", 1), ranks);
+      const auto index = kernels::cpu_search().index(Call(call), points, kernels::kManyQueries);
+      EXPECT_TRUE(std::ranges::equal(index->site_rows(), alone->site_rows()));
+      EXPECT_TRUE(std::ranges::equal(index->row_sites(), alone->row_sites()));
+      Nearest found{std::vector<Index>(count * k), std::vector<double>(count * k)};
+      index->nearest_rows(Call(call), {nullptr, {0, count}, k}, found.rows, found.distances);
+      EXPECT_EQ(found.rows, expected.rows);
+      EXPECT_EQ(found.distances, expected.distances);
+    });
   }
 }
 
