@@ -1,98 +1,101 @@
-"""Makes the workloads, runs Trivet and each peer side by side, checks the answers, and prints a table."""
+"""Times Trivet beside its peers, checks every answer, and writes the figures into docs/performance.md."""
 
 import argparse
 import dataclasses
-import json
+import multiprocessing
 import sys
-import tempfile
+import time
 from pathlib import Path
 
-import numpy as np
+from bench import limits, page, peers, settings, tables
+from bench.results import Results
+from bench.rows import SECTIONS
+from bench.rows.row import Row
+from bench.runner import Runner
 
-from bench import workloads
-from bench.checks import CHECKS, Case
-from bench.measure import NotRunError, Timing, time_peer, time_trivet
-from bench.rows import ROWS, Row
+STAGES = ("make", "peers", "trivet", "limits", "show", "publish")
+OUT_OF_TIME = 3
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("words", nargs="*", help="run only the rows whose name holds one of these")
-    parser.add_argument("--backends", default="openmp,tbb", help="default: %(default)s")
-    parser.add_argument("--seed", type=int, default=0, help="makes other inputs of the same kinds")
-    parser.add_argument("--peers", choices=["run", "reuse", "skip"], default="run", help="reuse: keep earlier times")
-    parser.add_argument("--data", type=Path, default=Path("build/bench/data"), help="default: %(default)s")
-    parser.add_argument("--trivet", type=Path, default=Path("build/release/bin/trivet"))
-    return parser.parse_args()
+    add = parser.add_argument
+    add("words", nargs="*", help=f"sections ({', '.join(SECTIONS)}), or text in a row's name; default: every row")
+    add("--stages", default="make,peers,trivet,show", help=f"of {','.join(STAGES)}; default: %(default)s")
+    add("--settings", help="instead of each row's own, such as serial,cuda,ranks,python")
+    add("--avx2", action="store_true", help="switch AVX-512 off, and keep these times apart")
+    add("--seed", type=int, help="make other inputs of the same kinds")
+    add("--again", action="store_true", help="run the fastest peers again, and keep their best times")
+    add("--resume", action="store_true", help="keep Trivet's times, and measure only what has none")
+    add("--for", dest="seconds", type=float, default=float("inf"), help="begin no row after this many seconds")
+    add("--patience", type=float, default=300, help="seconds after which a peer is stopped; default: %(default)s")
+    add("--data", type=Path, default=Path("build/bench/data"), help="inputs and peers' times; default: %(default)s")
+    add("--results", type=Path, help="the folder of Trivet's times; default: the data folder")
+    add("--trivet", type=Path, default=Path("build/release/bin/trivet"), help="default: %(default)s")
+    arguments = parser.parse_args()
+    arguments.stages = arguments.stages.split(",")
+    if unknown := set(arguments.stages) - set(STAGES):
+        parser.error(f"there is no stage {unknown.pop()}")
+    arguments.data = arguments.data.resolve()
+    arguments.results = arguments.results or arguments.data
+    return arguments
 
 
-def make_inputs(row: Row, folder: Path, seed: int) -> dict[str, str]:
-    main = workloads.made(folder, row.workload, seed)
-    inputs = {"matrix" if main.suffix == ".mtx" else "points": main}
-    if row.queries is not None:
-        inputs["queries"] = workloads.made(folder, row.queries, seed + 1)
-    if row.algorithm == "silhouette":
-        inputs["labels"] = workloads.made_labels(main)
-    return {name: str(path) for name, path in inputs.items()}
+def chosen_sections(arguments: argparse.Namespace) -> dict[str, list[Row]]:
+    def is_chosen(section: str, row: Row) -> bool:
+        return not arguments.words or any(word == section or word in row.name for word in arguments.words)
+
+    def adjusted(row: Row) -> Row:
+        return dataclasses.replace(
+            row,
+            seed=row.seed if arguments.seed is None else arguments.seed,
+            settings=tuple(arguments.settings.split(",")) if arguments.settings else row.settings,
+            beside=tuple(map(adjusted, row.beside)),
+        )
+
+    return {section: [adjusted(row) for row in rows if is_chosen(section, row)] for section, rows in SECTIONS.items()}
 
 
-def peer_timing(row: Row, inputs: dict[str, str], arguments: argparse.Namespace) -> Timing | None:
-    if row.peer is None or arguments.peers == "skip":
-        return None
-    kept = arguments.data / f"{row.name} seed={arguments.seed}.json"
-    if arguments.peers == "run" or not kept.exists():
-        try:
-            kept.write_text(json.dumps(dataclasses.asdict(time_peer(row.peer, inputs, row.options))))
-        except NotRunError as error:
-            print(f"{row.peer} did not run: {error}", file=sys.stderr)
-            return None
-    return Timing(**json.loads(kept.read_text()))
-
-
-def describe(timing: Timing | None) -> str:
-    return "not run" if timing is None else f"{timing.seconds:.3g} s, {timing.peak_bytes / 1e6:.0f} MB"
-
-
-def measure(row: Row, arguments: argparse.Namespace) -> bool:
-    """Prints the row's line, and says whether every answer was right."""
-    inputs = make_inputs(row, arguments.data, arguments.seed)
-    peer = peer_timing(row, inputs, arguments)
-    check, wanted = CHECKS[row.algorithm]
-    cells, faults = [row.name, f"{row.peer}: {describe(peer)}" if row.peer else "none"], []
-    checked: dict[str, np.ndarray] = {}
-    for backend in arguments.backends.split(","):
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                flags = inputs | row.options | {"backend": backend}
-                timing, outputs = time_trivet(arguments.trivet, row.algorithm, flags, wanted, Path(folder))
-        except NotRunError as error:
-            cells += ["failed", ""]
-            faults.append(f"{backend}: {error}")
-            continue
-        cells += [describe(timing), f"{peer.seconds / timing.seconds:.1f}" if peer else ""]
-        if not checked or not all(np.array_equal(outputs[name], checked[name]) for name in wanted):
-            if checked and row.algorithm != "eigen":
-                faults.append(f"{backend} differs from the backend before it")
-            faults += check(Case(inputs, row.options, outputs, peer.answer if peer else None))
-            checked = outputs
-    print_line([*cells, str(row.target or ""), faults[0] if faults else "right"])
-    return not faults
-
-
-def print_line(cells: list[str]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
+def measure(rows: list[Row], runner: Runner, arguments: argparse.Namespace) -> bool:
+    """Each row's peers and Trivet run one after the other. Says whether it came to the end."""
+    began = time.monotonic()
+    multiprocessing.set_forkserver_preload(peers.COMMON_PACKAGES if "peers" in arguments.stages else ["bench.measure"])
+    for row in rows:
+        if time.monotonic() - began > arguments.seconds:
+            return False
+        if "make" in arguments.stages:
+            row.inputs(arguments.data)
+        if "peers" in arguments.stages:
+            runner.time_peers(row, arguments.patience, arguments.again)
+        if "trivet" in arguments.stages:
+            runner.time_trivet(row, arguments.resume)
+    return True
 
 
 def main() -> int:
     arguments = parse_arguments()
-    arguments.data.mkdir(parents=True, exist_ok=True)
-    per_backend = [title for backend in arguments.backends.split(",") for title in (backend, "Times faster")]
-    header = ["Work", "Peer", *per_backend, "Target", "Answer"]
-    print_line(header)
-    print_line(["---"] * len(header))
-    rows = [row for row in ROWS if not arguments.words or any(word in row.name for word in arguments.words)]
-    wrong = [row for row in rows if not measure(row, arguments)]
-    return 1 if wrong else 0
+    for folder in (arguments.data, arguments.results):
+        folder.mkdir(parents=True, exist_ok=True)
+    settings.prepare_environment(arguments.avx2)
+    sections = chosen_sections(arguments)
+    rows = list(dict.fromkeys(each for rows in sections.values() for row in rows for each in (*row.beside, row)))
+    ending = "-avx2.json" if arguments.avx2 else ".json"
+    runner = Runner(
+        arguments.data,
+        arguments.trivet,
+        Results(arguments.data / f"peers{ending}"),
+        Results(arguments.results / f"trivet{ending}"),
+    )
+    if not measure(rows, runner, arguments):
+        print("Out of time; --resume goes on from here.", file=sys.stderr)
+        return OUT_OF_TIME
+    if "limits" in arguments.stages:
+        limits.measure(arguments.results)
+    if "show" in arguments.stages:
+        print(*tables.of_sections(sections, runner.peers, runner.trivet).values(), sep="\n\n")
+    if "publish" in arguments.stages:
+        page.publish(arguments.data, arguments.results)
+    return int(any("fault" in record for row in rows for record in runner.trivet[row.name].values()))
 
 
 if __name__ == "__main__":

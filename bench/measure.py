@@ -1,67 +1,85 @@
-"""Runs Trivet and the peers, each in a process of its own, and keeps the best of a few runs."""
+"""Times Trivet on one row, through the command or Python, and gives its outputs."""
 
 import json
-import os
 import subprocess
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+import tempfile
+import time
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+from bench import settings, workloads
+from bench.checks import CHECKS
+from bench.peers.peer import Values
+from bench.rows.row import Row
+from bench.timing import NotRunError, Timing, apart, best_of, peak_bytes
 
-MOST_RUNS = 3
-# Runs are repeated only within this time: a long one varies little.
-REPEAT_SECONDS = 4
-
-
-@dataclass(frozen=True)
-class Timing:
-    seconds: float
-    peak_bytes: int
-    answer: list[float]  # a peer's
+PIPELINES = Path(__file__).parent / "pipelines"
 
 
-class NotRunError(Exception):
-    """A program failed; the text is the last line that it printed."""
+def words_of(row: Row, inputs: dict[str, Path]) -> list[str]:
+    """What follows `trivet` in the row's command."""
+    if row.algorithm.endswith(".toml"):
+        return ["run", str(PIPELINES / row.algorithm), *(f"--set={name}.path={path}" for name, path in inputs.items())]
+    return [row.algorithm, *(f"--{name.replace('_', '-')}={value}" for name, value in (inputs | row.options).items())]
 
 
-def json_of(command: list[str]) -> dict:
-    # These two pin an old OpenBLAS to slow kernels on some machines; the peers bring a current one.
-    pins = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-    environment = {name: value for name, value in os.environ.items() if name not in pins}
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
-    if done.returncode != 0:
-        raise NotRunError(done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}")
-    return json.loads(done.stdout)
+def seconds_in(record: dict[str, Any], via: str) -> float:
+    if via != "step":
+        return record[f"{via}_seconds"]
+    step = record["steps"][0]
+    left_out = ("start", "transfer") if step["backend"] == "cuda" else ()
+    return step["seconds"] - sum(step["phases"].get(phase, 0) for phase in left_out)
 
 
-def best_of(run: Callable[[], Timing]) -> Timing:
-    timings = [run()]
-    while len(timings) < MOST_RUNS and sum(timing.seconds for timing in timings) < REPEAT_SECONDS:
-        timings.append(run())
-    return min(timings, key=lambda timing: timing.seconds)
+def through_command(trivet: Path, row: Row, inputs: dict[str, Path], setting: str) -> tuple[Timing, Values]:
+    suffix = ".csv" if row.via in ("whole", "write") else ".npy"
+    files = {name: name + (".mtx" if name == "matrix" else suffix) for name in CHECKS[row.algorithm].outputs}
+    step = "last." if row.algorithm.endswith(".toml") else ""
+    figures: Values = {}
+    with tempfile.TemporaryDirectory() as folder:
+        saves = [f"--save={step}{name}={file}" for name, file in files.items()]
+        command = settings.launch(trivet, setting, [*words_of(row, inputs), *saves, "--json", "--out", folder])
+
+        def run() -> Timing:
+            began = time.perf_counter()
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            seconds = time.perf_counter() - began
+            if done.returncode != 0:
+                raise NotRunError(done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}")
+            record = json.loads(done.stdout)
+            figures.update(record["steps"][-1]["figures"])
+            seconds = seconds if row.via == "whole" else seconds_in(record, row.via.replace("python", "step"))
+            return Timing(seconds, record["peak_bytes"])
+
+        timing = best_of(run, short_seconds=0)
+        return timing, figures | {name: workloads.load(Path(folder, file)) for name, file in files.items()}
 
 
-def time_peer(peer: str, inputs: dict[str, str], options: dict[str, str]) -> Timing:
-    command = [sys.executable, "-m", "bench.peers", peer, json.dumps(inputs), json.dumps(options)]
-    return best_of(lambda: Timing(**json_of(command)))
+def parameter(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
-def time_trivet(
-    trivet: Path, algorithm: str, flags: dict[str, str], outputs: list[str], folder: Path
-) -> tuple[Timing, dict[str, np.ndarray]]:
-    """The step's time, without a GPU's start and transfers, and the named outputs."""
-    command = [str(trivet), algorithm, "--json", "--out", str(folder)]
-    for name, value in flags.items():
-        command += [f"--{name}", value]
-    for name in outputs:
-        command += ["--save", f"{name}={name}.npy"]
+def through_python(row: Row, inputs: dict[str, Path]) -> tuple[Timing, Values]:
+    import trivet
+
+    function, check = getattr(trivet, row.algorithm.replace("-", "_")), CHECKS[row.algorithm]
+    arguments = {name: workloads.load(path) for name, path in inputs.items()}
+    arguments |= {name: parameter(value) for name, value in row.options.items()}
 
     def run() -> Timing:
-        record = json_of(command)
-        step = record["steps"][0]
-        apart = ("start", "transfer") if step["backend"] == "cuda" else ()
-        return Timing(step["seconds"] - sum(step["phases"].get(phase, 0) for phase in apart), record["peak_bytes"], [])
+        began = time.perf_counter()
+        function(**arguments)
+        return Timing(time.perf_counter() - began, peak_bytes())
 
-    return best_of(run), {name: np.load(folder / f"{name}.npy") for name in outputs}
+    result = function(**arguments)
+    outputs = {name: getattr(result, name) for name in check.outputs} | dict(result.figures)
+    return best_of(run), outputs
+
+
+def time_trivet(trivet: Path, row: Row, inputs: dict[str, Path], setting: str) -> tuple[Timing, Values]:
+    if setting == "python" or (row.via, setting) == ("python", "auto"):
+        return apart(through_python, row, inputs)
+    return through_command(trivet, row, inputs, setting)

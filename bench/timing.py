@@ -1,0 +1,74 @@
+"""How often a thing is run, for Trivet and the peers alike, and the process that it runs in."""
+
+import gc
+import math
+import multiprocessing
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+# Three runs, or fewer once they have taken LONG_SECONDS; short ones are repeated for SHORT_SECONDS.
+RUNS = 3
+LONG_SECONDS = 0.6
+SHORT_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_bytes: int
+    answer: list[float] = field(default_factory=list)  # a peer's
+
+
+class NotRunError(Exception):
+    """A program failed or was stopped; the text says which."""
+
+
+def best_of(run: Callable[[], Timing], short_seconds: float = SHORT_SECONDS, hopeless: float = math.inf) -> Timing:
+    """A first run that takes `hopeless` seconds is the only one."""
+    timings = [run()]
+    spent = timings[0].seconds
+    while timings[0].seconds < hopeless and spent < (LONG_SECONDS if len(timings) < RUNS else short_seconds):
+        timings.append(run())
+        spent += timings[-1].seconds
+    return min(timings, key=lambda timing: timing.seconds)
+
+
+def peak_bytes() -> int:
+    """Unlike ru_maxrss, this does not inherit the parent's peak."""
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def die_after(seconds: float) -> None:
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
+def answer(sender: Connection, function: Callable[..., Any], *arguments: Any) -> None:
+    gc.disable()  # one pass over all the packages' objects would outlast a short job
+    try:
+        sender.send(function(*arguments))
+    except Exception as error:
+        sender.send(NotRunError(f"{type(error).__name__}: {error}"))
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls it in a new process, so that no other's threads or memory are in its way."""
+    context = multiprocessing.get_context("forkserver")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=answer, args=(sender, function, *arguments))
+    process.start()
+    sender.close()
+    try:
+        result = receiver.recv()
+    except EOFError:
+        process.join()
+        stopped = process.exitcode == -signal.SIGALRM
+        raise NotRunError("too slow" if stopped else f"exit status {process.exitcode}") from None
+    process.kill()
+    process.join()
+    if isinstance(result, NotRunError):
+        raise result
+    return result
