@@ -120,8 +120,13 @@ bool every_step(const Table& table, Index column, Test test) {
 bool is_distinct(const Table& table, Index column, const Control& control) {
   if (every_step(table, column, std::less())) return true;
   std::vector<std::size_t> hashes;
-  for (const RawCell& cell : table.text->split_column(column, control)) {
-    if (!is_gap(cell.text)) hashes.push_back(std::hash<std::string_view>()(cell.text));
+  const auto add = [&](std::string_view text) {
+    if (!is_gap(text)) hashes.push_back(std::hash<std::string_view>()(text));
+  };
+  if (table.text) {
+    for (const RawCell& cell : table.text->split_column(column, control)) add(cell.text);
+  } else {
+    for (Index row = 0; row < table.rows(); ++row) add(table.cell_text(row, column));
   }
   std::sort(hashes.begin(), hashes.end());
   return std::adjacent_find(hashes.begin(), hashes.end()) == hashes.end();

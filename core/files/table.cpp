@@ -155,8 +155,13 @@ std::string Table::locate(Index row) const {
 
 std::string Table::cell_text(Index row, Index column) const {
   if (!text) {
+    if (cells.kind == TRIVET_TABLE && cells.table[column].dtype == TRIVET_INT64) {
+      const TableColumn& own = cells.table[column];
+      const Index cell = own.cells<Index>()[row];
+      return !own.is_text() ? std::to_string(cell) : cell < 0 ? "NA" : (*own.dictionary)[cell];
+    }
     if (cells.dtype == TRIVET_INT64)
-      return std::to_string(cells.cells<Index>()[row * cells.columns + column]);
+      return std::to_string(cells.cells<Index>()[row * cells.row_stride + column * cells.column_stride]);
     return std::isnan(cells(row, column)) ? "NaN" : fmt::format("{}", cells(row, column));
   }
   std::vector<RawCell> record;
@@ -224,7 +229,7 @@ Value Table::distances(const Control& control) const {
           .rows = order,
           .columns = order,
           .data = result.data,
-          .row_stride = 1,
+          .row_stride = result.columns == 1 ? result.row_stride : result.column_stride,
           .column_stride = 1};
 }
 

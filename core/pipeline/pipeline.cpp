@@ -18,6 +18,8 @@ std::size_t equals_sign_in(const std::string& assignment, const std::string& pla
   return at;
 }
 
+}  // namespace
+
 Section& section_named(Pipeline& pipeline, const std::string& name, const std::string& place) {
   for (auto* sections : {&pipeline.steps, &pipeline.inputs}) {
     const auto found = std::ranges::find(*sections, name, &Section::name);
@@ -26,8 +28,6 @@ Section& section_named(Pipeline& pipeline, const std::string& name, const std::s
   refuse(place, fmt::format("there is no step or input {}. {}", files::excerpt(name),
                             suggestion(name, names_of(pipeline.inputs, names_of(pipeline.steps)))));
 }
-
-}  // namespace
 
 void Section::set(Setting setting) {
   std::erase_if(settings, [&](const Setting& earlier) { return earlier.name == setting.name; });
@@ -39,21 +39,25 @@ Setting flag_setting(const std::string& name, const std::vector<std::string>& te
   return {name, {texts.begin(), texts.end()}, texts.size() > 1, true, flag, flag};
 }
 
-void apply_override(Pipeline& pipeline, const std::string& assignment) {
-  const std::string place = "--set " + assignment;
-  const std::size_t equals = equals_sign_in(assignment, place, "groups.k=4");
-  std::string key = assignment.substr(0, equals);
+void apply_setting(Pipeline& pipeline, Setting setting) {
+  std::string& key = setting.name;
   Section* section = &pipeline.run;
   if (const std::size_t dot = key.find('.'); dot != std::string::npos) {
-    section = &section_named(pipeline, key.substr(0, dot), place);
+    section = &section_named(pipeline, key.substr(0, dot), setting.name_place);
     key.erase(0, dot + 1);
   } else if (key != "backend" && key != "threads") {
     if (pipeline.steps.size() != 1)
-      refuse(place, fmt::format("name the step too, as in STEP.{}.", assignment));
+      refuse(setting.name_place, fmt::format("name the step too, as in STEP.{}.", key));
     section = &pipeline.steps.front();
   }
-  if (key == "name") refuse(place, "a step's name cannot be set.");
-  section->set(flag_setting(key, {assignment.substr(equals + 1)}, place));
+  if (key == "name") refuse(setting.name_place, "a step's name cannot be set.");
+  section->set(std::move(setting));
+}
+
+void apply_override(Pipeline& pipeline, const std::string& assignment) {
+  const std::string place = "--set " + assignment;
+  const std::size_t equals = equals_sign_in(assignment, place, "groups.k=4");
+  apply_setting(pipeline, flag_setting(assignment.substr(0, equals), {assignment.substr(equals + 1)}, place));
 }
 
 void add_save(Pipeline& pipeline, const std::string& assignment) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,8 @@ struct Section {
   std::string place;
   std::vector<Setting> settings;
   std::optional<Value> value;  // of an input that is in memory and has no path
+  // For text columns of `value` that look like numbers, the message of computing with them.
+  std::map<Index, std::string> faults;
 
   // Replaces any setting of that name.
   void set(Setting setting);
@@ -39,6 +42,7 @@ struct Pipeline {
   std::vector<Section> inputs;
   std::vector<Section> steps;
   std::vector<Setting> outputs;  // each name is a file, and each value a reference
+  bool keywords = false;         // it came from keyword arguments, and messages spell keys so
 };
 
 // Limits, far above real use, past which a pipeline is refused at once.
@@ -55,7 +59,12 @@ std::string toml_literal(const Scalar& scalar);
 
 Setting flag_setting(const std::string& name, const std::vector<std::string>& texts, const std::string& flag);
 
-// Applies STEP.KEY=VALUE or INPUT.KEY=VALUE. A bare KEY is the run's, or else the only step's.
+// The input or step of that name. Throws BadInput at `place`, with the nearest name.
+Section& section_named(Pipeline& pipeline, const std::string& name, const std::string& place);
+
+// Applies a setting called STEP.KEY or INPUT.KEY. A bare KEY is the run's, or else the only step's.
+void apply_setting(Pipeline& pipeline, Setting setting);
+// The same from a text such as STEP.KEY=VALUE.
 void apply_override(Pipeline& pipeline, const std::string& assignment);
 
 // Applies REFERENCE=FILE, or REFERENCE,REFERENCE=FILE for values side by side. The only step's name may be

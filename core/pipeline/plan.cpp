@@ -41,6 +41,7 @@ class Planner {
  public:
   Planner(const Pipeline& pipeline, Catalog& catalog) : pipeline_(pipeline), catalog_(catalog) {
     plan_.file = pipeline.file;
+    plan_.keywords = pipeline.keywords;
   }
 
   Plan plan() && {
@@ -86,7 +87,8 @@ class Planner {
 
   void add_input(const Section& section) {
     check_name(section);
-    InputPlan input{.name = section.name, .place = section.place, .value = section.value};
+    InputPlan input{
+        .name = section.name, .place = section.place, .value = section.value, .faults = section.faults};
     for (const Setting& setting : section.settings) {
       if (setting.name == "path") {
         input.path = checked_text(setting);
@@ -152,19 +154,13 @@ class Planner {
     plan_.steps.push_back(std::move(step));
   }
 
-  [[nodiscard]] std::string spell_key(std::string key) const {
-    if (!plan_.file.empty()) return key;
-    std::ranges::replace(key, '_', '-');
-    return "--" + key;
-  }
-
   void fill_default(StepPlan& step, const Parameter& parameter) const {
     if (step.parameters.values.contains(parameter.name)) return;
     if (parameter.fallback) {
       step.parameters.values[parameter.name] = {*parameter.fallback};
     } else if ((parameter.flags & TRIVET_OPTIONAL) == 0) {
-      refuse(step.place, fmt::format("{} needs {}: {}.", step.declaration->name, spell_key(parameter.name),
-                                     allowed_values(parameter)));
+      refuse(step.place, fmt::format("{} needs {}: {}.", step.declaration->name,
+                                     plan_.spell_key(parameter.name), allowed_values(parameter)));
     }
   }
 
@@ -175,7 +171,7 @@ class Planner {
     int given = 0;
     for (const Input& other : declared.inputs) {
       if (other.name != input.name && other.instead_of != input.name) continue;
-      keys.push_back(spell_key(other.name));
+      keys.push_back(plan_.spell_key(other.name));
       given += find_named(section.settings, other.name) != nullptr ? 1 : 0;
     }
     if (given > 1)
@@ -270,7 +266,14 @@ const Argument* StepPlan::first_given(const std::string& inputs) const {
   return nullptr;
 }
 
+std::string Plan::spell_key(std::string key) const {
+  if (keywords || !file.empty()) return key;
+  std::ranges::replace(key, '_', '-');
+  return "--" + key;
+}
+
 std::string Plan::spell_option(const std::string& key, const std::string& value) const {
+  if (keywords) return fmt::format("{}=\"{}\"", key, value);
   return file.empty() ? fmt::format("--{} {}", key, value) : fmt::format("{} = \"{}\"", key, value);
 }
 

@@ -26,8 +26,9 @@ struct InputPlan {
   std::string name;
   std::string place;  // of the path
   std::filesystem::path path;
-  std::optional<Value> value;  // instead of a path
-  Settings options;            // the reading options that were given
+  std::optional<Value> value;           // instead of a path
+  Settings options;                     // the reading options that were given
+  std::map<Index, std::string> faults;  // as in Section
 };
 
 // INPUT, INPUT.COLUMN or STEP.OUTPUT.
@@ -79,8 +80,11 @@ struct Plan {
   std::vector<InputPlan> inputs;
   std::vector<StepPlan> steps;
   std::vector<OutputPlan> outputs;
+  bool keywords = false;  // as in Pipeline
 
-  // How this user would set an option: `missing = "drop"` in a file, else `--missing drop`.
+  // How this user would name a key, and set an option: `missing = "drop"` in a file, `--missing drop` as a
+  // flag.
+  [[nodiscard]] std::string spell_key(std::string key) const;
   [[nodiscard]] std::string spell_option(const std::string& key, const std::string& value) const;
 };
 

@@ -8,6 +8,7 @@
 #include "core/pipeline/wording.hpp"
 #include "core/run/machine.hpp"
 #include "core/run/sharing.hpp"
+#include "core/run/step.hpp"
 
 namespace trivet::core {
 namespace {
@@ -51,7 +52,7 @@ class Chooser {
         host_(host),
         threads_(threads_of(plan)),
         ordinal_(options.device),
-        free_(host.ranks().share_of_memory(available_memory())),
+        free_(host.ranks().share_of_memory(recently_available_memory())),
         allowed_(std::min(free_, options.memory.value_or(free_))) {
     request_.memory_bytes =
         options.memory ? allowed_ : static_cast<Index>(kOfferedShare * static_cast<double>(free_));
@@ -65,8 +66,12 @@ class Chooser {
     return accept(assess({backend, accelerator ? ordinal_ : 0, threads_}, *plugin));
   }
 
-  BackendChoice fastest() {
-    for (const std::string& backend : host_.catalog().backends()) consider(backend);
+  BackendChoice fastest(Runs runs) {
+    const bool serial_last = runs == Runs::kMany && threads_ > 1;
+    for (const std::string& backend : host_.catalog().backends()) {
+      if (!serial_last || backend != kSerial) consider(backend);
+    }
+    if (serial_last && candidates_.empty()) consider(kSerial);
     std::ranges::stable_sort(candidates_, {}, &Candidate::seconds);
     std::optional<Failure> first_misfit;
     for (const Candidate& candidate : candidates_) {
@@ -179,12 +184,13 @@ void open_named_backends(const Plan& plan, Host& host, const RunOptions& options
 }
 
 BackendChoice choose_backend(const Plan& plan, const StepPlan& step, const Request& request, Host& host,
-                             const RunOptions& options) {
+                             const RunOptions& options, Runs runs) {
   Chooser chooser(plan, step, request, host, options);
+  if (options.prepared) return chooser.named(options.prepared->backend);
   const std::string& named = step.backend.name.empty() ? plan.backend.name : step.backend.name;
   if (!named.empty() && serves(host.catalog(), named, step)) return chooser.named(named);
   // Ranks must run the same kernels, to make the same exchanges, so the leader chooses for all.
-  BackendChoice choice = host.ranks().leads() ? chooser.fastest() : BackendChoice();
+  BackendChoice choice = host.ranks().leads() ? chooser.fastest(runs) : BackendChoice();
   share(host.ranks().communicator(), choice.device.backend);
   return host.ranks().leads() ? choice : chooser.named(choice.device.backend);
 }

@@ -67,7 +67,8 @@ bool counts_from_minus_one(const TableColumn& column, Index rows) {
 // those do, and be stored or named as programs save them.
 bool holds_unclustered_rows(const Source& source, Index index, const TableColumn& column) {
   const files::Table& table = *source.data.table;
-  if (!source.is_input) return table.cells.role == TRIVET_ROLE_CLUSTERS;
+  if (table.cells.role == TRIVET_ROLE_CLUSTERS) return true;
+  if (!source.is_input) return false;
   const std::string name = files::lowercase(table.columns[index].name);
   const bool saved_so = table.text ? name.ends_with("labels") || name.starts_with("cluster")
                                    : table.cells.dtype == TRIVET_INT64;
@@ -83,7 +84,7 @@ void bind_labels(Binding& binding, const Source& source, const files::Control& c
     for (Index row = 0; row < labels.rows; ++row)
       labels.cells<double>()[row] = column[row] < 0 ? std::nan("") : column[row];
     column = {column.name, TRIVET_FLOAT64, labels.data};
-    if (source.is_input)
+    if (table.cells.role != TRIVET_ROLE_CLUSTERS)
       binding.notes.emplace_back("-1 is read as no label; list the column in categorical to keep it");
   }
   binding.value = Value::table_of(table.rows(), {std::move(column)});

@@ -72,17 +72,6 @@ void add_with_ids(std::vector<Block>& blocks, const Block& whole, const Origin& 
   }
 }
 
-// Distances or a sparse matrix, in which a dropped row is a dropped column too. Text shows distances square.
-Value with_dropped_rows(const Data& data, bool as_text, const files::Control& control) {
-  const Value& value = data.value();
-  const RowList positions = data.rows.positions();
-  const trivet_kind kind = as_text && value.kind == TRIVET_CONDENSED ? TRIVET_SQUARE : value.kind;
-  if (!positions && kind == value.kind) return value;
-  const std::vector<Index> rows = positions ? *positions : first_numbers(value.rows);
-  return kind == TRIVET_SPARSE ? gather_rows(value, rows, control)
-                               : gather_distances(value, rows, kind, control);
-}
-
 void add_output(std::vector<Block>& blocks, const Data& data, const std::string& stem, bool as_text,
                 const files::Control& control) {
   const Value& value = data.value();
@@ -119,6 +108,16 @@ void qualify_repeated_names(std::vector<Block>& blocks, const std::vector<std::s
 }
 
 }  // namespace
+
+Value with_dropped_rows(const Data& data, bool as_text, const files::Control& control) {
+  const Value& value = data.value();
+  const RowList positions = data.rows.positions();
+  const trivet_kind kind = as_text && value.kind == TRIVET_CONDENSED ? TRIVET_SQUARE : value.kind;
+  if (!positions && kind == value.kind) return value;
+  const std::vector<Index> rows = positions ? *positions : first_numbers(value.rows);
+  return kind == TRIVET_SPARSE ? gather_rows(value, rows, control)
+                               : gather_distances(value, rows, kind, control);
+}
 
 std::vector<Block> lay_out(const OutputPlan& output, files::Format format, const Workspace& workspace) {
   const bool as_text = format == files::Format::kCsv || format == files::Format::kTsv;

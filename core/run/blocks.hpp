@@ -6,6 +6,9 @@
 
 namespace trivet::core {
 
+// Distances or a sparse matrix, in which a dropped row is a dropped column too. Text shows distances square.
+Value with_dropped_rows(const Data& data, bool as_text, const files::Control& control);
+
 // The blocks borrow the workspace's tables.
 std::vector<files::Block> lay_out(const OutputPlan& output, files::Format format, const Workspace& workspace);
 

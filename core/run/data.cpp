@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/files/parallel.hpp"
 #include "core/files/text.hpp"
 #include "core/pipeline/wording.hpp"
 
@@ -16,17 +17,36 @@ bool suits_table_numbers(const Value& cells, const std::vector<Index>& columns) 
   return whole || Array(cells.cells_abi()).contiguous();
 }
 
-Value copy_numbers(const files::Table& table, const std::vector<Index>& columns) {
+// Some rows of one column of an array or a table, into a column of a contiguous float64 matrix.
+void copy_column(const Value& from, Index column, Index begin, Index end, double* to, Index width) {
+  const bool in_table = from.kind == TRIVET_TABLE;
+  const Index step = in_table ? 1 : from.row_stride;
+  const Index start = in_table ? 0 : column * from.column_stride;
+  with_cells(in_table ? from.table[column].dtype : from.dtype,
+             (in_table ? from.table[column].data : from.data).get(), [&](const auto* cells) {
+               for (Index row = begin; row < end; ++row)
+                 to[row * width] = static_cast<double>(cells[start + row * step]);
+             });
+}
+
+Value copy_numbers(const files::Table& table, const std::vector<Index>& columns,
+                   const files::Control& control) {
   for (const Index column : columns) {
+    if (!table.columns[column].fault.empty()) throw BadInput(table.columns[column].fault);
     if (table.columns[column].kind != files::ColumnKind::kText) continue;
     refuse(table.name, fmt::format("{} is a column of text, where numbers are wanted.",
                                    files::excerpt(table.column_name(column))));
   }
-  Value matrix = Value::matrix(TRIVET_FLOAT64, table.rows(), std::ssize(columns));
-  double* cell = matrix.cells<double>().data();
-  for (Index row = 0; row < matrix.rows; ++row) {
-    for (const Index column : columns) *cell++ = table.cells(row, column);
-  }
+  constexpr Index kRowsToATile = 64;  // whose lines stay in the cache until all their columns are filled
+  const Index width = std::ssize(columns);
+  Value matrix = Value::matrix(TRIVET_FLOAT64, table.rows(), width);
+  double* to = matrix.cells<double>().data();
+  files::for_each_range(control, matrix.rows, width * Index{sizeof(double)}, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; row += kRowsToATile) {
+      for (Index c = 0; c < width; ++c)
+        copy_column(table.cells, columns[c], row, std::min(end, row + kRowsToATile), to + c, width);
+    }
+  });
   return matrix;
 }
 
@@ -68,7 +88,7 @@ std::shared_ptr<files::Table> table_of_value(const std::string& name, Value valu
 Value numbers_of(const files::Table& table, const std::vector<Index>& columns,
                  const files::Control& control) {
   Value matrix = suits_table_numbers(table.cells, columns) ? table.numbers(columns, control)
-                                                           : copy_numbers(table, columns);
+                                                           : copy_numbers(table, columns, control);
   matrix.column_names.clear();
   for (const Index column : columns) {
     if (table.has_header) matrix.column_names.push_back(table.column_name(column));
@@ -77,8 +97,12 @@ Value numbers_of(const files::Table& table, const std::vector<Index>& columns,
 }
 
 TableColumn column_of(const files::Table& table, Index column, const files::Control& control, bool classes) {
-  if (table.cells.kind == TRIVET_TABLE) return table.cells.table[column];
-  return table.column(column, control, classes);
+  if (table.cells.kind != TRIVET_TABLE) return table.column(column, control, classes);
+  const files::Column& facts = table.columns[column];
+  if (!classes && !facts.fault.empty()) throw BadInput(facts.fault);
+  const TableColumn& own = table.cells.table[column];
+  const bool made_categorical = facts.kind == files::ColumnKind::kText && !own.is_text();
+  return made_categorical ? table.column(column, control) : own;
 }
 
 }  // namespace trivet::core

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <bit>
 
 #include "core/files/parallel.hpp"
 #include "core/files/text.hpp"
@@ -13,17 +14,32 @@
 namespace trivet::core {
 namespace {
 
-bool is_finite_array(const Value& array, const files::Control& control) {
+// x - x is 0, with no bit set, unless x is NaN or infinite. The compiler vectorises this form.
+template <class T>
+bool are_finite(const T* cells, Index count, Index step) {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  Bits any = 0;
+  // NOLINTNEXTLINE(misc-redundant-expression)
+  for (Index i = 0; i < count; ++i) any |= std::bit_cast<Bits>(cells[i * step] - cells[i * step]);
+  return any == 0;
+}
+
+// Walks the cells in the order of memory.
+bool is_finite_array(Value array, const files::Control& control) {
   if (array.kind == TRIVET_TABLE) return false;
+  if (array.column_stride > array.row_stride) {
+    std::swap(array.rows, array.columns);
+    std::swap(array.row_stride, array.column_stride);
+  }
+  const bool unbroken = array.row_stride == array.columns * array.column_stride;
   std::atomic<bool> finite = true;
   with_cells(array.dtype, array.data.get(), [&]<class T>(const T* cells) {
     files::for_each_range(control, array.rows, array.columns * Index{sizeof(T)}, [&](Index begin, Index end) {
-      bool good = true;
-      for (Index row = begin; row < end; ++row) {
-        for (Index c = 0; c < array.columns; ++c)
-          good &= std::isfinite(cells[row * array.row_stride + c * array.column_stride]);
+      const Index rows_at_once = unbroken ? end - begin : 1;
+      for (Index row = begin; row < end; row += rows_at_once) {
+        if (!are_finite(cells + row * array.row_stride, rows_at_once * array.columns, array.column_stride))
+          finite = false;
       }
-      if (!good) finite = false;
     });
   });
   return finite;

@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -85,6 +87,19 @@ Index available_memory(const fs::path& root) {
       available = std::min(available, static_cast<Index>(limit.rlim_cur) - own(used));
   }
   return std::max<Index>(available, 0);
+}
+
+Index recently_available_memory() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kShelfLife(10);
+  // No lock, which a fork could leave held: threads that race each store a fresh figure.
+  static std::atomic<Index> bytes;
+  static std::atomic<Clock::time_point> stale_at;
+  if (Clock::now() >= stale_at.load()) {
+    bytes = available_memory();
+    stale_at = Clock::now() + kShelfLife;
+  }
+  return bytes;
 }
 
 Index peak_memory() { return bytes_in("/proc/self/status", "VmHWM:").value_or(0); }

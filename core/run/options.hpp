@@ -3,7 +3,9 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "trivet/error.hpp"
@@ -18,11 +20,16 @@ enum class Extras {
   kAll,
 };
 
+struct PreparedStep;
+
 struct RunOptions {
   std::filesystem::path out;    // the folder of the output files; by default the working directory
   int device = 0;               // which of an accelerator's devices
   std::optional<Index> memory;  // what a step may use beyond its inputs; by default, what is free
   Extras extras = Extras::kNone;
+  std::set<std::string> outputs;  // further ones to make, each as STEP.OUTPUT
+  // What `prepare` made of a plan that differs from this run's only in what is marked TRIVET_VARIES.
+  std::shared_ptr<const PreparedStep> prepared;
   // These two are called often, from any thread. True from `stop` ends the run with Stopped.
   std::function<bool()> stop;
   std::function<void(const std::string& step, const char* stage, double done, double total)> progress;

@@ -11,8 +11,9 @@
 namespace trivet::core {
 namespace {
 
-void check_inputs_exist(const Plan& plan) {
+void check_inputs_exist(const Plan& plan, const HeldInputs& held = {}) {
   for (const InputPlan& input : plan.inputs) {
+    if (held.sources.contains(input.name)) continue;
     std::error_code unknown;  // reading will say why
     if (input.value || input.path == "-" || std::filesystem::exists(input.path, unknown) || unknown) continue;
     std::vector<std::string> siblings;
@@ -25,13 +26,21 @@ void check_inputs_exist(const Plan& plan) {
   }
 }
 
+void check_suits(const PreparedStep& prepared, const Plan& plan, const RunOptions& options) {
+  if (plan.steps.size() == 1 && threads_of(plan) == prepared.threads && options.device == prepared.device)
+    return;
+  throw BadInput("a prepared step runs alone, with the threads and the device that it was prepared with.");
+}
+
 RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Saver& saver) {
   const Stopwatch whole;
-  check_inputs_exist(plan);
+  if (options.prepared) check_suits(*options.prepared, plan, options);
+  HeldInputs held = options.prepared ? options.prepared->inputs : HeldInputs();
+  check_inputs_exist(plan, held);
   open_named_backends(plan, host, options);
   check_backend_serves(plan, host.catalog());
   const Stopwatch reading;
-  Workspace workspace(plan, file_control(plan, options));
+  Workspace workspace(plan, file_control(plan, options), std::move(held));
   saver.check_contents(workspace);
   RunResult result{.pipeline = plan.file,
                    .threads = threads_of(plan),
@@ -54,7 +63,7 @@ RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Sav
 }  // namespace
 
 files::Control file_control(const Plan& plan, const RunOptions& options) {
-  return {.threads = threads_of(plan), .memory_bytes = available_memory(), .stop = options.stop};
+  return {.threads = threads_of(plan), .memory_bytes = recently_available_memory(), .stop = options.stop};
 }
 
 RunResult run(const Plan& plan, Host& host, const RunOptions& options) {
@@ -66,6 +75,15 @@ RunResult run(const Plan& plan, Host& host, const RunOptions& options) {
   } catch (const std::bad_alloc&) {
     throw Failure("the memory ran out." + saver.account());
   }
+}
+
+std::shared_ptr<const PreparedStep> prepare(const Plan& plan, Host& host, const RunOptions& options) {
+  if (plan.steps.size() != 1) throw BadInput("only a pipeline of one step can be prepared.");
+  check_inputs_exist(plan);
+  open_named_backends(plan, host, options);
+  check_backend_serves(plan, host.catalog());
+  Workspace workspace(plan, file_control(plan, options));
+  return std::make_shared<PreparedStep>(prepare_step(plan, plan.steps.front(), workspace, host, options));
 }
 
 void check(const Plan& plan, Host& host, const RunOptions& options) {

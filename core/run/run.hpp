@@ -13,6 +13,11 @@ namespace trivet::core {
 // Throws an Error whose message is fit for the user, and ends with the files written and left.
 RunResult run(const Plan& plan, Host& host, const RunOptions& options);
 
+// Reads and checks the inputs of a plan's only step, chooses its backend, and lets the plugin build what it
+// keeps between runs. Runs that get the result in RunOptions::prepared pay for none of that again. Inputs in
+// memory must not change meanwhile.
+std::shared_ptr<const PreparedStep> prepare(const Plan& plan, Host& host, const RunOptions& options);
+
 // Does all that a run does before its first step, but opens no device.
 void check(const Plan& plan, Host& host, const RunOptions& options);
 

@@ -8,6 +8,7 @@
 #include "core/files/text.hpp"
 #include "core/pipeline/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
+#include "core/run/memory_input.hpp"
 
 namespace trivet::core {
 namespace {
@@ -43,7 +44,7 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
 }
 
 std::shared_ptr<files::Table> read(const InputPlan& input, const Uses& uses, const files::Control& control) {
-  if (input.value) return table_of_value(input.name, *input.value);
+  if (input.value) return table_in_memory(input, control);
   if (uses.sparse)
     return table_of_value(files::printable(input.path.string()), files::read_sparse(input.path, control));
   const Settings& options = input.options;

@@ -18,7 +18,8 @@ bool is_summarised(trivet_role role) {
          role == TRIVET_ROLE_CONFUSION || role == TRIVET_ROLE_SPECTRUM;
 }
 
-std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, Extras extras) {
+std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, const RunOptions& options) {
+  const Extras extras = options.extras;
   std::set<std::string> wanted;
   const auto want = [&](const Reference& reference) {
     if (reference.source == step.name) wanted.insert(reference.part);
@@ -33,7 +34,8 @@ std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, Ext
     return output.role == TRIVET_ROLE_CENTERS && wanted.contains(output.name);
   });
   for (const Output& output : outputs) {
-    if (extras == Extras::kAll || (extras >= Extras::kSummary && is_summarised(output.role)) ||
+    if (extras == Extras::kAll || options.outputs.contains(step.name + "." + output.name) ||
+        (extras >= Extras::kSummary && is_summarised(output.role)) ||
         (extras == Extras::kReport &&
          (output.role == TRIVET_ROLE_TREE || output.role == TRIVET_ROLE_CLASSES)) ||
         (sizes && output.role == TRIVET_ROLE_CLUSTERS))
@@ -44,7 +46,7 @@ std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, Ext
 
 Request request_for(const Plan& plan, const StepPlan& step, const std::vector<Binding>& inputs,
                     const RunOptions& options) {
-  Request request{.parameters = step.parameters.values, .wanted = wanted_outputs(plan, step, options.extras)};
+  Request request{.parameters = step.parameters.values, .wanted = wanted_outputs(plan, step, options)};
   for (const Binding& input : inputs) request.inputs.emplace(input.name, input.value);
   request.progress = [&](const char* stage, double done, double total) {
     if (stage != nullptr && options.progress) options.progress(step.name, stage, done, total);
@@ -92,6 +94,7 @@ double invoke(const Plan& plan, const StepPlan& step, Host& host, const RunOptio
   const trivet_device& device = host.open(choice.device);
   const double start = host.claim_start_seconds(choice.device);
   request.memory_bytes = choice.memory_bytes;
+  if (options.prepared) request.prepared = options.prepared->state;
   Outcome outcome = run_on_ranks(*choice.plugin, std::move(request), device, host.ranks());
   result.plugin = choice.plugin->file;
   result.backend = choice.device.backend;
@@ -104,7 +107,43 @@ double invoke(const Plan& plan, const StepPlan& step, Host& host, const RunOptio
   return choice.was_open ? start : 0;
 }
 
+template <class Work>
+void in_users_terms(const StepPlan& step, const std::vector<Binding>& inputs, const Work& work) {
+  try {
+    work();
+  } catch (const Stopped&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(error.status(), placed(place_of(error.place(), step, inputs), error.what()));
+  }
+}
+
+// A gap in an input that varies and is paired with others takes a row from those too, so no state fits all
+// runs.
+bool has_fixed_rows(const Declaration& declaration) {
+  return std::ranges::none_of(declaration.inputs, [](const Input& input) {
+    return (input.flags & TRIVET_VARIES) != 0 && !input.rows_of.empty();
+  });
+}
+
 }  // namespace
+
+PreparedStep prepare_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
+                          const RunOptions& options) {
+  const std::vector<Binding> inputs = workspace.bind(step);
+  PreparedStep prepared{
+      .inputs = workspace.hold(step), .threads = threads_of(plan), .device = options.device};
+  in_users_terms(step, inputs, [&] {
+    Request request = request_for(plan, step, inputs, options);
+    const BackendChoice choice = choose_backend(plan, step, request, host, options, Runs::kMany);
+    request.memory_bytes = choice.memory_bytes;
+    request.communicator = &host.ranks().communicator().raw();
+    prepared.backend = choice.device.backend;
+    if (has_fixed_rows(*step.declaration))
+      prepared.state = prepare(*choice.plugin, request, host.open(choice.device));
+  });
+  return prepared;
+}
 
 StepResult run_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
                     const RunOptions& options) {
@@ -114,13 +153,8 @@ StepResult run_step(const Plan& plan, const StepPlan& step, Workspace& workspace
                     .declaration = step.declaration,
                     .parameters = step.parameters.values,
                     .inputs = workspace.bind(step)};
-  try {
-    result.seconds = invoke(plan, step, host, options, workspace.control(), result);
-  } catch (const Stopped&) {
-    throw;
-  } catch (const Error& error) {
-    throw Error(error.status(), placed(place_of(error.place(), step, result.inputs), error.what()));
-  }
+  in_users_terms(step, result.inputs,
+                 [&] { result.seconds = invoke(plan, step, host, options, workspace.control(), result); });
   result.seconds += stopwatch.seconds();
   return result;
 }

@@ -1,4 +1,4 @@
-// Runs one step.
+// Runs one step, or prepares for many runs of it.
 #pragma once
 
 #include "core/run/host.hpp"
@@ -7,6 +7,18 @@
 #include "core/run/workspace.hpp"
 
 namespace trivet::core {
+
+// What repeated runs of one step share. Threads may share it, and the host must outlive it.
+struct PreparedStep {
+  HeldInputs inputs;
+  std::string backend;
+  int threads = 1;
+  int device = 0;
+  std::shared_ptr<void> state;  // the plugin's, such as an index; null if it keeps none
+};
+
+PreparedStep prepare_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
+                          const RunOptions& options);
 
 // The plugin's errors come out with the user's file, line and column. The outputs are not added to
 // `workspace`.

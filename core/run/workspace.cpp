@@ -31,8 +31,14 @@ std::string binding_key(const StepPlan& step, const Argument& argument) {
 
 }  // namespace
 
-Workspace::Workspace(const Plan& plan, files::Control control) : plan_(plan), control_(std::move(control)) {
-  for (const InputPlan& input : plan.inputs) sources_.emplace(input.name, load_source(plan, input, control_));
+Workspace::Workspace(const Plan& plan, files::Control control, HeldInputs held)
+    : plan_(plan),
+      control_(std::move(control)),
+      sources_(std::move(held.sources)),
+      bindings_(std::move(held.bindings)) {
+  for (const InputPlan& input : plan.inputs) {
+    if (!sources_.contains(input.name)) sources_.emplace(input.name, load_source(plan, input, control_));
+  }
   for (const StepPlan& step : plan.steps) bind_early(step);
 }
 
@@ -104,5 +110,15 @@ std::vector<Binding> Workspace::bind(const StepPlan& step) {
 }
 
 void Workspace::add(const Data& output) { sources_.insert_or_assign(output.name, Source{output}); }
+
+HeldInputs Workspace::hold(const StepPlan& step) {
+  HeldInputs held;
+  for (const Argument& argument : step.arguments) {
+    if ((declared(step, argument).flags & TRIVET_VARIES) != 0) continue;
+    held.sources.emplace(argument.reference.source, source(argument.reference));
+    held.bindings.emplace(binding_key(step, argument), binding(step, argument));
+  }
+  return held;
+}
 
 }  // namespace trivet::core

@@ -7,10 +7,16 @@
 
 namespace trivet::core {
 
+// Inputs that have been read and checked, for later runs to start from.
+struct HeldInputs {
+  std::map<std::string, Source> sources;
+  std::map<std::string, Binding> bindings;
+};
+
 class Workspace {
  public:
   // Reads every input, and binds all that does not wait for a step, so that bad data shows before any work.
-  Workspace(const Plan& plan, files::Control control);
+  Workspace(const Plan& plan, files::Control control, HeldInputs held = {});
 
   [[nodiscard]] const files::Control& control() const { return control_; }
   // The input or output that is referred to, or whose column is. Throws BadInput if a step did not make it.
@@ -22,6 +28,8 @@ class Workspace {
   // The step's inputs, aligned, in the order of its arguments.
   std::vector<Binding> bind(const StepPlan& step);
   void add(const Data& output);
+  // Those of the step's inputs that are not marked TRIVET_VARIES.
+  HeldInputs hold(const StepPlan& step);
 
  private:
   [[nodiscard]] const Source& source(const Reference& reference) const;

@@ -1,5 +1,5 @@
 // The host as a library: checking pipelines, values in memory, and the machine's limits.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <fstream>
 
@@ -134,6 +134,26 @@ TEST_F(Library, APreparedStateComesBackToThePlugin) {
   Request request{.inputs = {{"points", matrix(1, {1, 2, 3})}}};
   request.prepared = core::prepare(plugin, request, device);
   EXPECT_EQ(number(core::run(plugin, request, device), "prepared"), 3);
+}
+
+TEST_F(Library, RunsOfAPreparedStepShareItsInputsAndItsState) {
+  core::Pipeline pipeline{
+      .inputs = {{.name = "x", .value = matrix<Index>(1, {1, 2, 3})}, {.name = "q", .value = matrix(1, {4})}},
+      .steps = {
+          {.name = "step", .settings = {{"algorithm", {"probe"}}, {"points", {"x"}}, {"queries", {"q"}}}}}};
+  const auto planned = [&] { return core::make_plan(pipeline, host_.catalog()); };
+  const core::RunOptions options{.outputs = {"step.queries"},
+                                 .prepared = core::prepare(planned(), host_, {})};
+  const core::StepResult first = core::run(planned(), host_, options).steps.front();
+  pipeline.inputs[1].value = matrix(1, {5});
+  const core::StepResult second = core::run(planned(), host_, options).steps.front();
+  EXPECT_EQ(first.inputs.front().value.data,
+            second.inputs.front().value.data);  // one float copy of the integers
+  EXPECT_EQ(cells(second.outputs.at("queries").value()), std::vector<double>{5});
+  EXPECT_FALSE(second.outputs.contains("points"));
+  EXPECT_THAT(second.figures, ::testing::Contains(std::pair<std::string, Scalar>("prepared", Index{3})));
+  core::apply_override(pipeline, "threads=4096");
+  EXPECT_THROW(core::run(planned(), host_, options), Error);
 }
 
 TEST_F(Library, NoFileOfTheHostNamesAnAlgorithm) {

@@ -1,0 +1,134 @@
+"""What a step and a pipeline give back."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ._declaration import python_name
+from ._values import CLASSES, Array, Cells, Column, Sparse, remembering
+
+
+def _with_gaps(cells: Cells, positions: Cells | None) -> Cells:
+    """Gives each dropped row, whose position is -1, its place again."""
+    if positions is None:
+        return cells
+    whole = cells[positions]
+    whole[positions < 0] = -1 if cells.dtype.kind == "i" else np.nan
+    return whole
+
+
+def _scipy_matrix(matrix: Sparse) -> Any:
+    try:
+        from scipy.sparse import csr_array
+    except ImportError:
+        return matrix
+    # SciPy gives both arrays one type, and the offsets are the smaller to copy.
+    offsets = matrix.indptr.astype(np.int32) if len(matrix.data) <= np.iinfo(np.int32).max else matrix.indptr
+    return csr_array((matrix.data, matrix.indices, offsets), shape=matrix.shape)
+
+
+def _output(cells: Any, role: int, names: list[str], positions: Cells | None = None) -> Any:
+    if isinstance(cells, tuple):
+        return _scipy_matrix(Sparse(*cells))
+    if isinstance(cells, np.ndarray):
+        return remembering(Array(_with_gaps(cells, positions), names, role))
+    if role != CLASSES:
+        return {name: Column(name, _with_gaps(codes, positions), texts).decoded() for name, codes, texts in cells}
+    name, codes, texts = cells[0]
+    if texts is None and positions is not None:
+        codes = codes.astype(np.float64)  # -1 may be a class
+    return remembering(Array(Column(name, _with_gaps(codes, positions), texts).decoded(), [], role))
+
+
+class Result:
+    """A step's outputs and figures, each an attribute, as in `result.labels` and `result.loss`.
+
+    Attributes
+    ----------
+    outputs
+        By name: an array, a sparse matrix, or for a table a dict of its columns, which `pandas.DataFrame` takes.
+    figures
+        By name, the single values.
+    columns
+        For each output that is a matrix with named columns, their names.
+    record
+        The step's part of the run record: backend, device, seconds, parameters, columns used, and notes.
+    """
+
+    __module__ = "trivet"
+
+    def __init__(self, name: str, made: dict[str, dict[str, Any]], figures: dict[str, Any], run_record: str) -> None:
+        self._name, self._made, self._run_record = name, made, run_record
+        self.figures = {python_name(key): figure for key, figure in figures.items()}
+
+    @cached_property
+    def outputs(self) -> dict[str, Any]:
+        return {python_name(name): _output(**fields) for name, fields in self._made.items()}
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        return {python_name(name): fields["names"] for name, fields in self._made.items() if fields["names"]}
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return next(step for step in json.loads(self._run_record)["steps"] if step["name"] == self._name)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in self.outputs:
+            return self.outputs[name]
+        if name in self.figures:
+            return self.figures[name]
+        made = ", ".join([*self.outputs, *self.figures])
+        raise AttributeError(f"with these arguments, {self._name} made no {name!r}, but only: {made}")
+
+    def __dir__(self) -> list[str]:
+        return ["columns", "figures", "outputs", "record", *self.outputs, *self.figures]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self._name, self._made, self.figures, self._run_record)
+
+    def __repr__(self) -> str:
+        record = self.record
+        lines = [f"{self._name}: {record['seconds']:.2g} s on {record['backend']}"]
+        for name, given in record["inputs"].items():
+            facts = [f"{given['rows']} x {given['columns']}", *given.get("notes", [])]
+            if given["dropped_rows"]:
+                facts.append(f"{given['dropped_rows']} rows dropped")
+            facts += [f"left out {left['column']} ({left['reason']})" for left in given.get("left_out", [])]
+            lines.append(f"from {name}: {', '.join(facts)}")
+        for name, output in self.outputs.items():
+            lines.append(f".{name}: " + (", ".join(output) if isinstance(output, dict) else f"shape {output.shape}"))
+        lines += [f".{name} = {figure!r}" for name, figure in self.figures.items()]
+        return "\n  ".join([*lines, *record["notes"]])
+
+
+class Run(Mapping[str, Result]):
+    """A pipeline's results by the names of its steps, as in `run["groups"].labels`. It prints as its summary."""
+
+    __module__ = "trivet"
+
+    def __init__(self, steps: Mapping[str, tuple[Any, Any]], record: str, summary: str) -> None:
+        self._steps = {name: Result(name, made, figures, record) for name, (made, figures) in steps.items()}
+        self._record, self._summary = record, summary
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """What `trivet run --json` prints."""
+        return json.loads(self._record)
+
+    def __getitem__(self, step: str) -> Result:
+        return self._steps[step]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._steps)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __repr__(self) -> str:
+        return self._summary.rstrip()

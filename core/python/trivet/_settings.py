@@ -1,0 +1,69 @@
+"""Passes keyword arguments on to a job. The host checks them against the declarations."""
+
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import BadInput
+
+_MOST_DEVICES = 2**31 - 1
+_MOST_BYTES = 2**63 - 1
+
+
+def _scalar(key: str, value: object) -> int | float | bool | str:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value)
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    raise BadInput(f"{key.partition('.')[2] or key} takes numbers, truths or texts; found {value!r}.")
+
+
+def is_list(value: object) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def set_key(job: _core.Job, key: str, value: Any, place: str = "") -> None:
+    """`key` is STEP.KEY, INPUT.KEY, or one of the run's own."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    job.set(key, [_scalar(key, item) for item in (value if is_list(value) else [value])], is_list(value), place)
+
+
+def _count(key: str, value: Any, most: int) -> int:
+    if not isinstance(value, Real) or not 0 <= float(value) <= most or value % 1:
+        raise BadInput(f"{key} must be a whole number, at least 0; found {value!r}.")
+    return min(int(float(value)), most)
+
+
+def set_run_options(job: _core.Job, options: Mapping[str, Any]) -> None:
+    for key in ("backend", "threads"):
+        if options.get(key) is not None:
+            set_key(job, key, options[key])
+    # joblib sets this in its workers, so that together they do not exceed the cores.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    if share.isdecimal() and int(share) > 0 and not job.has_threads():
+        set_key(job, "threads", int(share), "OMP_NUM_THREADS")
+    if options.get("device") is not None:
+        job.set_device(_count("device", options["device"], _MOST_DEVICES))
+    if options.get("memory") is not None:
+        job.set_memory(_count("memory", options["memory"], _MOST_BYTES))
+
+
+def set_files(job: _core.Job, options: Mapping[str, Any]) -> None:
+    save = options.get("save") or {}
+    if not isinstance(save, Mapping):
+        raise BadInput('save takes a dict from outputs to files, such as {"labels": "labels.csv"}.')
+    for references, file in save.items():
+        job.save(file, references)
+    if options.get("report") is not None:
+        job.set_report(options["report"])
