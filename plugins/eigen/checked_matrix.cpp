@@ -43,13 +43,14 @@ Survey survey_rows(const Csr& matrix, Range rows) {
   return survey;
 }
 
-Survey survey(const Device& device, const Csr& matrix) {
-  std::vector<Survey> pieces(matrix.rows / kRowGrain + 1);
-  device.for_ranges(matrix.rows, kRowGrain, [&](Range rows, int /*worker*/) {
-    pieces[rows.begin / kRowGrain] = survey_rows(matrix, rows);
+Survey survey(const Call& call, const Csr& matrix) {
+  const Range share = call.communicator().share(matrix.rows);
+  std::vector<Survey> pieces(share.size() / kRowGrain + 1);
+  call.device().for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
+    pieces[rows.begin / kRowGrain] = survey_rows(matrix, {share.begin + rows.begin, share.begin + rows.end});
   });
   Survey whole;
-  for (const Survey& piece : pieces) {
+  for (const Survey& piece : call.communicator().all_gather(std::move(pieces))) {
     whole = {std::max(whole.largest, piece.largest), whole.finite && piece.finite,
              whole.imbalance + piece.imbalance};
   }
@@ -129,7 +130,7 @@ CheckedMatrix checked(const Call& call, const char* name) {
   if (input.rows == 0) throw BadInput("the matrix has no rows", {name});
   CheckedMatrix result{
       .csr = {input.rows, input.row_offsets.data(), input.column_indices.data(), input.values.data()}};
-  const Survey found = survey(call.device(), result.csr);
+  const Survey found = survey(call, result.csr);
   if (!found.finite) {
     for_entries(result.csr, [&](Index row, Index column, double value) {
       if (!std::isfinite(value)) refuse_entry(name, "finite", row, column, value);
@@ -147,7 +148,7 @@ CheckedMatrix checked(const Call& call, const char* name) {
 
 // Conjugate gradients on the matrix scaled to a unit diagonal, from a random right side. They either converge
 // or meet a direction p with p'Bp <= 0; a negative value that is close to zero can outlast them.
-bool meets_negative_curvature(const Device& device, const Csr& matrix, const RawVector<double>& pivots) {
+bool meets_negative_curvature(const Call& call, const Csr& matrix, const RawVector<double>& pivots) {
   constexpr int kMostSteps = 50;        // a consistent finite-element mass takes under 40
   constexpr double kConverged = 1e-12;  // of the squared residual
   const Index n = matrix.rows;
@@ -163,14 +164,16 @@ bool meets_negative_curvature(const Device& device, const Csr& matrix, const Raw
   }
   const double enough = kConverged * squares;
   for (int step = 0; step < kMostSteps && squares > enough; ++step) {
-    device.for_ranges(n, kRowGrain, [&](Range rows, int /*worker*/) {
-      for (Index row = rows.begin; row < rows.end; ++row) {
+    const Range share = call.communicator().share(n);
+    call.device().for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
+      for (Index row = share.begin + rows.begin; row < share.begin + rows.end; ++row) {
         const auto columns = matrix.columns_of(row);
         bp[row] = std::transform_reduce(columns.begin(), columns.end(), matrix.values_of(row).begin(), 0.0,
                                         std::plus(),
                                         [&](std::int32_t column, double value) { return value * p[column]; });
       }
     });
+    call.communicator().complete<double>(bp);
     const double curvature = std::transform_reduce(p.begin(), p.end(), bp.begin(), 0.0);
     if (curvature <= 0) return true;
     const double before = std::exchange(squares, 0);
@@ -219,7 +222,7 @@ CheckedMatrix checked_mass(const Call& call, Index rows) {
       refuse_entry("mass", "positive definite", row, row, std::ldexp(pivots[row], result.exponent));
     }
   }
-  if (meets_negative_curvature(call.device(), result.csr, pivots)) {
+  if (meets_negative_curvature(call, result.csr, pivots)) {
     throw BadInput("the mass is not positive definite: it has a negative eigenvalue", {"mass"});
   }
   return result;

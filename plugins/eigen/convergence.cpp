@@ -25,14 +25,16 @@ struct RowProduct {
   double weight = 0;     // (|A| 1)(i)
 };
 
-RawVector<RowProduct> row_products(const Device& device, const Csr& matrix, const double* x, Index stride) {
+RawVector<RowProduct> row_products(const Device& device, const Communicator& ranks, const Csr& matrix,
+                                   const double* x) {
   RawVector<RowProduct> products(matrix.rows);
-  device.for_ranges(matrix.rows, kRowGrain, [&](Range rows, int /*worker*/) {
-    for (Index row = rows.begin; row < rows.end; ++row) {
+  const Range share = ranks.share(matrix.rows);
+  device.for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
+    for (Index row = share.begin + rows.begin; row < share.begin + rows.end; ++row) {
       long double sum = 0;
       RowProduct product;
       for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-        const double cell = x[matrix.columns[at] * stride];
+        const double cell = x[matrix.columns[at]];
         sum += static_cast<long double>(matrix.values[at]) * cell;
         product.magnitude += std::abs(matrix.values[at] * cell);
         product.weight += std::abs(matrix.values[at]);
@@ -41,6 +43,7 @@ RawVector<RowProduct> row_products(const Device& device, const Csr& matrix, cons
       products[row] = product;
     }
   });
+  ranks.complete<RowProduct>(products);
   return products;
 }
 
@@ -58,7 +61,6 @@ double square(double number) { return number * number; }
 
 struct InspectedVector {
   const double* cells;
-  Index stride;
   std::span<const RowProduct> ax;
   std::span<const RowProduct> bx;  // empty without a mass
   double value;
@@ -81,7 +83,7 @@ Reading measure(const Problem& problem, const InspectedVector& x, bool balanced)
   const Index n = problem.rows();
   const auto root = [&](Index i) { return balanced ? std::sqrt(problem.masses[i]) : 1; };
   double xx = 0;
-  for (Index i = 0; i < n; ++i) xx += square(x.cells[i * x.stride] * root(i));
+  for (Index i = 0; i < n; ++i) xx += square(x.cells[i] * root(i));
   const double typical_cell = std::sqrt(xx / static_cast<double>(n));
   double residual = 0;
   double excess = 0;
@@ -89,7 +91,7 @@ Reading measure(const Problem& problem, const InspectedVector& x, bool balanced)
   double weight = 0;
   for (Index i = 0; i < n; ++i) {
     const double scale = 1 / root(i);
-    const double bx = x.bx.empty() ? x.cells[i * x.stride] : x.bx[i].value;
+    const double bx = x.bx.empty() ? x.cells[i] : x.bx[i].value;
     const double miss = std::abs(x.ax[i].value - x.value * bx);
     const double allowed = kRoundingShare * (x.ax[i].magnitude + x.ax[i].weight * typical_cell * scale);
     residual += square(scale * miss);
@@ -107,19 +109,21 @@ Reading measure(const Problem& problem, const InspectedVector& x, bool balanced)
 
 }  // namespace
 
-Reading inspect(const Device& device, const Problem& problem, const double* vector, Index stride) {
+Reading inspect(const Device& device, const Problem& problem, const Division& rows, const double* own,
+                Index stride) {
   const Index n = problem.rows();
-  const auto ax = row_products(device, problem.matrix, vector, stride);
-  const auto bx =
-      problem.mass ? row_products(device, *problem.mass, vector, stride) : RawVector<RowProduct>();
-  const auto weighted = [&](Index i) { return problem.mass ? bx[i].value : vector[i * stride]; };
+  const RawVector<double> vector = rows.whole_vector(own, stride);
+  const auto ax = row_products(device, rows.ranks(), problem.matrix, vector.data());
+  const auto bx = problem.mass ? row_products(device, rows.ranks(), *problem.mass, vector.data())
+                               : RawVector<RowProduct>();
+  const auto weighted = [&](Index i) { return problem.mass ? bx[i].value : vector[i]; };
 
   long double xax = 0;
   long double xbx = 0;
   double energy = 0;  // |x|'|A||x|
 
   for (Index i = 0; i < n; ++i) {
-    const double x = vector[i * stride];
+    const double x = vector[i];
     xax += static_cast<long double>(x) * ax[i].value;
     xbx += static_cast<long double>(x) * weighted(i);
     energy += std::abs(x) * ax[i].magnitude;
@@ -132,7 +136,7 @@ Reading inspect(const Device& device, const Problem& problem, const double* vect
         {"matrix"});
   }
 
-  const InspectedVector x{vector, stride, ax, bx, value, energy / static_cast<double>(xbx)};
+  const InspectedVector x{vector.data(), ax, bx, value, energy / static_cast<double>(xbx)};
   Reading reading = measure(problem, x, false);
   if (reading.at_rounding || !graded_mass(problem)) return reading;
   const Reading balanced = measure(problem, x, true);
@@ -143,12 +147,18 @@ Reading inspect(const Device& device, const Problem& problem, const double* vect
   return reading;
 }
 
+Reading inspect(const Device& device, const Problem& problem, const Pairs& pairs, Index column) {
+  const Division undivided(problem.rows());
+  return inspect(device, problem, pairs.rows ? *pairs.rows : undivided,
+                 pairs.vectors.empty() ? nullptr : &pairs.vectors[column], std::ssize(pairs.readings));
+}
+
 bool certify(const Device& device, const Problem& problem, double tolerance, Pairs& pairs) {
   bool converged = true;
   for (Index j = 0; j < std::ssize(pairs.readings); ++j) {
     Reading& reading = pairs.readings[j];
     if (reading.value > 0 && reading.within(tolerance)) continue;
-    reading = inspect(device, problem, pairs.vectors.data() + j, std::ssize(pairs.readings));
+    reading = inspect(device, problem, pairs, j);
     converged = converged && (reading.at_rounding || reading.within(tolerance));
     reading.at_rounding = reading.at_rounding && !reading.within(tolerance);
   }

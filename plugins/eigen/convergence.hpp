@@ -7,10 +7,12 @@
 
 namespace trivet::eigen {
 
-// Reads a vector on the host, in extended precision; its cells lie `stride` apart. `at_rounding` tells
-// whether the residual is as small as rounding may leave it. Throws BadInput if the vector shows A to be
-// indefinite. It starts no parallel loop for kRowGrain rows or fewer.
-Reading inspect(const Device& device, const Problem& problem, const double* vector, Index stride);
+// Reads a vector on the host, in extended precision; this rank's cells of it lie `stride` apart.
+// `at_rounding` tells whether the residual is as small as rounding may leave it. Throws BadInput if the
+// vector shows A to be indefinite. It starts no parallel loop for kRowGrain rows or fewer.
+Reading inspect(const Device& device, const Problem& problem, const Division& rows, const double* own,
+                Index stride);
+Reading inspect(const Device& device, const Problem& problem, const Pairs& pairs, Index column);
 
 // For vectors from a process that has ended: replaces each reading that misses the tolerance by an inspected
 // one, and tells whether all have converged.

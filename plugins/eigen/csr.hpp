@@ -8,7 +8,8 @@
 
 namespace trivet::eigen {
 
-// A borrowed square matrix with both triangles. Columns ascend within a row and do not repeat.
+// A borrowed matrix. A problem's is square with both triangles, and its columns ascend within a row and do
+// not repeat.
 struct Csr {
   std::int64_t rows = 0;
   const std::int64_t* offsets = nullptr;

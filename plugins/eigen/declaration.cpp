@@ -48,7 +48,8 @@ Declaration declaration() {
             .most = 2,
             .fallback = 1.5},
            {.name = "parts",
-            .help = "How many diagonal blocks ssor solves side by side; one a thread if left out",
+            .help =
+                "How many diagonal blocks ssor solves side by side; one a thread of each rank if left out",
             .flags = TRIVET_OPTIONAL,
             .least = 1},
            {.name = "restart",
@@ -72,7 +73,8 @@ Declaration declaration() {
                   {.name = "iterations", .help = "Steps taken, on all components", .tolerance = kInfinity},
                   {.name = "preconditioner",
                    .help = "The one that finished the largest component",
-                   .tolerance = kInfinity}}};
+                   .tolerance = kInfinity}},
+      .distributed = true};
 }
 
 }  // namespace trivet::eigen

@@ -8,7 +8,7 @@ namespace trivet::eigen {
 class DiagonalPreconditioner : public Preconditioner {
  public:
   // Divides by `diagonal`, or by nothing if it is empty.
-  DiagonalPreconditioner(Kernels& kernels, RawVector<double> diagonal)
+  DiagonalPreconditioner(BlockKernels& kernels, RawVector<double> diagonal)
       : kernels_(kernels), inverse_(kernels, std::ssize(diagonal)) {
     if (diagonal.empty()) return;
     for (double& cell : diagonal) cell = 1 / cell;
@@ -20,7 +20,7 @@ class DiagonalPreconditioner : public Preconditioner {
   }
 
  private:
-  Kernels& kernels_;
+  BlockKernels& kernels_;
   BlockBuffer inverse_;
 };
 

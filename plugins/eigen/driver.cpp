@@ -10,6 +10,7 @@
 #include "plugins/eigen/convergence.hpp"
 #include "plugins/eigen/costs.hpp"
 #include "plugins/eigen/methods.hpp"
+#include "plugins/eigen/ranks/sharing.hpp"
 #include "plugins/eigen/results.hpp"
 #include "plugins/eigen/row_facts.hpp"
 
@@ -28,7 +29,7 @@ Settings read_settings(const Call& call) {
                           .tolerance = call.real("tolerance"),
                           .max_iterations = call.integer("max_iterations"),
                           .omega = call.real("omega"),
-                          .parts = call.has("parts") ? call.integer("parts") : call.workers(),
+                          .parts = call.has("parts") ? std::optional(call.integer("parts")) : std::nullopt,
                           .restart = call.integer("restart")};
   if (settings.omega <= 0 || settings.omega >= 2) {
     throw BadInput("omega must lie strictly between 0 and 2", {"omega"});
@@ -106,14 +107,34 @@ Pairs try_dense(const Context& context, const Problem& problem) {
   return pairs;
 }
 
+// The rank that solves each component, or kEveryRank for one that would upset the balance.
+std::vector<std::int32_t> deal_components(const Components& components, Index rows, Index k, int ranks) {
+  constexpr Index kComponentsPerRank = 4;
+  const auto by_all = [&](Index size) {
+    return ranks > 1 && !suits_dense(size, k) && size * kComponentsPerRank * ranks > rows;
+  };
+  std::vector<double> loads(components.count());
+  for (Index component = 0; component < components.count(); ++component) {
+    const Index size = std::ssize(components.rows_of(component));
+    loads[component] = by_all(size) ? 0 : static_cast<double>(size);
+  }
+  std::vector<std::int32_t> holders = Deal(loads, ranks).owners;
+  for (Index component = 0; component < components.count(); ++component) {
+    if (loads[component] == 0) holders[component] = kEveryRank;
+  }
+  return holders;
+}
+
 std::vector<Pairs> solve_tiny_components(const Context& context, const Inputs& inputs,
-                                         const Components& components) {
+                                         const Components& components,
+                                         std::span<const std::int32_t> holders) {
   constexpr Index kComponentGrain = 16;
   std::vector<Pairs> solved(components.count());
   context.device.for_ranges(components.count(), kComponentGrain, [&](Range range, int /*worker*/) {
     context.call.check_stop();
     for (Index component = range.begin; component < range.end; ++component) {
-      if (std::ssize(components.rows_of(component)) > kTinyRows) continue;
+      if (std::ssize(components.rows_of(component)) > kTinyRows || holders[component] != context.ranks.rank())
+        continue;
       solved[component] = try_dense(context, Part(inputs, components, component).problem);
     }
   });
@@ -149,7 +170,7 @@ Pairs iterate(const Context& context, Problem& problem, bool by_lobpcg) {
   read_diagonals(context.device, problem);
   Pairs pairs = by_lobpcg ? lobpcg(context, problem) : rayleigh_descent(context, problem);
   // Even a converged value must not show the matrix to be indefinite.
-  if (pairs.readings.front().value < 0) inspect(context.device, problem, pairs.vectors.data(), problem.k);
+  if (pairs.readings.front().value < 0) inspect(context.device, problem, pairs, 0);
   return pairs;
 }
 
@@ -186,26 +207,34 @@ Estimate estimate(const Call& call, bool on_host) {
                      .has_mass = call.has("mass"),
                      .workers = call.workers(),
                      .on_host = on_host});
-  const auto block_bytes = static_cast<Index>(costs.block_bytes(false));
+  const auto block_bytes = static_cast<Index>(costs.block_bytes(false)) / call.communicator().ranks();
   if (on_host) return {costs.likely_seconds(), output_bytes + block_bytes};
   return {costs.likely_seconds(), output_bytes, block_bytes + static_cast<Index>(costs.matrix_bytes())};
 }
 
 void run(const Call& call, Kernels& kernels) {
-  const Context context{call, call.device(), kernels, read_settings(call)};
+  const Context context{call, call.device(), kernels, read_settings(call), call.communicator()};
   std::optional<Phase> phase(std::in_place, call, "check");
   const Inputs inputs(call);
   const Components components(context.device, inputs.matrix.csr,
                               inputs.mass ? std::optional(inputs.mass->csr) : std::nullopt);
 
   phase.emplace(call, "iterate");
-  std::vector<Pairs> solved = solve_tiny_components(context, inputs, components);
-  for (Index component = 0; component < components.count(); ++component) {
-    Pairs& pairs = solved[component];
-    if (pairs.readings.empty()) solve_component(context, inputs, components, component, pairs);
+  const std::vector<std::int32_t> holders =
+      deal_components(components, inputs.matrix.csr.rows, inputs.k, context.ranks.ranks());
+  std::vector<Pairs> solved = solve_tiny_components(context, inputs, components, holders);
+  Context alone = context;
+  alone.ranks = lone_rank();
+  for (const std::int32_t holder : {context.ranks.rank(), kEveryRank}) {
+    for (Index component = 0; component < components.count(); ++component) {
+      if (holders[component] != holder || !solved[component].readings.empty()) continue;
+      solve_component(holder == kEveryRank ? context : alone, inputs, components, component,
+                      solved[component]);
+    }
   }
 
   phase.emplace(call, "output");
+  share_readings(context.ranks, holders, solved);
   report(call, components, solved, inputs.k, inputs.exponents());
 }
 

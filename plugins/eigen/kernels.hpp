@@ -15,6 +15,7 @@
 namespace trivet::eigen {
 
 struct BorderedMatrix;
+class Division;
 
 // A sparse matrix where the kernels can read it.
 class Operator {
@@ -24,7 +25,7 @@ class Operator {
   Operator& operator=(const Operator&) = delete;
   virtual ~Operator() = default;
 
-  // y = A x. Both blocks have the same columns and do not overlap.
+  // y = A x. Both blocks have the same columns and do not overlap. A need not be square.
   virtual void multiply(Block x, Block y) = 0;
 };
 
@@ -51,14 +52,17 @@ TRIVET_PORTABLE inline double random_cell(std::uint64_t seed, std::uint64_t cell
   return 2 * kernels::Random(seed << 48U).skip(cell).uniform() - 1;
 }
 
+// Keeps the ranks' random numbers apart. Only the low 16 bits of a seed count, so the step is odd.
+inline std::uint64_t seed_on_rank(std::uint64_t seed, int rank) { return seed + std::uint64_t{4099} * rank; }
+
 // Blocks may have any number of columns. Work may still be under way when a function without a host result
 // returns, but host arguments have been read. `gram` and `residuals` are the only sums over rows.
-class Kernels {
+class BlockKernels {
  public:
-  Kernels() = default;
-  Kernels(const Kernels&) = delete;
-  Kernels& operator=(const Kernels&) = delete;
-  virtual ~Kernels() = default;
+  BlockKernels() = default;
+  BlockKernels(const BlockKernels&) = delete;
+  BlockKernels& operator=(const BlockKernels&) = delete;
+  virtual ~BlockKernels() = default;
 
   // Whether the host may read and write a block's `data`.
   [[nodiscard]] virtual bool in_host_memory() const = 0;
@@ -69,12 +73,8 @@ class Kernels {
   // Sets every cell to its `random_cell`.
   virtual void fill_random(Block x, std::uint64_t seed) = 0;
 
-  // The arguments of these three outlive what they return.
+  // `matrix` outlives what this returns.
   virtual std::unique_ptr<Operator> load(const Csr& matrix) = 0;
-  // Smoothed aggregation. The diagonal of `matrix` is positive.
-  virtual std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix) = 0;
-  // The shifted SSOR of `matrix`. It takes and gives rows in their order before the permutation.
-  virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
 
   // left' right.
   virtual Small gram(Blocks left, Blocks right) = 0;
@@ -88,10 +88,19 @@ class Kernels {
   virtual void pick(Block in, std::span<const Pick> picks, Block weights, Block out) = 0;
 };
 
+// The arguments outlive the preconditioners.
+class Kernels : public BlockKernels {
+ public:
+  // Smoothed aggregation, for this rank's rows. The diagonal of `matrix` is positive.
+  virtual std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix, const Division& rows) = 0;
+  // The shifted SSOR of an undivided `matrix`. It takes and gives rows in their order before the permutation.
+  virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
+};
+
 // Room for one block at a time, which grows on demand.
 class BlockBuffer {
  public:
-  BlockBuffer(Kernels& kernels, std::int64_t rows) : kernels_(&kernels), block_{.rows = rows} {}
+  BlockBuffer(BlockKernels& kernels, std::int64_t rows) : kernels_(&kernels), block_{.rows = rows} {}
 
   [[nodiscard]] Block get() const { return block_; }
   // Makes it a block of so many columns. The cells are kept only if that number stays the same.
@@ -108,7 +117,7 @@ class BlockBuffer {
   void release() { *this = BlockBuffer(*kernels_, block_.rows); }
 
  private:
-  Kernels* kernels_;
+  BlockKernels* kernels_;
   std::shared_ptr<double> cells_;
   int capacity_ = 0;
   Block block_;

@@ -8,7 +8,10 @@
 
 #include "plugins/eigen/cholesky/cholesky.hpp"
 #include "plugins/eigen/diagonal_preconditioner.hpp"
+#include "plugins/eigen/ranks/hosted.hpp"
+#include "plugins/eigen/ranks/partition.hpp"
 #include "plugins/eigen/row_facts.hpp"
+#include "plugins/eigen/ssor/host_ssor.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -60,8 +63,22 @@ Ladder::Ladder(const Context& context, const Problem& problem)
               .node_size = node_size(matrix_)}),
       can_shift_(problem.least_ratio > problem.negligible &&
                  (!problem.mass || within_pattern(*problem.mass, matrix_))),
+      rung_(first_rung()),
+      division_(divide_rows()),
+      kernels_(context.device, context.kernels, *division_),
       least_steps_(kLeastSteps) {
-  climb_to(first_rung());
+  climb_to(rung_);
+}
+
+std::shared_ptr<const Division> Ladder::divide_rows() {
+  if (factored()) return plan_->rows;
+  const Phase phase(context_.call, "order");
+  if (rung_ != Rung::kSsor) {
+    return std::make_shared<const Division>(even_division(context_.call, context_.ranks, matrix_));
+  }
+  const Index parts = context_.settings.parts.value_or(context_.device.workers() * context_.ranks.ranks());
+  bordered_ = bordered_form(context_.call, matrix_, problem_.mass, parts, context_.ranks);
+  return bordered_->rows;
 }
 
 std::string Ladder::name() const {
@@ -198,7 +215,7 @@ void Ladder::abandon() {
 void Ladder::plan_factor() {
   if (plan_) return;
   const Phase phase(context_.call, "order");
-  plan_ = plan_elimination(context_.call, matrix_);
+  plan_ = plan_elimination(context_.call, matrix_, context_.ranks);
 }
 
 Forecast Ladder::forecast(Rung rung) const {
@@ -209,7 +226,8 @@ Forecast Ladder::forecast(Rung rung) const {
 
 bool Ladder::fits(Rung rung) const {
   const double blocks = context_.kernels.in_host_memory() ? costs_.block_bytes(rung > Rung::kAmg) : 0;
-  return forecast(rung).host_bytes + blocks <= static_cast<double>(context_.call.memory_bytes());
+  return (forecast(rung).host_bytes + blocks) / context_.ranks.ranks() <=
+         static_cast<double>(context_.call.memory_bytes());
 }
 
 void Ladder::climb_to(Rung rung) {
@@ -227,21 +245,23 @@ void Ladder::climb_to(Rung rung) {
 
 std::unique_ptr<Preconditioner> Ladder::build(Rung rung) {
   const Phase phase(context_.call, "setup");
-  Kernels& kernels = context_.kernels;
+  const Device& device = context_.device;
   switch (rung) {
     case Rung::kNone:
-      return std::make_unique<DiagonalPreconditioner>(kernels, RawVector<double>());
+      return std::make_unique<DiagonalPreconditioner>(kernels_, RawVector<double>());
     case Rung::kJacobi:
-      return std::make_unique<DiagonalPreconditioner>(kernels, diagonal(context_.device, matrix_));
+      return std::make_unique<DiagonalPreconditioner>(kernels_,
+                                                      division_->own_part(diagonal(device, matrix_).data()));
     case Rung::kSsor:
-      bordered_ = bordered_form(context_.call, matrix_, problem_.mass, context_.settings.parts);
-      return kernels.ssor(*bordered_, context_.settings.omega);
+      if (!division_->divided()) return context_.kernels.ssor(*bordered_, context_.settings.omega);
+      return hosted(device, kernels_, *division_, host_ssor(device, *bordered_, context_.settings.omega));
     case Rung::kAmg:
-      return kernels.amg(context_.call, matrix_);
+      return context_.kernels.amg(context_.call, matrix_, *division_);
     default:
-      return cholesky(context_.call, kernels, matrix_, *plan_,
-                      rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble,
-                      rung == Rung::kDampedFactor ? kDamping : 0);
+      return hosted(device, kernels_, *plan_->rows,
+                    cholesky(context_.call, matrix_, *plan_,
+                             rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble,
+                             rung == Rung::kDampedFactor ? kDamping : 0));
   }
 }
 

@@ -4,6 +4,7 @@
 #include "plugins/eigen/cholesky/elimination.hpp"
 #include "plugins/eigen/costs.hpp"
 #include "plugins/eigen/problem.hpp"
+#include "plugins/eigen/ranks/divided_kernels.hpp"
 #include "plugins/eigen/ssor/bordered.hpp"
 
 namespace trivet::eigen {
@@ -12,9 +13,18 @@ namespace trivet::eigen {
 // multigrid to a single-precision factor, and from there to a double-precision one. `cholesky` makes only the
 // last move, and the other choices none. Where the stall comes from values that crowd together far above
 // zero, both factor A - shift B instead, with the shift just below them.
+//
+// The first rung also decides which rank holds which rows of the solver's vectors.
 class Ladder {
  public:
   Ladder(const Context& context, const Problem& problem);
+
+  [[nodiscard]] DividedKernels& kernels() { return kernels_; }
+  [[nodiscard]] const Division& division() const { return *division_; }
+  // Null if this rank is alone.
+  [[nodiscard]] std::shared_ptr<const Division> shared_division() const {
+    return division_->divided() ? division_ : nullptr;
+  }
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] bool factored() const { return rung_ >= Rung::kSingleFactor; }
@@ -39,6 +49,7 @@ class Ladder {
 
   Rung first_rung();
   Rung cheapest_rung();
+  std::shared_ptr<const Division> divide_rows();
   [[nodiscard]] std::optional<Rung> next_rung() const;
   [[nodiscard]] double steps_to_go(const Reading& lagging) const;
   [[nodiscard]] std::optional<double> better_shift(std::span<const Reading> block) const;
@@ -59,7 +70,9 @@ class Ladder {
   bool can_shift_;  // A - shift B has the pattern of A
   std::optional<Elimination> plan_;
   std::optional<BorderedMatrix> bordered_;
-  Rung rung_ = Rung::kNone;
+  Rung rung_;
+  std::shared_ptr<const Division> division_;
+  DividedKernels kernels_;
   Index least_steps_;  // before this rung is judged
   std::unique_ptr<Preconditioner> preconditioner_;
   std::vector<double> lows_;  // on this rung, the least error bound so far at each step

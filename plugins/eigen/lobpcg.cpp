@@ -18,9 +18,9 @@ class Lobpcg {
   Lobpcg(const Context& context, const Problem& problem)
       : context_(context),
         problem_(problem),
-        operators_(context, problem),
         ladder_(context, problem),
-        space_(context.kernels, operators_, problem.rows()) {
+        operators_(ladder_.kernels(), problem),
+        space_(ladder_.kernels(), operators_) {
     const Magnitudes magnitudes(problem);
     const double tolerance = context.settings.tolerance;
     watches_.assign(problem.k, PairWatch(magnitudes, tolerance));
@@ -44,6 +44,7 @@ class Lobpcg {
     record({});
     pairs_.vectors = std::move(space_).take_vectors(problem_.k);
     pairs_.preconditioner = ladder_.name();
+    pairs_.rows = ladder_.shared_division();
     return std::move(pairs_);
   }
 
@@ -56,7 +57,8 @@ class Lobpcg {
 
   void take_start() {
     if (problem_.start_columns == 0) return;
-    context_.kernels.upload(problem_.start.data(), space_.directions(problem_.start_columns));
+    const RawVector<double> own = ladder_.division().own_part(problem_.start.data(), problem_.start_columns);
+    ladder_.kernels().upload(own.data(), space_.directions(problem_.start_columns));
     space_.advance(problem_.start_columns, {});
   }
 
@@ -91,7 +93,7 @@ class Lobpcg {
     pairs_.readings.resize(problem_.k);
     for (int j = 0; j < watched(); ++j) {
       const auto inspector = [&] {
-        return inspect(context_.device, problem_, space_.download(j, 1).data(), 1);
+        return inspect(context_.device, problem_, ladder_.division(), space_.download(j, 1).data(), 1);
       };
       const std::optional<Reading> verdict = (watches_[j].*question)(space_.readings()[j], inspector);
       if (!verdict) open.push_back(j);
@@ -134,8 +136,8 @@ class Lobpcg {
 
   const Context& context_;
   const Problem& problem_;
-  Operators operators_;
   Ladder ladder_;
+  Operators operators_;
   Subspace space_;
   std::vector<PairWatch> watches_;
   Pairs pairs_;

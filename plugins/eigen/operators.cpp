@@ -12,11 +12,11 @@ constexpr double kPenaltyFactor = 1e10;
 
 }  // namespace
 
-Operators::Operators(const Context& context, const Problem& problem)
-    : kernels_(context.kernels),
+Operators::Operators(DividedKernels& kernels, const Problem& problem)
+    : kernels_(kernels),
       matrix_(kernels_.load(problem.matrix)),
       mass_(problem.mass ? kernels_.load(*problem.mass) : nullptr),
-      penalty_weights_(kernels_, problem.rows()) {
+      penalty_weights_(kernels_, kernels.rows()) {
   find_penalty_rows(problem);
 }
 
@@ -33,7 +33,8 @@ void Operators::find_penalty_rows(const Problem& problem) {
     weights[row] = 1 / pivot;
     least_penalty_ = std::min(least_penalty_, pivot / problem.mass_diagonal(row));
   }
-  if (!weights.empty()) kernels_.upload(weights.data(), penalty_weights_.reshape(1));
+  if (weights.empty()) return;
+  kernels_.upload(kernels_.division().own_part(weights.data()).data(), penalty_weights_.reshape(1));
 }
 
 Block Operators::weigh(Block x, BlockBuffer& room) const {

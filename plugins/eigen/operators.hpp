@@ -2,13 +2,14 @@
 #pragma once
 
 #include "plugins/eigen/problem.hpp"
+#include "plugins/eigen/ranks/divided_kernels.hpp"
 #include "trivet/declaration.hpp"
 
 namespace trivet::eigen {
 
 class Operators {
  public:
-  Operators(const Context& context, const Problem& problem);
+  Operators(DividedKernels& kernels, const Problem& problem);
 
   // y = A x.
   void multiply(Block x, Block y) const {
@@ -26,7 +27,7 @@ class Operators {
  private:
   void find_penalty_rows(const Problem& problem);
 
-  Kernels& kernels_;
+  DividedKernels& kernels_;
   std::unique_ptr<Operator> matrix_;
   std::unique_ptr<Operator> mass_;
   BlockBuffer penalty_weights_;  // 1 / a(i, i) in penalty rows, and else 0

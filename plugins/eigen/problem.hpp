@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "plugins/eigen/kernels.hpp"
+#include "plugins/eigen/ranks/division.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {
@@ -18,7 +19,7 @@ struct Settings {
   double tolerance = 0;
   Index max_iterations = 0;
   double omega = 0;
-  Index parts = 0;
+  std::optional<Index> parts;
   Index restart = 0;
 };
 
@@ -28,6 +29,7 @@ struct Context {
   Device device;
   Kernels& kernels;
   Settings settings;
+  Communicator ranks;  // those that share the solve
 };
 
 // A x = value B x on one connected component.
@@ -68,9 +70,10 @@ struct Reading {
 // Converged pairs of a problem, ascending to rounding.
 struct Pairs {
   std::vector<Reading> readings;
-  RawVector<double> vectors;    // row after row, a column for each reading
+  RawVector<double> vectors;    // this rank's rows, one after another, with a column for each reading
   std::vector<double> history;  // for each step, the largest error bound among the pairs being sought
   std::string preconditioner = "none";
+  std::shared_ptr<const Division> rows;  // null unless several ranks hold the vectors
 };
 
 }  // namespace trivet::eigen

@@ -20,8 +20,8 @@ Small column_of(std::initializer_list<double> cells) {
 // The vectors V found so far. Later ones are sought B-orthogonal to them.
 class Deflation {
  public:
-  Deflation(Kernels& kernels, const Operators& operators, Index rows)
-      : kernels_(kernels), operators_(operators), v_(kernels, rows), spare_(v_), bv_room_(v_) {}
+  Deflation(DividedKernels& kernels, const Operators& operators)
+      : kernels_(kernels), operators_(operators), v_(kernels, kernels.rows()), spare_(v_), bv_room_(v_) {}
 
   [[nodiscard]] Block vectors() const { return v_.get(); }
 
@@ -49,7 +49,7 @@ class Deflation {
     kernels_.combine(std::array{along, vector}, coefficients, std::array{vector});
   }
 
-  Kernels& kernels_;
+  DividedKernels& kernels_;
   const Operators& operators_;
   BlockBuffer v_, spare_, bv_room_;
   Block bv_;
@@ -59,17 +59,17 @@ class RayleighDescent {
  public:
   RayleighDescent(const Context& context, const Problem& problem)
       : context_(context),
-        kernels_(context.kernels),
         problem_(problem),
-        operators_(context, problem),
-        magnitudes_(problem),
         ladder_(context, problem),
-        found_(kernels_, operators_, problem.rows()),
-        bx_room_(kernels_, problem.rows()),
+        kernels_(ladder_.kernels()),
+        operators_(kernels_, problem),
+        magnitudes_(problem),
+        found_(kernels_, operators_),
+        bx_room_(kernels_, kernels_.rows()),
         bp_room_(bx_room_),
         spare_(bx_room_) {
     for (Block* vector : {&x_, &f_, &z_, &p_, &ap_}) {
-      *vector = {cells_.emplace_back(kernels_.allocate(problem.rows())).get(), problem.rows(), 1};
+      *vector = {cells_.emplace_back(kernels_.allocate(kernels_.rows())).get(), kernels_.rows(), 1};
     }
   }
 
@@ -93,9 +93,9 @@ class RayleighDescent {
   // False if the vectors found already hold it.
   bool take_start(int column) {
     constexpr double kLeastShare = 1e-12;  // of its squared length
-    RawVector<double> cells(problem_.rows());
-    for (Index i = 0; i < problem_.rows(); ++i)
-      cells[i] = problem_.start[i * problem_.start_columns + column];
+    RawVector<double> cells(kernels_.rows());
+    for (Index i = 0; i < kernels_.rows(); ++i)
+      cells[i] = problem_.start[ladder_.division().row(i) * problem_.start_columns + column];
     kernels_.upload(cells.data(), x_);
     const double whole = kernels_.gram(std::array{x_}, std::array{operators_.weigh(x_, bx_room_)})(0, 0);
     return normalise() > kLeastShare * whole;
@@ -189,9 +189,9 @@ class RayleighDescent {
   // far below it counts as being at the rounding level.
   Reading inspect_x(const Reading& deflated) {
     constexpr double kFarBelow = 1e-3;
-    RawVector<double> cells(problem_.rows());
+    RawVector<double> cells(kernels_.rows());
     kernels_.download(x_, cells.data());
-    Reading reading = inspect(context_.device, problem_, cells.data(), 1);
+    Reading reading = inspect(context_.device, problem_, ladder_.division(), cells.data(), 1);
     reading.at_rounding = reading.at_rounding || deflated.residual < kFarBelow * reading.residual;
     return reading;
   }
@@ -199,7 +199,7 @@ class RayleighDescent {
   // A Rayleigh-Ritz step on all the vectors found orders them, and gives their true residuals.
   Pairs finish() {
     cells_.clear();
-    Subspace space(kernels_, operators_, problem_.rows());
+    Subspace space(kernels_, operators_);
     const Block all = found_.vectors();
     kernels_.pick(all, successive_columns(0, all.columns), {}, space.directions(all.columns));
     if (!space.advance(problem_.k, {}) || space.vectors().columns < problem_.k) {
@@ -208,6 +208,7 @@ class RayleighDescent {
     pairs_.readings = space.readings();
     pairs_.vectors = std::move(space).take_vectors(problem_.k);
     pairs_.preconditioner = ladder_.name();
+    pairs_.rows = ladder_.shared_division();
     if (!certify(context_.device, problem_, context_.settings.tolerance, pairs_)) {
       const auto worst = std::ranges::max_element(pairs_.readings, {}, [](const Reading& reading) {
         return reading.at_rounding ? 0 : reading.relative();
@@ -229,11 +230,11 @@ class RayleighDescent {
   }
 
   const Context& context_;
-  Kernels& kernels_;
   const Problem& problem_;
+  Ladder ladder_;
+  DividedKernels& kernels_;
   Operators operators_;
   Magnitudes magnitudes_;
-  Ladder ladder_;
   Deflation found_;
   BlockBuffer bx_room_, bp_room_, spare_;
   std::vector<std::shared_ptr<double>> cells_;

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <tuple>
 
+#include "plugins/eigen/ranks/sharing.hpp"
 #include "plugins/eigen/row_facts.hpp"
 
 namespace trivet::eigen {
@@ -31,50 +33,71 @@ std::vector<Found> smallest(const std::vector<Pairs>& solved, int k) {
   return found;
 }
 
-// For each vector, the sign that makes its largest entry positive.
-std::vector<double> signs(const Device& device, const Pairs& pairs) {
+void keep_larger(std::span<double> peaks, const double* cells) {
+  for (std::size_t j = 0; j < peaks.size(); ++j) {
+    if (std::abs(cells[j]) > std::abs(peaks[j])) peaks[j] = cells[j];
+  }
+}
+
+Index rows_held(const Pairs& pairs) { return std::ssize(pairs.vectors) / std::ssize(pairs.readings); }
+
+// For each vector, its entry of the largest magnitude on this rank.
+std::vector<double> peaks_of(const Device& device, const Pairs& pairs) {
   const Index width = std::ssize(pairs.readings);
-  const Index rows = std::ssize(pairs.vectors) / width;
-  const auto keep_larger = [width](double* peaks, const double* cells) {
-    for (Index j = 0; j < width; ++j) {
-      if (std::abs(cells[j]) > std::abs(peaks[j])) peaks[j] = cells[j];
-    }
-  };
-  std::vector<std::vector<double>> pieces((rows + kRowGrain - 1) / kRowGrain);
-  device.for_ranges(rows, kRowGrain, [&](Range range, int /*worker*/) {
+  std::vector<std::vector<double>> pieces((rows_held(pairs) + kRowGrain - 1) / kRowGrain);
+  device.for_ranges(rows_held(pairs), kRowGrain, [&](Range range, int /*worker*/) {
     std::vector<double> peaks(width);
-    for (Index row = range.begin; row < range.end; ++row)
-      keep_larger(peaks.data(), &pairs.vectors[row * width]);
+    for (Index row = range.begin; row < range.end; ++row) keep_larger(peaks, &pairs.vectors[row * width]);
     pieces[range.begin / kRowGrain] = std::move(peaks);
   });
   std::vector<double> peaks(width);
-  for (const auto& piece : pieces) keep_larger(peaks.data(), piece.data());
-  for (double& peak : peaks) peak = std::copysign(1.0, peak);
+  for (const auto& piece : pieces) keep_larger(peaks, piece.data());
+  return peaks;
+}
+
+// For each component that has pairs among those chosen, where they stand.
+using Places = std::map<Index, std::vector<Index>>;
+
+// For each chosen vector, `unit` with the sign that makes its largest entry positive.
+std::vector<double> factors(const Call& call, const std::vector<Pairs>& solved,
+                            const std::vector<Found>& chosen, const Places& places, double unit) {
+  std::vector<double> peaks(chosen.size());
+  for (const auto& [component, columns] : places) {
+    const std::vector<double> own = peaks_of(call.device(), solved[component]);
+    for (const Index j : columns) peaks[j] = own[chosen[j].column];
+  }
+  const std::vector<double> all = call.communicator().all_gather(peaks);
+  std::ranges::fill(peaks, 0);
+  for (std::size_t first = 0; first < all.size(); first += peaks.size()) keep_larger(peaks, &all[first]);
+  for (double& peak : peaks) peak = std::copysign(unit, peak);
   return peaks;
 }
 
 void write_vectors(const Call& call, const Components& components, const std::vector<Pairs>& solved,
                    const std::vector<Found>& chosen, double unit) {
   const Index k = std::ssize(chosen);
-  const Index n = call.sparse("matrix").rows;
-  const std::span<double> vectors = call.make_matrix<double>("vectors", n, k);
+  const std::span<double> vectors = call.make_matrix<double>("vectors", call.sparse("matrix").rows, k);
   if (components.count() > 1) std::ranges::fill(vectors, 0);
-  std::vector<std::vector<Index>> places(components.count());
+  Places places;
   for (Index j = 0; j < k; ++j) places[chosen[j].component].push_back(j);
-  for (Index component = 0; component < components.count(); ++component) {
-    if (places[component].empty()) continue;
-    const Pairs& pairs = solved[component];
-    const std::vector<double> sign = signs(call.device(), pairs);
-    const auto rows = components.rows_of(component);
-    call.device().for_ranges(std::ssize(rows), kRowGrain, [&](Range range, int /*worker*/) {
+  const std::vector<double> factor = factors(call, solved, chosen, places, unit);
+  const bool divided = call.communicator().ranks() > 1;
+  std::vector<std::int32_t> written;
+  for (const auto& place : places) {
+    const Pairs& pairs = solved[place.first];
+    const auto row_at = [&, rows = components.rows_of(place.first)](Index i) {
+      return rows[pairs.rows ? pairs.rows->row(i) : i];
+    };
+    call.device().for_ranges(rows_held(pairs), kRowGrain, [&](Range range, int /*worker*/) {
       for (Index i = range.begin; i < range.end; ++i) {
-        for (const Index j : places[component]) {
-          const int column = chosen[j].column;
-          vectors[rows[i] * k + j] = pairs.vectors[i * std::ssize(sign) + column] * sign[column] * unit;
-        }
+        const double* from = &pairs.vectors[i * pairs.readings.size()];
+        double* to = &vectors[row_at(i) * k];
+        for (const Index j : place.second) to[j] = from[chosen[j].column] * factor[j];
       }
     });
+    for (Index i = 0; divided && i < rows_held(pairs); ++i) written.push_back(row_at(i));
   }
+  complete_rows(call.communicator(), written, vectors, k);
 }
 
 // A component's history begins with its start, so it has one row more than it took steps.
@@ -123,14 +146,16 @@ void report(const Call& call, const Components& components, const std::vector<Pa
       throw BadInput("the eigenvalues lie outside the range of float64. Choose other units", {"matrix"});
     }
   }
-  if (call.wanted("vectors")) {
+  if (on_any_rank(call.communicator(), call.wanted("vectors"))) {
     write_vectors(call, components, solved, chosen, std::ldexp(1.0, -exponents.mass / 2));
   }
   call.figure("smallest", values[0]);
   write_history(call, solved, value_exponent);
-  const auto largest =
-      std::ranges::max_element(solved, {}, [](const Pairs& pairs) { return pairs.vectors.size(); });
-  call.figure("preconditioner", largest->preconditioner);
+  Index largest = 0;
+  for (Index component = 1; component < components.count(); ++component) {
+    if (components.rows_of(component).size() > components.rows_of(largest).size()) largest = component;
+  }
+  call.figure("preconditioner", solved[largest].preconditioner);
   if (components.count() > 1) {
     call.note(
         fmt::format("The matrix has {} connected components, which were solved apart.", components.count()));

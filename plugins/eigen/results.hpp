@@ -12,7 +12,8 @@ struct Exponents {
   int mass = 0;
 };
 
-// Reports the k smallest. `solved` has an item for each component.
+// Reports the k smallest. `solved` has an item for each component, with all its readings and this rank's
+// rows.
 void report(const Call& call, const Components& components, const std::vector<Pairs>& solved, int k,
             Exponents exponents);
 

@@ -40,14 +40,13 @@ std::vector<double> drift_after(const Small& coefficients, const Small& mass, st
 
 }  // namespace
 
-Subspace::Subspace(Kernels& kernels, const Operators& operators, Index rows)
+Subspace::Subspace(DividedKernels& kernels, const Operators& operators)
     : kernels_(kernels),
       operators_(operators),
-      x_(kernels, rows),
+      x_(kernels, kernels.rows()),
       p_(x_),
       w_(x_),
       r_(x_),
-
       bx_(x_),
       bw_(x_) {}
 

@@ -10,7 +10,7 @@ namespace trivet::eigen {
 // that costs about as much as updating it, needs less memory, and makes every residual a true one.
 class Subspace {
  public:
-  Subspace(Kernels& kernels, const Operators& operators, Index rows);
+  Subspace(DividedKernels& kernels, const Operators& operators);
 
   [[nodiscard]] Block vectors() const { return x_.get(); }
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
@@ -30,7 +30,7 @@ class Subspace {
   // `moving`, and drops P. If W is not finite, it returns false and leaves no vectors.
   bool correct(std::span<const int> moving);
 
-  // Some columns of X, row after row. It overwrites W.
+  // Some columns of this rank's rows of X. It overwrites W.
   RawVector<double> download(int first, int count);
   // The same for the first columns, in the memory that the other blocks had.
   RawVector<double> take_vectors(int count) &&;
@@ -42,7 +42,7 @@ class Subspace {
   void accept(RitzStep step);
   void read_residuals();
 
-  Kernels& kernels_;
+  DividedKernels& kernels_;
   const Operators& operators_;
   BlockBuffer x_, p_, w_;
   BlockBuffer r_;        // A X - B X diag(values); within a step, then A W, then the next P

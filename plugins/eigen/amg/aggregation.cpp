@@ -32,9 +32,9 @@ struct Labels {
   std::vector<std::int32_t> of_node;
 };
 
-// Makes an aggregate of each node that, with all its strong neighbours, is still free.
+// Makes an aggregate of each node that, with all its strong neighbours, is still free. Ghosts stay free.
 Labels seed_aggregates(const BlockMatrix& matrix, const RawVector<float>& strength) {
-  Labels seeds{0, std::vector<std::int32_t>(matrix.rows, kFree)};
+  Labels seeds{0, std::vector<std::int32_t>(matrix.columns, kFree)};
   for (Index row = 0; row < matrix.rows; ++row) {
     bool free = seeds.of_node[row] == kFree;
     bool linked = false;
@@ -46,7 +46,8 @@ Labels seed_aggregates(const BlockMatrix& matrix, const RawVector<float>& streng
     if (!free || !linked) continue;
     seeds.of_node[row] = seeds.count;
     for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      if (strength[at] > 0) seeds.of_node[matrix.indices[at]] = seeds.count;
+      if (strength[at] > 0 && matrix.indices[at] < matrix.rows)
+        seeds.of_node[matrix.indices[at]] = seeds.count;
     }
     ++seeds.count;
   }
@@ -98,9 +99,10 @@ bool smoothing_stays_sparse(const BlockMatrix& matrix, const Aggregates& aggrega
   constexpr Index kSamples = 64;
   constexpr Index kMostGrowth = 3;  // it is 1.5 for the 7-point Laplacian, and less for finite elements
   constexpr Index kAlwaysAffordable = 100'000;  // blocks: about a millisecond
+  if (aggregates.count() == 0) return true;
   const Index samples = std::min(kSamples, aggregates.count());
   const Index budget = (kMostGrowth * matrix.blocks() + kAlwaysAffordable) * samples / aggregates.count();
-  std::vector<std::int8_t> last_sample(matrix.rows, -1);
+  std::vector<std::int8_t> last_sample(matrix.columns, -1);
   Index total = 0;
   for (std::int8_t sample = 0; sample < samples && total <= budget; ++sample) {
     const auto members = aggregates.members_of((2 * sample + 1) * aggregates.count() / (2 * samples));
@@ -109,6 +111,7 @@ bool smoothing_stays_sparse(const BlockMatrix& matrix, const Aggregates& aggrega
     std::size_t next = 0;
     for (int step = 0; step < 2; ++step) {
       for (const std::size_t end = reached.size(); next < end; ++next) {
+        if (reached[next] >= matrix.rows) continue;
         for (Index at = matrix.offsets[reached[next]]; at < matrix.offsets[reached[next] + 1]; ++at) {
           if (last_sample[matrix.indices[at]] != sample) reached.push_back(matrix.indices[at]);
           last_sample[matrix.indices[at]] = sample;

@@ -9,7 +9,8 @@
 
 namespace trivet::eigen::amg {
 
-// Each has at least two nodes. A node with no neighbour is in none: the smoother solves it.
+// Each has at least two nodes, all of one rank, unless a node's strong links all lead to other ranks. A node
+// with no neighbour is in none: the smoother solves it.
 struct Aggregates {
   RawVector<Index> offsets;
   RawVector<std::int32_t> members;

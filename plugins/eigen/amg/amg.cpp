@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "plugins/eigen/amg/cycle.hpp"
+#include "plugins/eigen/amg/divided.hpp"
 #include "plugins/eigen/kernels.hpp"
 
 namespace trivet::eigen::amg {
@@ -27,7 +28,7 @@ bool diffusion_like(const BlockMatrix& matrix) {
       all += std::abs(matrix.values[at]);
     }
   }
-  return positive <= kMostPositiveShare * all;
+  return sum_over(ranks_of(matrix), positive - kMostPositiveShare * all) <= 0;
 }
 
 // On a null vector, the energies of the finest and the coarsest level are both float32's rounding, about
@@ -53,11 +54,11 @@ std::vector<float> filter_weights() {
 // A matrix file has no coordinates for a solid's rigid rotations. But rotations are what a cycle M built on
 // translations is slow to correct, so rough lowest eigenvectors of M A are, on each aggregate, mixtures of
 // them. They serve better than those of A itself, which may lack the twist of a rod or lie in a few struts.
-Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& constants) {
+Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& constants, std::uint64_t seed) {
   const Index unknowns = std::ssize(constants.values) / constants.count;
   Candidates learnt{kMostCandidates, constants.count, RawVector<float>(unknowns * kMostCandidates)};
   for_each_index(call.device(), std::ssize(learnt.values),
-                 [&](Index cell) { learnt.values[cell] = static_cast<float>(random_cell(0, cell)); });
+                 [&](Index cell) { learnt.values[cell] = static_cast<float>(random_cell(seed, cell)); });
   cycle.filter(call, filter_weights(), learnt);
   for_each_index(call.device(), unknowns, [&](Index unknown) {
     std::copy_n(&constants.values[unknown * constants.count], constants.count,
@@ -66,9 +67,9 @@ Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& co
   return learnt;
 }
 
-std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, std::unique_ptr<CycleKernels> kernels,
-                              int most_lanes) {
-  Hierarchy hierarchy(call, matrix);
+std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, const Division& rows,
+                              std::unique_ptr<CycleKernels> kernels, int most_lanes) {
+  Hierarchy hierarchy(call, matrix, rows);
   auto cycle = std::make_unique<Cycle>(std::move(kernels), most_lanes);
   const auto build = [&](Candidates candidates, float shift) {
     cycle->keep_only_finest();
@@ -80,16 +81,16 @@ std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, std::unique_p
     build(hierarchy.constants(), 0);
   } else {
     build(hierarchy.constants(), kShiftWhileLearning);
-    build(learn_candidates(call, *cycle, hierarchy.constants()), 0);
+    build(learn_candidates(call, *cycle, hierarchy.constants(), seed_on_rank(0, rows.ranks().rank())), 0);
   }
   return cycle;
 }
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
+std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix, const Division& rows,
                                            std::unique_ptr<CycleKernels> kernels, int most_lanes) {
-  auto cycle = set_up(call, matrix, std::move(kernels), most_lanes);
+  auto cycle = set_up(call, matrix, rows, std::move(kernels), most_lanes);
   // The allocator would keep the set-up's middle-sized arrays, which the solver's large blocks cannot reuse.
   malloc_trim(0);
   return cycle;

@@ -8,14 +8,19 @@
 #include "plugins/eigen/preconditioner.hpp"
 #include "trivet/call.hpp"
 
+namespace trivet::eigen {
+class Division;
+}
+
 namespace trivet::eigen::amg {
 
 // The levels are built on the call's parallel loop, and cycles run on `kernels`. The diagonal of `matrix`
-// is positive. A cycle takes up to `most_lanes` vectors at once.
-std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix,
+// is positive. A cycle takes up to `most_lanes` vectors at once. `rows` keeps the nodes of `find_nodes`
+// whole.
+std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix, const Division& rows,
                                            std::unique_ptr<CycleKernels> kernels,
                                            int most_lanes = kLaneCounts.back());
 
-std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix);
+std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix, const Division& rows);
 
 }  // namespace trivet::eigen::amg

@@ -61,7 +61,7 @@ BlockMatrix sized_galerkin(const Device& device, const BlockMatrix& restriction,
                            const BlockMatrix& prolongation) {
   std::vector<HalfProduct> halves(device.workers());
   return assemble(
-      device, {restriction.rows, restriction.rows, Coarse, Coarse},
+      device, {restriction.rows, prolongation.columns, Coarse, Coarse},
       [&](Index row, int worker, const auto& touch) {
         HalfProduct& half = halves[worker];
         half.columns = half.pattern.gather(matrix.columns, [&](const auto& touch_fine) {

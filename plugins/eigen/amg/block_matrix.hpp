@@ -4,12 +4,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <vector>
 
 #include "trivet/device.hpp"
 #include "trivet/memory.hpp"
+
+namespace trivet::eigen {
+class Halo;
+}
 
 namespace trivet::eigen::amg {
 
@@ -26,9 +31,12 @@ struct BlockMatrix : BlockShape {
   RawVector<Index> offsets;
   RawVector<std::int32_t> indices;
   RawVector<float> values;
+  // Null unless the vectors that it multiplies are divided. Its columns are then own nodes, and ghosts.
+  std::shared_ptr<const Halo> halo;
 
   [[nodiscard]] Index blocks() const { return offsets[rows]; }
   [[nodiscard]] Index unknowns() const { return rows * height; }
+  [[nodiscard]] Index unknowns_read() const { return columns * width; }
   [[nodiscard]] float* block(Index at) { return values.data() + at * height * width; }
   [[nodiscard]] const float* block(Index at) const { return values.data() + at * height * width; }
   // Every row of a level's matrix has one.
@@ -168,7 +176,8 @@ void add_block_product(const float* __restrict left, const float* __restrict rig
 // R A, for a restriction R from the level of A to the next.
 BlockMatrix product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix);
 
-// R A P. It holds one row of R A at a time: the whole would be larger than A.
+// R A P, where P has a row for each column of A. It holds one row of R A at a time: the whole would be larger
+// than A.
 BlockMatrix galerkin_product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
                              const BlockMatrix& prolongation);
 

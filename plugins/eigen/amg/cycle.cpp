@@ -1,23 +1,33 @@
 #include "plugins/eigen/amg/cycle.hpp"
 
+#include "plugins/eigen/amg/divided.hpp"
 #include "plugins/eigen/amg/spectrum.hpp"
 
 namespace trivet::eigen::amg {
 
 void Cycle::extend(std::span<const Level> levels) {
   for (const Level& level : levels.subspan(stages_.size())) {
-    stages_.push_back({kernels_->load(level.restriction), kernels_->load(level.prolongation),
-                       level.matrix ? kernels_->load(level.matrix) : nullptr, level.top,
-                       level.restriction->unknowns()});
+    if (!stages_.empty() && stages_.back().room < level.restriction->unknowns_read()) {
+      stages_.back().room = level.restriction->unknowns_read();
+      stages_.back().lanes = 0;
+    }
+    const Index unknowns = level.restriction->unknowns();
+    const Index room = std::max(
+        {unknowns, level.prolongation->unknowns_read(), level.matrix ? level.matrix->unknowns_read() : 1});
+    stages_.push_back(
+        {load(level.restriction), load(level.prolongation), load(level.matrix), level.top, unknowns, room});
   }
+}
+
+std::unique_ptr<CycleMatrix> Cycle::load(const std::shared_ptr<const BlockMatrix>& matrix) {
+  return matrix ? load_divided(*kernels_, matrix) : nullptr;
 }
 
 void Cycle::use_lanes(int lanes) {
   lanes_ = lanes;
   for (Stage& stage : stages_) {
     if (stage.lanes >= lanes) continue;
-    for (auto* vector : {&stage.b, &stage.x, &stage.spare})
-      *vector = kernels_->allocate(stage.unknowns * lanes);
+    for (auto* vector : {&stage.b, &stage.x, &stage.spare}) *vector = kernels_->allocate(stage.room * lanes);
     stage.lanes = lanes;
   }
 }
@@ -77,8 +87,8 @@ void Cycle::filter(const Call& call, std::span<const float> weights, Candidates&
   Stage& finest = stages_.front();
   BlockMatrix ones = block_diagonal(call.device(), finest.unknowns, 1);
   std::ranges::fill(ones.values, 1.0F);
-  const auto identity = kernels_->load(std::make_shared<const BlockMatrix>(std::move(ones)));
-  const std::shared_ptr<float> error = kernels_->allocate(std::ssize(vectors.values));
+  const auto identity = load(std::make_shared<const BlockMatrix>(std::move(ones)));
+  const std::shared_ptr<float> error = kernels_->allocate(finest.room * lanes_);
   kernels_->upload(vectors.values, error.get());
   for (const float weight : weights) {
     call.check_stop();

@@ -32,10 +32,12 @@ class Cycle : public Preconditioner {
     std::unique_ptr<CycleMatrix> restriction, prolongation, matrix;
     float top = 0;
     Index unknowns = 0;
+    Index room = 0;  // for those and their ghosts
     int lanes = 0;
     std::shared_ptr<float> b, x, spare;
   };
 
+  std::unique_ptr<CycleMatrix> load(const std::shared_ptr<const BlockMatrix>& matrix);
   void use_lanes(int lanes);
   void solve(std::size_t depth);
   void correct(std::size_t depth, const float* residual, Term start, float* out);

@@ -3,11 +3,12 @@
 
 #include "plugins/eigen/amg/scaling.hpp"
 #include "plugins/eigen/csr.hpp"
+#include "plugins/eigen/ranks/division.hpp"
 
 namespace trivet::eigen::amg {
 
-// The matrix in float32, up to one positive factor. Each candidate is constant in one unknown of every node
-// and zero in the others. For a solid those are its translations.
-Coarsening finest_level(const Device& device, const Csr& matrix);
+// This rank's rows of the matrix in float32, up to one positive factor. Each candidate is constant in one
+// unknown of every node and zero in the others. For a solid those are its translations.
+Coarsening finest_level(const Device& device, const Csr& matrix, const Division& rows);
 
 }  // namespace trivet::eigen::amg

@@ -1,5 +1,6 @@
 #include "plugins/eigen/amg/hierarchy.hpp"
 
+#include "plugins/eigen/amg/divided.hpp"
 #include "plugins/eigen/amg/host_product.hpp"
 #include "plugins/eigen/amg/spectrum.hpp"
 
@@ -22,9 +23,11 @@ std::shared_ptr<const BlockMatrix> shared(BlockMatrix matrix) {
 // whole, so smoothing mends it.
 void relax(const Device& device, const Level& level, RawVector<float>& candidate) {
   constexpr int kSteps = 4;  // they leave at most 1/81 of the energy of each rough part
+  candidate.resize(level.matrix->unknowns_read());
   RawVector<float> next(candidate.size());
   for (int step = 0; step < kSteps; ++step) {
     const float weight = smoothing_weight(level.top, step, kSteps);
+    fetch_ghosts(*level.matrix, candidate.data());
     multiply_on_host(device, *level.matrix, 1,
                      {next.data(), {-weight, candidate.data()}, {1, candidate.data()}});
     std::swap(candidate, next);
@@ -63,33 +66,61 @@ Coarsening next_level(const Device& device, const Level& level, const Candidates
   const BlockMatrix& matrix = *level.matrix;
   const int size = candidates.count > matrix.height ? grown_size(matrix.height) : matrix.height;
   Tentative tentative = fit_candidates(device, matrix, level.aggregates, candidates, size);
-  Coarsening next{smoothing_stays_sparse(matrix, level.aggregates)
-                      ? smoothed(device, tentative.restriction, level)
-                      : std::move(tentative.restriction),
+  const bool fills = on_any_rank(ranks_of(matrix), !smoothing_stays_sparse(matrix, level.aggregates));
+  Coarsening next{fills ? std::move(tentative.restriction) : smoothed(device, tentative.restriction, level),
                   {},
                   {},
                   std::move(tentative.coarse)};
   next.prolongation = transposed(device, next.restriction);
-  next.matrix = galerkin_product(device, next.restriction, matrix, next.prolongation);
+  if (matrix.halo) {
+    finish_divided_level(device, matrix, next);
+  } else {
+    next.matrix = galerkin_product(device, next.restriction, matrix, next.prolongation);
+  }
   add_to_diagonal(device, next.matrix, shift);  // R R' is near the identity
   scale_nodes(device, next);
   return next;
 }
 
+// Aggregates end at a rank's border, which spoils them where most nodes lie near it. Every rank then takes
+// the whole level, which by then is a small part of the work.
+bool needs_gathering(const BlockMatrix& matrix, bool finest) {
+  constexpr Index kLeastNodesOnRank = 200;
+  if (!matrix.halo) return false;
+  const Index nodes = matrix.halo->shares().total();
+  return nodes * matrix.height <= kMostDenseUnknowns ||
+         (!finest && nodes < kLeastNodesOnRank * ranks_of(matrix).ranks());
+}
+
+// Nodes whose links all lead to other ranks stay single for as long as the levels are divided.
+bool hardly_shrinks(const BlockMatrix& fine, const BlockMatrix& coarse) {
+  return fine.halo && 3 * coarse.halo->shares().total() > 2 * fine.halo->shares().total();
+}
+
+bool has_aggregates(const Level& level) {
+  return level.matrix && on_any_rank(ranks_of(*level.matrix), level.aggregates.count() > 0);
+}
+
 }  // namespace
 
-Hierarchy::Hierarchy(const Call& call, const Csr& matrix) : call_(call), device_(call.device()) {
-  constants_ = add_level(finest_level(device_, matrix));
+Hierarchy::Hierarchy(const Call& call, const Csr& matrix, const Division& rows)
+    : call_(call), device_(call.device()) {
+  constants_ = add_level(finest_level(device_, matrix, rows));
 }
 
 Candidates Hierarchy::add_level(Coarsening next) {
   call_.progress("coarsening", 0);
   const float strong_share = levels_.empty() ? kStrongOnFinest : kStrongOnCoarse;
+  const bool finest = levels_.empty();
+  const bool gather =
+      needs_gathering(next.matrix, finest) ||
+      (!finest && levels_.back().matrix && hardly_shrinks(*levels_.back().matrix, next.matrix));
   Level& level =
       levels_.emplace_back(Level{shared(std::move(next.restriction)), shared(std::move(next.prolongation))});
   // The finest level of a scalar problem is only scaled, by a matrix that is its own transpose.
-  if (levels_.size() == 1 && next.matrix.height == 1) level.prolongation = level.restriction;
-  if (next.matrix.unknowns() <= kMostDenseUnknowns) {
+  if (finest && next.matrix.height == 1) level.prolongation = level.restriction;
+  if (gather) return add_level(gathered(device_, next.matrix, next.candidates));
+  if (!next.matrix.halo && next.matrix.unknowns() <= kMostDenseUnknowns) {
     const auto inverse = shared(inverse_factor(next.matrix));
     levels_.push_back({inverse, shared(transposed(device_, *inverse))});
     return {};
@@ -103,7 +134,7 @@ Candidates Hierarchy::add_level(Coarsening next) {
 void Hierarchy::coarsen(Candidates candidates, float shift) {
   if (!levels_.front().matrix) return;
   levels_.resize(1);
-  while (levels_.back().matrix && levels_.back().aggregates.count() > 0) {
+  while (has_aggregates(levels_.back())) {
     if (candidates.count == 1) relax(device_, levels_.back(), candidates.values);
     candidates = add_level(next_level(device_, levels_.back(), candidates, levels_.size() == 1 ? shift : 0));
   }

@@ -13,8 +13,8 @@ namespace trivet::eigen::amg {
 struct Level {
   std::shared_ptr<const BlockMatrix> restriction;   // from the level above
   std::shared_ptr<const BlockMatrix> prolongation;  // its transpose
-  // With identity blocks on its diagonal. Null on the last levels of a hierarchy, which only change the basis
-  // until the matrix is the identity.
+  // With identity blocks on its diagonal. Null on a level that only changes the basis: the last two, after
+  // which the matrix is the identity, and the one from which a divided level is gathered on every rank.
   std::shared_ptr<const BlockMatrix> matrix;
   float top = 0;  // of the matrix's spectrum
   Aggregates aggregates;
@@ -23,7 +23,7 @@ struct Level {
 class Hierarchy {
  public:
   // Builds the finest level.
-  Hierarchy(const Call& call, const Csr& matrix);
+  Hierarchy(const Call& call, const Csr& matrix, const Division& rows);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
   // See finest_level.

@@ -70,12 +70,12 @@ class HostKernels : public CycleKernels {
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix) {
+std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix, const Division& rows) {
   // Wide cycles save reading the matrix again. With short rows that saves little, and their vectors would
   // take more memory than all the levels.
   constexpr Index kShortRow = 10;
   const int most_lanes = matrix.entries() < kShortRow * matrix.rows ? kLaneCounts[1] : kLaneCounts.back();
-  return on_kernels(call, matrix, std::make_unique<HostKernels>(call.device()), most_lanes);
+  return on_kernels(call, matrix, rows, std::make_unique<HostKernels>(call.device()), most_lanes);
 }
 
 }  // namespace trivet::eigen::amg

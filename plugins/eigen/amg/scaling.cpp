@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "plugins/eigen/ranks/halo.hpp"
+
 namespace trivet::eigen::amg {
 namespace {
 
@@ -75,9 +77,10 @@ template <int Fine, int Size>
 void scale_sized_nodes(const Device& device, Coarsening& level) {
   BlockMatrix& matrix = level.matrix;
   BlockMatrix& restriction = level.restriction;
-  RawVector<NodeBasis<Size>> bases(matrix.rows);
+  RawVector<NodeBasis<Size>> bases(matrix.columns);
   for_each_index(device, matrix.rows,
                  [&](Index node) { bases[node] = rebase_candidates<Size>(level, node); });
+  if (matrix.halo) matrix.halo->fetch(bases.data());
   std::array<float, Size * Size> identity{};
   for (int i = 0; i < Size; ++i) identity[i * Size + i] = 1;
   for_each_index(device, matrix.rows, [&](Index node) {

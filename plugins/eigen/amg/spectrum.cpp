@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "plugins/eigen/amg/divided.hpp"
 #include "plugins/eigen/amg/host_product.hpp"
 #include "plugins/eigen/kernels.hpp"
 
@@ -36,42 +37,44 @@ double largest_eigenvalue(const Tridiagonal& matrix) {
 }
 
 template <class Summand>
-double sum_of(const Device& device, Index count, const Summand& summand) {
+double sum_of(const Device& device, const BlockMatrix& matrix, const Summand& summand) {
+  const Index count = matrix.unknowns();
   std::array<double, kPieces> sums{};
   device.for_ranges(count, piece_length(count), [&](Range range, int /*worker*/) {
     double sum = 0;
     for (Index i = range.begin; i < range.end; ++i) sum += summand(i);
     sums[range.begin / piece_length(count)] = sum;
   });
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
+  return sum_over(ranks_of(matrix), std::accumulate(sums.begin(), sums.end(), 0.0));
 }
 
 }  // namespace
 
 float spectral_top(const Device& device, const BlockMatrix& matrix) {
   constexpr double kExhausted = 1e-4;  // what is left of the Krylov space is float32's rounding
-  const Index count = matrix.unknowns();
+  const std::uint64_t seed = seed_on_rank(0, ranks_of(matrix).rank());
   // Lanczos vectors, each stored with its length rather than scaled to 1.
-  RawVector<float> current(count);
-  RawVector<float> other(count);
-  double length = std::sqrt(sum_of(device, count, [&](Index i) {
+  RawVector<float> current(matrix.unknowns_read());
+  RawVector<float> other(matrix.unknowns_read());
+  double length = std::sqrt(sum_of(device, matrix, [&](Index i) {
     other[i] = 0;
-    current[i] = static_cast<float>(random_cell(0, i));
+    current[i] = static_cast<float>(random_cell(seed, i));
     return current[i] * current[i];
   }));
   double last_length = 1;
   Tridiagonal projection;
   for (int step = 0; step < kSteps && length > kExhausted; ++step) {
     projection.beside.push_back(step == 0 ? 0 : length);
+    fetch_ghosts(matrix, current.data());
     multiply_on_host(device, matrix, 1,
                      {other.data(),
                       {static_cast<float>(1 / length), current.data()},
                       {static_cast<float>(-length / last_length), other.data()}});
-    projection.diagonal.push_back(sum_of(device, count, [&](Index i) { return other[i] * current[i]; }) /
+    projection.diagonal.push_back(sum_of(device, matrix, [&](Index i) { return other[i] * current[i]; }) /
                                   length);
     const auto along = static_cast<float>(projection.diagonal.back() / length);
     last_length = length;
-    length = std::sqrt(sum_of(device, count, [&](Index i) {
+    length = std::sqrt(sum_of(device, matrix, [&](Index i) {
       other[i] -= along * current[i];
       return other[i] * other[i];
     }));

@@ -112,7 +112,7 @@ Tentative fit_candidates(const Device& device, const BlockShape& fine, const Agg
                          const Candidates& candidates, int coarse_size) {
   const Index count = aggregates.count();
   Tentative result{
-      {{count, fine.rows, coarse_size, fine.height},
+      {{count, fine.columns, coarse_size, fine.height},
        aggregates.offsets,
        aggregates.members,
        RawVector<float>(aggregates.members.size() * coarse_size * fine.height)},

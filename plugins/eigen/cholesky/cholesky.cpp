@@ -50,9 +50,8 @@ struct PrivateRows {
 template <class T>
 class Cholesky : public Preconditioner {
  public:
-  Cholesky(const Call& call, Kernels& kernels, const Csr& matrix, const Elimination& plan, double damping)
+  Cholesky(const Call& call, const Csr& matrix, const Elimination& plan, double damping)
       : device_(call.device()),
-        kernels_(kernels),
         layout_(plan, device_.workers()),
         private_(device_, layout_),
         scales_(diagonal(device_, matrix)) {
@@ -60,30 +59,23 @@ class Cholesky : public Preconditioner {
     cells_ = factorise<T>(call, matrix, scales_, layout_, damping);
     // Keeps the solves far from the ends of float's range.
     const double largest = std::ranges::max(scales_);
+    scales_ = plan.rows->own_part(scales_.data());
     for (double& scale : scales_) scale /= largest;
     gain_ = largest * largest;
+    places_.resize(scales_.size());
+    for (Index row = 0; row < std::ssize(places_); ++row) places_[row] = layout_.place[plan.rows->row(row)];
   }
 
-  void apply(Block residuals, Block out, double /*shift*/) override {
-    if (kernels_.in_host_memory()) {
-      solve(residuals, out);
-      return;
-    }
-    staging_.resize(residuals.cells());
-    const Block on_host{staging_.data(), residuals.rows, residuals.columns};
-    kernels_.download(residuals, on_host.data);
-    solve(on_host, on_host);
-    kernels_.upload(on_host.data, out);
-  }
-
- private:
-  // out = S L^-T L^-1 S in.
-  void solve(Block in, Block out) {
+  // out = S L^-T L^-1 S in. In a shared row, the ranks' cells add up to the vector until its panel is solved.
+  void apply(Block in, Block out, double /*shift*/) override {
     // A row is a power of two or whole cache lines, so that no vector straddles two rows.
     step_ = in.columns <= 16 ? std::max<Index>(std::bit_ceil(static_cast<unsigned>(in.columns)), 4)
                              : (in.columns + 15) / 16 * 16;
     work_.resize(private_.total * step_ + kReadAhead);
-    std::fill(work_.begin() + in.rows * step_, work_.end(), T{0});
+    std::fill(work_.begin() + std::ssize(layout_.order) * step_, work_.end(), T{0});
+    for (const Level& level : layout_.shared_levels) {
+      for (const std::int32_t p : level) std::ranges::fill(solved_rows(p), T{0});
+    }
     for_rows([&](Index row, T* cells) {
       for (Index j = 0; j < in.columns; ++j)
         cells[j] = static_cast<T>(scales_[row] * in.data[row * in.columns + j]);
@@ -92,6 +84,16 @@ class Cholesky : public Preconditioner {
     for (const std::vector<Segment>& stage : layout_.stages) {
       device_.for_each(std::ssize(stage), [&](Index index, int /*worker*/) { forward(stage[index]); });
       for (const Segment& segment : stage) add_private_rows(segment);
+    }
+    for (const Level& level : layout_.shared_levels) {
+      through_buffer(level, [&](std::span<T> cells) { layout_.ranks.sum(cells); });
+      forward(held_panels(level));
+    }
+    for (auto level = layout_.shared_levels.rbegin(); level != layout_.shared_levels.rend(); ++level) {
+      backward(held_panels(*level));
+      std::vector<Index> counts(layout_.ranks.ranks());
+      for (const std::int32_t p : *level) counts[layout_.panels[p].owner] += std::ssize(solved_rows(p));
+      through_buffer(*level, [&](std::span<T> cells) { layout_.ranks.complete_parts(cells, counts); });
     }
     for (auto stage = layout_.stages.rbegin(); stage != layout_.stages.rend(); ++stage) {
       device_.for_each(std::ssize(*stage), [&](Index index, int /*worker*/) { backward((*stage)[index]); });
@@ -102,10 +104,36 @@ class Cholesky : public Preconditioner {
     });
   }
 
+ private:
+  using Level = std::vector<std::int32_t>;
+
+  // The rows of the vectors that are the panel's columns.
+  std::span<T> solved_rows(std::int32_t p) {
+    return {work_row(layout_.panels[p].first), static_cast<std::size_t>(layout_.panels[p].width * step_)};
+  }
+
+  [[nodiscard]] Segment held_panels(Level level) const {
+    std::erase_if(level, [&](std::int32_t p) { return !layout_.holds(layout_.panels[p]); });
+    return level;
+  }
+
+  // Lets `exchange` change a level's rows of the vectors, panel after panel.
+  template <class Exchange>
+  void through_buffer(const Level& level, const Exchange& exchange) {
+    std::vector<T> cells;
+    for (const std::int32_t p : level)
+      cells.insert(cells.end(), solved_rows(p).begin(), solved_rows(p).end());
+    exchange(cells);
+    auto next = cells.begin();
+    for (const std::int32_t p : level) {
+      next = std::ranges::copy_n(next, std::ssize(solved_rows(p)), solved_rows(p).begin()).in;
+    }
+  }
+
   template <class Body>
   void for_rows(const Body& body) {
     device_.for_ranges(std::ssize(scales_), kRowGrain, [&](Range rows, int /*worker*/) {
-      for (Index row = rows.begin; row < rows.end; ++row) body(row, work_row(layout_.place[row]));
+      for (Index row = rows.begin; row < rows.end; ++row) body(row, work_row(places_[row]));
     });
   }
 
@@ -181,24 +209,22 @@ class Cholesky : public Preconditioner {
   }
 
   Device device_;
-  Kernels& kernels_;
   Layout layout_;
   PrivateRows private_;
-  RawVector<double> scales_;
+  RawVector<double> scales_;        // of this rank's rows, as is the next
+  RawVector<std::int32_t> places_;  // in the layout
   double gain_ = 1;
   RawVector<T> cells_;
   Index step_ = 0;
   RawVector<T> work_;
-  RawVector<double> staging_;
 };
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> cholesky(const Call& call, Kernels& kernels, const Csr& matrix,
-                                         const Elimination& plan, Precision precision, double damping) {
-  if (precision == Precision::kSingle)
-    return std::make_unique<Cholesky<float>>(call, kernels, matrix, plan, damping);
-  return std::make_unique<Cholesky<double>>(call, kernels, matrix, plan, damping);
+std::unique_ptr<Preconditioner> cholesky(const Call& call, const Csr& matrix, const Elimination& plan,
+                                         Precision precision, double damping) {
+  if (precision == Precision::kSingle) return std::make_unique<Cholesky<float>>(call, matrix, plan, damping);
+  return std::make_unique<Cholesky<double>>(call, matrix, plan, damping);
 }
 
 }  // namespace trivet::eigen

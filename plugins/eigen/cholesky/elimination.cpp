@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "plugins/eigen/ordering/dissection.hpp"
+#include "plugins/eigen/ranks/partition.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -91,12 +92,72 @@ void find_heights(Elimination& plan) {
   }
 }
 
+// The work in each node's subtree, in operations of the factorisation. A cell of the factor and a row of the
+// vectors take part in every step of the solver.
+std::vector<double> subtree_work(const Elimination& plan) {
+  constexpr double kPerCell = 1500;
+  constexpr double kPerRow = 400000;
+  std::vector<double> work(plan.nodes());
+  for (Vertex node = 0; node < plan.nodes(); ++node) {
+    const auto height = static_cast<double>(plan.heights[node]);
+    const auto width = static_cast<double>(plan.width(node));
+    work[node] += width * ((height - width / 2) * (height - width / 2 + kPerCell) + kPerRow);
+    if (plan.parents[node] >= 0) work[plan.parents[node]] += work[node];
+  }
+  return work;
+}
+
+// Shares as few nodes as leave subtrees that can be dealt out evenly (Geist and Ng 1989).
+void deal_subtrees(Elimination& plan, int ranks) {
+  constexpr double kEvenEnough = 1.06;
+  constexpr double kStep = 0.85;
+  constexpr int kMostRounds = 20;  // the largest subtree is then under a twentieth of a rank's share
+  const std::vector<double> work = subtree_work(plan);
+  double ceiling = 0;
+  for (Vertex node = 0; node < plan.nodes(); ++node) ceiling += plan.parents[node] < 0 ? work[node] : 0;
+  ceiling *= kEvenEnough / ranks;
+  const auto is_root = [&](Vertex node) {
+    return work[node] <= ceiling && (plan.parents[node] < 0 || work[plan.parents[node]] > ceiling);
+  };
+  const auto deal_roots = [&] {
+    std::vector<double> loads;
+    for (Vertex node = 0; node < plan.nodes(); ++node) {
+      if (is_root(node)) loads.push_back(work[node]);
+    }
+    return Deal(loads, ranks);
+  };
+  Deal deal = deal_roots();
+  for (int round = 0; round < kMostRounds && deal.excess > kEvenEnough; ++round) {
+    ceiling *= kStep;
+    deal = deal_roots();
+  }
+  for (Vertex node = plan.nodes() - 1; node >= 0; --node) {
+    if (is_root(node)) {
+      plan.owners[node] = deal.owners.back();
+      deal.owners.pop_back();
+    } else {
+      plan.owners[node] = work[node] > ceiling ? kShared : plan.owners[plan.parents[node]];
+    }
+  }
+}
+
+// A shared node's rows of the vectors go with the subtree before it, which it borders.
+Division divide_rows(const Elimination& plan, const Communicator& ranks) {
+  std::vector<std::int32_t> of_vertices(plan.nodes());
+  std::int32_t owner = 0;
+  for (Vertex node = 0; node < plan.nodes(); ++node) {
+    if (plan.owners[node] != kShared) owner = plan.owners[node];
+    of_vertices[plan.order[node]] = owner;
+  }
+  return rows_by_node(ranks, plan.starts, of_vertices);
+}
+
 }  // namespace
 
-Elimination plan_elimination(const Call& call, const Csr& matrix) {
+Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks) {
   Elimination plan{.starts = node_starts(call.device(), matrix)};
   plan.graph = node_graph(call.device(), matrix, plan.starts);
-  plan.order = nested_dissection(call, plan.graph);
+  plan.order = nested_dissection(call, ranks, plan.graph);
   plan.heights.resize(plan.nodes());
   find_places(plan);
   find_parents(plan);
@@ -110,6 +171,10 @@ Elimination plan_elimination(const Call& call, const Csr& matrix) {
       plan.operations += height * height;
     }
   }
+  plan.owners.resize(plan.nodes());
+  if (ranks.ranks() > 1) deal_subtrees(plan, ranks.ranks());
+  plan.rows =
+      std::make_shared<const Division>(ranks.ranks() > 1 ? divide_rows(plan, ranks) : Division(matrix.rows));
   return plan;
 }
 

@@ -1,10 +1,16 @@
 // The order in which a Cholesky factorisation eliminates a matrix's nodes, and what that will cost.
 #pragma once
 
+#include <memory>
+
 #include "plugins/eigen/ordering/graph.hpp"
+#include "plugins/eigen/ranks/division.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {
+
+// The owner of a node above the ranks' subtrees, in the border that they share.
+inline constexpr std::int32_t kShared = -1;
 
 // Nodes are counted by their place in the order, in which every subtree of the elimination tree is a run.
 struct Elimination {
@@ -16,12 +22,15 @@ struct Elimination {
   std::vector<Index> heights;        // the rows of the factor in a node's first column
   double entries = 0;                // of the factor
   double operations = 0;             // additions and multiplications that make it
+  std::vector<std::int32_t> owners;  // of each node: the rank that has its subtree, or kShared
+  std::shared_ptr<const Division>
+      rows;  // of the vectors: a rank has those of its subtrees, and some shared ones
 
   [[nodiscard]] Vertex nodes() const { return graph.size(); }
   [[nodiscard]] Index width(Vertex node) const { return graph.weights[order[node]]; }
 };
 
 // Takes time and memory in proportion to the matrix, however large the factor would be.
-Elimination plan_elimination(const Call& call, const Csr& matrix);
+Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks = lone_rank());
 
 }  // namespace trivet::eigen

@@ -1,5 +1,7 @@
 // A left-looking supernodal factorisation: a panel gathers the updates of earlier ones, so that nothing but
-// the factor is stored, and threads never write to the same cells.
+// the factor is stored, and threads never write to the same cells. For a panel that ranks share, each gathers
+// the updates of the panels that it holds, and the owner adds those up: the fan-in method (Ashcraft,
+// Eisenstat and Liu 1990).
 #include "plugins/eigen/cholesky/factor.hpp"
 
 #include <algorithm>
@@ -7,7 +9,9 @@
 #include <cmath>
 #include <limits>
 
+#include "plugins/eigen/cholesky/diagonal_block.hpp"
 #include "plugins/eigen/cholesky/flush_to_zero.hpp"
+#include "plugins/eigen/cholesky/panel_sums.hpp"
 #include "plugins/eigen/cpu/simd.hpp"
 
 namespace trivet::eigen {
@@ -15,37 +19,6 @@ namespace {
 
 // Rows of a product that pass through a worker's room at once.
 constexpr Index kBatchRows = 48;
-
-// Factors the lower triangle of `block` + shift I = D D', and replaces the block by D^-T. Changes nothing,
-// and returns false, at a pivot that rounding could have made up. It eliminates in [block I], which leaves
-// D^-1 on the right.
-template <class T>
-bool invert_diagonal_block(T* block, Index width, double shift, std::vector<double>& room) {
-  constexpr double kLeastPivot = 4 * std::numeric_limits<T>::epsilon();
-  room.assign(2 * width * width, 0);
-  const auto left = [&](Index row) { return &room[2 * row * width]; };
-  const auto right = [&](Index row) { return left(row) + width; };
-  for (Index i = 0; i < width; ++i) {
-    for (Index j = i; j < width; ++j) left(i)[j] = block[j * width + i];
-    left(i)[i] += shift;
-    right(i)[i] = 1;
-  }
-  for (Index k = 0; k < width; ++k) {
-    double* __restrict pivot_row = left(k);
-    if (!(pivot_row[k] > kLeastPivot)) return false;
-    const double scale = 1 / std::sqrt(pivot_row[k]);
-    const Index end = width + k + 1;
-    for (Index j = k; j < end; ++j) pivot_row[j] *= scale;
-    for (Index i = k + 1; i < width; ++i) {
-      double* __restrict row = left(i);
-      for (Index j = i; j < end; ++j) row[j] -= pivot_row[i] * pivot_row[j];
-    }
-  }
-  for (Index i = 0; i < width; ++i) {
-    for (Index j = 0; j < width; ++j) block[i * width + j] = static_cast<T>(right(j)[i]);
-  }
-  return true;
-}
 
 template <class T>
 class Factoriser {
@@ -66,18 +39,21 @@ class Factoriser {
     const std::vector<Segment>& subtrees = layout_.stages.front();
     device_.for_each(std::ssize(subtrees), [&](Index index, int worker) {
       for (const std::int32_t panel : subtrees[index]) {
-        const Task whole{panel, {0, layout_.panels[panel].height}};
-        gather(whole, rooms_[worker]);
+        const Task whole{panel, {0, layout_.panels[panel].height}, cells_of(layout_.panels[panel])};
+        gather(whole, Sources::kSubtrees, rooms_[worker]);
+        factor_diagonal(whole, rooms_[worker]);
         finish(whole, rooms_[worker]);
       }
     });
     for (const std::vector<Task>& level : top_levels()) {
-      device_.for_each(std::ssize(level),
-                       [&](Index index, int worker) { gather(level[index], rooms_[worker]); });
-      device_.for_each(std::ssize(level),
-                       [&](Index index, int worker) { finish(level[index], rooms_[worker]); });
+      for_tasks(level, [&](const Task& task, Room& room) {
+        gather(task, Sources::kSubtrees, room);
+        factor_diagonal(task, room);
+      });
+      for_tasks(level, [&](const Task& task, Room& room) { finish(task, room); });
     }
-    return !failed_;
+    if (!layout_.shared_levels.empty()) factor_shared_panels();
+    return !on_any_rank(layout_.ranks, failed_);
   }
 
   RawVector<T> cells() && { return std::move(cells_); }
@@ -87,7 +63,9 @@ class Factoriser {
   struct Task {
     std::int32_t panel;
     Range rows;
+    T* cells;  // of the whole panel
   };
+  enum class Sources { kSubtrees, kSharedPanels };
   struct Room {
     RawVector<std::int32_t> local;  // for a row of L, where it stands in the panel at hand
     std::vector<std::int32_t> targets;
@@ -98,44 +76,95 @@ class Factoriser {
 
   T* cells_of(const Panel& panel, Index row = 0) { return &cells_[panel.cells_at + row * panel.width]; }
 
-  // The panels above the subtrees, in groups that are independent, cut so that every worker has a share.
-  [[nodiscard]] std::vector<std::vector<Task>> top_levels() const {
+  template <class Body>
+  void for_tasks(const std::vector<Task>& tasks, const Body& body) {
+    device_.for_each(std::ssize(tasks), [&](Index index, int worker) { body(tasks[index], rooms_[worker]); });
+  }
+
+  // Cuts one of `panels` independent panels, so that every worker has a share. A task's rows stay in the
+  // second-level cache, and the first holds the whole diagonal block.
+  void add_tasks(std::int32_t panel, T* cells, Index panels, std::vector<Task>& tasks) const {
+    const Index shares = (2 * device_.workers() + panels - 1) / panels;
+    const Index height = layout_.panels[panel].height;
+    const Index rows = std::clamp<Index>((height + shares - 1) / shares, 2 * kPanelWidth, 1024);
+    for (Index row = 0; row < height; row += rows) {
+      tasks.push_back({panel, {row, std::min(row + rows, height)}, cells});
+    }
+  }
+
+  // The panels above the threads' subtrees, in groups that are independent.
+  [[nodiscard]] std::vector<std::vector<Task>> top_levels() {
     std::vector<std::vector<Task>> levels;
     for (std::size_t stage = 1; stage < layout_.stages.size(); ++stage) {
       const std::vector<Segment>& paths = layout_.stages[stage];
       const std::size_t first = levels.size();
-      const Index shares = (2 * device_.workers() + std::ssize(paths) - 1) / std::ssize(paths);
       for (const Segment& path : paths) {
         levels.resize(std::max(levels.size(), first + path.size()));
         for (std::size_t step = 0; step < path.size(); ++step) {
-          // A task's rows stay in the second-level cache, and the first holds the whole diagonal block.
-          const Index height = layout_.panels[path[step]].height;
-          const Index rows = std::clamp<Index>((height + shares - 1) / shares, 2 * kPanelWidth, 1024);
-          for (Index row = 0; row < height; row += rows) {
-            levels[first + step].push_back({path[step], {row, std::min(row + rows, height)}});
-          }
+          add_tasks(path[step], cells_of(layout_.panels[path[step]]), std::ssize(paths),
+                    levels[first + step]);
         }
       }
     }
     return levels;
   }
 
-  // Sets the task's rows to the matrix's less all updates, and factors the diagonal block if it is among
-  // them.
-  void gather(const Task& task, Room& room) {
+  // The subtrees' updates come first and all at once, since it was by them that the subtrees were dealt out.
+  void factor_shared_panels() {
+    std::vector<std::int32_t> all;
+    for (const std::vector<std::int32_t>& level : layout_.shared_levels) {
+      all.insert(all.end(), level.begin(), level.end());
+    }
+    std::ranges::stable_sort(all, {}, [&](std::int32_t p) { return layout_.panels[p].owner; });
+    fan_in(all, Sources::kSubtrees);
+    if (on_any_rank(layout_.ranks, failed_)) return;
+    for (const std::vector<std::int32_t>& level : layout_.shared_levels) {
+      const std::vector<Task> held = fan_in(level, Sources::kSharedPanels);
+      for_tasks(held, [&](const Task& task, Room& room) { factor_diagonal(task, room); });
+      for_tasks(held, [&](const Task& task, Room& room) { finish(task, room); });
+    }
+  }
+
+  // Gathers updates to `panels`, which ascend by their owners, and returns the tasks of those held here.
+  std::vector<Task> fan_in(const std::vector<std::int32_t>& panels, Sources sources) {
+    PanelSums<T> sums(layout_, panels, [&](std::int32_t p) {
+      return std::ranges::any_of(layout_.updates_of(p), [&](const Update& u) { return among(u, sources); });
+    });
+    std::vector<Task> tasks;
+    for (const std::int32_t p : panels) {
+      T* cells = layout_.holds(layout_.panels[p]) ? cells_of(layout_.panels[p]) : sums.room_for(p);
+      if (cells != nullptr) add_tasks(p, cells, std::ssize(panels), tasks);
+    }
+    for_tasks(tasks, [&](const Task& task, Room& room) { gather(task, sources, room); });
+    sums.add_at_owners(cells_.data());
+    std::erase_if(tasks, [&](const Task& task) { return !layout_.holds(layout_.panels[task.panel]); });
+    return tasks;
+  }
+
+  [[nodiscard]] bool among(const Update& update, Sources sources) const {
+    return layout_.panels[update.source].shared == (sources == Sources::kSharedPanels);
+  }
+
+  // Subtracts the sources' updates from the task's rows. They begin as the matrix's, or as zeros in another
+  // rank's panel.
+  void gather(const Task& task, Sources sources, Room& room) {
     if (failed_) return;
     [[maybe_unused]] const FlushToZero flush;
 
     const Panel& panel = layout_.panels[task.panel];
     const auto rows = layout_.rows_of(panel).subspan(task.rows.begin, task.rows.size());
-    room.local.resize(matrix_.rows);
+    room.local.resize(layout_.order.size());
     for (Index i = 0; i < std::ssize(rows); ++i)
       room.local[rows[i]] = static_cast<std::int32_t>(task.rows.begin + i);
-    std::fill_n(cells_of(panel, task.rows.begin), task.rows.size() * panel.width, T{0});
     const Range span{rows.front(), rows.back() + 1};
-    copy_matrix(panel, span, room);
-    for (const Update& update : layout_.updates_of(task.panel)) subtract(update, panel, span, room);
-    if (task.rows.begin == 0 && !factor_diagonal(panel, room)) failed_ = true;
+    if (sources == Sources::kSubtrees || !layout_.holds(panel)) {
+      std::fill_n(task.cells + task.rows.begin * panel.width, task.rows.size() * panel.width, T{0});
+      if (layout_.holds(panel)) copy_matrix(panel, span, room);
+    }
+    for (const Update& update : layout_.updates_of(task.panel)) {
+      if (among(update, sources)) subtract(update, task, span, room);
+    }
+    if (panel.shared) call_.check_stop();
   }
 
   void copy_matrix(const Panel& panel, Range span, const Room& room) {
@@ -152,7 +181,8 @@ class Factoriser {
   }
 
   // panel -= source[rows in span] source[rows that are the panel's columns]'.
-  void subtract(const Update& update, const Panel& panel, Range span, Room& room) {
+  void subtract(const Update& update, const Task& task, Range span, Room& room) {
+    const Panel& panel = layout_.panels[task.panel];
     const Panel& source = layout_.panels[update.source];
     const auto rows = layout_.rows_of(source);
     const auto from = std::lower_bound(rows.begin() + update.begin, rows.end(), span.begin);
@@ -181,7 +211,7 @@ class Factoriser {
                        source.width,
                        {cells_of(source, from - rows.begin()), source.width},
                        {room.transposed.data(), step},
-                       {cells_of(panel) + (columns.front() - panel.first), panel.width, room.targets.data()},
+                       {task.cells + (columns.front() - panel.first), panel.width, room.targets.data()},
                        Store::kSubtract,
                        kPrefetchCells};
     if (direct) {
@@ -214,13 +244,16 @@ class Factoriser {
 
   // The zero modes of a semidefinite matrix show only in a root. Shifting that block alone ties them down,
   // and spares a second factorisation.
-  bool factor_diagonal(const Panel& panel, Room& room) {
+  void factor_diagonal(const Task& task, Room& room) {
+    if (task.rows.begin > 0 || failed_) return;
+    [[maybe_unused]] const FlushToZero flush;
+
+    const Panel& panel = layout_.panels[task.panel];
     double shift = shift_;
-    while (!invert_diagonal_block(cells_of(panel), panel.width, shift, room.diagonal)) {
+    while (!failed_ && !invert_diagonal_block(task.cells, panel.width, shift, room.diagonal)) {
       shift = std::max(8 * shift, 64.0 * std::numeric_limits<T>::epsilon());
-      if (panel.parent >= 0 || shift > shift_ * 8 + 1) return false;
+      if (panel.parent >= 0 || shift > shift_ * 8 + 1) failed_ = true;
     }
-    return true;
   }
 
   // The rows below the diagonal block D become themselves times D^-T.

@@ -5,9 +5,9 @@
 
 namespace trivet::eigen {
 
-// The cells of L, with L L' = S A S + shift I, where S = diag(scales) makes the diagonal 1. The shift is the
-// least that lets the factorisation through, from `least_shift` up. Each panel's diagonal block D is stored
-// as the transpose of its inverse, which turns triangular solves into products. T is float or double.
+// This rank's cells of L, with L L' = S A S + shift I, where S = diag(scales) makes the diagonal 1. The shift
+// is the least that lets the factorisation through, from `least_shift` up. Each panel's diagonal block D is
+// stored as the transpose of its inverse, which turns triangular solves into products. T is float or double.
 template <class T>
 RawVector<T> factorise(const Call& call, const Csr& matrix, std::span<const double> scales,
                        const Layout& layout, double least_shift);

@@ -147,8 +147,8 @@ class CpuKernels : public Kernels {
   std::unique_ptr<Operator> load(const Csr& matrix) override {
     return std::make_unique<SparseOperator>(device_, matrix);
   }
-  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix) override {
-    return amg::on_host(call, matrix);
+  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix, const Division& rows) override {
+    return amg::on_host(call, matrix, rows);
   }
   std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) override {
     return host_ssor(device_, matrix, omega);

@@ -21,7 +21,7 @@ class CudaKernels : public Kernels {
   void fill_random(Block x, std::uint64_t seed) override;
 
   std::unique_ptr<Operator> load(const Csr& matrix) override;
-  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix) override;
+  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix, const Division& rows) override;
   std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) override;
 
   Small gram(Blocks left, Blocks right) override;

@@ -70,8 +70,8 @@ class CudaCycleKernels : public amg::CycleKernels {
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> CudaKernels::amg(const Call& call, const Csr& matrix) {
-  return amg::on_kernels(call, matrix, std::make_unique<CudaCycleKernels>(gpu_));
+std::unique_ptr<Preconditioner> CudaKernels::amg(const Call& call, const Csr& matrix, const Division& rows) {
+  return amg::on_kernels(call, matrix, rows, std::make_unique<CudaCycleKernels>(gpu_));
 }
 
 }  // namespace trivet::eigen::cuda

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "plugins/eigen/ordering/separator.hpp"
+#include "plugins/eigen/ranks/division.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -83,14 +84,9 @@ struct Piece {
   Vertex* order = nullptr;
 };
 
-// Orders a leaf whole. Of a larger piece it places the separator, and adds the halves to `rest`.
-void divide(const Graph& graph, const Piece& piece, std::vector<Vertex>& bit_of, std::vector<Piece>& rest) {
-  if (piece.part.graph.size() <= kLeafSize) {
-    bit_of.resize(graph.size(), -1);
-    MinimumDegree(graph, piece.part.names, bit_of).write_order(piece.order);
-    return;
-  }
-  Bisection bisection = bisect(piece.part, kLargestShare);
+// Places the separator, and adds the halves to `rest`.
+void divide(const Piece& piece, std::span<const Side> sides, std::vector<Piece>& rest) {
+  Bisection bisection = split(piece.part, sides);
   Vertex* place = piece.order;
   for (Subgraph& half : bisection.halves) {
     const Vertex size = half.graph.size();
@@ -104,16 +100,58 @@ void divide(const Graph& graph, const Piece& piece, std::vector<Vertex>& bit_of,
   std::ranges::copy(bisection.separator, place);
 }
 
-}  // namespace
+Deal deal_by_size(std::span<const Piece> pieces, int ranks) {
+  std::vector<double> sizes;
+  for (const Piece& piece : pieces) sizes.push_back(piece.part.graph.size());
+  return {sizes, ranks};
+}
 
-std::vector<Vertex> nested_dissection(const Call& call, const Graph& graph) {
+// Every rank gives the cells of the pieces that were dealt to it, one for each vertex, and gets those of all.
+template <class T, class CellsOf>
+void complete_pieces(const Communicator& ranks, const Deal& deal, const CellsOf& cells_of) {
+  std::vector<T> mine;
+  for (std::size_t piece = 0; piece < deal.owners.size(); ++piece) {
+    if (deal.owners[piece] == ranks.rank()) std::ranges::copy(cells_of(piece), std::back_inserter(mine));
+  }
+  const std::vector<T> all = ranks.all_gather(std::move(mine));
+  auto next = all.begin();
+  for (int rank = 0; rank < ranks.ranks(); ++rank) {
+    for (std::size_t piece = 0; piece < deal.owners.size(); ++piece) {
+      if (deal.owners[piece] != rank) continue;
+      const std::span<T> cells = cells_of(piece);
+      next = std::ranges::copy_n(next, std::ssize(cells), cells.begin()).in;
+    }
+  }
+}
+
+// Cuts pieces until they can be dealt out evenly. One rank finds each cut, and all make the halves.
+void cut_for_ranks(const Call& call, const Communicator& ranks, std::vector<Piece>& pieces) {
+  constexpr double kEvenEnough = 1.05;
+  while (deal_by_size(pieces, ranks.ranks()).excess > kEvenEnough) {
+    const auto large = std::ranges::stable_partition(
+        pieces, [](const Piece& piece) { return piece.part.graph.size() <= kLeafSize; });
+    const std::vector<Piece> cut(std::make_move_iterator(large.begin()),
+                                 std::make_move_iterator(large.end()));
+    pieces.erase(large.begin(), large.end());
+    if (cut.empty()) return;
+    const Deal deal = deal_by_size(cut, ranks.ranks());
+    std::vector<std::vector<Side>> sides(cut.size());
+    call.device().for_each(std::ssize(cut), [&](Index index, int /*worker*/) {
+      call.progress("ordering", 0);
+      const Graph& graph = cut[index].part.graph;
+      sides[index] = deal.owners[index] == ranks.rank() ? find_sides(graph, kLargestShare)
+                                                        : std::vector<Side>(graph.size());
+    });
+    complete_pieces<Side>(ranks, deal, [&](std::size_t index) { return std::span(sides[index]); });
+    for (std::size_t index = 0; index < cut.size(); ++index) divide(cut[index], sides[index], pieces);
+  }
+}
+
+// Level by level until there are pieces for all; then each worker finishes whole pieces, largest first.
+void order_pieces(const Call& call, const Graph& graph, std::vector<Piece> pieces) {
   constexpr Index kPiecesPerWorker = 8;
   const Device device = call.device();
-  std::vector<Vertex> order(graph.size());
   std::vector<std::vector<Vertex>> bit_of(device.workers());
-  std::vector<Piece> pieces;
-  pieces.push_back({whole(graph), order.data()});
-  // Level by level until there are pieces for all; then each worker finishes whole pieces, largest first.
   while (!pieces.empty()) {
     const bool finish = std::ssize(pieces) >= kPiecesPerWorker * device.workers();
     std::ranges::sort(pieces, std::greater(), [](const Piece& piece) { return piece.part.graph.size(); });
@@ -125,13 +163,71 @@ std::vector<Vertex> nested_dissection(const Call& call, const Graph& graph) {
         call.progress("ordering", 0);
         const Piece piece = std::move(rest.back());
         rest.pop_back();
-        divide(graph, piece, bit_of[worker], rest);
+        if (piece.part.graph.size() > kLeafSize) {
+          divide(piece, find_sides(piece.part.graph, kLargestShare), rest);
+        } else {
+          bit_of[worker].resize(graph.size(), -1);
+          MinimumDegree(graph, piece.part.names, bit_of[worker]).write_order(piece.order);
+        }
       } while (finish && !rest.empty());
     });
     pieces.clear();
     for (std::vector<Piece>& rest : rests) std::ranges::move(rest, std::back_inserter(pieces));
   }
+}
+
+}  // namespace
+
+std::vector<Vertex> nested_dissection(const Call& call, const Communicator& ranks, const Graph& graph) {
+  std::vector<Vertex> order(graph.size());
+  std::vector<Piece> pieces;
+  pieces.push_back({whole(graph), order.data()});
+  cut_for_ranks(call, ranks, pieces);
+  const Deal deal = deal_by_size(pieces, ranks.ranks());
+  std::vector<std::span<Vertex>> places;
+  std::vector<Piece> mine;
+  for (std::size_t index = 0; index < pieces.size(); ++index) {
+    Piece piece = std::move(pieces[index]);
+    places.emplace_back(piece.order, piece.part.graph.size());
+    if (deal.owners[index] == ranks.rank()) mine.push_back(std::move(piece));
+  }
+  order_pieces(call, graph, std::move(mine));
+  complete_pieces<Vertex>(ranks, deal, [&](std::size_t index) { return places[index]; });
   return order;
+}
+
+std::vector<double> Dissection::sizes() const {
+  std::vector<double> found;
+  for (const std::vector<Vertex>& block : blocks) found.push_back(static_cast<double>(block.size()));
+  return found;
+}
+
+// Each round halves the largest pieces.
+Dissection dissect(const Call& call, const Graph& graph, Index parts) {
+  constexpr double kNearlyHalf = 0.53;  // the slowest block sets the time
+  std::vector<Subgraph> pieces;
+  pieces.push_back(whole(graph));
+  Dissection result;
+  for (Index before = 0; std::ssize(pieces) < parts && std::ssize(pieces) > before;) {
+    before = std::ssize(pieces);
+    std::ranges::stable_sort(pieces, std::greater(),
+                             [](const Subgraph& piece) { return piece.graph.size(); });
+    std::vector<Bisection> cuts(std::min(before, parts - before));
+    call.device().for_each(std::ssize(cuts), [&](Index index, int /*worker*/) {
+      call.progress("ordering", 0);
+      cuts[index] = split(pieces[index], find_sides(pieces[index].graph, kNearlyHalf));
+    });
+    for (std::size_t index = 0; index < cuts.size(); ++index) {
+      auto& [halves, separator] = cuts[index];
+      if (halves[0].names.empty() || halves[1].names.empty()) continue;
+      pieces[index] = std::move(halves[0]);
+      pieces.push_back(std::move(halves[1]));
+      result.border.insert(result.border.end(), separator.begin(), separator.end());
+    }
+  }
+  for (Subgraph& piece : pieces) result.blocks.push_back(std::move(piece.names));
+  std::ranges::sort(result.border);
+  return result;
 }
 
 }  // namespace trivet::eigen

@@ -46,7 +46,8 @@ std::optional<Coarsening> coarsen(const Graph& fine, Index total_weight) {
   constexpr double kLeastShrinking = 0.9;
   if (fine.size() <= kCoarsestSize) return std::nullopt;
   const std::vector<Vertex> mate = heavy_edge_matching(fine, 3 * total_weight / kCoarsestSize + 1);
-  Coarsening result{.coarse_of = std::vector<Vertex>(fine.size())};
+  Coarsening result;
+  result.coarse_of.resize(fine.size());
   Vertex count = 0;
   for (Vertex vertex = 0; vertex < fine.size(); ++vertex) {
     result.coarse_of[vertex] = mate[vertex] < vertex ? result.coarse_of[mate[vertex]] : count++;
@@ -121,16 +122,18 @@ Cut multilevel_cut(const Graph& graph, Index total_weight, Index heaviest_side, 
     return refined(graph, std::move(sides), heaviest_side);
   }
   kernels::Random random(graph.size());
-  Cut best;
-  for (int attempt = 0; attempt < tries; ++attempt) {
+  const auto attempt = [&] {
     const auto seed = static_cast<Vertex>(random.below(graph.size()));
-    Cut cut = refined(graph, grown_from(graph, seed, total_weight), heaviest_side);
-    if (attempt == 0 || cut.cost() < best.cost()) best = std::move(cut);
+    return refined(graph, grown_from(graph, seed, total_weight), heaviest_side);
+  };
+  Cut best = attempt();
+  for (int made = 1; made < tries; ++made) {
+    if (Cut cut = attempt(); cut.cost() < best.cost()) std::swap(best, cut);
   }
   return best;
 }
 
-Subgraph side_of(const Subgraph& piece, const std::vector<Side>& sides, Side side) {
+Subgraph side_of(const Subgraph& piece, std::span<const Side> sides, Side side) {
   const Graph& graph = piece.graph;
   Subgraph part;
   std::vector<Vertex> renamed(graph.size(), -1);
@@ -158,15 +161,18 @@ Subgraph side_of(const Subgraph& piece, const std::vector<Side>& sides, Side sid
 
 }  // namespace
 
-Bisection bisect(const Subgraph& piece, double largest_share) {
+std::vector<Side> find_sides(const Graph& graph, double largest_share) {
   // The cuts of large pieces decide the fill, and those of small ones the time spent here.
-  const int tries = std::clamp(piece.graph.size() / 500, 2, 16);
-  const Index total = piece.graph.total_weight();
-  const Cut cut = multilevel_cut(piece.graph, total,
-                                 static_cast<Index>(largest_share * static_cast<double>(total)), tries);
-  Bisection result{{side_of(piece, cut.sides, 0), side_of(piece, cut.sides, 1)}};
+  const int tries = std::clamp(graph.size() / 500, 2, 16);
+  const Index total = graph.total_weight();
+  return multilevel_cut(graph, total, static_cast<Index>(largest_share * static_cast<double>(total)), tries)
+      .sides;
+}
+
+Bisection split(const Subgraph& piece, std::span<const Side> sides) {
+  Bisection result{{side_of(piece, sides, 0), side_of(piece, sides, 1)}};
   for (Vertex vertex = 0; vertex < piece.graph.size(); ++vertex) {
-    if (cut.sides[vertex] == kSeparator) result.separator.push_back(piece.names[vertex]);
+    if (sides[vertex] == kSeparator) result.separator.push_back(piece.names[vertex]);
   }
   return result;
 }

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "plugins/eigen/ordering/graph.hpp"
+#include "plugins/eigen/ordering/cut.hpp"
 
 namespace trivet::eigen {
 
@@ -15,6 +15,8 @@ struct Bisection {
 
 // Multilevel bisection (Karypis and Kumar 1998). Neither half has more than `largest_share` of the weight.
 // The result depends on the graph alone, and calls may run side by side.
-Bisection bisect(const Subgraph& piece, double largest_share);
+std::vector<Side> find_sides(const Graph& graph, double largest_share);
+
+Bisection split(const Subgraph& piece, std::span<const Side> sides);
 
 }  // namespace trivet::eigen

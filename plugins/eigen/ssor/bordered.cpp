@@ -4,62 +4,59 @@
 #include <limits>
 #include <numeric>
 
-#include "plugins/eigen/ordering/separator.hpp"
+#include "plugins/eigen/ordering/dissection.hpp"
+#include "plugins/eigen/ranks/partition.hpp"
 #include "plugins/eigen/row_facts.hpp"
 
 namespace trivet::eigen {
 namespace {
 
-// The slowest block sets the time of a solve, so halves are kept nearly even.
-constexpr double kLargestShare = 0.53;
+// The rows that a rank works on.
+struct Permutation {
+  std::vector<std::int32_t> order;  // the matrix's row at each permuted row
+  std::vector<Range> ranges;        // of each block, and last of the border
+  Division rows;
+};
 
-// The vertices of each block, and last those of the border. Each round halves the largest pieces.
-std::vector<std::vector<Vertex>> dissect(const Call& call, Graph graph, Index parts) {
-  std::vector<Subgraph> pieces;
-  pieces.push_back(whole(std::move(graph)));
-  std::vector<Vertex> border;
-  for (Index before = 0; std::ssize(pieces) < parts && std::ssize(pieces) > before;) {
-    before = std::ssize(pieces);
-    std::ranges::stable_sort(pieces, std::greater(),
-                             [](const Subgraph& piece) { return piece.graph.size(); });
-    std::vector<Bisection> cuts(std::min(before, parts - before));
-    call.device().for_each(std::ssize(cuts), [&](Index index, int /*worker*/) {
-      call.progress("ordering", 0);
-      cuts[index] = bisect(pieces[index], kLargestShare);
-    });
-    for (std::size_t index = 0; index < cuts.size(); ++index) {
-      auto& [halves, separator] = cuts[index];
-      if (halves[0].names.empty() || halves[1].names.empty()) continue;
-      pieces[index] = std::move(halves[0]);
-      pieces.push_back(std::move(halves[1]));
-      border.insert(border.end(), separator.begin(), separator.end());
-    }
+// The vectors' rows in the border go to the ranks in even runs.
+std::vector<std::int32_t> node_owners(const Dissection& parts, const Deal& deal, Index nodes, int ranks) {
+  std::vector<std::int32_t> owners(nodes);
+  for (std::size_t block = 0; block < parts.blocks.size(); ++block) {
+    for (const Vertex node : parts.blocks[block]) owners[node] = deal.owners[block];
   }
-  std::vector<std::vector<Vertex>> groups;
-  for (Subgraph& piece : pieces) groups.push_back(std::move(piece.names));
-  std::ranges::sort(border);
-  groups.push_back(std::move(border));
-  return groups;
+  for (Index at = 0; at < std::ssize(parts.border); ++at) {
+    owners[parts.border[at]] = static_cast<std::int32_t>(at * ranks / std::ssize(parts.border));
+  }
+  return owners;
 }
 
-// Fills `order`, and gives the permuted rows of each block, and last of the border.
-std::vector<Range> permute(const Call& call, const Csr& matrix, Index parts,
-                           std::vector<std::int32_t>& order) {
-  if (parts == 1) {
+Permutation permute(const Call& call, const Communicator& ranks, const Csr& matrix, Index parts) {
+  Permutation result{.rows = Division(matrix.rows)};
+  std::vector<std::int32_t>& order = result.order;
+  if (parts == 1 && ranks.ranks() == 1) {
     order.resize(matrix.rows);
     std::iota(order.begin(), order.end(), 0);
-    return {{0, matrix.rows}, {matrix.rows, matrix.rows}};
+    result.ranges = {{0, matrix.rows}, {matrix.rows, matrix.rows}};
+    return result;
   }
   const std::vector<std::int32_t> starts = node_starts(call.device(), matrix);
-  std::vector<Range> ranges;
-  for (const std::vector<Vertex>& group : dissect(call, node_graph(call.device(), matrix, starts), parts)) {
+  const Dissection cut = dissect(call, node_graph(call.device(), matrix, starts), parts);
+  const auto add_part = [&](const std::vector<Vertex>& nodes) {
     const Index first = std::ssize(order);
-    for (const Vertex node : group) {
+    for (const Vertex node : nodes) {
       for (std::int32_t row = starts[node]; row < starts[node + 1]; ++row) order.push_back(row);
     }
-    ranges.push_back({first, std::ssize(order)});
+    result.ranges.push_back({first, std::ssize(order)});
+  };
+  const Deal deal(cut.sizes(), ranks.ranks());
+  for (std::size_t block = 0; block < cut.blocks.size(); ++block) {
+    if (deal.owners[block] == ranks.rank()) add_part(cut.blocks[block]);
   }
-  return ranges;
+  add_part(cut.border);
+  if (ranks.ranks() > 1) {
+    result.rows = rows_by_node(ranks, starts, node_owners(cut, deal, std::ssize(starts) - 1, ranks.ranks()));
+  }
+  return result;
 }
 
 BorderedPart store_part(const Csr& matrix, std::span<const std::int32_t> order,
@@ -98,22 +95,23 @@ BorderedPart store_part(const Csr& matrix, std::span<const std::int32_t> order,
 
 }  // namespace
 
-BorderedMatrix bordered_form(const Call& call, const Csr& matrix, const std::optional<Csr>& mass,
-                             Index parts) {
-  BorderedMatrix result{.shift_limit = std::numeric_limits<double>::infinity()};
-  const std::vector<Range> ranges = permute(call, matrix, parts, result.order);
-  std::vector<std::int32_t> place(matrix.rows);
-  for (std::int32_t row = 0; row < matrix.rows; ++row) {
-    const std::int32_t original = result.order[row];
-    place[original] = row;
+BorderedMatrix bordered_form(const Call& call, const Csr& matrix, const std::optional<Csr>& mass, Index parts,
+                             const Communicator& ranks) {
+  Permutation permutation = permute(call, ranks, matrix, parts);
+  BorderedMatrix result{.rows = std::make_shared<const Division>(std::move(permutation.rows))};
+  std::vector<std::int32_t> place(matrix.rows, -1);
+  double limit = std::numeric_limits<double>::infinity();
+  for (const std::int32_t original : permutation.order) {
+    place[original] = static_cast<std::int32_t>(result.order.size());
+    result.order.push_back(static_cast<std::int32_t>(result.rows->place(original)));
     result.diagonal.push_back(entry(matrix, original, original));
     result.mass_diagonal.push_back(mass ? entry(*mass, original, original) : 1);
-    result.shift_limit =
-        std::min(result.shift_limit, result.diagonal.back() / result.mass_diagonal.back() / 2);
+    limit = std::min(limit, result.diagonal.back() / result.mass_diagonal.back() / 2);
   }
-  result.blocks.resize(ranges.size());
-  call.device().for_each(std::ssize(ranges), [&](Index index, int /*worker*/) {
-    result.blocks[index] = store_part(matrix, result.order, place, ranges[index]);
+  result.shift_limit = std::ranges::min(ranks.one_of_each(limit));
+  result.blocks.resize(permutation.ranges.size());
+  call.device().for_each(std::ssize(result.blocks), [&](Index index, int /*worker*/) {
+    result.blocks[index] = store_part(matrix, permutation.order, place, permutation.ranges[index]);
   });
   result.border = std::move(result.blocks.back());
   result.blocks.pop_back();

@@ -6,10 +6,12 @@
 //   | C1 C2 ...  A0  |
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "plugins/eigen/csr.hpp"
+#include "plugins/eigen/ranks/division.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {
@@ -26,13 +28,16 @@ struct BorderedPart {
   [[nodiscard]] Index rows() const { return lower.view().rows; }
 };
 
+// A rank holds some blocks, and the whole border.
 struct BorderedMatrix {
-  std::vector<std::int32_t> order;  // the caller's row at each permuted row
+  // At each permuted row, its place among the rank's own rows; -1 for a border row that another rank owns.
+  std::vector<std::int32_t> order;
   std::vector<BorderedPart> blocks;
   BorderedPart border;
   std::vector<double> diagonal;       // permuted, as is the next
   std::vector<double> mass_diagonal;  // ones if there is no mass
   double shift_limit = 0;
+  std::shared_ptr<const Division> rows;
 
   // The shift that SSOR takes for an eigenvalue estimate: S = diagonal - shift * mass_diagonal must stay well
   // above zero, so there is none while the estimate is above half of the least ratio of the two.
@@ -40,7 +45,7 @@ struct BorderedMatrix {
 };
 
 // Cuts `matrix` into at most `parts` blocks of about equal size. Its diagonal is positive.
-BorderedMatrix bordered_form(const Call& call, const Csr& matrix, const std::optional<Csr>& mass,
-                             Index parts);
+BorderedMatrix bordered_form(const Call& call, const Csr& matrix, const std::optional<Csr>& mass, Index parts,
+                             const Communicator& ranks = lone_rank());
 
 }  // namespace trivet::eigen

@@ -15,26 +15,31 @@ class Sweep {
   Sweep(const BorderedMatrix& matrix, double omega, double shift, Block in, Block out, double* y)
       : matrix_(matrix), omega_(omega), shift_(shift), in_(in), out_(out), y_(y) {}
 
-  // (S + omega L) y = r: the blocks side by side, then the border with the sum of their contributions.
-  // (S + omega L') z = S y, in place: the border, then the blocks side by side.
+  // (S + omega L) y = r: the blocks side by side, then, on every rank, the border with the sum of their
+  // contributions. (S + omega L') z = S y, in place: the border, then the blocks side by side.
   void run(const Device& device) const {
     const std::vector<BorderedPart>& blocks = matrix_.blocks;
     const BorderedPart& border = matrix_.border;
     std::vector<std::vector<Row>> contributions(blocks.size());
     device.for_each(std::ssize(blocks), [&](Index index, int /*worker*/) {
-      forward(blocks[index], nullptr);
+      forward(blocks[index], [&](Index i) { return residual(blocks[index].first + i); });
       const Csr coupling = blocks[index].coupling.view();
       contributions[index].resize(coupling.rows);
       for (Index i = 0; i < coupling.rows; ++i) contributions[index][i] = times_y(coupling, i, false);
     });
-    std::vector<Row> from_blocks(border.rows());
+    std::vector<double> rest(border.rows() * kWidth);
+    for (Index i = 0; i < border.rows(); ++i) {
+      if (matrix_.order[border.first + i] >= 0)
+        std::copy_n(residual(border.first + i), kWidth, &rest[i * kWidth]);
+    }
     for (std::size_t index = 0; index < blocks.size(); ++index) {
       for (std::size_t i = 0; i < contributions[index].size(); ++i) {
-        Row& sum = from_blocks[blocks[index].coupled_rows[i] - border.first];
-        for (int j = 0; j < kWidth; ++j) sum[j] += contributions[index][i][j];
+        double* cells = &rest[(blocks[index].coupled_rows[i] - border.first) * kWidth];
+        for (int j = 0; j < kWidth; ++j) cells[j] -= omega_ * contributions[index][i][j];
       }
     }
-    forward(border, from_blocks.data());
+    if (matrix_.rows) matrix_.rows->ranks().sum<double>(rest);
+    forward(border, [&](Index i) { return &rest[i * kWidth]; });
     backward(border);
     device.for_each(std::ssize(blocks), [&](Index index, int /*worker*/) { backward(blocks[index]); });
   }
@@ -56,17 +61,20 @@ class Sweep {
     return 1 / (matrix_.diagonal[row] - shift_ * matrix_.mass_diagonal[row]);
   }
 
-  void forward(const BorderedPart& part, const Row* from_blocks) const {
+  [[nodiscard]] const double* residual(Index row) const {
+    return in_.data + Index{matrix_.order[row]} * in_.columns;
+  }
+
+  // right_side(i) points to the cells of the part's row i.
+  template <class RightSide>
+  void forward(const BorderedPart& part, const RightSide& right_side) const {
     const Csr lower = part.lower.view();
     for (Index i = 0; i < lower.rows; ++i) {
       const Index row = part.first + i;
       const double inverse = inverse_pivot(row);
-      const double* residual = in_.data + Index{matrix_.order[row]} * in_.columns;
+      const double* rest = right_side(i);
       const Row sum = times_y(lower, i, false);
-      for (int j = 0; j < kWidth; ++j) {
-        const double rest = from_blocks != nullptr ? residual[j] - omega_ * from_blocks[i][j] : residual[j];
-        y_[row * kWidth + j] = inverse * rest - (omega_ * inverse) * sum[j];
-      }
+      for (int j = 0; j < kWidth; ++j) y_[row * kWidth + j] = inverse * rest[j] - (omega_ * inverse) * sum[j];
     }
   }
 
@@ -75,12 +83,11 @@ class Sweep {
     for (Index i = upper.rows - 1; i >= 0; --i) {
       const Index row = part.first + i;
       const double weight = omega_ * inverse_pivot(row);
-      double* result = out_.data + Index{matrix_.order[row]} * out_.columns;
       const Row sum = times_y(upper, i, true);
-      for (int j = 0; j < kWidth; ++j) {
-        y_[row * kWidth + j] -= weight * sum[j];
-        result[j] = omega_ * (2 - omega_) * y_[row * kWidth + j];
-      }
+      for (int j = 0; j < kWidth; ++j) y_[row * kWidth + j] -= weight * sum[j];
+      if (matrix_.order[row] < 0) continue;
+      double* result = out_.data + Index{matrix_.order[row]} * out_.columns;
+      for (int j = 0; j < kWidth; ++j) result[j] = omega_ * (2 - omega_) * y_[row * kWidth + j];
     }
   }
 
@@ -108,7 +115,7 @@ class HostSsor : public Preconditioner {
   // Also moves both blocks on to their next columns.
   template <int kWidth>
   void sweep(Block& residuals, Block& out, double shift) {
-    y_.resize(std::max<Index>(std::ssize(y_), residuals.rows * kWidth));
+    y_.resize(std::max<Index>(std::ssize(y_), std::ssize(matrix_.order) * kWidth));
     Sweep<kWidth>(matrix_, omega_, matrix_.shift_for(shift), residuals, out, y_.data()).run(device_);
     residuals.data += kWidth;
     out.data += kWidth;

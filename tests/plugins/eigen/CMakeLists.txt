@@ -5,9 +5,14 @@ add_library(trivet_eigen_reference STATIC reference.cpp)
 target_link_libraries(trivet_eigen_reference PUBLIC trivet_test_support PRIVATE Eigen3::Eigen)
 target_compile_options(trivet_eigen_reference PRIVATE -O1)
 
-trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp methods_test.cpp parts_test.cpp stages_test.cpp
-  LIBRARIES trivet_eigen_reference trivet_eigen_cpu trivet_files NEEDS eigen.plugins)
+trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp methods_test.cpp parts_test.cpp ranks_test.cpp
+  stages_test.cpp LIBRARIES trivet_eigen_reference trivet_eigen_cpu trivet_files NEEDS eigen.plugins)
 if(TRIVET_CUDA)
   target_sources(test_eigen PRIVATE cuda_test.cpp)
   target_link_libraries(test_eigen PRIVATE trivet_eigen_cuda)
+endif()
+if(TARGET transport.mpi)
+  target_sources(test_eigen PRIVATE mpirun_test.cpp)
+  target_link_libraries(test_eigen PRIVATE trivet_test_command)
+  add_dependencies(test_eigen transport.mpi)
 endif()

@@ -13,6 +13,7 @@ using ::testing::HasSubstr;
 
 class EigenCases : public Solving {};
 TRIVET_ON_EACH_BACKEND(EigenCases);
+TRIVET_ON_RANKS(EigenCases, "3");
 
 std::vector<double> cycle_values(Index rows, double factor = 1) {
   std::vector<double> values;

@@ -120,7 +120,7 @@ TEST_P(CudaKernels, SparseProductsAgreeAtEveryWidth) {
 TEST_P(CudaKernels, CyclesAgreeAtEveryWidth) {
   const Value matrix = tests::poisson(17);
   expect_agreement(1e-4, [&](Trial& trial) {
-    const auto cycle = trial.kernels.amg(call(), view(matrix));
+    const auto cycle = trial.kernels.amg(call(), view(matrix), Division(matrix.rows));
     for (const int width : {1, 3, 8, 18}) {
       const Block out = trial.random_block(matrix.rows, width);
       cycle->apply(trial.random_block(matrix.rows, width), out, 0);

@@ -10,6 +10,7 @@ namespace {
 
 class EigenMethods : public Solving {};
 TRIVET_ON_EACH_BACKEND(EigenMethods);
+TRIVET_ON_RANKS(EigenMethods, "2");
 
 std::string preconditioner_of(const Outcome& outcome) {
   return std::get<std::string>(figure(outcome, "preconditioner"));
@@ -116,7 +117,7 @@ TEST_P(EigenMethods, CrowdedValuesLeadToAShiftedFactor) {
 TEST_P(EigenMethods, AutoKeepsWithinMemory) {
   Job job(poisson(12), 1);
   EXPECT_EQ(preconditioner_of(solve(job)), "cholesky");
-  job.memory_bytes = 200000;
+  job.memory_bytes = 200000 / std::max(ranks(), 1);
   EXPECT_EQ(preconditioner_of(solve(job)), "jacobi");
   expect_error(job.set("preconditioner", "cholesky"), TRIVET_FAILED, "the Cholesky factor needs");
 }

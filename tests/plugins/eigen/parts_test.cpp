@@ -161,9 +161,7 @@ TEST_F(EigenParts, AFactorInvertsItsMatrix) {
   const auto check = [&](const Value& matrix) {
     width = (width + 2) % 19 + 1;
     const Elimination plan = plan_elimination(call, view(matrix));
-    const auto factor = [&](Precision precision) {
-      return cholesky(call, *kernels, view(matrix), plan, precision);
-    };
+    const auto factor = [&](Precision precision) { return cholesky(call, view(matrix), plan, precision); };
     EXPECT_LT(error_of_inverse(*factor(Precision::kSingle), matrix, width), 1e-2);
     EXPECT_LT(error_of_inverse(*factor(Precision::kDouble), matrix, width), 1e-10);
   };

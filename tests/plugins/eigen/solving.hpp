@@ -43,8 +43,27 @@ struct Job : Request {
   }
 };
 
+// Its parameter is a backend, or a number of ranks of the backend serial.
 class Solving : public OnEachBackend {
  protected:
+  static int ranks() { return std::isdigit(GetParam().front()) != 0 ? std::stoi(GetParam()) : 0; }
+
+  void SetUp() override {
+    if (ranks() == 0) OnEachBackend::SetUp();
+  }
+
+  // All ranks must give the same bits.
+  static Outcome run(const std::string& algorithm, const Request& request) {
+    if (ranks() == 0) return OnEachBackend::run(algorithm, request);
+    const std::vector<Outcome> outcomes = run_on_ranks(ranks(), "serial", algorithm, request);
+    for (const Outcome& other : outcomes) {
+      for (const char* output : {"values", "vectors", "residuals"}) {
+        EXPECT_TRUE(cells(other.outputs.at(output)) == cells(outcomes.front().outputs.at(output))) << output;
+      }
+    }
+    return outcomes.front();
+  }
+
   // Runs the job, and checks its answer.
   static Outcome solve(const Job& job) {
     Outcome outcome = run("eigen", job);
@@ -60,3 +79,8 @@ class Solving : public OnEachBackend {
 };
 
 }  // namespace trivet::tests
+
+// Tests are named like Ranks/Suite.Test/3.
+#define TRIVET_ON_RANKS(Suite, ...)                                      \
+  INSTANTIATE_TEST_SUITE_P(Ranks, Suite, ::testing::Values(__VA_ARGS__), \
+                           [](const auto& ranks) { return ranks.param; })
