@@ -83,7 +83,8 @@ class RowReader {
 
  private:
   bool skip_if_no_row(Scanner& scanner) {
-    if (const char first = *scanner.position(); first >= '0' && first <= '9') return false;
+    const char* start = scanner.position() + (*scanner.position() == '"' ? 1 : 0);
+    if ((*start >= '0' && *start <= '9') || begins_as_word({start, 1})) return false;
     Scanner ahead = scanner;
     const RawCell first = ahead.cell();
     if (!first.text.empty() && !first.text.starts_with('#')) return false;
@@ -108,8 +109,9 @@ class RowReader {
     for (; more && column < width; ++column, more = scanner.next_cell()) {
       scanner.skip_padding();
       double value = 0;
-      const char* end = read_plain_number(scanner.position(), scanner.end(), decimal, value);
-      if (end != scanner.position() && scanner.ends_cell(*end) && !std::isnan(value)) {
+      const char* start = scanner.position();
+      const char* end = *start == '"' ? start : read_plain_number(start, scanner.end(), decimal, value);
+      if (end != start && scanner.ends_cell(*end) && !std::isnan(value)) {
         scanner.move_to(end);
       } else {
         value = read_other(scanner, tallies_[column]);
@@ -130,11 +132,13 @@ class RowReader {
     const char* begin = scanner.position();
     const RawCell cell = scanner.cell();
     if (cell.broken) source_->refuse(begin, kBrokenQuote);
-    const auto number = read_number(cell.text, layout_->dialect.notation);
-    if (number && !std::isnan(*number)) return *number;
-    if (is_gap(cell.text) || is_placeholder(cell.text)) {
-      ++tally.gaps;
-      return kGap;
+    if (!begins_as_word(cell.text)) {
+      const auto number = read_number(cell.text, layout_->dialect.notation);
+      if (number && !std::isnan(*number)) return *number;
+      if (is_gap(cell.text) || is_placeholder(cell.text)) {
+        ++tally.gaps;
+        return kGap;
+      }
     }
     if (tally.words++ == 0) tally.first_word = cell.text;
     return kGap;

@@ -35,6 +35,13 @@ bool is_gap(std::string_view text);
 // ?, null and the like: a gap among numbers, but a word among words.
 bool is_placeholder(std::string_view text);
 
+// A quick test that most words pass. Of the letters, only i and n begin a number, a gap or a placeholder.
+inline bool begins_as_word(std::string_view text) {
+  constexpr char kSmallLetterBit = 'a' - 'A';
+  const int first = text.empty() ? 0 : text.front() | kSmallLetterBit;
+  return first >= 'a' && first <= 'z' && first != 'i' && first != 'n';
+}
+
 // If `text` is a number with something about it, as in $5, (5), <5, 5%, 5 kg or 1,234: its unit, or "".
 std::optional<std::string_view> unit_of_dressed_number(std::string_view text);
 

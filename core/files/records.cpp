@@ -84,6 +84,10 @@ void Scanner::record(std::vector<RawCell>& cells) {
 }
 
 bool ends_within_quotes(std::string_view lines, char separator, bool within) {
+  const auto* last_quote = static_cast<const char*>(memrchr(lines.data(), '"', lines.size()));
+  if (last_quote == nullptr) return within;
+  // A lone last quote that cannot open a cell either closes one or is plain text, whatever came before.
+  if (!opens_cell(lines, last_quote - lines.data(), separator) && last_quote[-1] != '"') return false;
   const char* end = lines.data() + lines.size();
   std::size_t at = 0;
   while (true) {
