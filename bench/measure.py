@@ -2,10 +2,13 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bench import settings, workloads
 from bench.checks import CHECKS
@@ -62,12 +65,20 @@ def parameter(text: str) -> Any:
         return text
 
 
-def through_python(row: Row, inputs: dict[str, Path]) -> tuple[Timing, Values]:
+def as_saved(output: Any) -> Any:
+    """A table comes as a dict of columns."""
+    return np.column_stack(list(output.values())) if isinstance(output, dict) else output
+
+
+def through_python(command: Path, row: Row, inputs: dict[str, Path]) -> tuple[Timing, Values]:
+    """With the package in the command's build tree, if it has one."""
+    sys.path.insert(0, str(command.parent.parent / "python"))
     import trivet
 
     function, check = getattr(trivet, row.algorithm.replace("-", "_")), CHECKS[row.algorithm]
     arguments = {name: workloads.load(path) for name, path in inputs.items()}
     arguments |= {name: parameter(value) for name, value in row.options.items()}
+    arguments["outputs"] = check.outputs
 
     def run() -> Timing:
         began = time.perf_counter()
@@ -75,11 +86,11 @@ def through_python(row: Row, inputs: dict[str, Path]) -> tuple[Timing, Values]:
         return Timing(time.perf_counter() - began, peak_bytes())
 
     result = function(**arguments)
-    outputs = {name: getattr(result, name) for name in check.outputs} | dict(result.figures)
+    outputs = {name: as_saved(getattr(result, name)) for name in check.outputs} | dict(result.figures)
     return best_of(run), outputs
 
 
 def time_trivet(trivet: Path, row: Row, inputs: dict[str, Path], setting: str) -> tuple[Timing, Values]:
     if setting == "python" or (row.via, setting) == ("python", "auto"):
-        return apart(through_python, row, inputs)
+        return apart(through_python, trivet, row, inputs)
     return through_command(trivet, row, inputs, setting)

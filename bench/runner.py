@@ -22,9 +22,9 @@ from bench.timing import NotRunError
 def digest(outputs: Values, answers: list[list[float]]) -> int:
     total = zlib.crc32(repr(answers).encode())
     for _, value in sorted(outputs.items()):
-        parts = (value.tocsr().data, value.tocsr().indices.astype(int)) if scipy.sparse.issparse(value) else (value,)
-        for part in parts:
-            total = zlib.crc32(np.ascontiguousarray(part).data, total)
+        parts = (value.tocsr().data, value.tocsr().indices) if scipy.sparse.issparse(value) else (value,)
+        for part in map(np.ascontiguousarray, parts):
+            total = zlib.crc32((part.astype(float) if part.dtype.kind == "i" else part).data, total)
     return total
 
 

@@ -10,9 +10,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-# Three runs, or fewer once they have taken LONG_SECONDS; short ones are repeated for SHORT_SECONDS.
-RUNS = 3
-LONG_SECONDS = 0.6
+# A second and a third run follow while all have taken less than these; further ones, less than SHORT_SECONDS.
+# The second matters most: a virtual machine can take longer to find fresh memory than the job takes to fill it.
+REPEAT_SECONDS = {1: 2.0, 2: 0.6}
 SHORT_SECONDS = 0.05
 
 
@@ -31,7 +31,7 @@ def best_of(run: Callable[[], Timing], short_seconds: float = SHORT_SECONDS, hop
     """A first run that takes `hopeless` seconds is the only one."""
     timings = [run()]
     spent = timings[0].seconds
-    while timings[0].seconds < hopeless and spent < (LONG_SECONDS if len(timings) < RUNS else short_seconds):
+    while timings[0].seconds < hopeless and spent < REPEAT_SECONDS.get(len(timings), short_seconds):
         timings.append(run())
         spent += timings[-1].seconds
     return min(timings, key=lambda timing: timing.seconds)
