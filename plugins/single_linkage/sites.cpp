@@ -29,14 +29,15 @@ Points choose_rows(const Device& device, const Points& points, std::span<const s
 
 // The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
 // take turns; the turns are long, since near queries share their work.
-std::vector<std::int32_t> deal(Index queries, int ranks, int rank) {
+RawVector<std::int32_t> deal(Index queries, int ranks, int rank) {
   constexpr Index kTurnsOfARank = 32;
   const Index turn = queries / (ranks * kTurnsOfARank) + 1;
-  std::vector<std::int32_t> places;
+  RawVector<std::int32_t> places;
+  places.reserve(turn * kTurnsOfARank);
   for (Index begin = rank * turn; begin < queries; begin += ranks * turn) {
-    for (Index q = begin; q < std::min(queries, begin + turn); ++q) {
-      places.push_back(static_cast<std::int32_t>(q));
-    }
+    const Index count = std::min(turn, queries - begin);
+    places.resize(places.size() + count);
+    std::iota(places.end() - count, places.end(), static_cast<std::int32_t>(begin));
   }
   return places;
 }
@@ -55,7 +56,6 @@ class PartialSearch {
     search_.partners.room = pick(whole.partners.room, room_);
     search_.partners.barred_begin = pick(whole.partners.barred_begin, barred_begin_);
     search_.partners.barred_end = pick(whole.partners.barred_end, barred_end_);
-    if (whole.stage.name != nullptr) search_.stage.total = std::ssize(places);
   }
   [[nodiscard]] const kernels::SiteSearch& search() const { return search_; }
 
@@ -87,9 +87,14 @@ Sites::Sites(const Call& call, const kernels::Pairs& pairs, const kernels::Searc
   }
 }
 
-NeighborLists Sites::search_here(const kernels::SiteSearch& search) const {
+RawVector<std::int32_t> Sites::own_share() const {
+  return deal(size(), call_.communicator().ranks(), call_.communicator().rank());
+}
+
+NeighborLists Sites::nearest_here(const kernels::SiteSearch& search) const {
   NeighborLists lists(std::ssize(search.sites), search.k);
   if (search.sites.empty()) return lists;
+  const Phase phase(call_, "search");
   if (index_) {
     index_->nearest_sites(call_, search, lists.sites, lists.gaps);
   } else {
@@ -98,19 +103,22 @@ NeighborLists Sites::search_here(const kernels::SiteSearch& search) const {
   return lists;
 }
 
-NeighborLists Sites::nearest(const kernels::SiteSearch& search) const {
-  const Phase phase(call_, "search");
+NeighborLists Sites::nearest_of(std::span<const std::int32_t> sites, Index k, double widest) const {
+  const std::vector<double> limits(widest < kInfinity ? sites.size() : 0, widest);
+  return nearest_here(
+      {.sites = sites, .k = k, .limits = limits, .stage = {.name = "searching", .total = std::ssize(sites)}});
+}
+
+NeighborLists Sites::gather(NeighborLists mine, Index queries) const {
   const Communicator communicator = call_.communicator();
   const int ranks = communicator.ranks();
-  if (ranks == 1) return search_here(search);
-
-  const Index queries = std::ssize(search.sites);
-  NeighborLists mine = search_here(PartialSearch(search, deal(queries, ranks, communicator.rank())).search());
-  NeighborLists all(queries, search.k);
+  if (ranks == 1) return mine;
+  const Phase phase(call_, "search");
+  NeighborLists all(queries, mine.k);
   for (int rank = 0; rank < ranks; ++rank) {
-    const std::vector<std::int32_t> places = deal(queries, ranks, rank);
+    const RawVector<std::int32_t> places = deal(queries, ranks, rank);
     if (places.empty()) break;
-    NeighborLists part(rank == communicator.rank() ? 0 : std::ssize(places), search.k);
+    NeighborLists part(rank == communicator.rank() ? 0 : std::ssize(places), all.k);
     if (rank == communicator.rank()) std::swap(part, mine);
     communicator.broadcast(std::span(part.sites), rank);
     communicator.broadcast(std::span(part.gaps), rank);
@@ -119,11 +127,16 @@ NeighborLists Sites::nearest(const kernels::SiteSearch& search) const {
   return all;
 }
 
+NeighborLists Sites::nearest(const kernels::SiteSearch& search) const {
+  const Communicator communicator = call_.communicator();
+  if (communicator.ranks() == 1) return nearest_here(search);
+  const Index queries = std::ssize(search.sites);
+  const PartialSearch mine(search, deal(queries, communicator.ranks(), communicator.rank()));
+  return gather(nearest_here(mine.search()), queries);
+}
+
 NeighborLists Sites::nearest_of_all(Index k, double widest) const {
-  RawVector<std::int32_t> all(size());
-  for_all(call_.device(), size(), [&](std::int32_t site) { all[site] = site; });
-  const std::vector<double> limits(widest < kInfinity ? size() : 0, widest);
-  return nearest({.sites = all, .k = k, .limits = limits, .stage = {.name = "searching", .total = size()}});
+  return gather(nearest_of(own_share(), k, widest), size());
 }
 
 }  // namespace trivet::single_linkage

@@ -41,13 +41,18 @@ class Sites {
     return Edge::between(rows_[a], rows_[b], gap);
   }
 
-  // Every rank gets all the lists.
+  // This rank's sites, ascending, of those that the ranks divide.
+  [[nodiscard]] RawVector<std::int32_t> own_share() const;
+  // These two involve no other rank. The second finds any other sites that are no farther than `widest`.
+  [[nodiscard]] NeighborLists nearest_here(const kernels::SiteSearch& search) const;
+  [[nodiscard]] NeighborLists nearest_of(std::span<const std::int32_t> sites, Index k, double widest) const;
+
+  // The ranks divide these two searches, and each gets all the lists.
   [[nodiscard]] NeighborLists nearest(const kernels::SiteSearch& search) const;
-  // The k nearest other sites of every site, no farther than `widest`.
   [[nodiscard]] NeighborLists nearest_of_all(Index k, double widest) const;
 
  private:
-  [[nodiscard]] NeighborLists search_here(const kernels::SiteSearch& search) const;
+  [[nodiscard]] NeighborLists gather(NeighborLists mine, Index queries) const;
 
   Call call_;
   kernels::Pairs pairs_;
