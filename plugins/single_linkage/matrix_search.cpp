@@ -1,83 +1,164 @@
+// Only the upper triangle counts, so a query reads down its column and then along its row.
 #include "plugins/single_linkage/matrix_search.hpp"
 
-#include <array>
+#include <bit>
 #include <cmath>
 
-namespace trivet::single_linkage {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/single_linkage/matrix_search.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+#include "plugins/kernels/tiles/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace trivet::single_linkage::HWY_NAMESPACE {
 namespace {
 
-// Only the upper triangle counts, so a query reads down its column and then along its row. This many queries
-// go down their columns together, and share the cache lines.
-constexpr Index kBand = 64;
+namespace hn = hwy::HWY_NAMESPACE;
+using kernels::HWY_NAMESPACE::Doubles;
+using kernels::HWY_NAMESPACE::kLanes;
+using kernels::HWY_NAMESPACE::Vector;
 
-// Where the upper triangle's rows lie: the distance of a < b is cells[start(a) + b * step].
-struct Triangle {
-  explicit Triangle(const Distances& distances)
-      : raw(distances.raw()), step(distances.condensed() ? raw.row_stride : raw.column_stride) {}
-  [[nodiscard]] Index start(Index a) const {
-    const Index first = raw.kind == TRIVET_CONDENSED ? Distances::position(raw.rows, a, a + 1) - (a + 1) : a;
-    return first * raw.row_stride;
+// Some queries of near numbers, which go down their columns together and share the cache lines.
+template <class T>
+class Band {
+ public:
+  Band(const T* cells, const trivet_value& given, const kernels::SiteSearch& search, const double* groups,
+       Range queries, NeighborLists& lists)
+      : cells_(cells),
+        given_(given),
+        search_(search),
+        groups_(groups),
+        lists_(lists),
+        first_(search.sites[queries.begin]),
+        below_(search.sites[queries.end - 1] - first_ + kLanes, -kInfinity),
+        queries_(below_.size()) {
+    for (Index q = queries.begin; q < queries.end; ++q) {
+      const Index site = search.sites[q];
+      if (vectors_.empty() || site >= vectors_.back() + kLanes) vectors_.push_back(site);
+      queries_[site - first_] = q;
+      below_[site - first_] = search.limits.empty() ? kInfinity : std::nextafter(search.limits[q], kInfinity);
+      std::fill_n(&lists.sites[q * lists.k], lists.k, -1);
+      std::fill_n(&lists.gaps[q * lists.k], lists.k, kInfinity);
+    }
   }
 
-  const trivet_value& raw;
-  Index step;
+  void down_the_columns() {
+    constexpr Index kRowsAhead = 8;  // the hardware does not foresee the step to the next row
+    const Index last = first_ + std::ssize(below_) - kLanes;
+    for (Index row = 0; row < last; ++row) {
+      const Index line = start(row);
+      const Index ahead = start(std::min(row + kRowsAhead, last));
+      const Vector group = hn::Set(Doubles(), groups_[row]);
+      for (const Index site : vectors_) {
+        __builtin_prefetch(cells_ + (ahead + (site + kLanes - 1) * step_));
+        visit_hits(row, line, site, hn::LoadU(Doubles(), &below_[site - first_]), group,
+                   [&](Index hit, double gap) { offer(hit, row, gap); });
+      }
+    }
+  }
+
+  void along_the_row(Index site) {
+    const Index line = start(site);
+    const Vector group = hn::Set(Doubles(), groups_[site]);
+    for (Index other = site + 1; other < given_.rows; other += kLanes) {
+      visit_hits(site, line, other, hn::Set(Doubles(), below_[site - first_]), group,
+                 [&](Index hit, double gap) { offer(site, hit, gap); });
+    }
+  }
+
+ private:
+  // The distance of a < b is cells_[start(a) + b * step_].
+  [[nodiscard]] Index start(Index a) const {
+    const bool condensed = given_.kind == TRIVET_CONDENSED;
+    return (condensed ? Distances::position(given_.rows, a, a + 1) - (a + 1) : a) * given_.row_stride;
+  }
+
+  // Calls visit(column, gap) for those of a vector of a row's cells that are in the triangle, below their
+  // limits and not of the group.
+  template <class Visit>
+  HWY_INLINE void visit_hits(Index row, Index line, Index column, Vector below, Vector group,
+                             const Visit& visit) const {
+    const auto cell = [&](Index at) HWY_ATTR { return static_cast<double>(cells_[line + at * step_]); };
+    Vector gaps;
+    if (std::is_floating_point_v<T> && step_ == 1 && column > row && column + kLanes <= given_.rows) {
+      if constexpr (std::is_floating_point_v<T>)
+        gaps = kernels::HWY_NAMESPACE::load_widened(cells_ + (line + column));
+    } else {
+      std::array<double, kLanes> lanes;
+      for (Index at = column; at < column + kLanes; ++at)
+        lanes[at - column] = at > row && at < given_.rows ? cell(at) : kInfinity;
+      gaps = hn::LoadU(Doubles(), lanes.data());
+    }
+    const auto hits = hn::AndNot(hn::LoadU(Doubles(), groups_ + column) == group, gaps < below);
+    if (hn::AllFalse(Doubles(), hits)) return;
+    std::array<std::uint8_t, 8> bits{};
+    hn::StoreMaskBits(Doubles(), hits, bits.data());
+    for (unsigned left = bits[0]; left != 0; left &= left - 1)
+      visit(column + std::countr_zero(left), cell(column + std::countr_zero(left)));
+  }
+
+  // Rows come in ascending order, so one goes behind those at the same gap.
+  HWY_NOINLINE void offer(Index site, Index row, double gap) {
+    const Index q = queries_[site - first_];
+    double& below = below_[site - first_];
+    if (gap >= below || !search_.partners.admits(q, search_.sites[q], static_cast<std::int32_t>(row))) return;
+    std::int32_t* rows = &lists_.sites[q * lists_.k];
+    double* gaps = &lists_.gaps[q * lists_.k];
+    Index place = lists_.k - 1;
+    for (; place > 0 && gaps[place - 1] > gap; --place) {
+      rows[place] = rows[place - 1];
+      gaps[place] = gaps[place - 1];
+    }
+    rows[place] = static_cast<std::int32_t>(row);
+    gaps[place] = gap + 0.0;  // -0 becomes 0
+    below = std::min(below, gaps[lists_.k - 1]);
+  }
+
+  const T* cells_;
+  const trivet_value& given_;
+  Index step_ = given_.kind == TRIVET_CONDENSED ? given_.row_stride : given_.column_stride;
+  const kernels::SiteSearch& search_;
+  const double* groups_;
+  NeighborLists& lists_;
+  Index first_;  // the site of the first query
+  // For each site from the first on: what its next neighbour must be below, if it is a query, and which.
+  std::vector<double> below_;
+  std::vector<Index> queries_;
+  std::vector<Index> vectors_;  // the first sites of vectors that cover the queries
 };
 
-// Puts a row in its place in a list. Rows come in ascending order, so it goes behind those at the same gap.
-// Returns the gap that the next one must be below.
-double insert(NeighborLists& lists, Index query, std::int32_t row, double gap) {
-  std::int32_t* rows = &lists.sites[query * lists.k];
-  double* gaps = &lists.gaps[query * lists.k];
-  Index place = lists.k - 1;
-  for (; place > 0 && gaps[place - 1] > gap; --place) {
-    rows[place] = rows[place - 1];
-    gaps[place] = gaps[place - 1];
-  }
-  rows[place] = row;
-  gaps[place] = gap + 0.0;  // -0 becomes 0
-  return gaps[lists.k - 1];
-}
-
-template <class T>
-void search_band(const T* cells, const Triangle& triangle, const kernels::SiteSearch& search, Range band,
-                 NeighborLists& lists) {
-  std::array<double, kBand> below{};
-  for (Index q = band.begin; q < band.end; ++q) {
-    below[q - band.begin] = search.limits.empty() ? kInfinity : std::nextafter(search.limits[q], kInfinity);
-    std::fill_n(&lists.sites[q * lists.k], lists.k, -1);
-    std::fill_n(&lists.gaps[q * lists.k], lists.k, kInfinity);
-  }
-  const auto offer = [&](Index q, std::int32_t row, T cell) {
-    double& limit = below[q - band.begin];
-    const auto gap = static_cast<double>(cell);
-    if (gap < limit && search.partners.admits(q, search.sites[q], row)) {
-      limit = std::min(limit, insert(lists, q, row, gap));
-    }
-  };
-  Index first = band.begin;  // the first query that lies beyond `row`
-  for (std::int32_t row = 0; row < search.sites[band.end - 1]; ++row) {
-    if (search.sites[first] == row) ++first;
-    const Index start = triangle.start(row);
-    for (Index q = first; q < band.end; ++q) offer(q, row, cells[start + search.sites[q] * triangle.step]);
-  }
-  for (Index q = band.begin; q < band.end; ++q) {
-    const Index start = triangle.start(search.sites[q]);
-    for (std::int32_t row = search.sites[q] + 1; row < triangle.raw.rows; ++row) {
-      offer(q, row, cells[start + row * triangle.step]);
-    }
-  }
+void search_band(const trivet_value& given, const kernels::SiteSearch& search, const double* groups,
+                 Range queries, NeighborLists& lists) {
+  with_cells(given.dtype, given.data, [&](const auto* cells) HWY_ATTR {
+    Band band(cells, given, search, groups, queries, lists);
+    band.down_the_columns();
+    for (Index q = queries.begin; q < queries.end; ++q) band.along_the_row(search.sites[q]);
+  });
 }
 
 }  // namespace
+}  // namespace trivet::single_linkage::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace trivet::single_linkage {
+
+HWY_EXPORT(search_band);
 
 void search_matrix(const Call& call, const kernels::Pairs& pairs, const kernels::SiteSearch& search,
                    NeighborLists& lists) {
-  const Triangle triangle(*pairs.distances());
-  call.device().for_ranges(std::ssize(search.sites), kBand, [&](Range band, int /*worker*/) {
-    search.stage.report(call, band.begin);
-    with_cells(triangle.raw.dtype, triangle.raw.data,
-               [&](const auto* cells) { search_band(cells, triangle, search, band, lists); });
+  constexpr Index kBand = 128;
+  constexpr Index kWidestVector = 8;
+  std::vector<double> groups(pairs.size() + kWidestVector);
+  for (std::int32_t site = 0; site < pairs.size(); ++site) groups[site] = search.partners.group_of(site);
+  call.device().for_ranges(std::ssize(search.sites), kBand, [&](Range queries, int /*worker*/) {
+    search.stage.report(call, queries.begin);
+    HWY_DYNAMIC_DISPATCH(search_band)(pairs.distances()->raw(), search, groups.data(), queries, lists);
   });
 }
 
 }  // namespace trivet::single_linkage
+#endif

@@ -37,6 +37,8 @@ class Sites {
   [[nodiscard]] std::span<const std::int32_t> row_sites() const {
     return index_ ? index_->row_sites() : rows_;
   }
+  // Whether a search is quicker for knowing how far to look.
+  [[nodiscard]] bool limits_prune() const { return index_ != nullptr; }
   [[nodiscard]] Edge edge(std::int32_t a, std::int32_t b, double gap) const {
     return Edge::between(rows_[a], rows_[b], gap);
   }

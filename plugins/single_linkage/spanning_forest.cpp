@@ -128,6 +128,7 @@ class Forest {
     // searches.
     constexpr std::size_t kLeastScouts = 4;
     for (const Index one_in : {1024, 32}) {
+      if (!sites_.limits_prune()) break;
       const Places scouts = those(one_in, true);
       search(scouts.size() * ranks_.ranks() >= kLeastScouts ? scouts : Places());
     }
@@ -139,7 +140,8 @@ class Forest {
   void search(const Places& places) {
     RawVector<double> limits(places.size());
     for_all(device_, std::ssize(places), [&](std::int32_t q) {
-      limits[q] = std::min(widest_, gap_to_beat(places[q]) * (is_far(places[q]) ? 1 : kReach));
+      const double reach = gap_to_beat(places[q]) * (is_far(places[q]) ? 1 : kReach);
+      limits[q] = sites_.limits_prune() ? std::min(widest_, reach) : widest_;
     });
     leads_.search(places, limits);
   }
@@ -231,8 +233,9 @@ void join_equal_rows(const Device& device, const Sites& sites, Edges& edges) {
 
 }  // namespace
 
-// In the plane, many small components close on themselves unless their lists are longer.
-Index first_neighbors(Index columns) { return columns > 0 && columns <= 4 ? 6 : 4; }
+// In the plane, many small components close on themselves unless their lists are longer. With given
+// distances a long list costs little more than a short one, and a further search reads the matrix again.
+Index first_neighbors(Index columns) { return columns == 0 ? 12 : columns <= 4 ? 6 : 4; }
 
 Edges spanning_forest(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
                       double widest) {

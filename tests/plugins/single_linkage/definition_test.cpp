@@ -166,6 +166,21 @@ TEST_P(SingleLinkage, EqualsTheReferenceOnGivenDistances) {
   }
 }
 
+TEST_P(SingleLinkage, TakesDistancesOfAnyTypeAndOrder) {
+  Problem problem = distances_problem(150, 1000, TRIVET_SQUARE, random_);
+  const Value given = problem.request.inputs.at("distances");
+  const auto check = [&]<class T>(T /*cell*/, trivet_dtype dtype, bool by_columns) {
+    Value copy = Value::distances(TRIVET_SQUARE, dtype, given.rows);
+    std::ranges::copy(given.cells<double>(), copy.cells<T>().begin());
+    if (by_columns) std::swap(copy.row_stride, copy.column_stride);
+    problem.request.inputs.at("distances") = copy;
+    expect_equal(run_on(backend(), "single-linkage", problem.request), problem.reference.under({}));
+  };
+  check(0.0F, TRIVET_FLOAT32, false);
+  check(Index{0}, TRIVET_INT64, false);
+  check(0.0, TRIVET_FLOAT64, true);
+}
+
 // Far more pairs tie than a list holds, with clusters that are full, asleep, closed or made of equal rows.
 TEST_P(SingleLinkage, EqualsTheReferenceWhereMostDistancesTie) {
   for (const Problem& problem :
@@ -223,8 +238,9 @@ TEST_P(SingleLinkage, LabelsAloneAreThoseOfAFullRun) {
 
 TEST(SingleLinkageTargets, EachSimdTargetEqualsTheReference) {
   Random random(1);
-  for (const Index columns : {2, 25}) {
-    const Problem problem = points_problem(Shape::kNested, 600, columns, "euclidean", random);
+  for (const Problem& problem : {points_problem(Shape::kNested, 600, 2, "euclidean", random),
+                                 points_problem(Shape::kNested, 600, 25, "euclidean", random),
+                                 distances_problem(301, 1000, TRIVET_CONDENSED, random)}) {
     for (const int mix : {0, 4, 8}) {
       const LinkageLimits limits = draw_limits(mix, problem.reference, random);
       const Linkage expected = problem.reference.under(limits);
