@@ -19,3 +19,9 @@ install(TARGETS trivet_sdk EXPORT trivetSdk)
 install(EXPORT trivetSdk NAMESPACE trivet:: DESTINATION ${package} COMPONENT development)
 export(EXPORT trivetSdk NAMESPACE trivet:: FILE "${CMAKE_BINARY_DIR}/${package}/trivetSdk.cmake")
 install(DIRECTORY include/ DESTINATION include COMPONENT development)
+
+# What `trivet new` copies, and the guide's examples.
+file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/share/trivet")
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/template" "${CMAKE_BINARY_DIR}/share/trivet/template" SYMBOLIC)
+install(DIRECTORY template DESTINATION share/trivet COMPONENT development)
+install(DIRECTORY examples/ DESTINATION share/trivet/sdk-examples COMPONENT development)

@@ -13,6 +13,9 @@ function(trivet_add_test name)
     NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
+# The targets of the plugins that are installed.
+get_property(TRIVET_ALL_PLUGINS GLOBAL PROPERTY TRIVET_PLUGINS)
+
 trivet_add_folders(.)
 trivet_add_folders(core)
 trivet_add_folders(plugins)

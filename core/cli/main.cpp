@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "core/cli/authoring.hpp"
 #include "core/cli/listings.hpp"
 #include "core/cli/one_step.hpp"
 #include "core/cli/running.hpp"
@@ -22,7 +23,7 @@ struct Command {
   std::string name;
   std::string operand;  // the one word that it takes, if any
   std::string help;
-  bool takes_run_flags = false;
+  std::vector<Flag> flags;
   int (*perform)(const CommandLine& line, core::Host& host) = nullptr;
 };
 
@@ -54,13 +55,17 @@ int describe_algorithm(const CommandLine& line, core::Host& host) {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      {"run", "FILE", "Runs a pipeline", true, on_file<run_pipeline>},
-      {"check", "FILE", "Checks a pipeline and its inputs without running it", true, on_file<check_pipeline>},
-      {"compare", "FILE", "Runs a pipeline on every usable backend, and says whether they agree", true,
+      {"run", "FILE", "Runs a pipeline", run_flags(), on_file<run_pipeline>},
+      {"check", "FILE", "Checks a pipeline and its inputs without running it", run_flags(),
+       on_file<check_pipeline>},
+      {"compare", "FILE", "Runs a pipeline on every usable backend, and says whether they agree", run_flags(),
        on_file<compare_backends>},
-      {"list", "", "Lists the algorithms and their backends", false, print_list<list_algorithms>},
-      {"devices", "", "Lists the devices", false, print_list<list_devices>},
-      {"describe", "ALGORITHM", "Shows its inputs, parameters and outputs", false, describe_algorithm}};
+      {"list", "", "Lists the algorithms and their backends", {}, print_list<list_algorithms>},
+      {"devices", "", "Lists the devices", {}, print_list<list_devices>},
+      {"describe", "ALGORITHM", "Shows its inputs, parameters and outputs", {}, describe_algorithm},
+      {"new", "NAME", "Starts a plugin project in the folder NAME", {}, start_project},
+      {"verify", "PLUGIN", "Checks a built plugin, given as a file or a name", verify_flags(),
+       verify_plugin}};
   return all;
 }
 
@@ -76,14 +81,13 @@ std::string general_help(core::Host& host) {
 }
 
 int perform_command(const Command& command, const Words& arguments, bool help, core::Host& host) {
-  const std::vector<Flag> flags = command.takes_run_flags ? run_flags() : std::vector<Flag>();
   const std::string usage = fmt::format("Usage: trivet {} {}", command.name, command.operand);
   if (help) {
-    print(fmt::format("{}\n{}.\n{}", usage, command.help, describe_flags("Flags", flags)));
+    print(fmt::format("{}\n{}.\n{}", usage, command.help, describe_flags("Flags", command.flags)));
     return 0;
   }
   const std::size_t words = command.operand.empty() ? 0 : 1;
-  const CommandLine line = parse_command(command.name, flags, arguments, words);
+  const CommandLine line = parse_command(command.name, command.flags, arguments, words);
   if (line.rest.size() < words) throw BadInput(fmt::format("{} is missing. {}", command.operand, usage));
   return command.perform(line, host);
 }

@@ -9,7 +9,9 @@
 namespace trivet::core {
 namespace {
 
-constexpr std::string_view kCommands = "run|check|list|devices|describe|compare|new|verify|help";
+// The commands, and the other kinds of plugin.
+constexpr std::string_view kTakenNames =
+    "run|check|list|devices|describe|compare|new|verify|help|device|transport";
 // A step's own keys, the flags of a run, and the reading options.
 constexpr std::string_view kTakenKeys =
     "name|algorithm|backend|"
@@ -82,7 +84,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::string fault_of(const Declaration& declaration) {
   try {
-    check_names({declaration.name}, kCommands);
+    check_names({declaration.name}, kTakenNames);
     check_names(names_of(declaration.parameters, names_of(declaration.inputs)), kTakenKeys);
     check_names(names_of(declaration.outputs), "");
     check_names(names_of(declaration.figures), "");

@@ -1,0 +1,27 @@
+// The installed driver of `silhouette`, with a kernel of this backend's own.
+#include <plugins/silhouette/driver.hpp>
+
+namespace {
+
+using namespace trivet;
+
+kernels::DistanceSums distance_sums(const Call& call, const kernels::Pairs& pairs,
+                                    const kernels::Groups& groups) {
+  return [&](Range rows, std::span<kernels::DistanceSum> out) {
+    call.device().for_each(rows.size(), [&](Index i, int /*worker*/) {
+      call.check_stop();
+      for (Index group = 0; group < groups.size(); ++group) {
+        kernels::DistanceSum sum{};
+        for (Index at = groups.starts[group]; at < groups.starts[group + 1]; ++at)
+          sum.add(kernels::distance_of_gap(pairs.metric(), pairs.gap(rows.begin + i, groups.members[at])));
+        out[group * rows.size() + i] = sum;
+      }
+    });
+  };
+}
+
+}  // namespace
+
+TRIVET_ALGORITHM(
+        .declare = silhouette::declare, .estimate = silhouette::host_estimate,
+        .run = [](const Call& call) { silhouette::run(call, distance_sums); })
