@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 # The host library: all of core/ but the command, whole, for any front end to link.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-set(parts trivet_report trivet_pipeline trivet_files trivet_plugin_host)
+set(parts trivet_embed trivet_report trivet_pipeline trivet_files trivet_plugin_host)
 add_library(trivet_host SHARED ${sources})
 foreach(part IN LISTS parts)
   target_sources(trivet_host PRIVATE $<TARGET_OBJECTS:${part}>)

@@ -1,0 +1,37 @@
+# `cpack` makes the Debian packages trivet, trivet-dev, trivet-cuda and trivet-mpi.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Trivet authors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${TRIVET_PRIVATE_DIRECTORY}")
+
+set(CPACK_COMPONENTS_ALL runtime development drivers)
+set(same_trivet "trivet (= ${PROJECT_VERSION})")
+
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME trivet)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS "trivet-cuda, trivet-mpi, trivet-dev")
+set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The command, the host library and the serial, OpenMP and TBB plugins.")
+
+set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "${same_trivet}")
+set(CPACK_DEBIAN_DEV_PACKAGE_RECOMMENDS "cmake (>= 3.25), g++, make, libfmt-dev, libhwy-dev, libeigen3-dev")
+set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_DEV_DESCRIPTION "The SDK, for writing plugins and for running pipelines from C++.")
+
+if(TRIVET_CUDA)
+  list(APPEND CPACK_COMPONENTS_ALL cuda)
+  set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "${same_trivet}")
+  set(CPACK_DEBIAN_CUDA_DESCRIPTION "The plugins for NVIDIA GPUs. They need a driver for CUDA ${CUDAToolkit_VERSION_MAJOR}.")
+endif()
+if(TARGET transport.mpi)
+  list(APPEND CPACK_COMPONENTS_ALL mpi)
+  set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "${same_trivet}, openmpi-bin")
+  set(CPACK_DEBIAN_MPI_DESCRIPTION "Shares a run among the ranks of an MPI job.")
+endif()
+
+include(CPack)
+cpack_add_component(development GROUP dev)
+cpack_add_component(drivers GROUP dev)
