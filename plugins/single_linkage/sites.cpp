@@ -30,7 +30,7 @@ Points choose_rows(const Device& device, const Points& points, std::span<const s
 // The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
 // take turns; the turns are long, since near queries share their work.
 RawVector<std::int32_t> deal(Index queries, int ranks, int rank) {
-  constexpr Index kTurnsOfARank = 32;
+  constexpr Index kTurnsOfARank = 128;
   const Index turn = queries / (ranks * kTurnsOfARank) + 1;
   RawVector<std::int32_t> places;
   places.reserve(turn * kTurnsOfARank);
