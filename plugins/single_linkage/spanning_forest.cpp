@@ -8,6 +8,7 @@
 // Ranks divide the sites, with their lists and searches, and exchange best edges. All join the components.
 #include "plugins/single_linkage/spanning_forest.hpp"
 
+#include <array>
 #include <atomic>
 
 #include "plugins/single_linkage/collect.hpp"
@@ -150,8 +151,8 @@ class Forest {
   [[nodiscard]] std::int32_t parent_of(std::int32_t root) const {
     if (!is_sure(root)) return root;
     const std::int32_t other = component_[leads_.best(root)->other];
-    const bool mutual = is_sure(other) && component_[leads_.best(other)->other] == root;
-    return mutual && root < other ? root : other;
+    if (!is_sure(other)) return other;
+    return component_[leads_.best(other)->other] == root ? std::min(root, other) : other;
   }
 
   // Other workers shorten the same paths meanwhile; every value that they store is an ancestor.
@@ -182,20 +183,19 @@ class Forest {
     edges.resize(before + roots_.size() - 1);
     device_.for_ranges(std::ssize(roots_), kLightGrain, [&](Range range, int /*worker*/) {
       const auto roots = std::span(roots_).subspan(range.begin, range.size());
-      Index leaving = 0;
+      // Whether a root stays is a coin toss, so they are sorted to the two ends with no branch.
+      std::array<std::int32_t, kLightGrain> sorted;
+      Index stay = 0;
+      Index leave = range.size();
       for (const std::int32_t root : roots) {
         parent_[root] = parent_of(root);
-        leaving += static_cast<Index>(parent_[root] != root);
+        sorted[stay] = sorted[leave - 1] = root;
+        stay += static_cast<Index>(parent_[root] == root);
+        leave -= static_cast<Index>(parent_[root] != root);
       }
-      Index edge = before + joined.fetch_add(leaving);
-      Index place = stayed.fetch_add(range.size() - leaving);
-      for (const std::int32_t root : roots) {
-        if (parent_[root] == root) {
-          staying[place++] = root;
-        } else {
-          edges[edge++] = leads_.edge(*leads_.best(root));
-        }
-      }
+      std::copy_n(sorted.begin(), stay, staying.begin() + stayed.fetch_add(stay));
+      Index edge = before + joined.fetch_add(range.size() - leave);
+      for (Index i = leave; i < range.size(); ++i) edges[edge++] = leads_.edge(*leads_.best(sorted[i]));
     });
     edges.resize(before + joined);
     staying.resize(stayed);
