@@ -33,7 +33,6 @@ struct Job {
   Pipeline pipeline;
   RunOptions options{.extras = core::Extras::kAll};
   fs::path report;
-  bool recorded = true;
 };
 
 Job job_of_step(const std::string& algorithm) {
@@ -102,24 +101,28 @@ nb::object text_of(const std::string& bytes) {
   return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
 }
 
-nb::tuple run(Host& host, const Job& job) {
+core::RunResult perform(Host& host, const Job& job) {
   core::RunResult result;
-  std::string record;
-  std::string summary;
-  run_aside([&](const StopTest& stop) {
-    result = run_and_report(job, host, stoppable(job.options, stop));
-    if (job.recorded) record = core::to_json(result);
-    if (!job.pipeline.keywords) summary = core::summarise(result);
-  });
-  nb::dict steps;
-  for (const core::StepResult& step : result.steps) {
-    nb::dict outputs;
-    for (const auto& [name, output] : step.outputs) outputs[name.c_str()] = to_python(output);
-    nb::dict figures;
-    for (const auto& [name, figure] : step.figures) figures[name.c_str()] = to_python(figure);
-    steps[step.name.c_str()] = nb::make_tuple(outputs, figures);
-  }
-  return nb::make_tuple(steps, record, text_of(summary));
+  run_aside([&](const StopTest& stop) { result = run_and_report(job, host, stoppable(job.options, stop)); });
+  return result;
+}
+
+// The arguments of `trivet.Result`.
+nb::tuple parts_of(const core::StepResult& step) {
+  nb::dict outputs;
+  for (const auto& [name, output] : step.outputs) outputs[name.c_str()] = to_python(output);
+  nb::dict figures;
+  for (const auto& [name, figure] : step.figures) figures[name.c_str()] = to_python(figure);
+  return nb::make_tuple(step.name, outputs, figures, core::to_json(step));
+}
+
+nb::tuple run_step(Host& host, const Job& job) { return parts_of(perform(host, job).steps.front()); }
+
+nb::tuple run_pipeline(Host& host, const Job& job) {
+  const core::RunResult result = perform(host, job);
+  nb::list steps;
+  for (const core::StepResult& step : result.steps) steps.append(parts_of(step));
+  return nb::make_tuple(steps, core::to_json(result), text_of(core::summarise(result)));
 }
 
 void prepare(Host& host, Job& job) {
@@ -146,8 +149,7 @@ void bind_job(nb::module_& module) {
       .def("set_folder", [](Job& job, const fs::path& out) { job.options.out = out; })
       .def("set_device", [](Job& job, int device) { job.options.device = device; })
       .def("set_memory", [](Job& job, Index bytes) { job.options.memory = bytes; })
-      .def("set_report", [](Job& job, const fs::path& file) { job.report = file; })
-      .def_rw("recorded", &Job::recorded);
+      .def("set_report", [](Job& job, const fs::path& file) { job.report = file; });
 }
 
 void bind_host(nb::module_& module) {
@@ -162,7 +164,8 @@ void bind_host(nb::module_& module) {
            [](Host& host, const std::string& name) { return host.catalog().backend(name).count_devices(); })
       .def("declaration",
            [](Host& host, const std::string& name) { return to_python(host.catalog().declaration(name)); })
-      .def("run", run)
+      .def("run_step", run_step)
+      .def("run_pipeline", run_pipeline)
       .def("prepare", prepare);
 }
 

@@ -25,8 +25,9 @@ bool are_finite(const T* cells, Index count, Index step) {
 }
 
 // Walks the cells in the order of memory.
-bool is_finite_array(Value array, const files::Control& control) {
+bool is_finite_array(Value array, files::Control control) {
   if (array.kind == TRIVET_TABLE) return false;
+  control.piece_bytes /= 8;  // ranges are sized for threads that write, and must not meet on a huge page
   if (array.column_stride > array.row_stride) {
     std::swap(array.rows, array.columns);
     std::swap(array.row_stride, array.column_stride);

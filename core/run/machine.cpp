@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <atomic>
@@ -54,6 +55,43 @@ std::vector<fs::path> control_groups(const fs::path& root, const std::string& co
   return folders;
 }
 
+Index group_memory_limit(const fs::path& root) {
+  Index tightest = kUnlimited;
+  for (const fs::path& group : control_groups(root, "memory")) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      for (const Index limit : numbers_in(group / file)) tightest = std::min(tightest, limit);
+    }
+  }
+  return tightest;
+}
+
+Index own_bytes(const fs::path& root, std::string_view key) {
+  return bytes_in(root / "proc/self/status", key).value_or(0);
+}
+
+// A group's own count of its use includes the page cache, which gives way, so only this process's is taken
+// off.
+Index left_on_machine(Index group_limit, const fs::path& root) {
+  return std::min(bytes_in(root / "proc/meminfo", "MemAvailable:").value_or(kUnlimited),
+                  group_limit - own_bytes(root, "RssAnon:"));
+}
+
+Index within_own_limits(Index available, const fs::path& root) {
+  for (const auto& [resource, used] : {std::pair{RLIMIT_AS, "VmSize:"}, std::pair{RLIMIT_DATA, "VmData:"}}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(kUnlimited))
+      available = std::min(available, static_cast<Index>(limit.rlim_cur) - own_bytes(root, used));
+  }
+  return std::max<Index>(available, 0);
+}
+
+// Far quicker to ask for than what is available, and it changes when that does.
+Index unused_bytes() {
+  struct sysinfo facts {};
+  sysinfo(&facts);
+  return static_cast<Index>(facts.freeram * facts.mem_unit);
+}
+
 }  // namespace
 
 int usable_cores(const fs::path& root) {
@@ -71,35 +109,25 @@ int usable_cores(const fs::path& root) {
 }
 
 Index available_memory(const fs::path& root) {
-  const auto own = [&](std::string_view key) { return bytes_in(root / "proc/self/status", key).value_or(0); };
-  Index available = bytes_in(root / "proc/meminfo", "MemAvailable:").value_or(kUnlimited);
-  // A group's own count of its use includes the page cache, which gives way, so only this process's is taken
-  // off.
-  const Index resident = own("RssAnon:");
-  for (const fs::path& group : control_groups(root, "memory")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      for (const Index limit : numbers_in(group / file)) available = std::min(available, limit - resident);
-    }
-  }
-  for (const auto& [resource, used] : {std::pair{RLIMIT_AS, "VmSize:"}, std::pair{RLIMIT_DATA, "VmData:"}}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(kUnlimited))
-      available = std::min(available, static_cast<Index>(limit.rlim_cur) - own(used));
-  }
-  return std::max<Index>(available, 0);
+  return within_own_limits(left_on_machine(group_memory_limit(root), root), root);
 }
 
 Index recently_available_memory() {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kShelfLife(10);
-  // No lock, which a fork could leave held: threads that race each store a fresh figure.
-  static std::atomic<Index> bytes;
+  constexpr std::chrono::seconds kShelfLife(1);
+  constexpr Index kPartsOfDrift = 100;
+  static const Index kGroupLimit = group_memory_limit("/");
+  // No lock, which a fork could leave held: threads that race each store fresh figures.
+  static std::atomic<Index> left;
+  static std::atomic<Index> unused_then;
   static std::atomic<Clock::time_point> stale_at;
-  if (Clock::now() >= stale_at.load()) {
-    bytes = available_memory();
+  const Index unused = unused_bytes();
+  if (Clock::now() >= stale_at.load() || std::abs(unused - unused_then) > left / kPartsOfDrift) {
+    left = left_on_machine(kGroupLimit, "/");
+    unused_then = unused;
     stale_at = Clock::now() + kShelfLife;
   }
-  return bytes;
+  return within_own_limits(left, "/");
 }
 
 Index peak_memory() { return bytes_in("/proc/self/status", "VmHWM:").value_or(0); }

@@ -11,7 +11,8 @@ namespace trivet::core {
 int usable_cores(const std::filesystem::path& root = "/");
 // How much more it can allocate and fill.
 Index available_memory(const std::filesystem::path& root = "/");
-// The same, as it was at most a hundredth of a second ago. Asking anew takes longer than a small step.
+// The same, read anew only after a second or once a hundredth of it has come or gone, and under the
+// container's limit as first read. Reading takes longer than a small step.
 Index recently_available_memory();
 // The most that it has held.
 Index peak_memory();

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/run/machine.hpp"
+
 namespace trivet::core {
 namespace {
 
@@ -69,9 +71,11 @@ std::string to_json(const RunResult& result) {
   json["read_seconds"] = result.read_seconds;
   json["write_seconds"] = result.write_seconds;
   json["seconds"] = result.seconds;
-  json["peak_bytes"] = result.peak_bytes;
+  json["peak_bytes"] = peak_memory();
   return dump(json);
 }
+
+std::string to_json(const StepResult& step) { return dump(json_of(step)); }
 
 std::string to_json(const Comparison& comparison) {
   Json json{{"version", version()}, {"agree", comparison.agrees()}, {"unusable", comparison.unusable}};

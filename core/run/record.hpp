@@ -6,6 +6,7 @@
 namespace trivet::core {
 
 std::string to_json(const RunResult& result);
+std::string to_json(const StepResult& step);
 std::string to_json(const Comparison& comparison);
 
 }  // namespace trivet::core

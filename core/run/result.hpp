@@ -31,7 +31,6 @@ struct RunResult {
   double read_seconds = 0;
   double write_seconds = 0;
   double seconds = 0;
-  Index peak_bytes = 0;
 };
 
 // How many rows each cluster of an output of TRIVET_ROLE_CLUSTERS has.

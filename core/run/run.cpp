@@ -47,15 +47,21 @@ RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Sav
                    .ranks = host.ranks().count(),
                    .inputs = workspace.inputs(),
                    .read_seconds = reading.seconds()};
+  std::exception_ptr first_unwritten;
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
     result.steps.push_back(run_step(plan, plan.steps[index], workspace, host, options));
     for (const auto& [name, output] : result.steps.back().outputs) workspace.add(output);
     const Stopwatch writing;
-    saver.write_after(index, workspace);
+    try {
+      saver.write_after(index, workspace);
+    } catch (const BadInput&) {
+      // Such as an output that the step did not make, which must not cost the later steps' files.
+      if (!first_unwritten) first_unwritten = std::current_exception();
+    }
     result.write_seconds += writing.seconds();
   }
+  if (first_unwritten) std::rethrow_exception(first_unwritten);
   result.written = saver.written();
-  result.peak_bytes = peak_memory();
   result.seconds = whole.seconds();
   return result;
 }

@@ -102,6 +102,10 @@ def test_ids_empty_columns_dates_and_the_class_are_left_out(probe):
     )
     result = probe(frame, labels=frame["class"])
     assert result.columns["points"] == ["x", "member"]
+    assert probe(frame, labels=frame["class"].astype("category")).columns["points"] == ["x", "member"]
+    with pytest.raises(ValueError, match='weights is named after the column "x", but differs'):
+        probe(frame, weights=2 * frame["x"])
+    assert probe(frame.rename(columns={"x": " x"}), exclude=" x").columns["points"] == ["member", "class"]
     assert_array_equal(result.points, [[1.5, 1], [2.5, 0], [3.5, 1]])
     assert probe(frame.assign(**{"Customer ID": [7, 7, 5]})).columns["points"] == [
         "Customer ID",

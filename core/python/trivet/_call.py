@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _core
-from ._columns import is_a
+from ._columns import NUMBER_KINDS, is_a
 from ._declaration import READING_OPTIONS, Declaration, Form, Input
 from ._errors import BadInput
 from ._inputs import value_of
@@ -37,13 +37,22 @@ def _check_same_order(name: str, data: Any, partner_name: str, partner: Any) -> 
         )
 
 
-def _columns_given_alone(frame: Any, arguments: dict[str, Any]) -> list[str]:
+def _columns_given_alone(frame: Any, arguments: dict[str, Any], excluded: list[Any]) -> list[str]:
     """Such as the class to predict, which must not be among the points too."""
-    return [
-        str(series.name)
-        for series in arguments.values()
-        if is_a(series, "pandas", "Series") and series.name in frame.columns and series.equals(frame[series.name])
-    ]
+    names = []
+    for keyword, series in arguments.items():
+        if not is_a(series, "pandas", "Series") or series.name in excluded or list(frame).count(series.name) != 1:
+            continue
+        own = frame[series.name]
+        if own.dtype.kind in NUMBER_KINDS and not (
+            series.equals(own) or series.astype(object).equals(own.astype(object))
+        ):
+            raise BadInput(
+                f'{keyword} is named after the column "{series.name}", but differs from it. To leave that column '
+                "out of the points, name it in exclude; to keep it, rename the Series."
+            )
+        names.append(str(series.name))
+    return names
 
 
 def _reading_options(entry: Input, value: Value, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -57,7 +66,8 @@ def _reading_options(entry: Input, value: Value, arguments: dict[str, Any]) -> d
         return {key: options[key] for key in options.keys() & {"missing"}}
     data = arguments[entry.keyword]
     if entry.form in (Form.POINTS, Form.TABLE) and is_a(data, "pandas", "DataFrame") and "columns" not in options:
-        options["exclude"] = _listed(options.get("exclude")) + _columns_given_alone(data, arguments)
+        excluded = _listed(options.get("exclude"))
+        options["exclude"] = excluded + _columns_given_alone(data, arguments, excluded)
     return options
 
 

@@ -23,6 +23,11 @@ def is_a(thing: object, module: str, *classes: str) -> bool:
     return library is not None and isinstance(thing, tuple(getattr(library, name) for name in classes))
 
 
+def name_of(label: object) -> str:
+    """Without the blanks around it, as in a file's header."""
+    return str(label).strip()
+
+
 def as_floats(cells: Cells) -> Cells:
     return cells.astype(np.float32 if cells.dtype.kind == "f" and cells.itemsize <= 4 else np.float64, copy=False)
 
@@ -108,15 +113,16 @@ def _fault_of(column: Column, table: str) -> str:
 def table_of(name: str, vectors: Iterable[tuple[object, Any]], reads_text: bool) -> Table:
     """Unless a step `reads_text`, a text column is only marked as one: encoding it could outlast the step."""
     table = Table(0, [])
-    for position, (label, vector) in enumerate(vectors):
+    for position, (key, vector) in enumerate(vectors):
+        label = name_of(key)
         if vector.ndim != 1 or (position > 0 and len(vector) != table.rows):
             raise BadInput(f'{name}: "{label}" is not a vector of the length of the other columns.')
         table.rows = len(vector)
         text = vector.dtype.name == "category" or (vector.dtype.kind not in "biufc" and _is_plain_text(vector))
         if text and not reads_text:
-            column = Column(str(label), np.zeros(table.rows, np.int64), [""])
+            column = Column(label, np.zeros(table.rows, np.int64), [""])
         else:
-            column = column_of(str(label), vector, text)
+            column = column_of(label, vector, text)
         if column.texts is not None and not text:
             table.faults[position] = _fault_of(column, name)
         table.columns.append(column)

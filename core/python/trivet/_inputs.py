@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import NUMBER_KINDS, as_floats, column_of, is_a, table_of
+from ._columns import NUMBER_KINDS, as_floats, column_of, is_a, name_of, table_of
 from ._declaration import Form
 from ._errors import BadInput
 from ._result import Result
@@ -88,7 +88,7 @@ def _vector(name: str, vector: Any, form: int | None) -> Array | Table:
 def _frame(name: str, frame: Any, form: int | None, reads_text: bool) -> Array | Table:
     types = set(frame.dtypes)
     if form != Form.LABELS and types in ({np.dtype(np.float64)}, {np.dtype(np.float32)}):
-        return Array(_lendable(frame.to_numpy()), [str(label) for label in frame.columns])
+        return Array(_lendable(frame.to_numpy()), [name_of(label) for label in frame.columns])
     return table_of(name, frame.items(), reads_text)
 
 

@@ -57,4 +57,4 @@ def run(
         job.set_folder(out)
     set_files(job, {"save": save, "report": report})
     set_run_options(job, {"backend": backend, "threads": threads, "device": device, "memory": memory})
-    return Run(*host().run(job))
+    return Run(*host().run_pipeline(job))

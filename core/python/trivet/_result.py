@@ -60,8 +60,8 @@ class Result:
 
     __module__ = "trivet"
 
-    def __init__(self, name: str, made: dict[str, dict[str, Any]], figures: dict[str, Any], run_record: str) -> None:
-        self._name, self._made, self._run_record = name, made, run_record
+    def __init__(self, name: str, made: dict[str, dict[str, Any]], figures: dict[str, Any], record: str) -> None:
+        self._name, self._made, self._record = name, made, record
         self.figures = {python_name(key): figure for key, figure in figures.items()}
 
     @cached_property
@@ -74,7 +74,7 @@ class Result:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        return next(step for step in json.loads(self._run_record)["steps"] if step["name"] == self._name)
+        return json.loads(self._record)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -90,7 +90,7 @@ class Result:
         return ["columns", "figures", "outputs", "record", *self.outputs, *self.figures]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Result, (self._name, self._made, self.figures, self._run_record)
+        return Result, (self._name, self._made, self.figures, self._record)
 
     def __repr__(self) -> str:
         record = self.record
@@ -112,8 +112,8 @@ class Run(Mapping[str, Result]):
 
     __module__ = "trivet"
 
-    def __init__(self, steps: Mapping[str, tuple[Any, Any]], record: str, summary: str) -> None:
-        self._steps = {name: Result(name, made, figures, record) for name, (made, figures) in steps.items()}
+    def __init__(self, steps: list[tuple[Any, ...]], record: str, summary: str) -> None:
+        self._steps = {parts[0]: Result(*parts) for parts in steps}
         self._record, self._summary = record, summary
 
     @cached_property

@@ -25,8 +25,7 @@ class Algorithm(Protocol):
 
 def _run(on: _core.Host, job: _core.Job, declaration: Declaration, arguments: dict[str, Any]) -> Result:
     set_wishes(job, declaration, run_options(declaration, arguments))
-    steps, record, _ = on.run(job)
-    return Result(declaration.name, *steps[declaration.name], record)
+    return Result(*on.run_step(job))
 
 
 def _bind(declaration: Declaration, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:

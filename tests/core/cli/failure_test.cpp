@@ -150,6 +150,13 @@ TEST_F(Failures, AnOutputThatBreaksItsDeclarationOrIsNotMadeIsReported) {
   expect_failure("run job.toml --set b.points=a.queries", 2, {"a does not make queries"});
 }
 
+TEST_F(Failures, SavingAnOutputThatIsNotMadeCostsNoOtherFile) {
+  const Ending ending = shell("trivet run job.toml --save a.queries=none.csv --save b.parity=later.csv");
+  EXPECT_EQ(ending.status, 2);
+  EXPECT_TRUE(holds(ending.err, "a does not make queries"));
+  EXPECT_TRUE(std::filesystem::exists(folder_ / "later.csv"));
+}
+
 TEST_F(Failures, AWriteThatFailsLeavesTheEarlierFile) {
   std::string rows = "x\n";
   for (int i = 0; i < 5000; ++i) rows += "1\n";
