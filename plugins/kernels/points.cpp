@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cctype>
 #include <cstdlib>
 #include <numbers>
 #include <numeric>
 #include <vector>
+
+#include "trivet/memory.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -32,22 +36,15 @@ Index first_row(const Device& device, Index rows, Index columns, const IsBad& is
 }
 
 // Whether any cell is not finite, above kLargest, or between 0 and kSmallest. Most inputs need only this
-// pass.
-template <class T>
-bool has_extreme_cells(const T* cells, Index count, const Device& device) {
-  constexpr T kMost = std::is_same_v<T, float> ? std::numeric_limits<float>::max() : kLargest;
-  constexpr T kLeast = std::is_same_v<T, float> ? 0 : kSmallest;
-  std::atomic<bool> any = false;
-  device.for_ranges(count, kCellsPerTask, [&](Range range, int /*worker*/) {
-    unsigned found = 0;
-    for (Index i = range.begin; i < range.end; ++i) {
-      const T size = std::abs(cells[i]);
-      found |= static_cast<unsigned>(!(size <= kMost)) |
-               (static_cast<unsigned>(size < kLeast) & static_cast<unsigned>(size > 0));
-    }
-    if (found != 0) any = true;
-  });
-  return any;
+// pass. Sizes have the order of their bits, and integers' differences vectorise on every processor.
+bool has_extreme_cells(const double* cells, Index count) {
+  const auto bits = [](double size) { return std::bit_cast<std::int64_t>(size); };
+  std::int64_t negative = 0;
+  for (Index i = 0; i < count; ++i) {
+    const std::int64_t size = bits(cells[i]) & INT64_MAX;
+    negative |= (bits(kLargest) - size) | ((size - bits(kSmallest)) & -size);
+  }
+  return negative < 0;
 }
 
 void refuse_above(const Array& array, double largest, const std::string& name) {
@@ -92,10 +89,12 @@ void refuse_vanishing_differences(const Array& array, const std::string& name) {
   }
 }
 
-// x / |x|. Scaling by a power of two first changes no bit of that, and keeps the squares in range.
-void make_unit(double* row, Index columns) {
+// x / |x|. Scaling by a power of two first changes no bit of that, and keeps the squares in range. False for
+// zeros.
+bool make_unit(double* row, Index columns) {
   double largest = 0;
   for (Index c = 0; c < columns; ++c) largest = std::max(largest, std::abs(row[c]));
+  if (largest == 0) return false;
   if (largest > kLargest || largest < std::sqrt(kSmallest)) {
     for (Index c = 0; c < columns; ++c) row[c] = std::scalbn(row[c], -std::ilogb(largest));
   }
@@ -103,6 +102,30 @@ void make_unit(double* row, Index columns) {
   for (Index c = 0; c < columns; ++c) total = accumulate(Norm::kL2, total, row[c]);
   const double length = std::sqrt(total);
   for (Index c = 0; c < columns; ++c) row[c] /= length;
+  return true;
+}
+
+// The same for adjacent rows. A sum must keep its order, so several rows' sums overlap.
+bool make_units(double* cells, Index rows, Index columns) {
+  constexpr Index kTogether = 4;
+  bool all_made = true;
+  for (Index first = 0; first < rows; first += kTogether) {
+    std::array<double*, kTogether> row;
+    std::array<double, kTogether> totals{};
+    for (Index i = 0; i < kTogether; ++i) row[i] = cells + std::min(first + i, rows - 1) * columns;
+    for (Index c = 0; c < columns; ++c) {
+      for (Index i = 0; i < kTogether; ++i) totals[i] = accumulate(Norm::kL2, totals[i], row[i][c]);
+    }
+    for (Index i = 0; i < std::min(kTogether, rows - first); ++i) {
+      if (totals[i] < kSmallest * static_cast<double>(4 * columns) || totals[i] > kLargest) {
+        all_made &= make_unit(row[i], columns);
+        continue;
+      }
+      const double length = std::sqrt(totals[i]);
+      for (Index c = 0; c < columns; ++c) row[i][c] /= length;
+    }
+  }
+  return all_made;
 }
 
 // Latitude comes first, unless the names say otherwise.
@@ -145,36 +168,34 @@ void place_on_sphere(const Array& array, const Device& device, const std::string
   device.for_ranges(array.rows(), rows_per_task(16), [&](Range range, int /*worker*/) {
     for (Index row = range.begin; row < range.end; ++row) {
       const double latitude = array(row, north) * kRadiansPerDegree;
-      const double longitude = array(row, east) * kRadiansPerDegree;
-      unit[3 * row] = std::cos(latitude) * std::cos(longitude);
-      unit[3 * row + 1] = std::cos(latitude) * std::sin(longitude);
+      // A place has one vector, however it is written: subtracting 360 is exact, and a pole has no longitude.
+      const double degrees = array(row, east);
+      const double longitude = degrees * kRadiansPerDegree;
+      const double radius = std::abs(array(row, north)) == 90 ? 0 : std::cos(latitude);
+      unit[3 * row] = radius * std::cos(longitude);
+      unit[3 * row + 1] = radius * std::sin(longitude);
       unit[3 * row + 2] = std::sin(latitude);
     }
   });
 }
 
-void copy_rows(const Array& array, const Device& device, double* copy) {
-  const trivet_value& raw = array.raw();
+void copy_rows(const Array& array, Range rows, double* copy) {
+  const trivet_value raw = array.raw();
   with_cells(raw.dtype, raw.data, [&](const auto* cells) {
-    device.for_ranges(raw.rows, rows_per_task(raw.columns), [&](Range range, int /*worker*/) {
-      for (Index row = range.begin; row < range.end; ++row) {
-        for (Index c = 0; c < raw.columns; ++c) {
-          copy[row * raw.columns + c] =
-              static_cast<double>(cells[row * raw.row_stride + c * raw.column_stride]);
-        }
-      }
-    });
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      for (Index c = 0; c < raw.columns; ++c)
+        copy[row * raw.columns + c] =
+            static_cast<double>(cells[row * raw.row_stride + c * raw.column_stride]);
+    }
   });
 }
 
-void make_units(double* cells, Index rows, Index columns, const Device& device, const std::string& name) {
+void refuse_zero_rows(const double* cells, Index rows, Index columns, const Device& device,
+                      const std::string& name) {
   const Index zero = first_row(device, rows, columns, [&](Index row) {
     return std::all_of(cells + row * columns, cells + (row + 1) * columns, [](double x) { return x == 0; });
   });
-  if (zero < rows) throw BadInput("a row of zeros has no direction, so no cosine distance", {name, zero});
-  device.for_ranges(rows, rows_per_task(columns), [&](Range range, int /*worker*/) {
-    for (Index row = range.begin; row < range.end; ++row) make_unit(cells + row * columns, columns);
-  });
+  throw BadInput("a row of zeros has no direction, so no cosine distance", {name, zero});
 }
 
 }  // namespace
@@ -183,7 +204,7 @@ Points::Points(const Array& array, Metric metric, const Device& device, const st
     : metric_(metric), rows_(array.rows()), columns_(array.columns()) {
   if (columns_ == 0) throw BadInput("there is no number column", {name});
   const auto own_rows = [&] {
-    copy_ = {::operator new(rows_* columns_ * sizeof(double)), [](void* cells) { ::operator delete(cells); }};
+    copy_ = {allocate_aligned(rows_ * columns_ * sizeof(double)), std::free};
     data_ = copy_.get();
     return static_cast<double*>(copy_.get());
   };
@@ -199,17 +220,26 @@ Points::Points(const Array& array, Metric metric, const Device& device, const st
     place_on_sphere(array, device, name, own_rows());
     return;
   }
-  if (array.contiguous() && array.dtype() != TRIVET_INT64 && metric != Metric::kCosine) {
-    float32_ = array.dtype() == TRIVET_FLOAT32;
-    data_ = array.raw().data;
-  } else {
-    copy_rows(array, device, own_rows());
-  }
-  if (visit([&](const auto* cells) { return has_extreme_cells(cells, rows_ * columns_, device); })) {
-    refuse_above(array, metric == Metric::kCosine ? kInfinity : kLargest, name);
-    if (metric == Metric::kEuclidean) refuse_vanishing_differences(array, name);
-  }
-  if (metric == Metric::kCosine) make_units(static_cast<double*>(copy_.get()), rows_, columns_, device, name);
+  const bool borrows = array.contiguous() && array.dtype() != TRIVET_INT64 && metric != Metric::kCosine;
+  data_ = array.raw().data;
+  float32_ = borrows && array.dtype() == TRIVET_FLOAT32;
+  if (float32_) return;  // the host hands over finite numbers, and no finite float32 is extreme
+
+  // Each piece is copied, checked and scaled while it is in cache.
+  double* copy = borrows ? nullptr : own_rows();
+  std::atomic<bool> extreme = false;
+  std::atomic<bool> zeros = false;
+  device.for_ranges(rows_, rows_per_task(columns_), [&](Range rows, int /*worker*/) {
+    if (!borrows) copy_rows(array, rows, copy);
+    const Index first = rows.begin * columns_;
+    if (array.dtype() == TRIVET_FLOAT64 &&
+        has_extreme_cells(static_cast<const double*>(data_) + first, rows.size() * columns_))
+      extreme = true;
+    if (metric == Metric::kCosine && !make_units(copy + first, rows.size(), columns_)) zeros = true;
+  });
+  if (extreme) refuse_above(array, metric == Metric::kCosine ? kInfinity : kLargest, name);
+  if (extreme && metric == Metric::kEuclidean) refuse_vanishing_differences(array, name);
+  if (zeros) refuse_zero_rows(copy, rows_, columns_, device, name);
 }
 
 Points::Points(const Call& call, const char* name)

@@ -1,5 +1,6 @@
 #include "plugins/kernels/radix_sort.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,8 @@ namespace {
 // More buckets than 2^11 write to more cache lines than the first two cache levels serve well.
 constexpr int kMostDigitBits = 11;
 constexpr Index kItemsPerTask = 1 << 15;
+// Comparing so few is quicker than clearing the buckets.
+constexpr Index kMostCompared = 128;
 
 void sort_by_digit(const Device& device, const Buffer<KeyedItem>& from, Buffer<KeyedItem>& to, int shift,
                    int bits) {
@@ -35,6 +38,11 @@ void sort_by_digit(const Device& device, const Buffer<KeyedItem>& from, Buffer<K
 }  // namespace
 
 void radix_sort(const Device& device, Buffer<KeyedItem>& items, int key_bits) {
+  if (items.size() <= kMostCompared) {
+    const auto mask = static_cast<std::uint32_t>((std::uint64_t{1} << key_bits) - 1);
+    std::ranges::stable_sort(items.span(), {}, [mask](KeyedItem item) { return item.key & mask; });
+    return;
+  }
   Buffer<KeyedItem> other(items.size());
   int shift = 0;
   for (int passes = (key_bits + kMostDigitBits - 1) / kMostDigitBits; passes > 0; --passes) {

@@ -96,23 +96,21 @@ Model::Model(const Call& call, const Points& points) : labels(call), voters(call
 }
 
 NeighborBatches::NeighborBatches(const Call& call, const Model& model, const Points* queries, Index k)
-    : call_(call),
-      model_(model),
-      queries_(queries),
-      k_(k),
-      mine_(call.communicator().share((queries != nullptr ? *queries : model.voters.points()).rows())) {
+    : call_(call), model_(model), queries_(queries), k_(k), mine_(call.communicator().share(count())) {
   // Queries of one batch share work when they lie near each other, but past this size that gains little.
   constexpr Index kMostBytes = Index{1} << 29;
   const Index bytes = std::min(kMostBytes, call.memory_bytes() / 4);
-  batch_size_ =
-      std::max<Index>(1, std::min(mine_.size(), bytes / (k * Index{sizeof(Index) + sizeof(double)})));
+  batch_size_ = std::max<Index>(1, std::min(kernels::queries_per_rank(call, count()),
+                                            bytes / (k * Index{sizeof(Index) + sizeof(double)})));
   voters_ = kernels::Buffer<Index>(batch_size_ * k);
   distances_ = kernels::Buffer<double>(batch_size_ * k);
 }
 
 void NeighborBatches::for_each(const std::function<void(Index, const Neighbors&, int)>& use) {
   constexpr Index kNeighborsPerTask = 1 << 14;
-  for (Index first = mine_.begin; first < mine_.end; first += batch_size_) {
+  // Ranks search together, so each goes through as many batches as the one with most queries.
+  for (Index before = 0; before < kernels::queries_per_rank(call_, count()); before += batch_size_) {
+    const Index first = mine_.begin + before;
     const Range batch{first, std::min(first + batch_size_, mine_.end)};
     if (held_from_ != first) search(batch);
     const Phase phase(call_, "vote");

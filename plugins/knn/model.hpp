@@ -69,6 +69,9 @@ class NeighborBatches {
   void for_each(const std::function<void(Index, const Neighbors&, int)>& use);
 
  private:
+  [[nodiscard]] Index count() const {
+    return (queries_ != nullptr ? *queries_ : model_.voters.points()).rows();
+  }
   void search(Range batch);
 
   Call call_;

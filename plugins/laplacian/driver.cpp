@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "plugins/kernels/disjoint_sets.hpp"
 #include "plugins/kernels/search/queries.hpp"
 #include "plugins/laplacian/graph.hpp"
 
@@ -20,65 +19,52 @@ Graph graph_of_points(const Call& call, const kernels::SearchEngine& engine) {
                    {"k"});
   }
   const Range mine = call.communicator().share(points.rows());
-  RawVector<Index> nearest(points.rows() * k);
-  const auto index = engine.index(call, points, kernels::queries_per_rank(call, points.rows()));
-  if (mine.size() > 0) {
-    RawVector<double> gaps(mine.size() * k);
-    const kernels::RowSearch search{
-        .range = mine, .k = k, .stage = {.name = "searching", .total = mine.size()}};
-    index->nearest_rows(call, search, std::span(nearest).subspan(mine.begin * k, gaps.size()), gaps);
+  RawVector<Index> nearest(mine.size() * k);
+  {
+    const auto index = engine.index(call, points, kernels::queries_per_rank(call, points.rows()));
+    const Phase phase(call, "search");
+    RawVector<double> gaps(nearest.size());
+    index->nearest_rows(call, {nullptr, mine, k, {"searching", 0, mine.size()}}, nearest, gaps);
   }
-  call.communicator().complete(std::span(nearest), k);
   const Phase phase(call, "graph");
-  return neighbor_graph(call.device(), nearest, k);
+  return neighbor_graph(call, points.rows(), std::move(nearest), k);
 }
 
-std::vector<double> degrees_of(const Graph& graph) {
-  std::vector<double> degrees(graph.nodes());
-  for (Index node = 0; node < graph.nodes(); ++node) {
-    for (Index edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge) {
-      degrees[node] += graph.weight(edge);
-    }
-  }
-  return degrees;
-}
-
-// D - W, or I - D^(-1/2) W D^(-1/2) with a zero row for an isolated node. Every diagonal entry is stored.
-void write_matrix(const Call& call, const Graph& graph, bool normalized) {
-  const Index nodes = graph.nodes();
-  const std::vector<double> degrees = degrees_of(graph);
-  std::vector<double> scales(nodes);
-  for (Index node = 0; node < nodes; ++node) scales[node] = normalized ? std::sqrt(degrees[node]) : 1;
-
-  const Sparse matrix = call.make_sparse("matrix", nodes, nodes, graph.offsets.back() + nodes);
-  matrix.row_offsets[0] = 0;
-  call.device().for_ranges(nodes, kNodesPerTask, [&](Range range, int /*worker*/) {
-    for (Index node = range.begin; node < range.end; ++node) {
-      Index diagonal = graph.offsets[node] + node;
-      for (Index edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge) {
-        const Index other = graph.neighbors[edge];
-        const Index entry = other < node ? diagonal++ : edge + node + 1;
-        matrix.column_indices[entry] = graph.neighbors[edge];
+// Turns W into D - W, or into I - D^(-1/2) W D^(-1/2) with a zero row for an isolated node.
+void make_laplacian(const Call& call, const Graph& graph, bool normalized) {
+  const auto degree_of = [&](Index node) {
+    return std::accumulate(graph.values.begin() + graph.row_offsets[node],
+                           graph.values.begin() + graph.row_offsets[node + 1], 0.0);
+  };
+  RawVector<double> roots(normalized ? graph.rows : 0);
+  for_own_nodes(call, std::ssize(roots), [&](Range nodes, int /*worker*/) {
+    for (Index node = nodes.begin; node < nodes.end; ++node) roots[node] = std::sqrt(degree_of(node));
+  });
+  call.communicator().complete(std::span(roots));
+  for_own_nodes(call, graph.rows, [&](Range nodes, int /*worker*/) {
+    for (Index node = nodes.begin; node < nodes.end; ++node) {
+      const double on_diagonal = !normalized ? degree_of(node) : roots[node] > 0 ? 1 : 0;
+      Index diagonal = graph.row_offsets[node];
+      for (Index entry = diagonal; entry < graph.row_offsets[node + 1]; ++entry) {
+        const Index other = graph.column_indices[entry];
+        diagonal += Index{other < node};
         // Both triangles divide in the same order, so that they get the same bits.
-        matrix.values[entry] =
-            -graph.weight(edge) / scales[std::min(node, other)] / scales[std::max(node, other)];
+        double& value = graph.values[entry];
+        value = normalized ? -value / roots[std::min(node, other)] / roots[std::max(node, other)] : -value;
       }
-      matrix.column_indices[diagonal] = static_cast<std::int32_t>(node);
-      matrix.values[diagonal] = normalized && degrees[node] > 0 ? 1 : degrees[node];
-      matrix.row_offsets[node + 1] = graph.offsets[node + 1] + node + 1;
+      graph.values[diagonal] = on_diagonal;
     }
   });
 }
 
-Index count_components(const Graph& graph) {
-  kernels::DisjointSets components(graph.nodes());
-  for (std::int32_t node = 0; node < graph.nodes(); ++node) {
-    for (Index edge = graph.offsets[node]; edge < graph.offsets[node + 1] && graph.neighbors[edge] < node;
-         ++edge) {
-      components.join(node, graph.neighbors[edge]);
-    }
+void share_among_ranks(const Communicator& ranks, const Graph& graph) {
+  std::vector<Index> entries;
+  for (int rank = 0; rank < ranks.ranks(); ++rank) {
+    const Range nodes = ranks.share(graph.rows, rank);
+    entries.push_back(graph.row_offsets[nodes.end] - graph.row_offsets[nodes.begin]);
   }
-  return components.count();
+  ranks.complete_parts(graph.column_indices, entries);
+  ranks.complete_parts(graph.values, entries);
 }
 
 }  // namespace
@@ -108,34 +94,30 @@ Declaration declare() {
 }
 
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
-  // For each stored edge: the graph, the matrix and, from points, the search's results.
-  constexpr double kEdgeSeconds = 2e-8;
-  constexpr Index kEdgeBytes = 24;
-  constexpr Index kNodeBytes = 56;
+  // For each stored edge: the matrix and, from points, the search's results.
+  constexpr double kEdgeSeconds = 1e-8;
+  constexpr Index kEdgeBytes = 20;
+  constexpr Index kNodeBytes = 40;
   const trivet_value& input = call.input(call.has("points") ? "points" : "adjacency");
   Index edges = input.entries;
   Estimate total;
   if (call.has("points")) {
-    const kernels::Metric metric = kernels::metric_named(call.text("metric"));
     const Index k = std::clamp<Index>(input.rows - 1, 1, call.integer("k"));
     edges = 2 * k * input.rows;
-    total = engine.estimate(call, {.rows = input.rows,
-                                   .columns = metric == kernels::Metric::kHaversine ? 3 : input.columns,
-                                   .queries = input.rows,
-                                   .k = k,
-                                   .norm = kernels::norm_of(metric)});
+    total = engine.estimate(call, kernels::search_shape(call, k));
   }
-  total.seconds += kEdgeSeconds * static_cast<double>(edges);
+  total.seconds += kEdgeSeconds * static_cast<double>(edges) / call.workers();
   total.bytes += kEdgeBytes * edges + kNodeBytes * input.rows;
   return total;
 }
 
 void run(const Call& call, const kernels::SearchEngine& engine) {
   const Graph graph =
-      call.has("points") ? graph_of_points(call, engine) : adjacency_graph(call.sparse("adjacency"));
+      call.has("points") ? graph_of_points(call, engine) : adjacency_graph(call, call.sparse("adjacency"));
   const Phase phase(call, "matrix");
-  if (call.wanted("matrix")) write_matrix(call, graph, call.boolean("normalized"));
-  call.figure("components", count_components(graph));
+  make_laplacian(call, graph, call.boolean("normalized"));
+  share_among_ranks(call.communicator(), graph);
+  call.figure("components", count_components(call.device(), graph));
 }
 
 }  // namespace trivet::laplacian

@@ -1,32 +1,39 @@
-// An undirected graph with positive weights and no loops.
+// An undirected graph with positive weights and no loops, built in the output `matrix`.
 #pragma once
 
 #include <span>
 
-#include "trivet/device.hpp"
+#include "trivet/call.hpp"
 #include "trivet/memory.hpp"
-#include "trivet/views.hpp"
 
 namespace trivet::laplacian {
 
-// For passes over each node's edges.
-inline constexpr Index kNodesPerTask = 1 << 11;
+// Each edge is stored at both of its ends, and every row has a diagonal entry, of weight 0. A rank has all
+// the row offsets, but only the entries of its share of the rows.
+using Graph = Sparse;
 
-// Compressed rows: each edge is stored at both of its ends, and a node's neighbours ascend.
-struct Graph {
-  std::vector<Index> offsets;
-  RawVector<std::int32_t> neighbors;
-  RawVector<double> weights;  // empty: all are 1
+// Calls visit(nodes) on pieces of this rank's share, in parallel.
+template <class Visit>
+void for_own_nodes(const Call& call, Index nodes, const Visit& visit) {
+  constexpr Index kNodesPerTask = 1 << 11;
+  const Range mine = call.communicator().share(nodes);
+  call.device().for_ranges(mine.size(), kNodesPerTask, [&](Range range, int worker) {
+    call.check_stop();
+    visit(Range{mine.begin + range.begin, mine.begin + range.end}, worker);
+  });
+}
 
-  [[nodiscard]] Index nodes() const { return std::ssize(offsets) - 1; }
-  [[nodiscard]] double weight(Index edge) const { return weights.empty() ? 1 : weights[edge]; }
-};
+// With no entry filled in. Every rank gives the number of edges at each node of its share.
+Graph make_graph(const Call& call, std::span<std::int32_t> edges);
 
-// Joins two rows if either is among the other's nearest, of which each has k. It reorders each row's.
-Graph neighbor_graph(const Device& device, std::span<Index> nearest, Index k);
+// Joins two rows if either is among the other's k nearest. `nearest` has those of this rank's share.
+Graph neighbor_graph(const Call& call, Index nodes, RawVector<Index> nearest, Index k);
 
 // Leaves out zeros and the diagonal. Throws BadInput unless the matrix is square, finite, not negative and
 // symmetric to rounding. Where the two triangles differ, the upper one counts.
-Graph adjacency_graph(const Sparse& adjacency);
+Graph adjacency_graph(const Call& call, const Sparse& adjacency);
+
+// It needs the column indices of all rows.
+Index count_components(const Device& device, const Graph& graph);
 
 }  // namespace trivet::laplacian

@@ -72,8 +72,8 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
       call.make_matrix<double>("distances", count, k, numbered("distance", k));
   const Range mine = call.communicator().share(count);
   const auto fresh = points ? engine.index(call, *points, kernels::queries_per_rank(call, count)) : nullptr;
-  if (mine.size() > 0) {
-    const kernels::SearchIndex& index = fresh ? *fresh : *prepared->index;
+  const kernels::SearchIndex& index = fresh ? *fresh : *prepared->index;
+  {
     const std::span<double> gaps = distances.subspan(mine.begin * k, mine.size() * k);
     const Phase phase(call, "search");
     index.nearest_rows(call, {queries ? &*queries : nullptr, mine, k, {"searching", 0, mine.size()}},

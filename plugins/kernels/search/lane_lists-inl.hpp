@@ -29,17 +29,18 @@ template <class T>
 using PerLane = std::array<T, kLanes>;
 
 // The shortlists of the lanes' queries. Short ones are kept sorted in vectors, and take a site in one sweep
-// with no branch. A sweep costs k steps where a heap costs log k for each lane, so long ones are heaps.
+// with no branch. A sweep costs k steps, so long ones are kept apart.
 class LaneLists {
  public:
-  explicit LaneLists(Index k) : k_(k), sorted_(k <= 16 * kLanes ? 2 * k * kLanes : 0) {}
+  explicit LaneLists(Index k)
+      : k_(k), sorted_(k <= 8 * kLanes ? 2 * k * kLanes : 0), apart_(are_apart() ? kLanes : 0, k) {}
 
   // `found` has k places for each lane in use.
   void start(std::span<Neighbor> found, Reals limits) {
     found_ = found;
     hn::StoreU(limits, kReal, worst_.data());
-    if (in_heaps()) {
-      for (Index lane = 0; lane * k_ < std::ssize(found_); ++lane) heap(lane).clear(worst_[lane]);
+    if (are_apart()) {
+      for (Index lane = 0; lane * k_ < std::ssize(found_); ++lane) apart_.clear(lane, worst_[lane]);
       return;
     }
     for (Index place = 0; place < k_; ++place) {
@@ -48,12 +49,12 @@ class LaneLists {
   }
 
   [[nodiscard]] Reals worst() const {
-    return in_heaps() ? hn::LoadU(kReal, worst_.data()) : hn::BitCast(kReal, gaps_at(k_ - 1));
+    return are_apart() ? hn::LoadU(kReal, worst_.data()) : hn::BitCast(kReal, gaps_at(k_ - 1));
   }
 
   HWY_INLINE void offer(Reals gaps, Lanes lanes, std::int64_t tag) {
-    if (in_heaps()) {
-      offer_to_heaps(gaps, lanes, tag);
+    if (are_apart()) {
+      offer_apart(gaps, lanes, tag);
       return;
     }
     const Integers never = hn::Set(kInteger, INT64_MAX);
@@ -78,8 +79,8 @@ class LaneLists {
 
   void finish() {
     for (Index lane = 0; lane * k_ < std::ssize(found_); ++lane) {
-      if (in_heaps()) {
-        heap(lane).sort();
+      if (are_apart()) {
+        apart_.write(lane, &found_[lane * k_]);
         continue;
       }
       for (Index place = 0; place < k_; ++place) {
@@ -90,8 +91,7 @@ class LaneLists {
   }
 
  private:
-  [[nodiscard]] bool in_heaps() const { return sorted_.size() == 0; }
-  [[nodiscard]] Shortlist heap(Index lane) const { return Shortlist(found_.subspan(lane * k_, k_)); }
+  [[nodiscard]] bool are_apart() const { return sorted_.size() == 0; }
   [[nodiscard]] Integers gaps_at(Index place) const {
     return hn::Load(kInteger, &sorted_[2 * place * kLanes]);
   }
@@ -100,19 +100,21 @@ class LaneLists {
     hn::Store(tags, kInteger, &sorted_[(2 * place + 1) * kLanes]);
   }
 
-  HWY_NOINLINE void offer_to_heaps(Reals gaps, Lanes lanes, std::int64_t tag) {
+  HWY_NOINLINE void offer_apart(Reals gaps, Lanes lanes, std::int64_t tag) {
     PerLane<std::int64_t> gap_bits;
     hn::StoreU(hn::BitCast(kInteger, gaps), kInteger, gap_bits.data());
     for (std::uint32_t left = bits_of(kReal, lanes); left != 0; left &= left - 1) {
       const int lane = std::countr_zero(left);
-      if (heap(lane).offer({gap_bits[lane], tag})) worst_[lane] = heap(lane).worst().gap();
+      apart_.offer(lane, {gap_bits[lane], tag});
+      worst_[lane] = apart_.bound(lane);
     }
   }
 
   Index k_;
   Buffer<std::int64_t> sorted_;  // for each place, a vector of gaps and one of tags
+  Shortlists apart_;
   std::span<Neighbor> found_;
-  PerLane<double> worst_{};  // of the heaps
+  PerLane<double> worst_{};  // of the lists apart
 };
 
 }  // namespace trivet::kernels::HWY_NAMESPACE::tree_lanes

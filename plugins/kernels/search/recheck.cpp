@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "plugins/kernels/sketch.hpp"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/kernels/search/recheck.cpp"
 #include <hwy/foreach_target.h>
@@ -86,45 +84,6 @@ void measure_pairs(const WideRows& queries, const Points& points, std::span<Pair
   if (!points.is_float32()) measure_cells<double>(queries, points, pairs);
 }
 
-// The terms are those of the gap and are not negative, so two orders of adding them differ by less than the
-// rounding share.
-template <Norm kNorm, class T>
-void list_in_norm(const double* query, const T* cells, Index columns, Range rows, double limit, Pair pair,
-                  std::vector<Pair>& pairs) {
-  const hn::CappedTag<double, 8> d;
-  const Index whole = columns - columns % static_cast<Index>(hn::Lanes(d));
-  const double widened = limit * (1 + rounding_share(columns)) + kUnderflowGap;
-  const double most = accumulate(kNorm, 0, widened);
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    const T* at = cells + row * columns;
-    double total = 0;
-    if (whole > 0) {
-      auto totals = hn::Zero(d);
-      for (Index c = 0; c < whole; c += static_cast<Index>(hn::Lanes(d))) {
-        totals = accumulate_lanes<kNorm>(totals, hn::LoadU(d, query + c) - load_as_double(d, at + c));
-      }
-      total = total_of_lanes<kNorm>(d, totals);
-    }
-    for (Index c = whole; c < columns; ++c) total = accumulate(kNorm, total, query[c] - at[c]);
-    if (HWY_LIKELY(total > most)) continue;
-    pair.row = static_cast<std::int32_t>(row);
-    pairs.push_back(pair);
-  }
-}
-
-void list_rows(const WideRows& queries, std::int32_t query, const Points& points, Range rows, double limit,
-               std::vector<Pair>& pairs) {
-  points.visit([&](const auto* cells) HWY_ATTR {
-    const Index columns = points.columns();
-    if (points.norm() == Norm::kL2)
-      list_in_norm<Norm::kL2>(queries[query], cells, columns, rows, limit, {query}, pairs);
-    if (points.norm() == Norm::kL1)
-      list_in_norm<Norm::kL1>(queries[query], cells, columns, rows, limit, {query}, pairs);
-    if (points.norm() == Norm::kMax)
-      list_in_norm<Norm::kMax>(queries[query], cells, columns, rows, limit, {query}, pairs);
-  });
-}
-
 }  // namespace
 }  // namespace trivet::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -132,7 +91,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trivet::kernels {
 
-HWY_EXPORT(list_rows);
 HWY_EXPORT(measure_pairs);
 
 void WideRows::load(const Points& points, std::span<const std::int32_t> rows) {
@@ -142,11 +100,6 @@ void WideRows::load(const Points& points, std::span<const std::int32_t> rows) {
       std::copy_n(cells + rows[i] * points.columns(), points.columns(), &cells_[i * stride_]);
     }
   });
-}
-
-void list_near_rows(const WideRows& queries, std::int32_t query, const Points& points, Range rows,
-                    double limit, std::vector<Pair>& pairs) {
-  HWY_DYNAMIC_DISPATCH(list_rows)(queries, query, points, rows, limit, pairs);
 }
 
 void measure(const WideRows& queries, const Points& points, std::span<Pair> pairs) {

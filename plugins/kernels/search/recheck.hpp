@@ -42,11 +42,6 @@ struct Pair {
   double gap;
 };
 
-// Appends a pair for each of some adjacent rows that may lie within `limit` of the query. It takes a fraction
-// of the time of measuring them, since it adds in whatever order is quickest.
-void list_near_rows(const WideRows& queries, std::int32_t query, const Points& points, Range rows,
-                    double limit, std::vector<Pair>& pairs);
-
 // Fills in each pair's gap, between a row of `queries` and one of `points`.
 void measure(const WideRows& queries, const Points& points, std::span<Pair> pairs);
 

@@ -44,12 +44,14 @@ struct SiteSearch {
 inline constexpr Index kMostSiteNeighbors = 32;
 inline constexpr Index kMostIndexedRows = INT32_MAX - 1024;  // leaves room for padding
 
-// Points arranged for searching. It may outlive the call that made it, and serve several calls at once.
+// Points arranged for searching. One that was made for kManyQueries may outlive the call that made it, and
+// serve several calls at once.
 class SearchIndex {
  public:
   virtual ~SearchIndex() = default;
 
-  // Writes k cells a query, in order of (gap, row).
+  // Writes k cells a query, in order of (gap, row). Every rank calls it, since they may divide the work
+  // anew: with the same queries and k, and with a range of its own, which may be empty.
   virtual void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
                             std::span<double> gaps) const = 0;
 

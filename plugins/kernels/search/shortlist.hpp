@@ -1,4 +1,4 @@
-// The best neighbours found so far for one query.
+// The best neighbours found so far for each of some queries.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "plugins/kernels/buffer.hpp"
 #include "trivet/declaration.hpp"
 
 namespace trivet::kernels {
@@ -33,62 +34,63 @@ struct Neighbor {
   bool operator<(const Neighbor& other) const { return gap_bits - (tag < other.tag) < other.gap_bits; }
 };
 
-// A heap with the worst on top, in storage that it borrows. It is always full, at first of empty places.
-class Shortlist {
+// A short list is kept in order, and takes a neighbour in one sweep with no branch. A long one only collects
+// them, and is pruned whenever it has grown by half: that costs a few steps for each, where a heap costs
+// log k mispredicted ones.
+class Shortlists {
  public:
-  explicit Shortlist(std::span<Neighbor> places) : places_(places) {}
+  // They start empty, with no limit.
+  Shortlists(Index queries, Index k);
 
-  void clear(double limit = kInfinity) const { std::ranges::fill(places_, Neighbor::none(limit)); }
-  [[nodiscard]] const Neighbor& worst() const { return places_.front(); }
-
-  // Takes the place of the worst, if it is better.
-  bool offer(const Neighbor& neighbor) const {
-    if (!(neighbor < worst())) return false;
-    if (places_.size() <= kMostSorted) {
-      insert_in_order(neighbor);
-    } else {
-      sift_down(neighbor);
-    }
-    return true;
+  void clear(Index query, double limit = kInfinity) {
+    states_[query] = {Neighbor::none(limit), 0, k_};
+    if (is_sorted()) std::fill_n(&places_[query * k_], k_, Neighbor::none(limit));
   }
 
-  // Ends the heap, and leaves the best first.
-  void sort() const {
-    if (places_.size() <= kMostSorted) {
-      std::ranges::reverse(places_);
-    } else {
-      std::sort(places_.begin(), places_.end());
+  // No wider gap is among the k best.
+  [[nodiscard]] double bound(Index query) const { return states_[query].worst.gap(); }
+
+  void offer(Index query, const Neighbor neighbor) {
+    State& state = states_[query];
+    if (!(neighbor < state.worst)) return;
+    Neighbor* places = &places_[query * capacity_];
+    if (!is_sorted()) {
+      places[state.count] = neighbor;
+      if (++state.count == state.due) prune(query);
+      return;
     }
-  }
-
- private:
-  // A short heap is kept in order: a sweep with no branch costs less than the few mispredicted steps of a
-  // sift.
-  static constexpr std::size_t kMostSorted = 16;
-
-  void insert_in_order(const Neighbor neighbor) const {
-    std::size_t place = 0;
-    for (std::size_t i = 1; i < places_.size(); ++i) {
-      const std::size_t moves = neighbor < places_[i];
-      places_[i - 1] = places_[i - 1 + moves];
+    Index place = 0;
+    for (Index i = 1, k = k_; i < k; ++i) {  // the worst is first
+      const Index moves = neighbor < places[i];
+      places[i - 1] = places[i - 1 + moves];
       place += moves;
     }
-    places_[place] = neighbor;
+    places[place] = neighbor;
+    state.worst = places[0];
   }
 
-  void sift_down(const Neighbor neighbor) const {
-    const std::size_t last = places_.size() - 1;
-    std::size_t hole = 0;
-    for (std::size_t child = 1; child <= last; child = 2 * hole + 1) {
-      child += places_[child] < places_[std::min(child + 1, last)];
-      if (!(neighbor < places_[child])) break;
-      places_[hole] = places_[child];
-      hole = child;
-    }
-    places_[hole] = neighbor;
-  }
+  // Writes the k best in order, and empty places last.
+  void write(Index query, Neighbor* found);
 
-  std::span<Neighbor> places_;
+ private:
+  static constexpr Index kMostSorted = 24;
+
+  struct State {
+    Neighbor worst;  // only what precedes it is taken
+    Index count;     // of a long list
+    Index due;       // the count at which that is pruned
+  };
+
+  [[nodiscard]] bool is_sorted() const { return k_ <= kMostSorted; }
+  void prune(Index query);
+  std::span<const Neighbor> sort(std::span<Neighbor> list);
+
+  Index k_;
+  Index capacity_;
+  Buffer<Neighbor> places_;
+  Buffer<State> states_;
+  Buffer<Neighbor> spare_;
+  Buffer<std::uint32_t> counts_;
 };
 
 }  // namespace trivet::kernels

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plugins/kernels/radix_sort.hpp"
+#include "plugins/kernels/search/deal.hpp"
 #include "plugins/kernels/search/finder.hpp"
 #include "plugins/kernels/search/host_index.hpp"
 
@@ -32,28 +33,28 @@ class SiteIndex final : public SearchIndex {
   }
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { return row_sites_.span(); }
 
-  // The lowest row of a neighbour's site is a neighbour too, so the k nearest rows lie in the k nearest
-  // sites.
   void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
                     std::span<double> gaps) const override {
-    const Buffer<KeyedItem> order = in_spatial_order(call, search);
-    const Index wanted = rows_to_find(search);
-    const Index k = std::min(wanted, sites());
-    const auto row_of = [&](Index query) { return order[query].item; };
-    const Packet kind{.points = search.queries != nullptr ? search.queries : &points_, .k = k};
-    for_each_packet(call, search.stage, order.size(), kind, row_of,
-                    [&](const Packet& packet, std::span<Neighbor> found) {
-                      std::vector<Neighbor> with_copies;
-                      for (Index i = 0; i < packet.size(); ++i) {
-                        if (constexpr Index kAhead = 8; i + kAhead < packet.size()) {
-                          const Index cell = (packet.rows[i + kAhead] - search.range.begin) * search.k;
-                          prefetch_cells(&rows[cell], search.k);
-                          prefetch_cells(&gaps[cell], search.k);
-                        }
-                        const Neighbor* neighbors = expand(found.subspan(i * k, k), wanted, with_copies);
-                        write_answer(search, packet.rows[i], neighbors, rows, gaps);
-                      }
-                    });
+    Buffer<KeyedItem> order = sites_near(call, search);
+    const int site_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sites())));
+    // In a tree on few columns, a query's whole search costs little more than sending its answer.
+    if (call.communicator().ranks() == 1 || points_.columns() <= kMostTreeColumns) {
+      radix_sort(call.device(), order, site_bits);
+      answer(
+          call, search, order.size(), [&](Index query) { return order[query].item; },
+          [&](Index query) { return order[query].item - search.range.begin; }, rows, gaps);
+      return;
+    }
+    const AllQueries all(call.communicator(), search.range);
+    const Deal deal(call, all, order, site_bits,
+                    packet_size(all.size(), call.communicator().ranks(), search.k));
+    Buffer<Index> dealt_rows(deal.size() * search.k);
+    Buffer<double> dealt_gaps(deal.size() * search.k);
+    answer(
+        call, search, deal.size(), [&](Index query) { return deal.row(query); },
+        [&](Index query) { return deal.place(query); }, dealt_rows.span(), dealt_gaps.span());
+    deal.hand_back<Index>(dealt_rows.span(), search.k, rows);
+    deal.hand_back<double>(dealt_gaps.span(), search.k, gaps);
   }
 
   void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
@@ -101,8 +102,31 @@ class SiteIndex final : public SearchIndex {
     __builtin_prefetch(first + count - 1, 1);
   }
 
-  // The rows of the queries, sorted by a site near each.
-  [[nodiscard]] Buffer<KeyedItem> in_spatial_order(const Call& call, const RowSearch& search) const {
+  // The lowest row of a neighbour's site is a neighbour too, so the k nearest rows lie in the k nearest
+  // sites.
+  template <class RowOf, class PlaceOf>
+  void answer(const Call& call, const RowSearch& search, Index queries, const RowOf& row_of,
+              const PlaceOf& place_of, std::span<Index> rows, std::span<double> gaps) const {
+    const Index wanted = rows_to_find(search);
+    const Index k = std::min(wanted, sites());
+    const auto deliver = [&](const Packet& packet, std::span<Neighbor> found) {
+      std::vector<Neighbor> with_copies;
+      for (Index i = 0; i < packet.size(); ++i) {
+        if (constexpr Index kAhead = 8; i + kAhead < packet.size()) {
+          const Index cell = place_of(packet.first + i + kAhead) * search.k;
+          prefetch_cells(&rows[cell], search.k);
+          prefetch_cells(&gaps[cell], search.k);
+        }
+        const Neighbor* neighbors = expand(found.subspan(i * k, k), wanted, with_copies);
+        write_answer(search, packet.rows[i], neighbors, place_of(packet.first + i), rows, gaps);
+      }
+    };
+    for_each_packet(call, search.stage, queries, {.points = &queries_of(search, points_), .k = k}, row_of,
+                    deliver);
+  }
+
+  // The rows of the queries, each with a site near it as its key.
+  [[nodiscard]] Buffer<KeyedItem> sites_near(const Call& call, const RowSearch& search) const {
     Buffer<KeyedItem> order(search.range.size());
     const Index rows_per_task = std::max<Index>(16, kRowsPerTask / points_.columns());
     call.device().for_ranges(order.size(), rows_per_task, [&](Range range, int /*worker*/) {
@@ -115,15 +139,14 @@ class SiteIndex final : public SearchIndex {
         order[range.begin + i] = {static_cast<std::uint32_t>(site), static_cast<std::int32_t>(first + i)};
       }
     });
-    radix_sort(call.device(), order, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sites()))));
     return order;
   }
 
-  [[nodiscard]] Index packet_size(const Call& call, Index queries, Index k) const {
+  [[nodiscard]] Index packet_size(Index queries, Index workers, Index k) const {
     constexpr Index kVector = 16;           // the finders work on up to this many queries at once
     constexpr Index kPacketsPerWorker = 4;  // evens out their different costs
     constexpr Index kMostPlaces = 1 << 18;  // bounds the memory for a large k
-    const Index fair = (queries / (kPacketsPerWorker * call.workers() * kVector) + 1) * kVector;
+    const Index fair = (queries / (kPacketsPerWorker * workers * kVector) + 1) * kVector;
     return std::min({fair, finder_->most_queries_in_packet(), kMostPlaces / k + 1});
   }
 
@@ -132,18 +155,19 @@ class SiteIndex final : public SearchIndex {
   void for_each_packet(const Call& call, const Stage& stage, Index queries, const Packet& kind,
                        const RowOf& row_of, const Deliver& deliver) const {
     std::atomic<Index> answered = 0;
-    call.device().for_ranges(queries, packet_size(call, queries, kind.k), [&](Range range, int /*worker*/) {
-      std::vector<std::int32_t> rows(range.size());
-      for (Index i = 0; i < range.size(); ++i) rows[i] = row_of(range.begin + i);
-      Packet packet = kind;
-      packet.rows = rows;
-      packet.first = range.begin;
-      if (packet.limits != nullptr) packet.limits += range.begin;
-      Buffer<Neighbor> found(range.size() * kind.k);
-      finder_->find(packet, found.span());
-      deliver(packet, found.span());
-      stage.report(call, answered += range.size());
-    });
+    call.device().for_ranges(queries, packet_size(queries, call.workers(), kind.k),
+                             [&](Range range, int /*worker*/) {
+                               std::vector<std::int32_t> rows(range.size());
+                               for (Index i = 0; i < range.size(); ++i) rows[i] = row_of(range.begin + i);
+                               Packet packet = kind;
+                               packet.rows = rows;
+                               packet.first = range.begin;
+                               if (packet.limits != nullptr) packet.limits += range.begin;
+                               Buffer<Neighbor> found(range.size() * kind.k);
+                               finder_->find(packet, found.span());
+                               deliver(packet, found.span());
+                               stage.report(call, answered += range.size());
+                             });
   }
 
   // The first `wanted` rows of sorted sites: the sites themselves, unless some hold several rows.
@@ -178,6 +202,7 @@ class SiteIndex final : public SearchIndex {
 }  // namespace
 
 std::unique_ptr<SearchIndex> make_site_index(const Call& call, const Points& points) {
+  const Phase phase(call, "index");
   return std::make_unique<SiteIndex>(call, points);
 }
 

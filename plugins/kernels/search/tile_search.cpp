@@ -10,16 +10,16 @@ namespace {
 
 class TileSearch {
  public:
-  TileSearch(const TileTree& tiles, const Packet& packet, std::span<Neighbor> found)
+  TileSearch(const TileTree& tiles, const Packet& packet)
       : tiles_(tiles),
         packet_(packet),
-        found_(found),
+        lists_(packet.size(), packet.k),
         wide_(packet.size(), tiles.points.columns()),
         words_per_query_(tiles.padded_words()),
         words_(packet.size() * words_per_query_) {}
 
   // Each query first scans the tile that it lies in, which gives it a good bound for the walk.
-  void run() {
+  void run(std::span<Neighbor> found) {
     load_queries();
     scan_homes();
     offer_pairs();
@@ -28,16 +28,12 @@ class TileSearch {
       all[query / 64] |= std::uint64_t{1} << (query % 64);
     visit(0, all);
     offer_pairs();
-    for (Index query = 0; query < packet_.size(); ++query) shortlist(query).sort();
+    for (Index query = 0; query < packet_.size(); ++query) lists_.write(query, &found[query * packet_.k]);
   }
 
  private:
   // Pairs wait until there are this many, while their rows arrive from memory.
   static constexpr std::size_t kPairsAtOnce = 48;
-
-  [[nodiscard]] Shortlist shortlist(Index query) const {
-    return Shortlist(found_.subspan(query * packet_.k, packet_.k));
-  }
 
   void load_queries() {
     wide_.load(*packet_.points, packet_.rows);
@@ -47,7 +43,7 @@ class TileSearch {
     sketch_rows(tiles_.sketcher, *packet_.points, sketched.span(), from_centre_.data());
     for (Index query = 0; query < packet_.size(); ++query) {
       for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketched[query].at[a];
-      shortlist(query).clear(packet_.limit(query));
+      lists_.clear(query, packet_.limit(query));
       sketches_.reach[query] = tiles_.sketcher.rule().reach(packet_.limit(query), from_centre_[query]);
       frames_[query] = nullptr;
     }
@@ -127,7 +123,7 @@ class TileSearch {
     frames_[query] = frame;
     rounded_[query] = frame->round_query(wide_[query], words);
     queries_[query] = {words, rounded_[query].shift,
-                       frame->score_limit(rounded_[query], shortlist(query).worst().gap())};
+                       frame->score_limit(rounded_[query], lists_.bound(query))};
   }
 
   void add_pairs(std::int32_t first_site) {
@@ -153,11 +149,11 @@ class TileSearch {
     std::size_t near = 0;  // sorted out first, since a branch on each pair would be a coin toss
     for (const Pair pair : pairs) {
       pairs[near] = pair;
-      near += pair.gap <= shortlist(pair.query).worst().gap();
+      near += pair.gap <= lists_.bound(pair.query);
     }
     QuerySet improved{};
     for (const Pair& pair : pairs.first(near)) {
-      shortlist(pair.query).offer(Neighbor::at(pair.gap, pair.row, pair.site));
+      lists_.offer(pair.query, Neighbor::at(pair.gap, pair.row, pair.site));
       improved[pair.query / 64] |= std::uint64_t{1} << (pair.query % 64);
     }
     for (Index word = 0; word < std::ssize(improved); ++word) {
@@ -167,7 +163,7 @@ class TileSearch {
   }
 
   void tighten(Index query) {
-    const double worst = shortlist(query).worst().gap();
+    const double worst = lists_.bound(query);
     sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
     queries_[query].limit = frames_[query]->score_limit(rounded_[query], worst);
   }
@@ -178,7 +174,7 @@ class TileSearch {
   PacketSketches sketches_;
   const TileTree& tiles_;
   const Packet& packet_;
-  std::span<Neighbor> found_;
+  Shortlists lists_;
   WideRows wide_;
   Index words_per_query_;
   Buffer<std::int32_t> words_;
@@ -196,7 +192,7 @@ class TileSearch {
 }  // namespace
 
 void search_tiles(const TileTree& tiles, const Packet& packet, std::span<Neighbor> found) {
-  std::make_unique<TileSearch>(tiles, packet, found)->run();
+  std::make_unique<TileSearch>(tiles, packet)->run(found);
 }
 
 }  // namespace trivet::kernels

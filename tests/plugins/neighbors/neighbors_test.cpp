@@ -13,7 +13,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-// Enough queries that every engine builds its index.
+// Enough queries that the CUDA engine builds its index.
 constexpr Index kSeveral = 70;
 
 Value value_of(const Cloud& cloud, bool float32 = false) {
@@ -42,7 +42,13 @@ void expect_begins_with(Nearest found, const Nearest& expected) {
 
 class Neighbors : public OnEachBackend {
  protected:
-  static Nearest search(const Request& request) { return nearest_of(run("neighbors", request)); }
+  // A small search builds no index, unless it was prepared.
+  static Nearest search(Request request) {
+    const Nearest found = nearest_of(run("neighbors", request));
+    request.prepared = core::prepare(plugin("neighbors", backend()), request, device(backend()));
+    expect_begins_with(nearest_of(run("neighbors", request)), found);
+    return found;
+  }
   static void expect_refusal(const Request& request, const std::string& subject, const std::string& cause) {
     const Error error = error_of([&] { search(request); });
     EXPECT_EQ(error.status(), TRIVET_BAD_INPUT);
@@ -107,6 +113,12 @@ TEST_P(Neighbors, FollowTheGlobe) {
   for (std::size_t i = 0; i < places.cells.size(); ++i) places.cells[i] *= i % 2 == 0 ? 60 : 120;
   expect_begins_with(search(request(value_of(places), {}, 4, "haversine")),
                      plain_nearest("haversine", places, nullptr, 4, 100));
+}
+
+TEST_P(Neighbors, FindAPlaceHoweverItIsWritten) {
+  const Value places = matrix(2, {90.0, 10.0, -90.0, 33.0});
+  EXPECT_THAT(search(request(places, matrix(2, {90.0, -70.0, -90.0, 0.0}), 1, "haversine")).distances,
+              ::testing::Each(0));
 }
 
 TEST_P(Neighbors, ReadUnnamedQueriesInThePointsOrder) {
@@ -183,7 +195,7 @@ TEST_P(Neighbors, ServeManyRunsFromOnePreparedIndex) {
 }
 
 TEST_P(Neighbors, AreTheSameOnEveryNumberOfRanks) {
-  for (const Index rows : {3, 700}) {
+  for (const Index rows : {3, 100, 700}) {
     const Request job = request(value_of(make_cloud("noise", rows, 7, 1)), {}, 2, "cosine");
     const Nearest alone = search(job);
     for (const int ranks : {2, 5}) {

@@ -137,25 +137,6 @@ TEST(ScoreBound, DiscardsWhatIsAFifthTooFar) {
   }
 }
 
-TEST(ScanBound, HoldsInEveryOrderOfAddition) {
-  for (const std::string& kind : cloud_kinds()) {
-    const Cloud cloud = make_cloud(kind, 60, 43, 4);
-    for (const std::string& metric : kNorms) {
-      const Points points = points_of(cloud, metric);
-      WideRows query(1, cloud.columns);
-      query.load(points, first_rows(1));
-      on_each_simd_target([&] {
-        std::vector<Pair> pairs;
-        for (Index row = 0; row < cloud.rows(); ++row) {
-          list_near_rows(query, 0, points, {row, row + 1},
-                         plain_distance(metric, cloud[0], cloud[row], cloud.columns), pairs);
-        }
-        EXPECT_EQ(pairs.size(), cloud.rows()) << kind << ", " << metric;
-      });
-    }
-  }
-}
-
 bool reaches(const Sketcher& sketcher, const Points& points, Index query, Index row, double gap) {
   static PacketSketches packet;
   Sketch sketch;

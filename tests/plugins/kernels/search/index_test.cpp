@@ -31,13 +31,12 @@ TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
       const Nearest expected = plain_nearest(metric, cloud, &asked, k);
       const Points queries = points_of(asked, metric);
       on_each_simd_target([&] {
-        for (const Index expected_queries : {Index{1}, kernels::kManyQueries}) {
-          const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), expected_queries);
-          Nearest found{std::vector<Index>(asked.rows() * k), std::vector<double>(asked.rows() * k)};
-          index->nearest_rows(call_, {&queries, {0, asked.rows()}, k}, found.rows, found.distances);
-          ASSERT_EQ(found.rows, expected.rows);
-          ASSERT_EQ(found.distances, expected.distances);
-        }
+        const auto index =
+            kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
+        Nearest found{std::vector<Index>(asked.rows() * k), std::vector<double>(asked.rows() * k)};
+        index->nearest_rows(call_, {&queries, {0, asked.rows()}, k}, found.rows, found.distances);
+        ASSERT_EQ(found.rows, expected.rows);
+        ASSERT_EQ(found.distances, expected.distances);
       });
     }
   }
@@ -109,7 +108,7 @@ TEST_P(HostSearch, IsBuiltAlikeByAnyNumberOfRanks) {
     const Cloud cloud = make_cloud(GetParam(), rows, columns, 5);
     const Points points = points_of(cloud, "euclidean");
     const auto alone = kernels::cpu_search().index(call_, points, kernels::kManyQueries);
-    const Index count = std::min(rows, 40);
+    const Index count = std::min(rows, 90);
     const Index k = std::min(rows - 1, 5);
     const Nearest expected = plain_nearest("euclidean", cloud, nullptr, k, count);
     on_thread_ranks(columns == 3 ? 3 : 5, [&](const trivet_communicator& ranks) {
@@ -117,8 +116,13 @@ TEST_P(HostSearch, IsBuiltAlikeByAnyNumberOfRanks) {
       const auto index = kernels::cpu_search().index(Call(call), points, kernels::kManyQueries);
       EXPECT_TRUE(std::ranges::equal(index->site_rows(), alone->site_rows()));
       EXPECT_TRUE(std::ranges::equal(index->row_sites(), alone->row_sites()));
+      const Range mine = Communicator(ranks).share(count);
       Nearest found{std::vector<Index>(count * k), std::vector<double>(count * k)};
-      index->nearest_rows(Call(call), {nullptr, {0, count}, k}, found.rows, found.distances);
+      index->nearest_rows(Call(call), {nullptr, mine, k},
+                          std::span(found.rows).subspan(mine.begin * k, mine.size() * k),
+                          std::span(found.distances).subspan(mine.begin * k, mine.size() * k));
+      Communicator(ranks).complete(std::span(found.rows), k);
+      Communicator(ranks).complete(std::span(found.distances), k);
       EXPECT_EQ(found.rows, expected.rows);
       EXPECT_EQ(found.distances, expected.distances);
     });

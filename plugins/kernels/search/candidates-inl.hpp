@@ -1,0 +1,147 @@
+// The rows that may be neighbours of a query in each float32 lane. Include it after hwy/highway.h.
+#if defined(TRIVET_SEARCH_CANDIDATES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TRIVET_SEARCH_CANDIDATES_INL
+#undef TRIVET_SEARCH_CANDIDATES_INL
+#else
+#define TRIVET_SEARCH_CANDIDATES_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+
+#include "plugins/kernels/search/lanes-inl.hpp"
+#include "plugins/kernels/search/recheck.hpp"
+#include "plugins/kernels/search/shortlist.hpp"
+#include "trivet/memory.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace trivet::kernels::HWY_NAMESPACE::scan_lanes {
+
+using FloatTag = hn::CappedTag<float, 16>;
+using Floats = hn::Vec<FloatTag>;
+inline constexpr FloatTag kFloat;
+inline constexpr Index kLanes = hn::MaxLanes(kFloat);
+inline constexpr float kNever = std::numeric_limits<float>::infinity();
+using PerLane = std::array<float, kLanes>;
+
+// A gap g' from a float32 total and the true gap g differ by at most share x g + the query's error.
+struct Tolerance {
+  bool squares;  // totals are the squares of gaps
+  float share;   // at most a quarter, and at least 2^-20
+  PerLane errors;
+};
+
+// It logs each row that is within some lane's limit, with its totals. The limits follow from the totals
+// alone, so nothing need be measured until they are final.
+class Candidates {
+ public:
+  // The first `queries` lanes are in use.
+  Candidates(Index queries, Index k, const Tolerance& tolerance)
+      : queries_(queries), k_(k), tolerance_(tolerance), lists_(k > kMostInVectors ? queries : 0, k) {
+    if (k <= kMostInVectors) std::fill_n(least_.begin(), k * kLanes, kNever);
+    set_limits(hn::Set(kFloat, kNever));
+  }
+
+  [[nodiscard]] Floats limits() const { return hn::LoadU(kFloat, limits_.data()); }
+
+  void make_room(Index rows) {
+    if (count_ + rows <= std::ssize(rows_)) return;
+    rows_.resize(2 * count_ + rows);
+    totals_.resize(rows_.size() * kLanes);
+  }
+
+  // Takes no branch, which would be a coin toss.
+  HWY_INLINE void offer(Index row, Floats totals) {
+    hn::Store(totals, kFloat, &totals_[count_ * kLanes]);
+    rows_[count_] = static_cast<std::int32_t>(row);
+    count_ += !hn::AllFalse(kFloat, totals <= limits());
+  }
+
+  // Tightens the limits by the rows that were offered since it was last called. True if ties crowd the log.
+  bool tighten() {
+    if (seen_ == count_) return false;
+    set_limits(k_ <= kMostInVectors ? rank_in_vectors() : rank_in_lists());
+    if (count_ >= 2 * kept_ + kLeastDropped) {
+      const Index logged = std::exchange(count_, 0);
+      for (Index i = 0; i < logged; ++i) offer(rows_[i], totals_at(i));
+      kept_ = count_;
+    }
+    seen_ = count_;
+    return kept_ > 2 * queries_ * k_ + kLeastDropped;
+  }
+
+  // Empties the log into pairs, of which lane 0 has the query `first`.
+  void take(Index first, std::vector<Pair>& pairs) {
+    for (Index i = 0; i < count_; ++i) {
+      for (std::uint32_t left = bits_of(kFloat, totals_at(i) <= limits()); left != 0; left &= left - 1) {
+        Pair& pair = pairs.emplace_back();
+        pair.query = static_cast<std::int32_t>(first + std::countr_zero(left));
+        pair.row = rows_[i];
+      }
+    }
+    count_ = seen_ = kept_ = 0;
+  }
+
+ private:
+  // A sweep through k vectors serves all lanes at once. Past this k, each lane's own list is quicker.
+  static constexpr Index kMostInVectors = 128;
+  static constexpr Index kLeastDropped = 512;
+
+  [[nodiscard]] Floats totals_at(Index i) const { return hn::Load(kFloat, &totals_[i * kLanes]); }
+
+  // Both return a total that k rows do not exceed.
+  Floats rank_in_vectors() {
+    float* const last = &least_[(k_ - 1) * kLanes];
+    for (Index i = seen_; i < count_; ++i) {
+      const Floats totals = totals_at(i);
+      Floats before = hn::Zero(kFloat);
+      for (float* place = least_.data(); place <= last; place += kLanes) {
+        const Floats old = hn::Load(kFloat, place);
+        hn::Store(hn::Min(old, hn::Max(before, totals)), kFloat, place);
+        before = old;
+      }
+    }
+    return hn::Load(kFloat, last);
+  }
+  Floats rank_in_lists() {
+    for (Index i = seen_; i < count_; ++i) {
+      for (std::uint32_t left = bits_of(kFloat, totals_at(i) <= limits()); left != 0; left &= left - 1) {
+        const int lane = std::countr_zero(left);
+        lists_.offer(lane, Neighbor::at(totals_[i * kLanes + lane], rows_[i], 0));
+      }
+    }
+    PerLane bounds{};
+    for (Index lane = 0; lane < queries_; ++lane) bounds[lane] = static_cast<float>(lists_.bound(lane));
+    return hn::LoadU(kFloat, bounds.data());
+  }
+
+  // With k rows at g' <= G, no neighbour has g > (G + e) / (1 - s), so none has g' > (G + 2 e) (1 + s) /
+  // (1 - s). That factor is at most 1 + 3 s, and one more s covers the roundings here. If a neighbour's
+  // total overflows, so does the limit.
+  void set_limits(Floats totals) {
+    const Floats errors = hn::LoadU(kFloat, tolerance_.errors.data());
+    Floats limits = ((tolerance_.squares ? hn::Sqrt(totals) : totals) + errors + errors) *
+                    hn::Set(kFloat, 1 + 4 * tolerance_.share);
+    if (tolerance_.squares) limits = limits * limits;
+    hn::StoreU(hn::IfThenElse(hn::FirstN(kFloat, queries_), limits, hn::Set(kFloat, -1)), kFloat,
+               limits_.data());
+  }
+
+  alignas(64) PerLane limits_;
+  alignas(64) std::array<float, kMostInVectors * kLanes> least_;  // each lane's k least totals, ascending
+  Index queries_;
+  Index k_;
+  Tolerance tolerance_;
+  Shortlists lists_;  // of totals, in place of `least_`
+  RawVector<std::int32_t> rows_;
+  RawVector<float> totals_;
+  Index count_ = 0;
+  Index seen_ = 0;  // by tighten()
+  Index kept_ = 0;  // when rows were last dropped
+};
+
+}  // namespace trivet::kernels::HWY_NAMESPACE::scan_lanes
+HWY_AFTER_NAMESPACE();
+
+#endif
