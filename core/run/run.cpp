@@ -98,6 +98,7 @@ void check(const Plan& plan, Host& host, const RunOptions& options) {
   check_backend_serves(plan, host.catalog());
   Workspace workspace(plan, file_control(plan, options));
   saver.check_contents(workspace);
+  for (const StepPlan& step : plan.steps) check_shapes(plan, step, workspace, host.catalog(), options);
 }
 
 }  // namespace trivet::core

@@ -145,6 +145,22 @@ PreparedStep prepare_step(const Plan& plan, const StepPlan& step, Workspace& wor
   return prepared;
 }
 
+void check_shapes(const Plan& plan, const StepPlan& step, Workspace& workspace, Catalog& catalog,
+                  const RunOptions& options) {
+  if (std::ranges::any_of(step.arguments,
+                          [](const Argument& given) { return given.reference.step.has_value(); }))
+    return;
+  const AlgorithmPlugin* plugin = nullptr;
+  try {
+    plugin = catalog.pair(step.declaration->name, kSerial);
+  } catch (const BadInput&) {
+    return;  // a run passes over a broken file
+  }
+  if (plugin == nullptr) return;
+  const std::vector<Binding> inputs = workspace.bind(step);
+  in_users_terms(step, inputs, [&] { estimate(*plugin, request_for(plan, step, inputs, options), 1); });
+}
+
 StepResult run_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
                     const RunOptions& options) {
   files::check_stop(workspace.control());

@@ -20,6 +20,10 @@ struct PreparedStep {
 PreparedStep prepare_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
                           const RunOptions& options);
 
+// Throws what the serial plugin's estimate refuses, if the step waits for no other.
+void check_shapes(const Plan& plan, const StepPlan& step, Workspace& workspace, Catalog& catalog,
+                  const RunOptions& options);
+
 // The plugin's errors come out with the user's file, line and column. The outputs are not added to
 // `workspace`.
 StepResult run_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,

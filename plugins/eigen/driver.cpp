@@ -37,14 +37,17 @@ Settings read_settings(const Call& call) {
   return settings;
 }
 
+Index checked_k(const Call& call, Index rows) {
+  const Index k = call.integer("k");
+  if (k > rows) throw BadInput(fmt::format("k is {}, but the matrix has only {} rows", k, rows), {"k"});
+  return k;
+}
+
 // The checked inputs of a call.
 struct Inputs {
   explicit Inputs(const Call& call) : matrix(checked_stiffness(call)) {
     const Index rows = matrix.csr.rows;
-    if (call.integer("k") > rows) {
-      throw BadInput(fmt::format("k is {}, but the matrix has only {} rows", call.integer("k"), rows), {"k"});
-    }
-    k = static_cast<int>(call.integer("k"));
+    k = static_cast<int>(checked_k(call, rows));
     if (call.has("mass")) mass = checked_mass(call, rows);
     if (call.has("start")) start = call.array("start");
     if (start && start->rows() != rows) {
@@ -194,7 +197,7 @@ void solve_component(const Context& context, const Inputs& inputs, const Compone
 
 Estimate estimate(const Call& call, bool on_host) {
   const Sparse matrix = call.sparse("matrix");
-  const Index k = std::min(call.integer("k"), matrix.rows);
+  const Index k = checked_k(call, matrix.rows);
   const Index output_bytes = 2 * matrix.rows * k * Index{sizeof(double)};  // once by component, once in all
   const auto rows = static_cast<double>(matrix.rows);
   if (suits_dense(matrix.rows, k)) {

@@ -121,7 +121,7 @@ Estimate estimate(const Call& call, const Costs& costs) {
   constexpr double kHaversineCost = 6;
   constexpr Index kBytesPerRow = 200;
   const kernels::PairShape shape(call);
-  const std::vector<Index> values = call.list<Index>("k");
+  const std::vector<Index> values = values_of_k(call, shape.rows);
   const auto rows = static_cast<double>(shape.rows);
   const auto columns = static_cast<double>(shape.columns);
   const std::string metric = call.text("metric");
@@ -134,7 +134,7 @@ Estimate estimate(const Call& call, const Costs& costs) {
   const double pairs = rows * rows / call.communicator().ranks();
   double seconds = 0;
   for (const Index k : values) {
-    const double steps = 3 * static_cast<double>(std::min(k, shape.rows));
+    const double steps = 3 * static_cast<double>(k);
     seconds += kPasses * pairs * pair + steps * (costs.step + rows * kSiteSeconds);
   }
   seconds *= static_cast<double>(call.integer("restarts"));

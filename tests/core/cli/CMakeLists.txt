@@ -6,4 +6,4 @@ add_dependencies(trivet_test_command trivet)
 trivet_add_test(command
   SOURCES data_test.cpp failure_test.cpp usage_test.cpp
   LIBRARIES trivet_test_command
-  NEEDS probe.plugins future.plugins clash.plugins)
+  NEEDS probe.plugins future.plugins clash.plugins kmedoids.serial)

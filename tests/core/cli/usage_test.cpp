@@ -86,6 +86,13 @@ TEST_F(Usage, CheckRunsAndWritesNothing) {
   expect_failure("check job.toml --set points=t.z", 2, {"t.csv has no column \"z\""});
 }
 
+TEST_F(Usage, CheckRefusesWhatAnEstimateDoes) {
+  write("p.csv", "x\n1\n2\n");
+  write("k.toml", "[inputs.p]\npath = 'p.csv'\n[[steps]]\nalgorithm = 'kmedoids'\npoints = 'p'\nk = 3\n");
+  expect_failure("check k.toml", 2, {"k.toml:6:5: k is 3, and must lie from 1 to the number of rows, 2"});
+  EXPECT_TRUE(holds(trivet("check k.toml --set k=2"), "is sound"));
+}
+
 TEST_F(Usage, AutoTakesTheBackendExpectedToFinishFirst) {
   EXPECT_EQ(backend_chosen("--seconds 0.001"), "serial");
   EXPECT_EQ(backend_chosen("--seconds 1"), "openmp");  // 0.25 s, and the toy takes 0.5 s to start
