@@ -37,9 +37,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, np.int64, np.uint16, bool])
 def test_every_layout_and_type_gives_the_same_cells(probe, layout, dtype):
     cells = CELLS.astype(dtype)
-    result = probe(layout(cells), weights=layout(cells[:, :1]))
+    result = probe(layout(cells), weights=layout(np.zeros((6, 1), dtype)))
     assert_array_equal(result.points, cells)
-    assert_array_equal(result.weights, cells[:, 0])
+    assert_array_equal(probe(cells, weights=layout(cells[:, :1])).weights, cells[:, 0])
     assert_array_equal(probe(layout(cells), columns=[3, 1]).points, cells[:, [3, 1]])
 
 
@@ -103,6 +103,7 @@ def test_ids_empty_columns_dates_and_the_class_are_left_out(probe):
     result = probe(frame, labels=frame["class"])
     assert result.columns["points"] == ["x", "member"]
     assert probe(frame, labels=frame["class"].astype("category")).columns["points"] == ["x", "member"]
+    assert probe(frame, labels=frame[["class"]]).columns["points"] == ["x", "member"]
     with pytest.raises(ValueError, match='weights is named after the column "x", but differs'):
         probe(frame, weights=2 * frame["x"])
     assert probe(frame.rename(columns={"x": " x"}), exclude=" x").columns["points"] == ["member", "class"]
@@ -187,6 +188,7 @@ def test_unsorted_and_repeated_entries_are_mended_in_a_copy(probe):
         ({"matrix": scipy.sparse.diags([1, np.nan])}, "matrix, row 1, column 1: nan is not a finite number"),
         ({"matrix": trivet.Sparse(np.ones(1), np.array([5]), np.array([0, 1]), (1, 1))}, "lie within the matrix"),
         ({"matrix": trivet.Sparse(np.ones(1), np.array([0]), np.array([0, 2]), (1, 1))}, "row offsets must ascend"),
+        ({"points": [1, 2], "labels": ["a\0b", "a\0c"]}, "holds a zero byte"),
         ({"points": CELLS, "labels": [1, 2]}, "must match row for row"),
         ({"points": pd.DataFrame(CELLS), "labels": pd.Series(range(6))[::-1]}, "same index in different orders"),
     ],

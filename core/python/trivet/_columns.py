@@ -1,6 +1,7 @@
 """Makes a table's number and text columns from vectors of any type, and from pandas' own."""
 
 import math
+import re
 import sys
 from collections.abc import Iterable
 from decimal import Decimal
@@ -14,7 +15,7 @@ from ._values import Cells, Column, Table
 
 NUMBER_KINDS = "biuf"
 _LARGEST_INTEGER = np.iinfo(np.int64).max
-_CELLS_SAMPLED = 200  # enough to tell whether most of a column's texts spell numbers
+_CELLS_SAMPLED = 50  # enough to tell whether most of a column's texts spell numbers
 
 
 def is_a(thing: object, module: str, *classes: str) -> bool:
@@ -69,6 +70,8 @@ def _coded_column(name: str, vector: Any, as_text: bool) -> Column:
         return Column(name, np.array([*cells, None], dtype=np.float64)[codes])
     spelt = [None if cell is None else str(cell) for cell in cells]
     texts = sorted({text for text in spelt if text is not None})
+    if re.search("[\0\ud800-\udfff]", "".join(texts)):
+        raise BadInput(f'a text in "{name}" holds a zero byte, or is not valid Unicode.')
     code_of: dict[str | None, int] = {text: code for code, text in enumerate(texts)}
     return Column(name, np.array([*(code_of.get(text, -1) for text in spelt), -1], dtype=np.int64)[codes], texts)
 

@@ -28,7 +28,9 @@ class Column(NamedTuple):
     texts: list[str] | None = None  # sorted
 
     def decoded(self) -> Cells:
-        return self.cells if self.texts is None else np.array([*self.texts, None], dtype=object)[self.cells]
+        if self.texts is None:
+            return self.cells.view(self.cells.dtype.str)  # NumPy's usual int64, not the longlong of a C buffer
+        return np.array([*self.texts, None], dtype=object)[self.cells]
 
 
 @dataclass
