@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include "plugins/distances/driver.hpp"
+#include "plugins/distances/gower_tile.hpp"
 #include "plugins/kernels/tiles/exact_tiles.hpp"
+#include "plugins/kernels/tiles/lines.hpp"
 
 namespace trivet::distances {
 namespace {
@@ -14,51 +16,51 @@ using kernels::kTileLanes;
 template <class Block>
 void fill(const Call& call, Layout layout, double* out, const Block& block) {
   const auto n = static_cast<double>(layout.rows);
+  kernels::touch_pages(call.device(), std::span(out, layout.start(layout.rows)));
   call.device().for_ranges(layout.rows, kTileLanes, [&](Range rows, int /*worker*/) {
     const auto first = static_cast<double>(rows.begin);
     call.progress("distances", first * (2 * n - first), n * n);
-    std::array<double, kTileLanes * kTileLanes> values{};
+    alignas(64) std::array<double, kTileLanes * kTileLanes> values{};
+    std::array<const double*, kTileLanes> lines{};
+    for (Index i = 0; i < kTileLanes; ++i) lines[i] = &values[i * kTileLanes];
     for (Index left = rows.begin; left < layout.rows; left += kTileLanes) {
       const Range columns{left, std::min(left + kTileLanes, layout.rows)};
-      const auto value = [&](Index a, Index b) { return values[(a - rows.begin) * kTileLanes + b - left]; };
       block(rows, columns, values.data());
       for (Index a = rows.begin; a < rows.end; ++a) {
-        for (Index b = std::max(left, layout.first_column(a)); b < columns.end; ++b)
-          out[layout.cell(a, b)] = value(a, b);
+        const Index b = std::max(left, layout.first_column(a));
+        std::copy_n(lines[a - rows.begin] + (b - left), columns.end - b, out + layout.cell(a, b));
       }
-      if (layout.condensed) continue;
-      for (Index b = left; b < columns.end; ++b) {
-        for (Index a = rows.begin; a < rows.end; ++a) out[layout.cell(b, a)] = value(a, b);
-      }
+      if (layout.condensed || left == rows.begin) continue;
+      kernels::line_loops<double>().transpose(lines, columns.size(), out + layout.cell(left, rows.begin),
+                                              layout.rows);
     }
   });
 }
 
-void gaps(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out) {
+void distances(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out) {
   std::vector<std::int32_t> items(layout.rows);
   std::iota(items.begin(), items.end(), 0);
   const kernels::ExactTiles tiles(pairs, items, call.device());
   fill(call, layout, out, [&](Range rows, Range columns, double* values) {
-    tiles.gaps(columns.begin / kTileLanes, std::span(items).subspan(rows.begin, rows.size()), values);
+    tiles.distances(columns.begin / kTileLanes, std::span(items).subspan(rows.begin, rows.size()), values);
   });
 }
 
 void gower_distances(const Call& call, const GowerRows& table, Layout layout, double* out) {
-  const auto row = [&](Index i) { return &table.cells[i * table.columns]; };
-  fill(call, layout, out, [&](Range rows, Range columns, double* values) {
-    for (Index a = 0; a < rows.size(); ++a) {
-      for (Index b = 0; b < columns.size(); ++b)
-        values[a * kTileLanes + b] = gower(row(rows.begin + a), row(columns.begin + b), table.columns);
-    }
-  });
+  fill(call, layout, out,
+       [&](Range rows, Range columns, double* values) { gower_tile(table, rows, columns, values); });
 }
 
 Estimate cpu_estimate(const Call& call) {
-  const double term_seconds = call.text("metric") == "gower" ? 4e-10 : 2e-11;
-  return estimate(call, 2e-9 / call.workers(), term_seconds / call.workers());
+  const std::string metric = call.text("metric");
+  const double term_seconds = metric == "gower" ? 3e-11 : 1.5e-11;
+  return estimate(call, (metric == "haversine" ? 8e-9 : 1.2e-9) / call.workers(),
+                  term_seconds / call.workers());
 }
 
-void run_on_cpu(const Call& call) { run(call, {gaps, gower_distances}); }
+void run_on_cpu(const Call& call) {
+  run(call, {.gaps = distances, .gower = gower_distances, .gives_distances = true});
+}
 
 }  // namespace
 }  // namespace trivet::distances

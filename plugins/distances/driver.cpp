@@ -19,7 +19,7 @@ void run_metric(const Call& call, const Kernels& kernels, Layout layout) {
   double* out = make_output(call, layout);
   kernels.gaps(call, pairs, layout, out);
   const Metric metric = pairs.metric();
-  if (metric != Metric::kCosine && metric != Metric::kHaversine) return;
+  if (kernels.gives_distances || (metric != Metric::kCosine && metric != Metric::kHaversine)) return;
   call.device().for_ranges(layout.rows, kRowsPerTask, [&](Range rows, int /*worker*/) {
     call.check_stop();
     for (Index i = layout.start(rows.begin); i < layout.start(rows.end); ++i)

@@ -26,6 +26,7 @@ struct Layout {
 struct Kernels {
   void (*gaps)(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out);
   void (*gower)(const Call& call, const GowerRows& rows, Layout layout, double* out);
+  bool gives_distances = false;  // `gaps` has also taken distance_of_gap()
 };
 
 Declaration declare();

@@ -32,6 +32,7 @@ Contest::Contest(const Call& call, const Problem& problem, Kernels& kernels, Can
       ordered_(order.ordered),
       source_(source) {
   for (Index i = 0; i < std::ssize(mine_); ++i) mine_[i] = order.sites[contender(i, 0).place];
+  make_bounds();
 }
 
 Index Contest::largest_share(Index sites, int ranks) { return std::min(sites, sites / ranks + kWidestBlock); }
@@ -54,19 +55,20 @@ Range Contest::window_from(Index begin, Index end, Goals goals) const {
   return {begin, begin + std::min(end - begin, std::max<Index>(1, blocks) * kWidestBlock)};
 }
 
-// Only for a rank that has candidates.
-Bounds& Contest::bounds() {
-  return bounds_ ? *bounds_ : bounds_.emplace(problem_, kernels_, Candidates{mine_, ordered_}, source_);
+void Contest::make_bounds() {
+  if (!mine_.empty())
+    bounds_ = std::make_unique<Bounds>(problem_, kernels_, Candidates{mine_, ordered_}, source_);
 }
 
 // Far outliers can make the grid too coarse. Once that has wasted as much work as float64 bounds would have
 // taken from the start, they take over.
 void Contest::update_bounds(Goals goals, Range window) {
-  if (source_ != Source::kExact && wasted_pairs_ > 0.75 * bounds().pairs()) {
+  if (source_ != Source::kExact && wasted_pairs_ > 0.75 * bounds_->pairs()) {
     source_ = Source::kExact;
     bounds_.reset();
+    make_bounds();
   }
-  bounds().update(goals, window);
+  bounds_->update(goals, window);
 }
 
 // `gains` are those of the positions from `begin` on.
@@ -99,7 +101,7 @@ void Contest::refine(const Goal& goal, std::vector<Contender>& contenders, doubl
 
 std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
   if (mine_.empty()) return ranks_.all_gather(std::vector<Nearby>());
-  if (auto found = bounds().scorer().nearby(from, caps)) return ranks_.all_gather(std::move(*found));
+  if (auto found = bounds_->scorer().nearby(from, caps)) return ranks_.all_gather(std::move(*found));
   gaps_.resize(problem_.size());
   kernels_.gaps(from, gaps_);
   std::vector<Nearby> found(mine_.size());
@@ -155,7 +157,7 @@ std::vector<std::optional<Move>> Contest::best(Goals goals) {
     for (std::size_t i = 0; i < goals.size(); ++i) {
       if (goals[i] == nullptr) continue;
       gains[i].resize(window.end);
-      bounds().gains(*goals[i], i, window, std::span(gains[i]).subspan(begin));
+      bounds_->gains(*goals[i], i, window, std::span(gains[i]).subspan(begin));
     }
     begin = window.end;
   }
@@ -176,7 +178,7 @@ void Contest::advance(const Goal& goal, Queue& queue) {
   }
   const Range some{queue.unseen.begin, std::min(queue.bounded_end, queue.unseen.begin + queue.stride)};
   std::vector<double> gains(some.size());
-  bounds().gains(goal, 0, some, gains);
+  bounds_->gains(goal, 0, some, gains);
   queue.waiting = contenders(goal, some.begin, gains, goal.least_gain());
   queue.unseen.begin = some.end;
   queue.stride *= 2;

@@ -12,7 +12,8 @@ namespace trivet::kmedoids {
 // they gain as candidates; and when all ranks score a contender, it measures that one's gaps to them.
 class Contest {
  public:
-  // `order` lists every site. If it will be taken `in_turn`, by first(), the ranks share every stretch of it.
+  // `order` lists every site. All ranks give the same source.
+  // If it will be taken `in_turn`, by first(), the ranks share every stretch of it.
   Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source,
           bool in_turn);
 
@@ -44,7 +45,7 @@ class Contest {
   [[nodiscard]] Index positions_before(Index place) const;
   [[nodiscard]] Contender contender(Index position, double bound) const;
   [[nodiscard]] Range window_from(Index begin, Index end, Goals goals) const;
-  Bounds& bounds();
+  void make_bounds();
   void update_bounds(Goals goals, Range window);
   [[nodiscard]] std::vector<Contender> contenders(const Goal& goal, Index begin,
                                                   std::span<const double> gains, double floor) const;
@@ -61,8 +62,8 @@ class Contest {
   std::vector<Site> mine_;
   bool ordered_;
   Source source_;
-  std::optional<Bounds> bounds_;
-  double wasted_pairs_ = 0;  // measured in float64 only because the rough bounds were loose
+  std::unique_ptr<Bounds> bounds_;  // null without candidates
+  double wasted_pairs_ = 0;         // measured in float64 only because the rough bounds were loose
   std::vector<double> gaps_;
 };
 

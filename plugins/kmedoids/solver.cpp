@@ -33,7 +33,8 @@ Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels
   const bool costly =
       !sites.points() || sites.columns() * (has_grid ? 1 : kFormulaCost) >= kernels.tuning().least_stored;
   const Index cells = sites.size() * Contest::largest_share(sites.size(), call.communicator().ranks());
-  const bool fits = cells <= kernels.memory_bytes() / 2 / Index{sizeof(std::uint16_t)};
+  const Index memory = std::ranges::min(call.communicator().one_of_each(kernels.memory_bytes()));
+  const bool fits = cells <= memory / 2 / Index{sizeof(std::uint16_t)};
   // One medoid takes one pass.
   if (costly && fits && k > 1) return Source::kStored;
   return has_grid ? Source::kGrid : Source::kExact;
@@ -69,10 +70,10 @@ Solver::Solver(const Call& call, const Problem& problem, Kernels& kernels, std::
       values_of_k_(std::move(values_of_k)),
       eager_(call.text("method") == "fasterpam"),
       source_(fastest_source(call, problem, kernels, std::ranges::max(values_of_k_))),
-      ordered_(!eager_ && problem.sites().points() && problem.size() >= kernels.tuning().least_ordered),
+      ordered_(!eager_ && source_ != Source::kStored && problem.sites().points() &&
+               problem.size() >= kernels.tuning().least_ordered),
       contest_(call, problem, kernels, {candidate_order(), ordered_}, source_, eager_) {}
 
-// Ranks may choose different sources, so the order does not depend on the source.
 std::vector<Site> Solver::candidate_order() const {
   if (eager_) return shuffled_sites(0, problem_.size());
   std::vector<Site> order(problem_.size());

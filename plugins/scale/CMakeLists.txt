@@ -1,1 +1,1 @@
-trivet_add_plugin(scale BACKENDS serial SOURCES scale.cpp statistics.cpp LIBRARIES fmt::fmt)
+trivet_add_plugin(scale BACKENDS serial SOURCES logarithm.cpp scale.cpp statistics.cpp LIBRARIES trivet_kernels)

@@ -1,6 +1,11 @@
 // The step `scale`: puts columns on one footing before distances are taken.
 #include <fmt/core.h>
 
+#include <array>
+#include <bit>
+#include <numeric>
+
+#include "plugins/scale/logarithm.hpp"
 #include "plugins/scale/statistics.hpp"
 #include "trivet/plugin.hpp"
 
@@ -28,7 +33,7 @@ Declaration declare() {
 }
 
 Estimate estimate(const Call& call) {
-  constexpr double kSecondsPerCell = 4e-9;
+  constexpr double kSecondsPerCell = 2e-9;
   const Array points = call.array("points");
   const Index cells =
       (points.rows() + (call.has("queries") ? call.array("queries").rows() : 0)) * points.columns();
@@ -43,18 +48,56 @@ std::vector<ColumnScale> column_scales(const std::string& method, const Array& p
   return std::vector<ColumnScale>(points.columns());
 }
 
+// Several sums, so that additions overlap.
+double sum_of_squares(std::span<const double> values) {
+  std::array<double, 8> sums{};
+  const std::size_t whole = values.size() / sums.size() * sums.size();
+  for (std::size_t first = 0; first < whole; first += sums.size()) {
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += values[first + i] * values[first + i];
+  }
+  for (const double x : values.subspan(whole)) sums[0] += x * x;
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
 // A row of zeros stays as it is.
 void make_unit(std::span<double> row) {
-  double largest = 0;
-  for (const double x : row) largest = std::max(largest, std::abs(x));
-  if (largest == 0) return;
-  double squares = 0;
-  for (double& x : row) {
-    x /= largest;
-    squares += x * x;
+  // From here up, squares that vanished would not have counted.
+  constexpr double kLeastSquares = 1e-270;
+  double squares = sum_of_squares(row);
+  if (!(squares >= kLeastSquares && squares < kInfinity)) {
+    double largest = 0;
+    for (const double x : row) largest = std::max(largest, std::abs(x));
+    if (largest == 0) return;
+    for (double& x : row) x /= largest;
+    squares = sum_of_squares(row);
   }
   const double length = std::sqrt(squares);
   for (double& x : row) x /= length;
+}
+
+// A value that is not finite has every bit of its exponent set, so adding one there carries into the sign.
+bool all_finite(std::span<const double> values) {
+  std::uint64_t signs = 0;
+  for (const double x : values) signs |= std::bit_cast<std::uint64_t>(std::abs(x)) + (std::uint64_t{1} << 52);
+  return signs >> 63 == 0;
+}
+
+void scale_rows(const Array& rows, Range some, const std::string& method, const ColumnScale* scales,
+                double* scaled) {
+  const Index width = rows.columns();
+  if (method != "log" && method != "unit") {
+    for_cells(rows, some, [=](Index row, Index c, double x) {
+      scaled[row * width + c] = (x - scales[c].centre) / scales[c].spread;
+    });
+    return;
+  }
+  for_cells(rows, some, [=](Index row, Index c, double x) { scaled[row * width + c] = x; });
+  const std::span piece(scaled + some.begin * width, some.size() * width);
+  if (method == "log") {
+    take_log1p(piece);
+    return;
+  }
+  for (Index i = 0; i < some.size(); ++i) make_unit(piece.subspan(i * width, width));
 }
 
 std::vector<std::string> column_names(const Array& array) {
@@ -70,20 +113,21 @@ void apply(const Call& call, const char* name, const std::string& method,
   if (width != std::ssize(scales))
     throw BadInput(fmt::format("there are {} columns, and the points have {}", width, scales.size()), {name});
   const std::span<double> scaled = call.make_matrix<double>(name, rows.rows(), width, column_names(rows));
-  call.device().for_ranges(rows.rows(), rows_per_task(rows), [&](Range range, int /*worker*/) {
+  // A task fills whole huge pages, so that workers do not wait for the same one; in parts that stay in cache.
+  const Index part_rows = std::max<Index>(1, (1 << 12) / width);
+  const Index task_rows = std::clamp<Index>(rows.rows() / 4 / call.workers(), 8 * part_rows, 128 * part_rows);
+  std::atomic<bool> finite = true;
+  call.device().for_ranges(rows.rows(), task_rows, [&](Range range, int /*worker*/) {
     call.check_stop();
-    for_cells(rows, range, [&](Index row, Index c, double x) {
-      scaled[row * width + c] = (x - scales[c].centre) / scales[c].spread;
-    });
-    const std::span<double> piece = scaled.subspan(range.begin * width, range.size() * width);
-    if (method == "log") std::ranges::transform(piece, piece.begin(), [](double x) { return std::log1p(x); });
-    if (method == "unit") {
-      for (Index i = 0; i < range.size(); ++i) make_unit(piece.subspan(i * width, width));
+    for (Index first = range.begin; first < range.end; first += part_rows) {
+      const Range some{first, std::min(range.end, first + part_rows)};
+      scale_rows(rows, some, method, scales.data(), scaled.data());
+      if (!all_finite(scaled.subspan(first * width, some.size() * width))) finite = false;
     }
   });
+  if (finite) return;
   const Index bad =
       std::ranges::find_if_not(scaled, [](double x) { return std::isfinite(x); }) - scaled.begin();
-  if (bad == std::ssize(scaled)) return;
   throw BadInput(
       fmt::format("{} cannot be scaled: {}", rows(bad / width, bad % width),
                   method == "log" ? "log takes values above -1" : "the result is not a finite number"),

@@ -1,5 +1,6 @@
 #include "plugins/scale/statistics.hpp"
 
+#include <array>
 #include <functional>
 #include <limits>
 
@@ -8,63 +9,94 @@
 namespace trivet::scale {
 namespace {
 
-// Joins term(column, value) over each column. Pieces are fixed and joined in order, so every device gives the
-// same bits.
-template <class Term, class Join>
-std::vector<double> fold_columns(const Array& points, const Device& device, double start, const Term& term,
-                                 const Join& join) {
+// Two numbers for each column.
+using Totals = std::array<std::vector<double>, 2>;
+
+// The totals of each piece of the rows. They begin as `start`, and take(first, second, column, value) takes
+// in each cell. The pieces are fixed, so every device gives the same bits.
+template <class Take>
+std::vector<Totals> fold_pieces(const Array& points, const Device& device, std::array<double, 2> start,
+                                const Take& take) {
   const Index grain = rows_per_task(points);
-  std::vector<std::vector<double>> pieces((points.rows() + grain - 1) / grain);
+  std::vector<Totals> pieces((points.rows() + grain - 1) / grain);
   device.for_ranges(points.rows(), grain, [&](Range rows, int /*worker*/) {
-    std::vector<double> piece(points.columns(), start);
-    for_cells(points, rows, [&](Index /*row*/, Index c, double x) { piece[c] = join(piece[c], term(c, x)); });
-    pieces[rows.begin / grain] = std::move(piece);
+    std::vector<double> first(points.columns(), start[0]);
+    std::vector<double> second(points.columns(), start[1]);
+    for_cells(points, rows, [take, a = first.data(), b = second.data()](Index /*row*/, Index c, double x) {
+      take(a[c], b[c], c, x);
+    });
+    pieces[rows.begin / grain] = {std::move(first), std::move(second)};
   });
-  std::vector<double> whole(points.columns(), start);
-  for (const std::vector<double>& piece : pieces) std::ranges::transform(whole, piece, whole.begin(), join);
+  return pieces;
+}
+
+// In order.
+template <class Join>
+std::vector<double> join_pieces(const std::vector<Totals>& pieces, int which, const Join& join) {
+  std::vector<double> whole = pieces[0][which];
+  for (const Totals& piece : std::span(pieces).subspan(1))
+    std::ranges::transform(whole, piece[which], whole.begin(), join);
   return whole;
+}
+
+template <class Term>
+std::vector<double> sum_columns(const Array& points, const Device& device, const Term& term) {
+  const auto add = [term](double& sum, double& /*unused*/, Index c, double x) { sum += term(c, x); };
+  return join_pieces(fold_pieces(points, device, {0, 0}, add), 0, std::plus());
 }
 
 double or_one(double spread) { return spread > 0 ? spread : 1; }
 
-// Interpolates between the two nearest order statistics. Reorders the values.
-double quantile(RawVector<double>& values, double share) {
+// Interpolates between the two nearest order statistics, which are among the values at these places.
+// Reorders those.
+double quantile(RawVector<double>& values, double share, Range places) {
   const double position = share * static_cast<double>(values.size() - 1);
   const auto below = values.begin() + static_cast<Index>(position);
-  std::ranges::nth_element(values, below);
+  const auto end = values.begin() + places.end;
+  std::nth_element(values.begin() + places.begin, below, end);
   const double excess = position - std::floor(position);
-  return excess == 0 ? *below : std::lerp(*below, *std::min_element(below + 1, values.end()), excess);
+  return excess == 0 ? *below : std::lerp(*below, *std::min_element(below + 1, end), excess);
 }
 
 }  // namespace
 
 std::vector<ColumnScale> least_and_range(const Array& points, const Device& device) {
   constexpr double kMost = std::numeric_limits<double>::max();
-  const auto itself = [](Index /*column*/, double x) { return x; };
-  const auto least =
-      fold_columns(points, device, kMost, itself, [](double a, double b) { return std::min(a, b); });
-  const auto most =
-      fold_columns(points, device, -kMost, itself, [](double a, double b) { return std::max(a, b); });
+  constexpr auto kLower = [](double a, double b) { return b < a ? b : a; };
+  constexpr auto kHigher = [](double a, double b) { return b > a ? b : a; };
+  const auto pieces = fold_pieces(points, device, {kMost, -kMost},
+                                  [=](double& least, double& most, Index /*column*/, double x) {
+                                    least = kLower(least, x);
+                                    most = kHigher(most, x);
+                                  });
+  const std::vector<double> least = join_pieces(pieces, 0, kLower);
+  const std::vector<double> most = join_pieces(pieces, 1, kHigher);
   std::vector<ColumnScale> scales(points.columns());
   for (Index c = 0; c < points.columns(); ++c) scales[c] = {least[c], or_one(most[c] - least[c])};
   return scales;
 }
 
-// Sums run over offsets from the least value, and squares are taken in units of the range. So a constant
-// column has exactly no deviation, and no square overflows or vanishes.
+// Sums run over offsets from the least value, and squares are taken in units of about the range. So a
+// constant column has exactly no deviation, and no square overflows or vanishes.
 std::vector<ColumnScale> mean_and_deviation(const Array& points, const Device& device) {
   std::vector<ColumnScale> scales = least_and_range(points, device);
   const auto n = static_cast<double>(points.rows());
-  const auto offsets = fold_columns(
-      points, device, 0, [&](Index c, double x) { return x - scales[c].centre; }, std::plus());
-  for (Index c = 0; c < points.columns(); ++c) scales[c].centre += offsets[c] / n;
-  const auto square = [&](Index c, double x) {
-    const double deviation = (x - scales[c].centre) / scales[c].spread;
-    return deviation * deviation;
-  };
-  const auto squares = fold_columns(points, device, 0, square, std::plus());
+  std::vector<double> centres(scales.size());
+  std::vector<double> per_unit(scales.size());
+  for (Index c = 0; c < points.columns(); ++c) {
+    centres[c] = scales[c].centre;
+    per_unit[c] = 1 / std::max(scales[c].spread, std::numeric_limits<double>::min());
+  }
+  const auto offset = [centre = centres.data()](Index c, double x) { return x - centre[c]; };
+  const std::vector<double> offsets = sum_columns(points, device, offset);
+  for (Index c = 0; c < points.columns(); ++c) centres[c] += offsets[c] / n;
+  const std::vector<double> squares =
+      sum_columns(points, device, [offset, per = per_unit.data()](Index c, double x) {
+        const double deviation = offset(c, x) * per[c];
+        return deviation * deviation;
+      });
   for (Index c = 0; c < points.columns(); ++c)
-    scales[c].spread = or_one(scales[c].spread * std::sqrt(squares[c] / n));
+    scales[c] = {centres[c], or_one(std::sqrt(squares[c] / n) / per_unit[c])};
   return scales;
 }
 
@@ -73,7 +105,13 @@ std::vector<ColumnScale> median_and_quartile_range(const Array& points, const De
   device.for_each(points.columns(), [&](Index c, int /*worker*/) {
     RawVector<double> values(points.rows());
     for (Index row = 0; row < points.rows(); ++row) values[row] = points(row, c);
-    scales[c] = {quantile(values, 0.5), or_one(quantile(values, 0.75) - quantile(values, 0.25))};
+    const Range all{0, points.rows()};
+    const double median = quantile(values, 0.5, all);
+    // Each half now holds its quartile's two values, unless they are too few.
+    const Index middle = (all.end - 1) / 2;
+    const bool halves = all.end >= 8;
+    const double upper = quantile(values, 0.75, halves ? Range{middle, all.end} : all);
+    scales[c] = {median, or_one(upper - quantile(values, 0.25, halves ? Range{0, middle} : all))};
   });
   return scales;
 }

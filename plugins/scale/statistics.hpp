@@ -22,14 +22,23 @@ std::vector<ColumnScale> median_and_quartile_range(const Array& points, const De
 // Enough rows to outweigh handing out a task.
 inline Index rows_per_task(const Array& points) { return std::max<Index>(64, (1 << 16) / points.columns()); }
 
-// Calls visit(row, column, value) for the cells of these rows, in order.
+// Calls visit(row, column, value) for the cells of these rows; those of a column in order. The inner loop
+// runs along memory, so that it compiles to vector code.
 template <class Visit>
 void for_cells(const Array& points, Range rows, const Visit& visit) {
-  const trivet_value raw = points.raw();
-  with_cells(raw.dtype, raw.data, [&](const auto* cells) {
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      for (Index c = 0; c < raw.columns; ++c)
-        visit(row, c, static_cast<double>(cells[row * raw.row_stride + c * raw.column_stride]));
+  const Index columns = points.columns();
+  const Index down = points.raw().row_stride;
+  const Index across = points.raw().column_stride;
+  with_cells(points.dtype(), points.raw().data, [&](const auto* cells) {
+    if (across == 1) {
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        for (Index c = 0; c < columns; ++c) visit(row, c, static_cast<double>(cells[row * down + c]));
+      }
+      return;
+    }
+    for (Index c = 0; c < columns; ++c) {
+      for (Index row = rows.begin; row < rows.end; ++row)
+        visit(row, c, static_cast<double>(cells[row * down + c * across]));
     }
   });
 }

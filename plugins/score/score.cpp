@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "plugins/score/matching.hpp"
+#include "plugins/score/scored_rows.hpp"
 #include "trivet/plugin.hpp"
 
 namespace trivet::score {
@@ -61,19 +62,23 @@ std::optional<double> number_in(std::string_view text) {
 
 std::string name_of(double number) { return fmt::format("{}", number + 0.0); }
 
-Classes classes_of(const Column& column, const std::vector<Index>& rows) {
-  std::unordered_map<double, Index> codes;
-  for (const Index row : rows) codes.try_emplace(column[row]);
+Classes classes_of(const ScoredRows& rows, Index count, bool of_truth) {
+  const Column& column = of_truth ? rows.truth : rows.predicted;
+  Classes classes{.text = column.is_text()};
+  classes.of_row.reserve(count);
+  std::unordered_map<double, Index> codes;  // by first appearance
+  rows.for_each({0, column.rows()}, [&](Index /*row*/, double actual, double guessed) {
+    classes.of_row.push_back(codes.try_emplace(of_truth ? actual : guessed, std::ssize(codes)).first->second);
+  });
   std::vector<std::pair<double, Index>> sorted(codes.begin(), codes.end());
   std::ranges::sort(sorted);
-  Classes classes{.text = column.is_text()};
-  for (const auto& [value, unused] : sorted) {
-    codes[value] = std::ssize(classes.names);
+  std::vector<Index> class_of(sorted.size());
+  for (const auto& [value, code] : sorted) {
+    class_of[code] = std::ssize(classes.names);
     classes.names.push_back(column.is_text() ? column.dictionary()[static_cast<Index>(value)]
                                              : name_of(value));
   }
-  classes.of_row.reserve(rows.size());
-  for (const Index row : rows) classes.of_row.push_back(codes[column[row]]);
+  for (Index& code : classes.of_row) code = class_of[code];
   return classes;
 }
 
@@ -118,27 +123,27 @@ void score_labels(const Call& call, const Classes& truth, const Classes& predict
   if (call.wanted("confusion")) make_confusion(call, table, truth, predicted);
 }
 
-void score_numbers(const Call& call, const Column& truth, const Column& predicted,
-                   const std::vector<Index>& rows) {
-  for (const auto& [column, name] : {std::pair{truth, "truth"}, std::pair{predicted, "predicted"}}) {
+void score_numbers(const Call& call, const ScoredRows& rows, Index count) {
+  for (const auto& [column, name] :
+       {std::pair{rows.truth, "truth"}, std::pair{rows.predicted, "predicted"}}) {
     if (column.is_text())
       throw BadInput("a regression is scored on numbers, and this column holds text", {name});
-    for (const Index row : rows) {
-      if (std::isinf(column[row])) throw BadInput("this is not a finite number", {name, row, 0});
-    }
   }
   // The wider type keeps squares in range, and sums of billions accurate.
-  const auto n = static_cast<long double>(rows.size());
-  long double mean = 0;
-  for (const Index row : rows) mean += truth[row];
-  mean /= n;
-  long double errors = 0;
-  long double deviations = 0;
-  for (const Index row : rows) {
-    const long double actual = truth[row];
-    errors += (actual - predicted[row]) * (actual - predicted[row]);
-    deviations += (actual - mean) * (actual - mean);
+  using Wide = long double;
+  const auto square = [](Wide x) { return x * x; };
+  const auto n = static_cast<Wide>(count);
+  const Wide errors =
+      rows.sum<Wide>(call.device(), [&](Wide actual, Wide guessed) { return square(actual - guessed); });
+  if (!std::isfinite(errors)) {
+    rows.for_each({0, rows.truth.rows()}, [](Index row, double actual, double guessed) {
+      if (std::isinf(actual) || std::isinf(guessed))
+        throw BadInput("this is not a finite number", {std::isinf(actual) ? "truth" : "predicted", row, 0});
+    });
   }
+  const Wide mean = rows.sum<Wide>(call.device(), [](Wide actual, Wide /*guessed*/) { return actual; }) / n;
+  const Wide deviations =
+      rows.sum<Wide>(call.device(), [&](Wide actual, Wide /*guessed*/) { return square(actual - mean); });
   call.figure("rmse", static_cast<double>(std::sqrt(errors / n)));
   // As in scikit-learn, a constant truth gives 1 if it is hit, and else 0.
   call.figure("r2",
@@ -178,19 +183,16 @@ void run(const Call& call) {
     throw BadInput(fmt::format("there are {} rows, and {} predictions", truth.rows(), predicted.rows()),
                    {"truth"});
   const std::string task = task_of(call, truth, predicted);
-  std::vector<Index> rows;
-  for (Index row = 0; row < truth.rows(); ++row) {
-    const bool unclustered = task == "cluster" && predicted[row] == -1;
-    if (!truth.is_gap(row) && !predicted.is_gap(row) && !unclustered) rows.push_back(row);
-  }
-  if (rows.empty()) throw BadInput("no row has both a prediction and a true value", {"truth"});
-  if (std::ssize(rows) < truth.rows()) {
+  const ScoredRows rows{truth, predicted, task == "cluster"};
+  const auto count = rows.sum<Index>(call.device(), [](double /*actual*/, double /*guessed*/) { return 1; });
+  if (count == 0) throw BadInput("no row has both a prediction and a true value", {"truth"});
+  if (count < truth.rows()) {
     call.note(fmt::format("{} of {} rows lack a prediction or a true value, and are left out.",
-                          truth.rows() - std::ssize(rows), truth.rows()));
+                          truth.rows() - count, truth.rows()));
   }
   if (task != "regress")
-    score_labels(call, classes_of(truth, rows), classes_of(predicted, rows), task == "cluster");
-  if (task == "regress" || task == "auto") score_numbers(call, truth, predicted, rows);
+    score_labels(call, classes_of(rows, count, true), classes_of(rows, count, false), task == "cluster");
+  if (task == "regress" || task == "auto") score_numbers(call, rows, count);
   if (task == "auto")
     call.note(
         "Whole numbers were scored both as classes and as amounts. For cluster labels, set task = "

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "plugins/kernels/tiles/exact_tiles.hpp"
+#include "plugins/kernels/tiles/lines.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/kernels/tiles/distance_sums.cpp"
@@ -14,20 +15,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
 
-// Adds rows of 64 gaps, as distances, to 64 sums and their errors. The compiler vectorises the lanes.
-void add_distances(Metric metric, std::span<double> gaps, double* HWY_RESTRICT sums,
-                   double* HWY_RESTRICT errors) {
-  if (metric == Metric::kCosine) {
-    for (double& gap : gaps) gap = distance_of_gap(Metric::kCosine, gap);
-  } else if (metric == Metric::kHaversine) {
-    for (double& gap : gaps) gap = distance_of_gap(metric, gap);
-  }
-  for (std::size_t row = 0; row < gaps.size(); row += kTileLanes) {
+// Adds rows of 64 distances to 64 sums, which their errors follow. The compiler vectorises the lanes.
+void add_distances(const double* HWY_RESTRICT distances, Index rows, double* HWY_RESTRICT sums) {
+  for (Index row = 0; row < rows; ++row) {
     for (Index lane = 0; lane < kTileLanes; ++lane) {
-      DistanceSum total{sums[lane], errors[lane]};
-      total.add(gaps[row + lane]);
+      DistanceSum total{sums[lane], sums[kTileLanes + lane]};
+      total.add(distances[row * kTileLanes + lane]);
       sums[lane] = total.sum;
-      errors[lane] = total.error;
+      sums[kTileLanes + lane] = total.error;
     }
   }
 }
@@ -42,39 +37,147 @@ HWY_EXPORT(add_distances);
 
 namespace {
 
-void sum_tile(const Pairs& pairs, const Groups& groups, const ExactTiles& tiles, Index tile, Index rows,
-              std::span<DistanceSum> out) {
-  // So many rows' gaps to a tile stay in the first-level cache.
-  constexpr Index kBatch = 32;
-  alignas(64) std::array<double, kBatch * kTileLanes> gaps{};
-  const Index lanes = std::min(kTileLanes, rows - tile * kTileLanes);
+constexpr Index kBlockCells = kTileLanes * kTileLanes;
+using Block = std::array<double, kBlockCells>;
+
+// Members that follow each other in one group, and in one block of 64 items.
+struct Stretch {
+  Index group;
+  Range items;
+};
+
+// By their first item.
+std::vector<Stretch> stretches_of(const Groups& groups) {
+  std::vector<Stretch> stretches;
   for (Index group = 0; group < groups.size(); ++group) {
-    alignas(64) std::array<double, kTileLanes> sums{};
-    alignas(64) std::array<double, kTileLanes> errors{};
-    for (Index first = groups.starts[group]; first < groups.starts[group + 1]; first += kBatch) {
-      const Index count = std::min(kBatch, groups.starts[group + 1] - first);
-      tiles.gaps(tile, std::span(groups.members).subspan(first, count), gaps.data());
-      HWY_DYNAMIC_DISPATCH(add_distances)
-      (pairs.metric(), std::span(gaps).first(count * kTileLanes), sums.data(), errors.data());
-    }
-    for (Index lane = 0; lane < lanes; ++lane) {
-      out[group * rows + tile * kTileLanes + lane] = {sums[lane], errors[lane]};
+    for (Index i = groups.starts[group]; i < groups.starts[group + 1]; ++i) {
+      const Index item = groups.members[i];
+      if (i == groups.starts[group] || stretches.back().items.end != item || item % kTileLanes == 0)
+        stretches.push_back({group, {item, item}});
+      ++stretches.back().items.end;
     }
   }
+  std::ranges::sort(stretches, {}, [](const Stretch& stretch) { return stretch.items.begin; });
+  return stretches;
 }
+
+// Each tile of rows takes the blocks of items in order, and so each group's members.
+class Summer {
+ public:
+  Summer(const Call& call, const Pairs& pairs, const Groups& groups)
+      : call_(call),
+        groups_(groups.size()),
+        stretches_(stretches_of(groups)),
+        items_(pairs.size()),
+        pairs_(pairs) {
+    std::iota(items_.begin(), items_.end(), 0);
+  }
+
+  void operator()(Range rows, std::span<DistanceSum> out) const {
+    // Tiles of rows are blocks of items too.
+    const Range blocks{rows.begin / kTileLanes, tiles_for(rows.end)};
+    const ExactTiles tiles(pairs_, items_in(blocks), call_.device());
+    // From this width on, the one task that adds up a tile's strip no longer holds up the others.
+    const bool mirrors = pairs_.columns() >= std::max(128, 32 * call_.workers());
+    RawVector<double> sums((mirrors ? blocks.size() : call_.device().workers()) * tile_cells());
+    const auto begin = [&](Index tile, Index end, double* mine) {
+      std::fill_n(mine, tile_cells(), 0);
+      measure(tiles, tile, {0, end}, mine);
+    };
+    const auto finish = [&](Index tile, Index from, double* mine) {
+      measure(tiles, tile, {from, tiles_for(pairs_.size())}, mine);
+      write(blocks.begin + tile, mine, rows, out);
+    };
+    call_.device().for_each(blocks.size(), [&](Index tile, int worker) {
+      double* mine = &sums[(mirrors ? tile : worker) * tile_cells()];
+      begin(tile, blocks.begin, mine);
+      if (!mirrors) finish(tile, blocks.begin, mine);
+    });
+    if (!mirrors) return;
+    measure_both_ways(tiles, blocks, sums.data());
+    call_.device().for_each(blocks.size(), [&](Index tile, int /*worker*/) {
+      finish(tile, blocks.end, &sums[tile * tile_cells()]);
+    });
+  }
+
+ private:
+  [[nodiscard]] Index tile_cells() const { return groups_ * 2 * kTileLanes; }
+  [[nodiscard]] std::span<const std::int32_t> items_in(Range blocks) const {
+    return std::span(items_)
+        .first(std::min(pairs_.size(), blocks.end * kTileLanes))
+        .subspan(blocks.begin * kTileLanes);
+  }
+
+  // `distances` has a row for each item of the block.
+  void add(Index block, const double* distances, double* sums) const {
+    const Index first = block * kTileLanes;
+    auto stretch =
+        std::ranges::lower_bound(stretches_, first, {}, [](const Stretch& each) { return each.items.begin; });
+    for (; stretch != stretches_.end() && stretch->items.begin < first + kTileLanes; ++stretch) {
+      HWY_DYNAMIC_DISPATCH(add_distances)
+      (distances + (stretch->items.begin - first) * kTileLanes, stretch->items.size(),
+       sums + stretch->group * 2 * kTileLanes);
+    }
+  }
+
+  void measure(const ExactTiles& tiles, Index tile, Range blocks, double* sums) const {
+    call_.check_stop();
+    alignas(64) Block distances{};
+    for (Index block = blocks.begin; block < blocks.end; ++block) {
+      tiles.distances(tile, items_in({block, block + 1}), distances.data());
+      add(block, distances.data(), sums);
+    }
+  }
+
+  // Measures each pair of these blocks once. In a tile's turn, the later tiles take its block at once. It
+  // must take theirs in order, so they wait in a strip, which one task of the next turn adds up.
+  void measure_both_ways(const ExactTiles& tiles, Range blocks, double* sums) const {
+    const Index count = blocks.size();
+    RawVector<double> strips(2 * count * kBlockCells);
+    const auto kept = [&](Index turn, Index tile) {
+      return &strips[(turn % 2 * count + tile) * kBlockCells];
+    };
+    for (Index turn = 0; turn <= count; ++turn) {
+      call_.check_stop();
+      call_.device().for_each(1 + count - turn, [&](Index task, int /*worker*/) {
+        if (task == 0) {
+          for (Index tile = turn - 1; tile >= 0 && tile < count; ++tile)
+            add(blocks.begin + tile, kept(turn - 1, tile), sums + (turn - 1) * tile_cells());
+          return;
+        }
+        const Index tile = turn + task - 1;
+        double* distances = kept(turn, tile);
+        std::fill_n(distances, kBlockCells, 0);
+        tiles.distances(turn, items_in({blocks.begin + tile, blocks.begin + tile + 1}), distances);
+        if (tile == turn) return;
+        std::array<const double*, kTileLanes> lines{};
+        for (Index i = 0; i < kTileLanes; ++i) lines[i] = distances + i * kTileLanes;
+        alignas(64) Block mirrored;
+        line_loops<double>().transpose(lines, kTileLanes, mirrored.data(), kTileLanes);
+        add(blocks.begin + turn, mirrored.data(), sums + tile * tile_cells());
+      });
+    }
+  }
+
+  void write(Index block, const double* sums, Range rows, std::span<DistanceSum> out) const {
+    const Index first = block * kTileLanes;
+    for (Index group = 0; group < groups_; ++group, sums += 2 * kTileLanes) {
+      for (Index row = std::max(first, rows.begin); row < std::min(first + kTileLanes, rows.end); ++row)
+        out[group * rows.size() + row - rows.begin] = {sums[row - first], sums[kTileLanes + row - first]};
+    }
+  }
+
+  Call call_;
+  Index groups_;
+  std::vector<Stretch> stretches_;
+  std::vector<std::int32_t> items_;
+  Pairs pairs_;
+};
 
 }  // namespace
 
 DistanceSums cpu_distance_sums(const Call& call, const Pairs& pairs, const Groups& groups) {
-  return [call, &pairs, &groups](Range rows, std::span<DistanceSum> out) {
-    std::vector<std::int32_t> items(rows.size());
-    std::iota(items.begin(), items.end(), static_cast<std::int32_t>(rows.begin));
-    const ExactTiles tiles(pairs, items, call.device());
-    call.device().for_each(tiles_for(rows.size()), [&](Index tile, int /*worker*/) {
-      call.check_stop();
-      sum_tile(pairs, groups, tiles, tile, rows.size(), out);
-    });
-  };
+  return Summer(call, pairs, groups);
 }
 
 }  // namespace trivet::kernels

@@ -21,7 +21,7 @@ struct DistanceSum {
   }
 };
 
-// Group g is members[starts[g]] up to members[starts[g + 1]].
+// Group g is members[starts[g]] up to members[starts[g + 1]], which ascend.
 struct Groups {
   std::vector<std::int32_t> members;
   std::vector<std::int32_t> starts;

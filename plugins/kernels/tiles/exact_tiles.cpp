@@ -137,6 +137,17 @@ void ExactTiles::gaps(Index tile, std::span<const std::int32_t> others, double* 
   }
 }
 
+void ExactTiles::distances(Index tile, std::span<const std::int32_t> others, double* out) const {
+  gaps(tile, others, out);
+  const auto convert = [&](Metric metric) {
+    for (Index i = 0; i < std::ssize(others); ++i) {
+      for (double& gap : std::span(out + i * kTileLanes, lanes(tile))) gap = distance_of_gap(metric, gap);
+    }
+  };
+  if (pairs_.metric() == Metric::kCosine) convert(Metric::kCosine);
+  if (pairs_.metric() == Metric::kHaversine) convert(Metric::kHaversine);
+}
+
 ExactTiles ExactTiles::centres() const {
   ExactTiles means(pairs_, tiles_for(size_));
   std::ranges::fill(means.cells_, 0);

@@ -11,6 +11,15 @@ inline constexpr Index kTileLanes = 64;
 
 constexpr Index tiles_for(Index items) { return (items + kTileLanes - 1) / kTileLanes; }
 
+// Spreads the page faults of a new array over the workers. Where each task writes all over it, they would
+// otherwise wait for the same page.
+template <class T>
+void touch_pages(const Device& device, std::span<T> cells) {
+  constexpr Index kHugePageBytes = 2 << 20;
+  device.for_ranges(std::ssize(cells), kHugePageBytes / Index{sizeof(T)},
+                    [&](Range page, int /*worker*/) { cells[page.begin] = T{}; });
+}
+
 // Tile t holds items 64 t to 64 t + 63 of a list, column by column.
 class ExactTiles {
  public:
@@ -21,6 +30,8 @@ class ExactTiles {
   // Writes out[64 i + lane], the gap between others[i] and that lane's item. Lanes past the list's end
   // repeat the last item's, or are left as they are.
   void gaps(Index tile, std::span<const std::int32_t> others, double* out) const;
+  // The same, as distances.
+  void distances(Index tile, std::span<const std::int32_t> others, double* out) const;
   // Tiles whose item t is the mean of this one's tile t. Only for points.
   [[nodiscard]] ExactTiles centres() const;
 

@@ -60,6 +60,15 @@ struct Stacks {
       of_item[item] = static_cast<std::int32_t>(items.size() - 1);
     }
     add_groups(heights);
+    if (pairs.distances()) number_by_item();
+  }
+
+  // Given distances are read fastest in their own order. Each of their stacks is one item.
+  void number_by_item() {
+    for (std::int32_t& member : groups.members) member = items[member];
+    std::ranges::sort(rows);
+    std::iota(items.begin(), items.end(), 0);
+    of_item = items;
   }
 
   void add_groups(const std::vector<std::uint32_t>& heights) {
@@ -138,7 +147,7 @@ class Clusters {
 Index rows_per_batch(const Call& call, const Pairs& pairs, const Groups& groups) {
   constexpr Index kTile = 64;
   constexpr Index kMostCellPairs = Index{1} << 41;
-  const Index bytes = std::min(Index{64} << 20, call.memory_bytes() / 2);
+  const Index bytes = std::min(Index{64} << 20, call.memory_bytes() / 4);
   const Index rows = std::min(bytes / (groups.size() * Index{sizeof(DistanceSum)}),
                               kMostCellPairs / (pairs.size() * (pairs.columns() + 8)));
   return std::max(kTile, rows / kTile * kTile);

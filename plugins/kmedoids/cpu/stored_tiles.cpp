@@ -1,6 +1,5 @@
 #include "plugins/kmedoids/cpu/stored_tiles.hpp"
 
-#include <atomic>
 #include <cstring>
 #include <numeric>
 
@@ -32,30 +31,48 @@ void transpose(const std::array<const std::uint16_t*, kTileLanes>& lines, std::u
   }
 }
 
+void transpose(const std::uint16_t* block, std::uint16_t* out) {
+  std::array<const std::uint16_t*, kTileLanes> lines{};
+  for (Index i = 0; i < kTileLanes; ++i) lines[i] = block + i * kTileLanes;
+  transpose(lines, out);
+}
+
 }  // namespace
+
+// Every rank's tiles are bands, and of two that mirror each other one measures their block.
+struct StoredTiles::Bands {
+  std::vector<Site> rows;
+  std::vector<Range> of_rank;  // of all ranks if they trade, or else of this one
+  Range mine;
+  RawVector<std::uint16_t> sent;
+  RawVector<std::uint16_t> received;
+
+  // Each tile gets every second band.
+  static bool measures(Index band, Index other) { return ((band + other) % 2 == 0) == (band <= other); }
+};
 
 template <class Tiles>
 StoredTiles::StoredTiles(const Call& call, const Tiles& source, std::span<const Site> candidates, Site sites,
                          double step)
     : tiles_(kernels::tiles_for(std::ssize(candidates))), row_of_(sites, -1) {
-  const std::vector<Site> rows = arrange_rows(candidates);
-  bands_ = std::ssize(rows) / kTileLanes;
-  touch_pages(call.device());
-  const Index blocks = tiles_ * bands_ - tiles_ * (tiles_ - 1) / 2;
-  std::atomic<Index> done = 0;
+  const Communicator ranks = call.communicator();
+  Bands bands = arrange_rows(ranks, candidates);
+  make_cells(call.device());
+  const Index most_tiles = std::ranges::max(bands.of_rank, {}, &Range::size).size();
+  const Index traded_end = std::ranges::max(bands.of_rank, {}, &Range::end).end;
   call.device().for_each(tiles_, [&](Index tile, int /*worker*/) {
-    call.progress("distances", static_cast<double>(done.fetch_add(bands_ - tile)),
-                  static_cast<double>(blocks));
+    call.progress("distances", static_cast<double>(tile), static_cast<double>(tiles_));
     alignas(64) std::array<typename Tiles::Gap, kBlockCells> gaps{};
-    std::array<const std::uint16_t*, kTileLanes> lines{};
-    for (Index band = tile; band < bands_; ++band) {
-      source.gaps(tile, std::span(rows).subspan(band * kTileLanes, kTileLanes), gaps.data());
+    const Index own = bands.mine.begin + tile;
+    for (Index band = 0; band < bands_; ++band) {
+      if (band < traded_end && !Bands::measures(own, band)) continue;
+      source.gaps(tile, std::span(bands.rows).subspan(band * kTileLanes, kTileLanes), gaps.data());
       round_block(gaps.data(), 1 / step, block(tile, band));
-      if (band == tile || band >= tiles_) continue;
-      for (Index i = 0; i < kTileLanes; ++i) lines[i] = block(tile, band) + i * kTileLanes;
-      transpose(lines, block(band, tile));
+      if (band != own && band >= bands.mine.begin && band < bands.mine.end)
+        transpose(block(tile, band), block(band - bands.mine.begin, own));
     }
   });
+  for (Index tile = 0; tile < most_tiles && traded_end > tiles_; ++tile) trade_blocks(ranks, bands, tile);
 }
 
 template StoredTiles::StoredTiles(const Call&, const GridTiles&, std::span<const Site>, Site, double);
@@ -70,7 +87,7 @@ StoredTiles::StoredTiles(const Call& call, const kernels::Pairs& sites, std::spa
       row_of_(sites.size()) {
   std::iota(row_of_.begin(), row_of_.end(), 0);
   const kernels::ExactTiles source(sites, row_of_, call.device());
-  touch_pages(call.device());
+  make_cells(call.device());
   std::vector<RawVector<std::uint16_t>> strips(call.device().workers());
   call.device().for_each(bands_, [&](Index band, int worker) {
     call.progress("distances", static_cast<double>(band), static_cast<double>(bands_));
@@ -92,28 +109,79 @@ StoredTiles::StoredTiles(const Call& call, const kernels::Pairs& sites, std::spa
   });
 }
 
-// The site of each row. Both parts are filled up to whole bands.
-std::vector<Site> StoredTiles::arrange_rows(std::span<const Site> candidates) {
-  std::vector<Site> rows;
-  const auto add = [&](Site site) {
-    row_of_[site] = static_cast<std::int32_t>(rows.size());
-    rows.push_back(site);
-  };
-  std::ranges::for_each(candidates, add);
-  rows.resize(tiles_ * kTileLanes);
-  for (Site site = 0; site < std::ssize(row_of_); ++site) {
-    if (row_of_[site] < 0) add(site);
+void StoredTiles::prefetch(Index tile, std::span<const Site> sites) const {
+  const std::uint16_t* rows = &cells_[tile * bands_ * kBlockCells];
+  for (const Site site : sites) {
+    __builtin_prefetch(rows + row_of_[site] * kTileLanes, 0, 2);
+    __builtin_prefetch(rows + row_of_[site] * kTileLanes + kTileLanes / 2, 0, 2);
   }
-  rows.resize(kernels::tiles_for(std::ssize(rows)) * kTileLanes);
-  return rows;
 }
 
-// Every task writes to every tile, so workers would otherwise wait for the same new page.
-void StoredTiles::touch_pages(const Device& device) {
-  constexpr Index kHugePageCells = 1 << 20;
+// Ranks trade blocks only through shared memory, since a network may take longer than measuring them; and
+// only if all have candidates. The sites of those that do not trade come last. Each part fills whole bands.
+StoredTiles::Bands StoredTiles::arrange_rows(const Communicator& ranks, std::span<const Site> candidates) {
+  const bool trades =
+      ranks.raw().local_ranks == ranks.ranks() && std::ssize(row_of_) >= kTileLanes * ranks.ranks();
+  std::vector<Site> listed(candidates.begin(), candidates.end());
+  std::vector<Index> counts{std::ssize(listed)};
+  if (trades) {
+    counts = ranks.one_of_each(counts[0]);
+    listed = ranks.all_gather(std::move(listed));
+  }
+  Bands bands;
+  const auto add = [&](std::span<const Site> sites) {
+    const Index begin = std::ssize(bands.rows) / kTileLanes;
+    for (const Site site : sites) {
+      row_of_[site] = static_cast<std::int32_t>(bands.rows.size());
+      bands.rows.push_back(site);
+    }
+    bands_ = kernels::tiles_for(std::ssize(bands.rows));
+    bands.rows.resize(bands_ * kTileLanes);
+    return Range{begin, bands_};
+  };
+  for (Index first = 0; const Index count : counts) {
+    bands.of_rank.push_back(add(std::span(listed).subspan(first, count)));
+    first += count;
+  }
+  bands.mine = bands.of_rank[trades ? ranks.rank() : 0];
+  std::vector<Site> others;
+  for (Site site = 0; site < std::ssize(row_of_); ++site) {
+    if (row_of_[site] < 0) others.push_back(site);
+  }
+  add(others);
+  return bands;
+}
+
+// Every rank sends what its tile of this number has measured for the others.
+void StoredTiles::trade_blocks(const Communicator& ranks, Bands& bands, Index tile) {
+  std::vector<Index> sent_cells(ranks.ranks());
+  std::vector<Index> received_cells(ranks.ranks());
+  std::vector<std::uint16_t*> places;
+  bands.sent.clear();
+  for (int rank = 0; rank < ranks.ranks(); ++rank) {
+    if (rank == ranks.rank()) continue;
+    const Range theirs = bands.of_rank[rank];
+    for (Index band = theirs.begin; band < theirs.end && tile < tiles_; ++band) {
+      if (!Bands::measures(bands.mine.begin + tile, band)) continue;
+      bands.sent.resize(bands.sent.size() + kBlockCells);
+      transpose(block(tile, band), &bands.sent[bands.sent.size() - kBlockCells]);
+      sent_cells[rank] += kBlockCells;
+    }
+    for (Index mine = 0; mine < tiles_ && tile < theirs.size(); ++mine) {
+      if (!Bands::measures(theirs.begin + tile, bands.mine.begin + mine)) continue;
+      places.push_back(block(mine, theirs.begin + tile));
+      received_cells[rank] += kBlockCells;
+    }
+  }
+  bands.received.resize(places.size() * kBlockCells);
+  ranks.exchange<std::uint16_t>(bands.sent, sent_cells, bands.received, received_cells);
+  for (std::size_t i = 0; i < places.size(); ++i)
+    std::copy_n(&bands.received[i * kBlockCells], kBlockCells, places[i]);
+}
+
+void StoredTiles::make_cells(const Device& device) {
   cells_.resize(tiles_ * bands_ * kBlockCells);
-  device.for_ranges(std::ssize(cells_), kHugePageCells,
-                    [&](Range page, int /*worker*/) { cells_[page.begin] = 0; });
+  kernels::touch_pages(device, std::span(cells_));
 }
 
 }  // namespace trivet::kmedoids::cpu

@@ -11,8 +11,9 @@ class StoredTiles {
  public:
   using Gap = float;
 
-  // From tiles of the candidates. The rows are the candidates, in their order, and then the other sites. So
-  // the gaps between two tiles are measured once, and stored both ways.
+  // From tiles of the candidates. The rows are the candidates of each rank, in their order. So the gaps
+  // between two tiles can be measured once, and stored both ways. Every rank that has candidates makes this
+  // call.
   template <class Tiles>
   StoredTiles(const Call& call, const Tiles& source, std::span<const Site> candidates, Site sites,
               double step);
@@ -23,18 +24,15 @@ class StoredTiles {
     stored_gaps(&cells_[tile * bands_ * kBlockCells], row_of_.data(), sites, out);
   }
   // The sites are scattered, so the hardware does not see them coming.
-  void prefetch(Index tile, std::span<const Site> sites) const {
-    for (const Site site : sites) {
-      const std::uint16_t* row = &cells_[tile * bands_ * kBlockCells + row_of_[site] * kTileLanes];
-      __builtin_prefetch(row, 0, 2);
-      __builtin_prefetch(row + kTileLanes / 2, 0, 2);
-    }
-  }
+  void prefetch(Index tile, std::span<const Site> sites) const;
 
  private:
-  std::vector<Site> arrange_rows(std::span<const Site> candidates);
+  struct Bands;
+
+  Bands arrange_rows(const Communicator& ranks, std::span<const Site> candidates);
+  void trade_blocks(const Communicator& ranks, Bands& bands, Index tile);
   std::uint16_t* block(Index tile, Index band) { return &cells_[(tile * bands_ + band) * kBlockCells]; }
-  void touch_pages(const Device& device);
+  void make_cells(const Device& device);
 
   Index tiles_;
   Index bands_ = 0;

@@ -1,0 +1,67 @@
+// The rows that have both a prediction and a true value.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <vector>
+
+#include "trivet/device.hpp"
+#include "trivet/views.hpp"
+
+namespace trivet::score {
+
+struct ScoredRows {
+  Column truth;
+  Column predicted;
+  bool clusters;  // a prediction of -1 stands for no cluster
+
+  // Calls visit(row, true value, predicted value), in order. A text's value is its code.
+  template <class Visit>
+  void for_each(Range rows, const Visit& visit) const {
+    std::array<double, kBatch> actual{};
+    std::array<double, kBatch> guessed{};
+    for (Index first = rows.begin; first < rows.end; first += kBatch) {
+      const Range some{first, std::min(rows.end, first + kBatch)};
+      read(truth, some, actual.data());
+      read(predicted, some, guessed.data());
+      for (Index i = 0; i < some.size(); ++i) {
+        if (!std::isunordered(actual[i], guessed[i]) && !(clusters && guessed[i] == -1))
+          visit(first + i, actual[i], guessed[i]);
+      }
+    }
+  }
+
+  // The sum of term(true value, predicted value). Pieces are fixed and added in order, so every device
+  // gives the same bits.
+  template <class Sum, class Term>
+  [[nodiscard]] Sum sum(const Device& device, const Term& term) const {
+    constexpr Index kRowsPerTask = 1 << 15;
+    std::vector<Sum> pieces((truth.rows() + kRowsPerTask - 1) / kRowsPerTask);
+    device.for_ranges(truth.rows(), kRowsPerTask, [&](Range rows, int /*worker*/) {
+      Sum piece{};
+      for_each(rows, [&](Index /*row*/, double actual, double guessed) { piece += term(actual, guessed); });
+      pieces[rows.begin / kRowsPerTask] = piece;
+    });
+    return std::accumulate(pieces.begin(), pieces.end(), Sum{});
+  }
+
+ private:
+  static constexpr Index kBatch = 512;
+
+  // Gaps become NaN.
+  static void read(const Column& column, Range rows, double* out) {
+    const auto copy = [&](auto cells) {
+      std::ranges::transform(cells.subspan(rows.begin, rows.size()), out,
+                             [](auto x) { return static_cast<double>(x); });
+    };
+    if (column.dtype() == TRIVET_FLOAT64) copy(column.cells<double>());
+    if (column.dtype() == TRIVET_FLOAT32) copy(column.cells<float>());
+    if (column.dtype() == TRIVET_INT64) copy(column.cells<Index>());
+    if (column.is_text())
+      std::replace_if(
+          out, out + rows.size(), [](double code) { return code < 0; }, NAN);
+  }
+};
+
+}  // namespace trivet::score
