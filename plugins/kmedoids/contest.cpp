@@ -1,6 +1,7 @@
 #include "plugins/kmedoids/contest.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 namespace trivet::kmedoids {
@@ -8,8 +9,6 @@ namespace {
 
 // Whole tiles on every backend.
 constexpr Index kWidestBlock = 256;
-// Scoring this many candidates exactly costs about as much as bounding them in float64 first.
-constexpr Index kFewContenders = 4;
 // Reading so many cells of the table costs about as much as asking for them.
 constexpr Index kFewCells = 1 << 15;
 // Bounds have relative margins. This covers what underflow can take from a sum of weighted distances.
@@ -27,12 +26,18 @@ Contest::Contest(const Call& call, const Problem& problem, Kernels& kernels, Can
       ranks_(call.communicator()),
       problem_(problem),
       kernels_(kernels),
-      block_(in_turn ? 1 : std::min(kWidestBlock, kernels.tuning().least_window)),
+      tuning_(kernels.tuning()),
+      memory_bytes_(least_memory(call, kernels)),
+      block_(in_turn ? 1 : std::min(kWidestBlock, tuning_.least_window)),
       mine_(positions_before(problem.size())),
       ordered_(order.ordered),
       source_(source) {
   for (Index i = 0; i < std::ssize(mine_); ++i) mine_[i] = order.sites[contender(i, 0).place];
   make_bounds();
+}
+
+Index Contest::least_memory(const Call& call, const Kernels& kernels) {
+  return std::ranges::min(call.communicator().one_of_each(kernels.memory_bytes()));
 }
 
 Index Contest::largest_share(Index sites, int ranks) { return std::min(sites, sites / ranks + kWidestBlock); }
@@ -49,10 +54,11 @@ Contest::Contender Contest::contender(Index position, double bound) const {
 
 // As many candidates as a table has room for. A stored matrix may take half of the memory, and refining
 // makes a second table.
-Range Contest::window_from(Index begin, Index end, Goals goals) const {
-  const Index blocks =
-      kernels_.memory_bytes() / 4 / (Bounds::columns(goals) * Index{sizeof(double)}) / kWidestBlock;
-  return {begin, begin + std::min(end - begin, std::max<Index>(1, blocks) * kWidestBlock)};
+Index Contest::table_room(Goals goals) const {
+  const Index row_bytes = std::max<Index>(1, Bounds::columns(goals)) * Index{sizeof(double)};
+  return std::max(kWidestBlock,
+                  std::min<Index>(memory_bytes_ / 4 / row_bytes, problem_.size() + kWidestBlock) /
+                      kWidestBlock * kWidestBlock);
 }
 
 void Contest::make_bounds() {
@@ -85,7 +91,7 @@ std::vector<Contest::Contender> Contest::contenders(const Goal& goal, Index begi
 void Contest::refine(const Goal& goal, std::vector<Contender>& contenders, double floor) {
   // All ranks score each contender that any keeps.
   if (source_ == Source::kExact ||
-      std::ssize(contenders) <= std::max<Index>(1, kFewContenders / ranks_.ranks()))
+      std::ssize(contenders) <= std::max<Index>(1, tuning_.few_contenders / ranks_.ranks()))
     return;
   std::vector<Site> sites(contenders.size());
   std::ranges::transform(contenders, sites.begin(), &Contender::site);
@@ -99,9 +105,9 @@ void Contest::refine(const Goal& goal, std::vector<Contender>& contenders, doubl
   wasted_pairs_ += static_cast<double>(dropped) * problem_.size();
 }
 
-std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
-  if (mine_.empty()) return ranks_.all_gather(std::vector<Nearby>());
-  if (auto found = bounds_->scorer().nearby(from, caps)) return ranks_.all_gather(std::move(*found));
+std::vector<Nearby> Contest::my_nearby(Site from, std::span<const double> caps) {
+  if (mine_.empty()) return {};
+  if (auto found = bounds_->scorer().nearby(from, caps)) return std::move(*found);
   gaps_.resize(problem_.size());
   kernels_.gaps(from, gaps_);
   std::vector<Nearby> found(mine_.size());
@@ -111,7 +117,28 @@ std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
     count += gaps_[site] <= caps[site] ? 1 : 0;
   }
   found.resize(count);
-  return ranks_.all_gather(std::move(found));
+  return found;
+}
+
+// Many sites are put in order, so that all which is kept by site is then read along cache lines.
+std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
+  constexpr Index kWordBits = 64;
+  std::vector<Nearby> found = ranks_.all_gather(my_nearby(from, caps));
+  if (std::ssize(found) < problem_.size() / kWordBits) return found;
+  gaps_.resize(problem_.size());
+  std::vector<std::uint64_t> words(problem_.size() / kWordBits + 1);
+  for (const auto [gap, site] : found) {
+    gaps_[site] = gap;
+    words[site / kWordBits] |= std::uint64_t{1} << (site % kWordBits);
+  }
+  auto next = found.begin();
+  for (Index word = 0; word < std::ssize(words); ++word) {
+    for (std::uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
+      const auto site = static_cast<Site>(word * kWordBits + std::countr_zero(bits));
+      *next++ = {gaps_[site], site};
+    }
+  }
+  return found;
 }
 
 std::optional<Move> Contest::score(const Goal& goal, Site candidate) {
@@ -152,7 +179,7 @@ std::optional<Move> Contest::best_of(const Goal& goal, std::span<const double> g
 std::vector<std::optional<Move>> Contest::best(Goals goals) {
   std::vector<std::vector<double>> gains(goals.size());
   for (Index begin = 0; begin < std::ssize(mine_);) {
-    const Range window = window_from(begin, std::ssize(mine_), goals);
+    const Range window{begin, std::min(std::ssize(mine_), begin + table_room(goals))};
     update_bounds(goals, window);
     for (std::size_t i = 0; i < goals.size(); ++i) {
       if (goals[i] == nullptr) continue;
@@ -168,33 +195,20 @@ std::vector<std::optional<Move>> Contest::best(Goals goals) {
   return best;
 }
 
-// Finds the contenders among the next positions. The first often gains, so it looks at few, and then at more.
-void Contest::advance(const Goal& goal, Queue& queue) {
-  const std::array goals{&goal};
-  if (queue.unseen.begin == queue.bounded_end) {
-    const Range window = window_from(queue.unseen.begin, queue.unseen.end, goals);
-    update_bounds(goals, window);
-    queue.bounded_end = window.end;
-  }
-  const Range some{queue.unseen.begin, std::min(queue.bounded_end, queue.unseen.begin + queue.stride)};
-  std::vector<double> gains(some.size());
-  bounds_->gains(goal, 0, some, gains);
-  queue.waiting = contenders(goal, some.begin, gains, goal.least_gain());
-  queue.unseen.begin = some.end;
-  queue.stride *= 2;
-}
-
-std::optional<Move> Contest::first(const Goal& goal, Range places) {
-  const Range mine{positions_before(places.begin), positions_before(places.end)};
-  Queue queue{mine, mine.begin,
-              std::max(kernels_.tuning().least_window, kFewCells / Bounds::columns(std::array{&goal}))};
-  std::vector<Contender>& waiting = queue.waiting;
-  // Most contenders do gain, so the rest are refined only after a few have not.
+// An early contender often gains. So the table is read in growing strides, and contenders are refined only
+// after a few have not.
+std::optional<Move> Contest::first_of(const Goal& goal, std::size_t layer, Range positions) {
+  Index stride = std::max(tuning_.least_window, kFewCells / Bounds::columns(std::array{&goal}));
+  std::vector<Contender> waiting;
   for (Index misses = 0;; ++misses) {
-    if (misses == kFewContenders) refine(goal, waiting, goal.least_gain());
-    while (waiting.empty() && queue.unseen.size() > 0) {
-      advance(goal, queue);
-      if (misses >= kFewContenders) refine(goal, waiting, goal.least_gain());
+    if (misses == tuning_.few_contenders) refine(goal, waiting, goal.least_gain());
+    for (; waiting.empty() && positions.size() > 0; stride *= 2) {
+      const Range some{positions.begin, std::min(positions.end, positions.begin + stride)};
+      std::vector<double> gains(some.size());
+      bounds_->gains(goal, layer, some, gains);
+      waiting = contenders(goal, some.begin, gains, goal.least_gain());
+      if (misses >= tuning_.few_contenders) refine(goal, waiting, goal.least_gain());
+      positions.begin = some.end;
     }
     const std::vector<Contender> heads =
         ranks_.all_gather(waiting.empty() ? std::vector<Contender>() : std::vector{waiting.front()});
@@ -206,6 +220,16 @@ std::optional<Move> Contest::first(const Goal& goal, Range places) {
     }
     if (!waiting.empty() && waiting.front().site == next.site) waiting.erase(waiting.begin());
   }
+}
+
+std::vector<std::optional<Move>> Contest::first(Goals goals, std::span<const Index> begins, Index end) {
+  const Range window{positions_before(std::ranges::min(begins)), positions_before(end)};
+  if (window.size() > 0) update_bounds(goals, window);
+  std::vector<std::optional<Move>> moves(goals.size());
+  for (std::size_t i = 0; i < goals.size(); ++i) {
+    if (goals[i] != nullptr) moves[i] = first_of(*goals[i], i, {positions_before(begins[i]), window.end});
+  }
+  return moves;
 }
 
 }  // namespace trivet::kmedoids

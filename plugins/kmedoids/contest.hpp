@@ -17,14 +17,19 @@ class Contest {
   Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source,
           bool in_turn);
 
+  // That of the rank which has least.
+  static Index least_memory(const Call& call, const Kernels& kernels);
   // How many of `sites` candidates a rank scores, at most.
   static Index largest_share(Index sites, int ranks);
 
   // For each goal.
   std::vector<std::optional<Move>> best(Goals goals);
-  // Among these places of the order. The move's priority is minus its place.
-  std::optional<Move> first(const Goal& goal, Range places);
-  // The sites whose gap from one site is at most their cap.
+  // For each goal, among the places of the order from its beginning up to `end`, which are at most room().
+  // A move's priority is minus its place.
+  std::vector<std::optional<Move>> first(Goals goals, std::span<const Index> begins, Index end);
+  // How many places of the order the ranks' tables hold.
+  [[nodiscard]] Index room(Goals goals) const { return table_room(goals) * ranks_.ranks(); }
+  // The sites whose gap from one site is at most their cap, in any order.
   std::vector<Nearby> nearby(Site from, std::span<const double> caps);
 
  private:
@@ -34,17 +39,10 @@ class Contest {
     Site site;
     std::int32_t place;  // in the order
   };
-  // How far first() has come in this rank's positions.
-  struct Queue {
-    Range unseen;
-    Index bounded_end;  // of the positions that the table holds
-    Index stride;       // how many to look at next
-    std::vector<Contender> waiting;
-  };
 
   [[nodiscard]] Index positions_before(Index place) const;
   [[nodiscard]] Contender contender(Index position, double bound) const;
-  [[nodiscard]] Range window_from(Index begin, Index end, Goals goals) const;
+  [[nodiscard]] Index table_room(Goals goals) const;
   void make_bounds();
   void update_bounds(Goals goals, Range window);
   [[nodiscard]] std::vector<Contender> contenders(const Goal& goal, Index begin,
@@ -52,12 +50,15 @@ class Contest {
   void refine(const Goal& goal, std::vector<Contender>& contenders, double floor);
   std::optional<Move> score(const Goal& goal, Site candidate);
   std::optional<Move> best_of(const Goal& goal, std::span<const double> gains);
-  void advance(const Goal& goal, Queue& queue);
+  std::optional<Move> first_of(const Goal& goal, std::size_t layer, Range positions);
+  std::vector<Nearby> my_nearby(Site from, std::span<const double> caps);
 
   Call call_;
   Communicator ranks_;
   const Problem& problem_;
   Kernels& kernels_;
+  Kernels::Tuning tuning_;
+  Index memory_bytes_;
   Index block_;  // ranks take turns at so many places of the order
   std::vector<Site> mine_;
   bool ordered_;

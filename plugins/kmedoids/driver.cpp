@@ -115,10 +115,12 @@ Declaration declare() {
 }
 
 Estimate estimate(const Call& call, const Costs& costs) {
-  // What a start and its swaps measure, in passes over all pairs; and the driver's work on a site in a step.
+  // What a start and its swaps measure, in passes over all pairs; the driver's work on a site in a step; and
+  // the share of a run's passes that each further k adds.
   constexpr double kPasses = 4;
-  constexpr double kSiteSeconds = 15e-9;
-  constexpr double kHaversineCost = 6;
+  constexpr double kSiteSeconds = 6e-9;
+  constexpr double kFurtherShare = 0.55;
+  constexpr double kHaversineCost = 4;
   constexpr Index kBytesPerRow = 200;
   const kernels::PairShape shape(call);
   const std::vector<Index> values = values_of_k(call, shape.rows);
@@ -131,13 +133,19 @@ Estimate estimate(const Call& call, const Costs& costs) {
   const double pair = shape.columns == 0 ? costs.given_pair
                       : grid             ? costs.grid_pair + columns * costs.grid_column
                                          : exact;
+  const double runs = (1 + kFurtherShare * static_cast<double>(std::ssize(values) - 1)) *
+                      static_cast<double>(call.integer("restarts"));
   const double pairs = rows * rows / call.communicator().ranks();
-  double seconds = 0;
+  // Storing measures a pair of sites once.
+  const bool fits = 4 * pairs <= static_cast<double>(call.memory_bytes());
+  const double measured = runs * kPasses * pair;
+  double seconds =
+      pairs * (fits ? std::min(measured, pair / 2 + runs * kPasses * costs.stored_pair) : measured);
   for (const Index k : values) {
-    const double steps = 3 * static_cast<double>(k);
-    seconds += kPasses * pairs * pair + steps * (costs.step + rows * kSiteSeconds);
+    const double steps = 3 * static_cast<double>(k) * static_cast<double>(call.integer("restarts"));
+    // Making the grid and scoring contenders take as long as the exact gaps from a few hundred sites.
+    seconds += steps * (costs.step + rows * kSiteSeconds) + 400 * rows * columns * costs.exact_column;
   }
-  seconds *= static_cast<double>(call.integer("restarts"));
   if (values.size() > 1) seconds += pairs * exact;
   return {seconds, shape.rows * (kBytesPerRow + 12 * shape.columns + 20 * std::ssize(values))};
 }

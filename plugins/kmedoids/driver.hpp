@@ -15,8 +15,9 @@ struct Costs {
   double grid_column;
   double exact_pair;
   double exact_column;
-  double given_pair;  // for a given distance
-  double step;        // for any addition or exchange of a medoid
+  double given_pair;   // for a given distance
+  double stored_pair;  // for a pass over the stored matrix
+  double step;         // for any addition or exchange of a medoid
 };
 
 Declaration declare();

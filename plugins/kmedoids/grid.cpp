@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plugins/kernels/tiles/lines.hpp"
+
 namespace trivet::kmedoids {
 
 // A few steps of Badoiu and Clarkson's method for the smallest ball around a sample: move ever less towards
@@ -10,19 +12,22 @@ std::vector<double> grid_origin(const kernels::Pairs& sites) {
   constexpr Index kSampleCells = 1 << 14;
   constexpr int kSteps = 24;
   const Index columns = sites.columns();
-  const Index count = std::min(sites.size(), std::max<Index>(32, kSampleCells / columns));
+  const Index count =
+      std::min(sites.size(), std::clamp<Index>(kSampleCells / columns, 32, 32 + sites.size() / 8));
   std::vector<double> sample(count * columns);
   std::vector<double> origin(columns);
-  for (Index i = 0; i < count * columns; ++i) {
-    sample[i] = (*sites.points())(sites.row(i / columns * sites.size() / count), i % columns);
-    origin[i % columns] += sample[i] / static_cast<double>(count);
+  std::vector<const double*> rows(count);
+  for (Index i = 0; i < count; ++i) {
+    rows[i] = &sample[i * columns];
+    sites.points()->visit([&](const auto* cells) {
+      std::copy_n(cells + sites.row(i * sites.size() / count) * columns, columns, &sample[i * columns]);
+    });
+    for (Index c = 0; c < columns; ++c) origin[c] += rows[i][c] / static_cast<double>(count);
   }
   std::vector<double> gaps(count);
   for (int step = 0; step < kSteps; ++step) {
-    for (Index i = 0; i < count; ++i) {
-      gaps[i] = kernels::gap(kernels::Norm::kL2, &sample[i * columns], origin.data(), columns);
-    }
-    const double* farthest = &sample[(std::ranges::max_element(gaps) - gaps.begin()) * columns];
+    kernels::line_loops<double>().gaps(kernels::Norm::kL2, origin.data(), rows, columns, gaps.data());
+    const double* farthest = rows[std::ranges::max_element(gaps) - gaps.begin()];
     for (Index c = 0; c < columns; ++c) origin[c] += (farthest[c] - origin[c]) / (step + kSteps / 2.0);
   }
   return origin;

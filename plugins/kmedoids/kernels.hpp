@@ -114,10 +114,11 @@ class Kernels {
  public:
   // The same on every rank.
   struct Tuning {
-    int run_length;       // the most sites in a run
-    Index least_window;   // fewer candidates than this cost as much to score as this many
-    Index least_ordered;  // the sites from which ordering the candidates pays
-    Index least_stored;   // the columns from which the stored matrix is faster than the grid
+    int run_length;            // the most sites in a run
+    Index least_window;        // fewer candidates than this cost as much to score as this many
+    Index least_ordered;       // the sites from which ordering the candidates pays
+    Index least_stored;        // the columns from which the stored matrix is faster than the grid
+    Index few_contenders = 4;  // scoring this many exactly costs about as much as bounding them in float64
   };
 
   virtual ~Kernels() = default;

@@ -33,8 +33,7 @@ Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels
   const bool costly =
       !sites.points() || sites.columns() * (has_grid ? 1 : kFormulaCost) >= kernels.tuning().least_stored;
   const Index cells = sites.size() * Contest::largest_share(sites.size(), call.communicator().ranks());
-  const Index memory = std::ranges::min(call.communicator().one_of_each(kernels.memory_bytes()));
-  const bool fits = cells <= memory / 2 / Index{sizeof(std::uint16_t)};
+  const bool fits = cells <= Contest::least_memory(call, kernels) / 2 / Index{sizeof(std::uint16_t)};
   // One medoid takes one pass.
   if (costly && fits && k > 1) return Source::kStored;
   return has_grid ? Source::kGrid : Source::kExact;
@@ -115,12 +114,13 @@ std::vector<Solution> Solver::improve(std::span<const std::vector<Index>> starts
   std::vector<Clustering> clusterings;
   clusterings.reserve(starts.size());
   for (const std::vector<Index>& start : starts) clusterings.emplace_back(call_, problem_, kernels_, start);
-  if (!eager_) swap_best(call_, contest_, clusterings);
+  if (eager_) {
+    swap_eagerly(call_, contest_, clusterings, kernels_.tuning().least_window * call_.communicator().ranks());
+  } else {
+    swap_best(call_, contest_, clusterings);
+  }
   std::vector<Solution> solutions;
   for (Clustering& clustering : clusterings) {
-    if (eager_)
-      swap_eagerly(call_, contest_, clustering,
-                   kernels_.tuning().least_window * call_.communicator().ranks());
     clustering.settle_ties();
     solutions.push_back(solution_of(problem_, clustering));
   }

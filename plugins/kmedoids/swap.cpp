@@ -1,6 +1,50 @@
 #include "plugins/kmedoids/swap.hpp"
 
+#include <utility>
+
 namespace trivet::kmedoids {
+namespace {
+
+// Of a window's first scoring, for one clustering. A narrower window rescores less. A wider one takes less
+// planning, which grows with the number of clusterings.
+constexpr double kTolerableRescoring = 0.25;
+
+struct Effort {
+  double swaps = 0;
+  double rescored = 0;  // the gaps measured again, as a share of the window's
+};
+
+// Takes every candidate of the window that gains, for each clustering that has a goal.
+Effort swap_within(Contest& contest, std::span<Clustering> clusterings, std::vector<const Goal*> goals,
+                   Range window, std::span<Index> idle) {
+  Effort effort;
+  std::vector<Index> places(goals.size(), window.end);
+  for (std::size_t i = 0; i < goals.size(); ++i) {
+    if (goals[i] != nullptr) places[i] = window.begin;
+  }
+  while (Bounds::columns(goals) > 0) {
+    const std::vector<std::optional<Move>> moves = contest.first(goals, places, window.end);
+    double changed = 0;
+    for (std::size_t i = 0; i < goals.size(); ++i) {
+      if (const std::optional<Move>& move = moves[i]) {
+        clusterings[i].apply(*move);
+        places[i] = 1 - move->priority;
+        idle[i] = 0;
+        ++effort.swaps;
+        changed += static_cast<double>(goals[i]->journal()->changed.size()) /
+                   static_cast<double>(goals[i]->caps().size());
+      } else {
+        idle[i] += window.end - std::exchange(places[i], window.end);
+        goals[i] = nullptr;
+      }
+    }
+    // On average half of the window remains.
+    effort.rescored += std::min(1.0, changed) / 2;
+  }
+  return effort;
+}
+
+}  // namespace
 
 void swap_best(const Call& call, Contest& contest, std::span<Clustering> clusterings) {
   std::vector<const Goal*> goals;
@@ -18,27 +62,32 @@ void swap_best(const Call& call, Contest& contest, std::span<Clustering> cluster
   }
 }
 
-void swap_eagerly(const Call& call, Contest& contest, Clustering& clustering, Index least_window) {
-  const Index sites = std::ssize(clustering.nearest().first);
-  // An exchange makes the window's remaining candidates measure about 3 / k of the sites again.
-  const Index tolerable_swaps = 1 + std::ssize(clustering.medoid_rows()) / 8;
+void swap_eagerly(const Call& call, Contest& contest, std::span<Clustering> clusterings, Index least_window) {
+  const Index sites = std::ssize(clusterings.front().nearest().first);
   // What is scored beyond the last candidate's turn is lost.
   const Index widest = std::max(least_window, sites / 16);
+  std::vector<Index> idle(clusterings.size());  // how many places in a row have not gained
   Index width = least_window;
-  for (Index place = 0, idle = 0; idle < sites && clustering.may_improve(); place %= sites) {
-    call.progress("swap", static_cast<double>(clustering.swaps()));
-    const Index end = std::min(sites, place + std::min(width, sites - idle));
-    Index swaps = 0;
-    while (const std::optional<Move> move = contest.first(clustering, {place, end})) {
-      clustering.apply(*move);
-      place = 1 - move->priority;
-      idle = 0;
-      ++swaps;
+  double progress = 0;
+  for (Index place = 0;; place %= sites) {
+    call.progress("swap", progress);
+    std::vector<const Goal*> goals(clusterings.size());
+    Index needed = 0;
+    for (std::size_t i = 0; i < goals.size(); ++i) {
+      if (idle[i] >= sites || !clusterings[i].may_improve()) continue;
+      goals[i] = &clusterings[i];
+      needed = std::max(needed, sites - idle[i]);
     }
-    idle += end - place;
-    place = end;
-    if (swaps > tolerable_swaps) width = std::max(least_window, width / 2);
-    if (2 * swaps < tolerable_swaps && 2 * width <= widest) width *= 2;
+    if (needed == 0) return;
+    const Range window{place, std::min(sites, place + std::min({width, needed, contest.room(goals)}))};
+    const Effort effort = swap_within(contest, clusterings, goals, window, idle);
+    progress += effort.swaps;
+    place = window.end;
+    const double tolerable = kTolerableRescoring *
+                             static_cast<double>(1 + std::ssize(goals) - std::ranges::count(goals, nullptr)) /
+                             2;
+    if (effort.rescored > tolerable) width = std::max(least_window, width / 2);
+    if (2 * effort.rescored < tolerable && 2 * width <= widest) width *= 2;
   }
 }
 

@@ -12,6 +12,7 @@ void swap_best(const Call& call, Contest& contest, std::span<Clustering> cluster
 
 // FasterPAM: goes round the contest's order, and takes each candidate that gains, with its best removal.
 // Candidates are scored ahead in windows of at least `least_window`, which change nothing but the time.
-void swap_eagerly(const Call& call, Contest& contest, Clustering& clustering, Index least_window);
+// The clusterings go through the windows together.
+void swap_eagerly(const Call& call, Contest& contest, std::span<Clustering> clusterings, Index least_window);
 
 }  // namespace trivet::kmedoids

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "trivet/memory.hpp"
 
@@ -47,13 +48,37 @@ std::vector<double> sum_columns(const Array& points, const Device& device, const
 
 double or_one(double spread) { return spread > 0 ? spread : 1; }
 
+// std::nth_element, after partitions that have no branch to mispredict. They end with the first that parts
+// badly.
+template <class Place>
+void select(Place begin, Place wanted, Place end) {
+  constexpr Index kSamples = 31;
+  for (Index size = end - begin; size > 8 * kSamples; size = end - begin) {
+    std::array<double, kSamples> sample{};
+    for (Index i = 0; i < kSamples; ++i) sample[i] = begin[i * size / kSamples];
+    std::ranges::sort(sample);
+    // A little towards the middle from the wanted place, so that the larger side is likely to go.
+    const Index rank = (wanted - begin) * kSamples / size;
+    const double pivot = sample[rank < kSamples / 2 ? rank + 3 : rank - 3];
+    Place split = begin;
+    for (Place next = begin; next != end; ++next) {
+      const double value = std::exchange(*next, *split);
+      *split = value;
+      split += static_cast<Index>(value < pivot);
+    }
+    (wanted < split ? end : begin) = split;
+    if (end - begin > size - size / 16) break;
+  }
+  std::nth_element(begin, wanted, end);
+}
+
 // Interpolates between the two nearest order statistics, which are among the values at these places.
 // Reorders those.
 double quantile(RawVector<double>& values, double share, Range places) {
   const double position = share * static_cast<double>(values.size() - 1);
   const auto below = values.begin() + static_cast<Index>(position);
   const auto end = values.begin() + places.end;
-  std::nth_element(values.begin() + places.begin, below, end);
+  select(values.begin() + places.begin, below, end);
   const double excess = position - std::floor(position);
   return excess == 0 ? *below : std::lerp(*below, *std::min_element(below + 1, end), excess);
 }

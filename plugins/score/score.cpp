@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <optional>
 #include <unordered_map>
@@ -43,7 +44,7 @@ Declaration declare() {
 
 Estimate estimate(const Call& call) {
   const Index rows = call.table("truth").rows();
-  return {.seconds = 3e-8 * static_cast<double>(rows), .bytes = 128 * rows};
+  return {.seconds = 2e-8 * static_cast<double>(rows) * (1 + 1.0 / call.workers()), .bytes = 128 * rows};
 }
 
 // A column's distinct labels in ascending order, and which of them each scored row has.
@@ -66,7 +67,8 @@ Classes classes_of(const ScoredRows& rows, Index count, bool of_truth) {
   const Column& column = of_truth ? rows.truth : rows.predicted;
   Classes classes{.text = column.is_text()};
   classes.of_row.reserve(count);
-  std::unordered_map<double, Index> codes;  // by first appearance
+  const auto bits = [](double x) noexcept { return std::bit_cast<std::uint64_t>(x + 0.0); };
+  std::unordered_map<double, Index, decltype(bits)> codes;  // by first appearance
   rows.for_each({0, column.rows()}, [&](Index /*row*/, double actual, double guessed) {
     classes.of_row.push_back(codes.try_emplace(of_truth ? actual : guessed, std::ssize(codes)).first->second);
   });

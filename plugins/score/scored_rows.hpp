@@ -19,17 +19,11 @@ struct ScoredRows {
   // Calls visit(row, true value, predicted value), in order. A text's value is its code.
   template <class Visit>
   void for_each(Range rows, const Visit& visit) const {
-    std::array<double, kBatch> actual{};
-    std::array<double, kBatch> guessed{};
-    for (Index first = rows.begin; first < rows.end; first += kBatch) {
-      const Range some{first, std::min(rows.end, first + kBatch)};
-      read(truth, some, actual.data());
-      read(predicted, some, guessed.data());
-      for (Index i = 0; i < some.size(); ++i) {
-        if (!std::isunordered(actual[i], guessed[i]) && !(clusters && guessed[i] == -1))
-          visit(first + i, actual[i], guessed[i]);
+    for_batches(rows, [&](const Batch& batch) {
+      for (Index i = 0; i < batch.rows.size(); ++i) {
+        if (counts(batch, i)) visit(batch.rows.begin + i, batch.actual[i], batch.guessed[i]);
       }
-    }
+    });
   }
 
   // The sum of term(true value, predicted value). Pieces are fixed and added in order, so every device
@@ -40,7 +34,13 @@ struct ScoredRows {
     std::vector<Sum> pieces((truth.rows() + kRowsPerTask - 1) / kRowsPerTask);
     device.for_ranges(truth.rows(), kRowsPerTask, [&](Range rows, int /*worker*/) {
       Sum piece{};
-      for_each(rows, [&](Index /*row*/, double actual, double guessed) { piece += term(actual, guessed); });
+      for_batches(rows, [&](const Batch& batch) {
+        Sum part{};
+        for (Index i = 0; i < batch.rows.size(); ++i) {
+          if (counts(batch, i)) part += term(batch.actual[i], batch.guessed[i]);
+        }
+        piece += part;
+      });
       pieces[rows.begin / kRowsPerTask] = piece;
     });
     return std::accumulate(pieces.begin(), pieces.end(), Sum{});
@@ -48,6 +48,26 @@ struct ScoredRows {
 
  private:
   static constexpr Index kBatch = 512;
+  struct Batch {
+    Range rows;
+    std::array<double, kBatch> actual;
+    std::array<double, kBatch> guessed;
+  };
+
+  [[nodiscard]] bool counts(const Batch& batch, Index i) const {
+    return !std::isunordered(batch.actual[i], batch.guessed[i]) && !(clusters && batch.guessed[i] == -1);
+  }
+
+  template <class Use>
+  void for_batches(Range rows, const Use& use) const {
+    Batch batch{};
+    for (Index first = rows.begin; first < rows.end; first += kBatch) {
+      batch.rows = {first, std::min(rows.end, first + kBatch)};
+      read(truth, batch.rows, batch.actual.data());
+      read(predicted, batch.rows, batch.guessed.data());
+      use(batch);
+    }
+  }
 
   // Gaps become NaN.
   static void read(const Column& column, Range rows, double* out) {

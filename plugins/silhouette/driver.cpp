@@ -68,8 +68,10 @@ Estimate estimate(const Call& call, double pair_seconds, double column_seconds) 
 
 Estimate host_estimate(const Call& call) {
   // Fitted on Zen 5 with AVX-512.
-  const double pair = !call.has("points") ? 2e-9 : call.text("metric") == "haversine" ? 8e-9 : 0.3e-9;
-  return estimate(call, pair / call.workers(), 0.03e-9 / call.workers());
+  const double pair = !call.has("points") ? 1.8e-9 : call.text("metric") == "haversine" ? 14e-9 : 0.4e-9;
+  // Wide rows are measured once for both directions.
+  const double column = kernels::PairShape(call).columns >= 128 ? 0.022e-9 : 0.032e-9;
+  return estimate(call, pair / call.workers(), column / call.workers());
 }
 
 void run(const Call& call, kernels::DistanceSumsMaker make_distance_sums) {

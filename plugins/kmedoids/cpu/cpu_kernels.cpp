@@ -17,7 +17,11 @@ class CpuKernels : public Kernels {
   }
 
   [[nodiscard]] Tuning tuning() const override {
-    return {.run_length = kRunLength, .least_window = kTileLanes, .least_ordered = 1000, .least_stored = 96};
+    return {.run_length = kRunLength,
+            .least_window = kTileLanes,
+            .least_ordered = 1000,
+            .least_stored = 96,
+            .few_contenders = std::clamp<Index>(problem_.sites().columns() / 32, 4, 12)};
   }
   [[nodiscard]] Index memory_bytes() const override { return call_.memory_bytes(); }
 

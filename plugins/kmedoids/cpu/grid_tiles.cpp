@@ -1,52 +1,71 @@
 #include "plugins/kmedoids/cpu/grid_tiles.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include "plugins/kernels/tiles/lines.hpp"
 #include "plugins/kmedoids/cpu/simd_kernels.hpp"
 
 namespace trivet::kmedoids::cpu {
 namespace {
 
-constexpr Index kSitesPerTask = 1024;
-
 std::int32_t word_of(std::int32_t low, std::int32_t high) { return high * 0x10000 + (low & 0xffff); }
 
-// The greatest of measure(site, its point) over all sites.
+// Whole tiles.
+Index sites_per_task(Index columns) { return kTileLanes * (1 + 1024 / (columns + 16)); }
+
+// The greatest of measure(some sites) over all sites.
 template <class Measure>
 double greatest(const kernels::Pairs& sites, const Device& device, const Measure& measure) {
   std::vector<double> found(device.workers());
-  device.for_ranges(sites.size(), kSitesPerTask, [&](Range range, int worker) {
-    double most = found[worker];
-    sites.points()->visit([&](const auto* cells) {
-      for (Index site = range.begin; site < range.end; ++site) {
-        most = std::max(most, measure(site, cells + sites.row(site) * sites.columns()));
-      }
-    });
-    found[worker] = most;
+  device.for_ranges(sites.size(), sites_per_task(sites.columns()), [&](Range range, int worker) {
+    found[worker] = std::max(found[worker], measure(range));
   });
   return std::ranges::max(found);
+}
+
+// Returns the ruler.
+template <class T>
+Ruler snap_sites(const Problem& problem, const Device& device, const T* cells, Index row_words,
+                 std::int32_t* words) {
+  const kernels::Pairs& sites = problem.sites();
+  const Index columns = sites.columns();
+  const auto point = [&](Index site) { return cells + sites.row(site) * columns; };
+  // An origin that the points' own type holds can be measured against them in SIMD.
+  std::vector<double> origin = grid_origin(sites);
+  const std::vector<T> narrow(origin.begin(), origin.end());
+  origin.assign(narrow.begin(), narrow.end());
+  const double radius = greatest(sites, device, [&](Range some) {
+    std::vector<const T*> lines(some.size());
+    for (Index i = 0; i < some.size(); ++i) lines[i] = point(some.begin + i);
+    std::vector<double> gaps(lines.size());
+    kernels::line_loops<T>().gaps(kernels::Norm::kL2, narrow.data(), lines, columns, gaps.data());
+    return std::ranges::max(gaps);
+  });
+  const double step = radius / kGridRadius;
+  const double most_moved = greatest(sites, device, [&](Range some) {
+    std::vector<std::int16_t> halves(2 * (row_words - 1));
+    double most = 0;
+    for (Index site = some.begin; site < some.end; ++site) {
+      const Snapped snapped =
+          snap(point(site), origin.data(), columns, step,
+               [out = halves.data()](Index c, std::int32_t x) { out[c] = static_cast<std::int16_t>(x); });
+      std::memcpy(words + site * row_words, halves.data(), std::span(halves).size_bytes());
+      words[(site + 1) * row_words - 1] = static_cast<std::int32_t>(snapped.squared_length);
+      most = std::max(most, snapped.moved);
+    }
+    return most;
+  });
+  return grid_ruler(problem, step, most_moved);
 }
 
 }  // namespace
 
 GridSites::GridSites(const Problem& problem, const Device& device)
-    : row_words((problem.sites().columns() + 1) / 2 + 1), words(problem.size() * row_words), ruler() {
-  const kernels::Pairs& sites = problem.sites();
-  const std::vector<double> origin = grid_origin(sites);
-  const double radius = greatest(sites, device, [&](Index /*site*/, const auto* point) {
-    return kernels::gap(kernels::Norm::kL2, point, origin.data(), sites.columns());
-  });
-  const double step = radius / kGridRadius;
-  const double most_moved = greatest(sites, device, [&](Index site, const auto* point) {
-    std::int32_t* row = &words[site * row_words];
-    const Snapped snapped = snap(point, origin.data(), sites.columns(), step, [row](Index c, std::int32_t x) {
-      row[c / 2] = c % 2 == 0 ? word_of(x, 0) : word_of(row[c / 2], x);
-    });
-    row[row_words - 1] = static_cast<std::int32_t>(snapped.squared_length);
-    return snapped.moved;
-  });
-  ruler = grid_ruler(problem, step, most_moved);
-}
+    : row_words((problem.sites().columns() + 1) / 2 + 1),
+      words(problem.size() * row_words),
+      ruler(problem.sites().points()->visit(
+          [&](const auto* cells) { return snap_sites(problem, device, cells, row_words, words.data()); })) {}
 
 GridTiles::GridTiles(std::shared_ptr<const GridSites> grid, Index size)
     : grid_(std::move(grid)), size_(size), words_(kernels::tiles_for(size) * kTileLanes * grid_->row_words) {
@@ -57,10 +76,14 @@ GridTiles::GridTiles(std::shared_ptr<const GridSites> grid, std::span<const Site
                      const Device& device)
     : GridTiles(std::move(grid), std::ssize(candidates)) {
   const Index row_words = grid_->row_words;
-  device.for_ranges(size_, kSitesPerTask, [&](Range range, int /*worker*/) {
-    for (Index i = range.begin; i < range.end; ++i) {
-      for (Index w = 0; w < row_words; ++w)
-        words_[offset(i, w)] = grid_->words[candidates[i] * row_words + w];
+  device.for_ranges(size_, sites_per_task(row_words), [&](Range range, int /*worker*/) {
+    // Sixteen rows fill a cache line of the tile.
+    for (Index first = range.begin; first < range.end; first += 16) {
+      for (Index w = 0; w < row_words; ++w) {
+        std::int32_t* line = &words_[offset(first, w)];
+        for (Index i = first; i < std::min(first + 16, range.end); ++i)
+          line[i - first] = grid_->words[candidates[i] * row_words + w];
+      }
     }
   });
 }

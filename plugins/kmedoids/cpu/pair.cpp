@@ -8,11 +8,12 @@ Estimate estimate(const Call& call) {
   // Fitted on Zen 5 with AVX-512.
   const double workers = call.workers();
   return kmedoids::estimate(call, {.grid_pair = 0.08e-9 / workers,
-                                   .grid_column = 0.003e-9 / workers,
+                                   .grid_column = 0.004e-9 / workers,
                                    .exact_pair = 0.3e-9 / workers,
-                                   .exact_column = 0.03e-9 / workers,
-                                   .given_pair = 2.5e-9 / workers,
-                                   .step = 2e-6});
+                                   .exact_column = 0.035e-9 / workers,
+                                   .given_pair = 3e-9 / workers,
+                                   .stored_pair = 0.35e-9 / workers,
+                                   .step = 10e-6});
 }
 
 void run(const Call& call) { kmedoids::run(call, make_kernels, kernels::cpu_distance_sums); }

@@ -60,11 +60,12 @@ StoredTiles::StoredTiles(const Call& call, const Tiles& source, std::span<const 
   make_cells(call.device());
   const Index most_tiles = std::ranges::max(bands.of_rank, {}, &Range::size).size();
   const Index traded_end = std::ranges::max(bands.of_rank, {}, &Range::end).end;
-  call.device().for_each(tiles_, [&](Index tile, int /*worker*/) {
-    call.progress("distances", static_cast<double>(tile), static_cast<double>(tiles_));
+  // A band's scattered rows stay in cache, while the tiles stream past.
+  call.device().for_each(bands_, [&](Index band, int /*worker*/) {
+    call.progress("distances", static_cast<double>(band), static_cast<double>(bands_));
     alignas(64) std::array<typename Tiles::Gap, kBlockCells> gaps{};
-    const Index own = bands.mine.begin + tile;
-    for (Index band = 0; band < bands_; ++band) {
+    for (Index tile = 0; tile < tiles_; ++tile) {
+      const Index own = bands.mine.begin + tile;
       if (band < traded_end && !Bands::measures(own, band)) continue;
       source.gaps(tile, std::span(bands.rows).subspan(band * kTileLanes, kTileLanes), gaps.data());
       round_block(gaps.data(), 1 / step, block(tile, band));

@@ -38,10 +38,11 @@ double plain_distance(const Value& points, Index a, Index b, const std::string& 
 
 TEST_P(AllPairs, EqualTheFormulaInBothForms) {
   kernels::Random random(4);
-  for (const Index n : {1, 2, 64, 131}) {
-    std::vector<float> numbers(n * 7);
+  for (const auto& [rows, columns] : {std::pair<Index, Index>{1, 7}, {2, 7}, {64, 7}, {131, 7}, {71, 101}}) {
+    const Index n = rows;
+    std::vector<float> numbers(n * columns);
     std::ranges::generate(numbers, [&] { return 100 + random.uniform(); });
-    const Value points = matrix(7, numbers);
+    const Value points = matrix(columns, numbers);
     for (const std::string metric : {"euclidean", "manhattan", "chebyshev"}) {
       std::vector<double> square;
       std::vector<double> upper;
@@ -71,6 +72,25 @@ TEST_P(AllPairs, GowerAveragesOverTheColumnsThatBothRowsHave) {
   EXPECT_THAT(condensed(mixed({10, 12, 18, NAN}, {"a", "c", "a", "b"}), "gower"),
               ElementsAre(0.625, 0.5, 1, 0.875, 1, 1));
   EXPECT_THAT(condensed(mixed({5, 5}, {"a", "b"}), "gower"), ElementsAre(0.5));
+}
+
+TEST_P(AllPairs, GowerFollowsItsDefinitionOnEveryTarget) {
+  constexpr Index kRows = 70;
+  kernels::Random random(5);
+  std::vector<double> numbers{0, 1};
+  std::vector<std::string> words{"a", "b"};
+  while (std::ssize(numbers) < kRows) {
+    numbers.push_back(random.below(5) == 0 ? NAN : random.uniform());
+    words.emplace_back(1, static_cast<char>('a' + random.below(3)));
+  }
+  std::vector<double> expected;
+  for (Index i = 0; i < kRows * kRows; ++i) {
+    const double number = std::abs(numbers[i / kRows] - numbers[i % kRows]);
+    const double word = words[i / kRows] == words[i % kRows] ? 0 : 1;
+    expected.push_back(std::isnan(number) ? word : (number + word) / 2);
+  }
+  on_each_simd_target(
+      [&] { EXPECT_TRUE(cells(distances(mixed(numbers, words), "gower", "square")) == expected); });
 }
 
 TEST_P(AllPairs, GowerRefusesRowsThatShareNoColumn) {

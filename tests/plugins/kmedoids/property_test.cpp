@@ -142,7 +142,7 @@ TEST_P(KMedoidsProperty, PlacesAllOverTheGlobe) {
   Cloud cloud = lattice(300, 2, 180, 7, "haversine");
   for (std::size_t i = 0; i < cloud.cells.size(); i += 2) {
     cloud.cells[i] -= 90.5;
-    cloud.cells[i + 1] *= 2;
+    cloud.cells[i + 1] = 2 * cloud.cells[i + 1] - 181;
   }
   expect_reference(cloud, 1);
   expect_reference(cloud, 2);
@@ -185,12 +185,24 @@ TEST_P(KMedoidsProperty, Float32AndAnyThreadsOrRanks) {
     request.inputs["points"] =
         matrix(cloud.columns, std::vector<float>(cloud.cells.begin(), cloud.cells.end()));
     EXPECT_EQ(clusters_of(run("kmedoids", request, 1)), expected);
-    // With five ranks, two have no candidates.
-    for (const int ranks : {2, 5}) {
+    // Twelve ranks are too many to trade blocks of the stored matrix, and under pam one has no candidates.
+    for (const int ranks : {2, 5, 12}) {
       for (const Outcome& outcome : run_on_ranks(ranks, backend(), "kmedoids", request)) {
         EXPECT_EQ(clusters_of(outcome), expected) << method << " on " << ranks << " ranks";
       }
     }
+  }
+}
+
+TEST_P(KMedoidsProperty, SweepsOnRanksWithLittleMemory) {
+  const Cloud cloud = weighted(blobs(620, 3, 13), 5);
+  for (const std::string method : {"pam", "fasterpam"}) {
+    Request request = request_for(cloud, 0, method);
+    request.parameters["k"] = {Index{2}, Index{40}, Index{7}};
+    const std::vector<double> expected = cells(run("kmedoids", request).outputs.at("sweep"));
+    request.memory_bytes = 1000;
+    for (const Outcome& outcome : run_on_ranks(2, backend(), "kmedoids", request))
+      EXPECT_EQ(cells(outcome.outputs.at("sweep")), expected) << method;
   }
 }
 

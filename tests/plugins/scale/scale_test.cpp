@@ -44,6 +44,41 @@ TEST(Scale, TakesExtremeAndConstantColumns) {
   EXPECT_THAT(scaled("unit", matrix(2, {0, 0, 0, 1e-300})), ElementsAre(0, 0, 0, 1));
 }
 
+TEST(Scale, TakesLogarithmsToTwoPlacesAlikeOnEveryTarget) {
+  kernels::Random random(1);
+  std::vector<double> numbers{0, 5e-324, -1 + 0x1p-53, std::numeric_limits<double>::max()};
+  for (int i = 0; i < 3001; ++i) {
+    numbers.push_back(3 * random.uniform() - 0.999);
+    numbers.push_back(std::exp(90 * random.uniform() - 45));
+    numbers.push_back(-std::exp(-45 * random.uniform()));
+  }
+  const std::vector<double> found = scaled("log", matrix(1, numbers));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const long double exact = std::log1p(static_cast<long double>(numbers[i]));
+    ASSERT_LE(std::abs(found[i] - exact), 0x1p-52 * std::abs(exact)) << numbers[i];
+  }
+  on_each_simd_target([&] { EXPECT_TRUE(scaled("log", matrix(1, numbers)) == found); });
+}
+
+TEST(Scale, FindsTheQuartilesOfAnyNumberOfRows) {
+  kernels::Random random(3);
+  for (const Index rows : {2, 7, 8, 9, 10, 11, 1000, 4003}) {
+    for (const Index levels : {5, 1'000'000}) {
+      std::vector<double> numbers(rows);
+      std::ranges::generate(numbers, [&] { return random.below(levels); });
+      const double found = scaled("robust", matrix(1, numbers))[0];
+      const double first = numbers[0];
+      std::ranges::sort(numbers);
+      const auto quartile = [&](Index quarters) {
+        const Index place = quarters * (rows - 1);
+        return std::lerp(numbers[place / 4], numbers[(place + 3) / 4], static_cast<double>(place % 4) / 4);
+      };
+      const double spread = quartile(3) - quartile(1);
+      EXPECT_EQ(found, (first - quartile(2)) / (spread > 0 ? spread : 1)) << rows;
+    }
+  }
+}
+
 TEST(Scale, NamesTheCellThatHasNoLogarithm) {
   const Error error = error_of([] { scaled("log", matrix(2, {0, 1, 2, -1})); });
   EXPECT_EQ(error.status(), TRIVET_BAD_INPUT);

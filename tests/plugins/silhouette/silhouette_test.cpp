@@ -86,6 +86,24 @@ TEST_P(Silhouette, FollowsTheDefinitionAndEqualsSerialBitForBit) {
   }
 }
 
+// Their pairs are measured once and used both ways, within each batch of rows.
+TEST_P(Silhouette, WideRowsEqualTheirGivenDistances) {
+  constexpr Index kColumns = 131;
+  std::vector<double> numbers = draws(270 * kColumns, 6, 90);
+  for (const Index copy : {9, 100, 269}) std::copy_n(numbers.begin(), kColumns, &numbers[copy * kColumns]);
+  const Value points = matrix(kColumns, numbers);
+  const Value labels = number_labels(draws(points.rows, 7, 2));
+  for (const std::string metric : {"euclidean", "cosine"}) {
+    const std::vector<double> expected = widths(
+        run("silhouette", {.inputs = {{"distances", square_distances(points, metric)}, {"labels", labels}}}));
+    const Request request{.inputs = {{"points", points}, {"labels", labels}},
+                          .parameters = {{"metric", {metric}}}};
+    on_each_simd_target([&] { EXPECT_EQ(widths(run("silhouette", request)), expected) << metric; });
+    for (const Outcome& outcome : run_on_ranks(2, backend(), "silhouette", request))
+      EXPECT_EQ(widths(outcome), expected) << metric;
+  }
+}
+
 TEST_P(Silhouette, MergesEqualRowsWithoutChangingABit) {
   const Value points = matrix(2, draws(2 * 300, 3, 4));
   const Value labels = number_labels(draws(300, 4, 3));
