@@ -81,6 +81,8 @@ class TileScorer : public Scorer {
 
   [[nodiscard]] std::optional<std::vector<Nearby>> nearby(Site from,
                                                           std::span<const double> caps) const override {
+    // One tile of sites is not worth sifting.
+    if (sites_.size() <= kTileLanes) return std::nullopt;
     const Index tiles = std::ssize(locks_);
     const Index grain = 1 + 2 * gaps_per_task(sites_) / kTileLanes;
     std::vector<std::vector<Nearby>> parts((tiles + grain - 1) / grain);
