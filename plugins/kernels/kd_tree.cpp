@@ -106,12 +106,27 @@ Cut cut_node(std::span<KdEntry<T, kWidth>> entries, Index leaf_size, KdCuts cuts
   return cut_after(entries, spread.axis, leaves / 2 * leaf_size);
 }
 
+// Orders a leaf's entries as further cuts would, so that the few in a vector of queries lie close.
+template <class T, std::size_t kWidth>
+void arrange(std::span<KdEntry<T, kWidth>> entries) {
+  constexpr Index kVector = 8;
+  if (std::ssize(entries) <= kVector) return;
+  const Spread spread = widest_spread(entries, kVector);
+  const Index low = cut_at(entries, spread.axis, spread.mean).count;
+  if (low == 0) return;
+  arrange(entries.first(low));
+  arrange(entries.subspan(low));
+}
+
 template <class T, std::size_t kWidth>
 void grow(std::span<KdEntry<T, kWidth>> entries, Index leaf_size, KdCuts cuts, std::vector<KdNode>& nodes,
           Index at, int depth) {
   const KdNode node = nodes[at];
   const Cut cut = cut_node(entries.subspan(node.begin, node.size()), leaf_size, cuts, depth);
-  if (cut.count == 0) return;
+  if (cut.count == 0) {
+    if (kWidth < kSketchWidth && cuts == KdCuts::kAtMeans) arrange(entries.subspan(node.begin, node.size()));
+    return;
+  }
   const auto low = static_cast<std::int32_t>(nodes.size());
   const auto middle = static_cast<std::int32_t>(node.begin + cut.count);
   nodes[at] = {node.begin, node.end, low, cut.axis, cut.at};

@@ -170,7 +170,7 @@ void place_on_sphere(const Array& array, const Device& device, const std::string
       const double latitude = array(row, north) * kRadiansPerDegree;
       // A place has one vector, however it is written: subtracting 360 is exact, and a pole has no longitude.
       const double degrees = array(row, east);
-      const double longitude = degrees * kRadiansPerDegree;
+      const double longitude = (degrees >= 180 ? degrees - 360 : degrees) * kRadiansPerDegree;
       const double radius = std::abs(array(row, north)) == 90 ? 0 : std::cos(latitude);
       unit[3 * row] = radius * std::cos(longitude);
       unit[3 * row + 1] = radius * std::sin(longitude);

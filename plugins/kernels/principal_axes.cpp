@@ -1,6 +1,7 @@
 #include "plugins/kernels/principal_axes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "plugins/kernels/random.hpp"
@@ -10,16 +11,16 @@ namespace {
 
 // The axes only steer the work, so a rough estimate will do, and it must cost little beside one pass over the
 // rows.
-constexpr Index kLeastSample = 64;
+constexpr Index kLeastSample = 48;
 constexpr Index kMostSample = 1024;
 constexpr Index kMostSampledCells = 1 << 18;
 constexpr Index kRowsPerSampledRow = 64;
-constexpr int kIterations = 4;
+constexpr int kIterations = 3;
 
 using Vector = std::vector<double>;
 
 double dot(const Vector& a, const Vector& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }
 
 // Makes `axis` a unit vector at right angles to the `earlier` ones. False if too little of it is left.
@@ -53,18 +54,28 @@ void orthonormalise_columns(Vector& matrix, Index columns, Index count, Random& 
   }
 }
 
-// S'S V, for the sample S.
+// S'S V, for the sample S. Taken a fixed number of axes at a time, the sums stay in registers.
 Vector times_scatter(const Vector& cells, Index columns, const Vector& axes, Index count) {
+  constexpr Index kTogether = 16;
+  using Lanes = std::array<double, kTogether>;
+  const Index rows = std::ssize(cells) / columns;
+  const auto weighted_sum = [](const double* weights, Index stride, const std::vector<Lanes>& terms) {
+    Lanes sum{};
+    for (const Lanes& term : terms) {
+      for (Index a = 0; a < kTogether; ++a) sum[a] += *weights * term[a];
+      weights += stride;
+    }
+    return sum;
+  };
   Vector result(axes.size());
-  Vector along(count);
-  for (const double* row = cells.data(); row != cells.data() + cells.size(); row += columns) {
-    std::ranges::fill(along, 0);
-    for (Index c = 0; c < columns; ++c) {
-      for (Index a = 0; a < count; ++a) along[a] += row[c] * axes[c * count + a];
-    }
-    for (Index c = 0; c < columns; ++c) {
-      for (Index a = 0; a < count; ++a) result[c * count + a] += row[c] * along[a];
-    }
+  std::vector<Lanes> some_axes(columns);
+  std::vector<Lanes> along(rows);
+  for (Index first = 0; first < count; first += kTogether) {
+    const Index taken = std::min(kTogether, count - first);
+    for (Index c = 0; c < columns; ++c) std::copy_n(&axes[c * count + first], taken, some_axes[c].begin());
+    for (Index i = 0; i < rows; ++i) along[i] = weighted_sum(&cells[i * columns], 1, some_axes);
+    for (Index c = 0; c < columns; ++c)
+      std::copy_n(weighted_sum(cells.data() + c, columns, along).begin(), taken, &result[c * count + first]);
   }
   return result;
 }

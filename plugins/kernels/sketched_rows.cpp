@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "plugins/kernels/search/recheck.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/kernels/sketched_rows.cpp"
 #include <hwy/foreach_target.h>
@@ -83,8 +85,8 @@ HWY_INLINE void finish(const SketchRule& rule, const double* coordinates, double
 }
 
 template <Norm kNorm, class T>
-void sketch_in_norm(const Sketcher& sketcher, const T* cells, std::span<SketchedRow> entries,
-                    double* from_centre) {
+void sketch_in_norm(const Sketcher& sketcher, const Points& points, const T* cells,
+                    std::span<SketchedRow> entries, double* from_centre) {
   const SketchRule rule = sketcher.rule();
   const Sketcher::Map& map = sketcher.map();
   std::vector<double> offsets(kRows * rule.columns);
@@ -93,6 +95,8 @@ void sketch_in_norm(const Sketcher& sketcher, const T* cells, std::span<Sketched
   for (Index first = 0; first < std::ssize(entries); first += kRows) {
     const Index count = std::min(kRows, std::ssize(entries) - first);
     for (Index r = 0; r < count; ++r) {
+      if (constexpr Index kAhead = 16; first + r + kAhead < std::ssize(entries))
+        prefetch_row(points, entries[first + r + kAhead].row);
       totals[r] = offset_of<kNorm>(cells + entries[first + r].row * rule.columns, map.centre,
                                    &offsets[r * rule.columns]);
     }
@@ -107,9 +111,10 @@ void sketch_in_norm(const Sketcher& sketcher, const T* cells, std::span<Sketched
 void sketch_entries(const Sketcher& sketcher, const Points& points, std::span<SketchedRow> entries,
                     double* from_centre) {
   points.visit([&](const auto* cells) HWY_ATTR {
-    if (points.norm() == Norm::kL2) sketch_in_norm<Norm::kL2>(sketcher, cells, entries, from_centre);
-    if (points.norm() == Norm::kL1) sketch_in_norm<Norm::kL1>(sketcher, cells, entries, from_centre);
-    if (points.norm() == Norm::kMax) sketch_in_norm<Norm::kMax>(sketcher, cells, entries, from_centre);
+    if (points.norm() == Norm::kL2) sketch_in_norm<Norm::kL2>(sketcher, points, cells, entries, from_centre);
+    if (points.norm() == Norm::kL1) sketch_in_norm<Norm::kL1>(sketcher, points, cells, entries, from_centre);
+    if (points.norm() == Norm::kMax)
+      sketch_in_norm<Norm::kMax>(sketcher, points, cells, entries, from_centre);
   });
 }
 

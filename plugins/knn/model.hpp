@@ -16,7 +16,7 @@ struct Labels {
   explicit Labels(const Call& call);
 
   // Neighbours' labels lie scattered in memory.
-  void prefetch(std::span<const Index> voters) const {
+  [[gnu::always_inline]] void prefetch(std::span<const Index> voters) const {
     for (const Index voter : voters)
       __builtin_prefetch(regress ? static_cast<const void*>(&numbers[voter]) : &classes[voter]);
   }

@@ -9,11 +9,12 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <optional>
+#include <vector>
 
 #include "plugins/kernels/search/lanes-inl.hpp"
 #include "plugins/kernels/search/recheck.hpp"
 #include "plugins/kernels/search/shortlist.hpp"
-#include "trivet/memory.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE::scan_lanes {
@@ -36,10 +37,12 @@ struct Tolerance {
 // alone, so nothing need be measured until they are final.
 class Candidates {
  public:
-  // The first `queries` lanes are in use.
-  Candidates(Index queries, Index k, const Tolerance& tolerance)
-      : queries_(queries), k_(k), tolerance_(tolerance), lists_(k > kMostInVectors ? queries : 0, k) {
+  // The first `queries` lanes are in use, and at most `rows` rows will be offered.
+  Candidates(Index queries, Index k, Index rows, const Tolerance& tolerance)
+      : queries_(queries), k_(k), tolerance_(tolerance) {
     if (k <= kMostInVectors) std::fill_n(least_.begin(), k * kLanes, kNever);
+    if (k > kMostInVectors) lists_.emplace(queries, k);
+    make_room(std::min(rows, 2 * kLeastDropped + 4 * queries * k));
     set_limits(hn::Set(kFloat, kNever));
   }
 
@@ -48,7 +51,9 @@ class Candidates {
   void make_room(Index rows) {
     if (count_ + rows <= std::ssize(rows_)) return;
     rows_.resize(2 * count_ + rows);
-    totals_.resize(rows_.size() * kLanes);
+    Buffer<float> wider(std::ssize(rows_) * kLanes);
+    std::copy_n(totals_.data(), count_ * kLanes, wider.data());
+    totals_ = std::move(wider);
   }
 
   // Takes no branch, which would be a coin toss.
@@ -85,7 +90,7 @@ class Candidates {
 
  private:
   // A sweep through k vectors serves all lanes at once. Past this k, each lane's own list is quicker.
-  static constexpr Index kMostInVectors = 128;
+  static constexpr Index kMostInVectors = 64;
   static constexpr Index kLeastDropped = 512;
 
   [[nodiscard]] Floats totals_at(Index i) const { return hn::Load(kFloat, &totals_[i * kLanes]); }
@@ -108,11 +113,11 @@ class Candidates {
     for (Index i = seen_; i < count_; ++i) {
       for (std::uint32_t left = bits_of(kFloat, totals_at(i) <= limits()); left != 0; left &= left - 1) {
         const int lane = std::countr_zero(left);
-        lists_.offer(lane, Neighbor::at(totals_[i * kLanes + lane], rows_[i], 0));
+        lists_->offer(lane, Neighbor::at(totals_[i * kLanes + lane], rows_[i], 0));
       }
     }
     PerLane bounds{};
-    for (Index lane = 0; lane < queries_; ++lane) bounds[lane] = static_cast<float>(lists_.bound(lane));
+    for (Index lane = 0; lane < queries_; ++lane) bounds[lane] = static_cast<float>(lists_->bound(lane));
     return hn::LoadU(kFloat, bounds.data());
   }
 
@@ -133,9 +138,9 @@ class Candidates {
   Index queries_;
   Index k_;
   Tolerance tolerance_;
-  Shortlists lists_;  // of totals, in place of `least_`
-  RawVector<std::int32_t> rows_;
-  RawVector<float> totals_;
+  std::optional<Shortlists> lists_;  // of totals, in place of `least_`
+  std::vector<std::int32_t> rows_;
+  Buffer<float> totals_;
   Index count_ = 0;
   Index seen_ = 0;  // by tighten()
   Index kept_ = 0;  // when rows were last dropped

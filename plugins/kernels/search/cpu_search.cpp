@@ -5,44 +5,53 @@
 
 #include "plugins/kernels/search/finder.hpp"
 #include "plugins/kernels/search/host_index.hpp"
-#include "plugins/kernels/search/rounding.hpp"
 #include "plugins/kernels/search/scan.hpp"
 
 namespace trivet::kernels {
 namespace {
 
-// Each way's seconds on one core of a current server, for the queries of one of some ranks.
-struct Costs {
-  Costs(const SearchShape& shape, int ranks) {
-    constexpr double kNanosecond = 1e-9;
-    const auto rows = static_cast<double>(shape.rows);
-    const auto columns = static_cast<double>(shape.columns);
-    const auto queries = static_cast<double>(shape.queries);
-    const auto k = static_cast<double>(shape.k);
-    const bool euclidean = shape.norm == Norm::kL2;
+// The costs are nanoseconds on one core of a current server, for the queries of one of some ranks.
+struct Sizes {
+  Sizes(const SearchShape& shape, int rank_count)
+      : rows(static_cast<double>(shape.rows)),
+        columns(static_cast<double>(shape.columns)),
+        queries(static_cast<double>(shape.queries)),
+        k(static_cast<double>(std::max<Index>(shape.k, 1))),
+        ranks(rank_count),
+        euclidean(shape.norm == Norm::kL2) {}
 
+  [[nodiscard]] double scan_cost() const {
+    if (columns > kMostScannedColumns) return kInfinity;
+    const double per_pair = (columns + 3) * (euclidean ? 0.011 : 0.014);
     // Of rows in random order, this many are among a query's k nearest when they are met.
-    const double met = k * (1 + std::log(std::max(1.0, rows / std::max(k, 1.0))));
-    const double per_pair = (columns + 3) * (euclidean ? 0.011 : 0.016);
-    scan =
-        kNanosecond * (std::max(queries, 16.0 / ranks) * rows * per_pair +
-                       queries * (30 + columns + met * std::min(2 + k / 4, 15.0) + k * (15 + 0.2 * columns)));
-    if (shape.columns > kMostScannedColumns) scan = kInfinity;
-
-    if (shape.columns <= kMostTreeColumns) {
-      index = kNanosecond * (1e4 + rows * 80 / ranks + queries * (60 + 20 * k) * std::max(1.0, columns / 2));
-      return;
-    }
-    // The shape does not tell how many tiles the boxes will skip: none on noise, and nearly all on
-    // photographs. The guess lies between.
-    const double scored = std::min(rows, std::max(2e4, rows / 3));
-    const double per_score = (columns + 8) * (euclidean ? 0.0022 : 0.0045);
-    index = kNanosecond * (5e4 + 1e4 * columns + rows * (130 + 3 * columns) / ranks +
-                           queries * (scored * per_score + (k + 2) * (150 + 2 * columns)));
+    const double met = k * (1 + std::log(std::max(1.0, rows / k)));
+    const double per_query = 80 + columns + met * std::min(3 + 0.4 * k, 35.0) + k * (15 + 0.3 * columns);
+    return std::max(queries, 16 / ranks) * rows * per_pair + queries * per_query;  // a vector has 16 lanes
   }
 
-  double scan;
-  double index;
+  [[nodiscard]] double tree_cost() const {
+    const double per_query = (70 + std::min(20 + k / 6, 36.0) * k) * std::max(1.0, columns / 2.2);
+    return 3e3 + rows * 70 / ranks + queries * per_query;
+  }
+
+  // The shape does not tell how many tiles the boxes will skip: none on noise, and nearly all on photographs.
+  // The guess lies between.
+  [[nodiscard]] double tile_cost() const {
+    const double scored = std::min(rows, std::max(3e3, rows / 2));
+    const double per_score = (columns + 8) * (euclidean ? 0.003 : 0.005);
+    const double per_query = scored * per_score + (k + 2) * (70 + 2 * columns);
+    return 6e3 * columns + rows * (70 + 4 * columns) / ranks + queries * per_query;
+  }
+
+  [[nodiscard]] double index_cost() const { return columns <= kMostTreeColumns ? tree_cost() : tile_cost(); }
+  [[nodiscard]] bool scans() const { return scan_cost() < index_cost(); }
+
+  double rows;
+  double columns;
+  double queries;
+  double k;
+  double ranks;
+  bool euclidean;
 };
 
 // Scans, until a search comes for which building the index is quicker.
@@ -53,9 +62,9 @@ class DeferredIndex final : public SearchIndex {
   void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
                     std::span<double> gaps) const override {
     if (index_ == nullptr) {
-      const Costs costs({points_.rows(), points_.columns(), queries_, search.k, points_.norm()},
+      const Sizes sizes({points_.rows(), points_.columns(), queries_, search.k, points_.norm()},
                         call.communicator().ranks());
-      if (costs.scan < costs.index && scan_for_rows(call, points_, search, rows, gaps)) return;
+      if (sizes.scans() && scan_for_rows(call, points_, search, rows, gaps)) return;
       index_ = make_site_index(call, points_);
     }
     index_->nearest_rows(call, search, rows, gaps);
@@ -88,13 +97,12 @@ std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, 
 
 Estimate estimate(const Call& call, const SearchShape& shape) {
   const int ranks = call.communicator().ranks();
-  const Costs costs(shape, ranks);
-  const Index per_row =
-      costs.scan < costs.index ? 0 : 50 + shape.columns * (shape.columns > kMostByteDotColumns ? 2 : 1);
+  const Sizes sizes(shape, ranks);
+  const Index per_row = sizes.scans() ? 0 : 50 + 2 * shape.columns;
   const Index per_query = 16 + (ranks > 1 ? 24 * shape.k : 0);
   const Index per_worker =
       (Index{8} << 20) + 2048 * std::min(shape.k, shape.rows / 16) + 2048 * shape.columns;
-  return {.seconds = std::min(costs.scan, costs.index) / call.workers(),
+  return {.seconds = 1e-9 * std::min(sizes.scan_cost(), sizes.index_cost()) / call.workers(),
           .bytes = shape.rows * per_row + shape.queries * per_query + call.workers() * per_worker};
 }
 

@@ -30,8 +30,8 @@ class Finder {
   [[nodiscard]] virtual const SiteSet& sites() const = 0;
   [[nodiscard]] virtual Index most_queries_in_packet() const = 0;
 
-  // Finds the leaf in whose cell each row from `first` on lies.
-  virtual void locate(const Points& queries, Index first, std::span<std::int32_t> leaves) const = 0;
+  // For each row from `first` on, finds a site of the leaf in whose cell it lies.
+  virtual void locate(const Points& queries, Index first, std::span<std::int32_t> sites) const = 0;
   // Writes k neighbours a query, best first, and empty places last.
   virtual void find(const Packet& packet, std::span<Neighbor> found) const = 0;
 };

@@ -38,8 +38,8 @@ void span_columns(const Points& points, const T* cells, std::span<const std::int
 
 }  // namespace
 
-Frame::Frame(const Points& points, double* record)
-    : scoring_(scoring_of(points)),
+Frame::Frame(const Points& points, Scoring scoring, double* record)
+    : scoring_(scoring),
       levels_(scoring_ == Scoring::kHalfDot ? kHalfLevels : kByteLevels),
       share_(rounding_share(points.columns())),
       record_(record),

@@ -25,7 +25,7 @@ class Frame {
   // A frame keeps all that depends on its sites in a record of doubles, which it borrows, so that ranks can
   // exchange them.
   static Index record_size(const Points& points) { return kCentre + WideRows::padded(points.columns()); }
-  Frame(const Points& points, double* record);
+  Frame(const Points& points, Scoring scoring, double* record);
 
   // Lays the grid over these rows.
   void lay_over(const Points& points, std::span<const std::int32_t> rows);

@@ -25,14 +25,15 @@ class WideRows {
   std::vector<double> cells_;
 };
 
-// Asks for the first cache lines of a row; the processor then follows a longer one by itself.
-inline void prefetch_row(const Points& points, Index row) {
+// Asks for the first cache lines of a row; the processor then follows a longer one by itself. Unless it is
+// inlined at once, g++ 12 finds that it has no effect, and drops the call.
+[[gnu::always_inline]] inline void prefetch_row(const Points& points, Index row) {
   constexpr Index kLine = 64;
-  const Index bytes = points.row_bytes();
-  const char* first = static_cast<const char*>(points.data()) + row * bytes;
-  __builtin_prefetch(first);
-  __builtin_prefetch(first + std::min(kLine, bytes - 1));
-  __builtin_prefetch(first + std::min(2 * kLine, bytes - 1));
+  constexpr Index kMostBytes = 8 * kLine;
+  const Index last = std::min(points.row_bytes(), kMostBytes) - 1;
+  const char* first = static_cast<const char*>(points.data()) + row * points.row_bytes();
+  for (Index byte = 0; byte < last; byte += kLine) __builtin_prefetch(first + byte);
+  __builtin_prefetch(first + last);
 }
 
 struct Pair {

@@ -12,18 +12,14 @@ namespace trivet::kernels {
 // Chebyshev.
 enum class Scoring { kByteDot, kHalfDot, kByteSum, kByteMax };
 
-// Rounding to bytes errs by about a hundredth of a gap, while the gaps between noisy rows differ by only
-// 1 / sqrt(2 x columns) of their size. Past this width bytes would let too many through.
-inline constexpr Index kMostByteDotColumns = 2048;
+// Past this width a dot product of bytes could overflow.
+inline constexpr Index kMostByteDotColumns = 50000;
 
 // The greatest Euclidean length of a vector of halves, before its rounding.
 inline constexpr double kLongestHalves = 32000;
 
-inline Scoring scoring_of(const Points& points) {
-  if (points.norm() == Norm::kL2)
-    return points.columns() <= kMostByteDotColumns ? Scoring::kByteDot : Scoring::kHalfDot;
-  return points.norm() == Norm::kL1 ? Scoring::kByteSum : Scoring::kByteMax;
-}
+// The same on every machine.
+Scoring scoring_for(const Points& points);
 
 inline Index words_of(Scoring scoring, Index columns) {
   return scoring == Scoring::kHalfDot ? (columns + 1) / 2 : (columns + 3) / 4;

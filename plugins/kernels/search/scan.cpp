@@ -83,7 +83,7 @@ class Scan {
 
  private:
   // A block's queries share each load of a row, but their candidates should stay in cache.
-  [[nodiscard]] Index vectors_in_block() const { return k_ <= 64 ? 8 : 2; }
+  [[nodiscard]] Index vectors_in_block() const { return k_ <= 64 + points_.columns() ? 8 : 2; }
 
   const Call& call_;
   const Points& points_;

@@ -2,6 +2,7 @@
 #include <cfloat>
 
 #include "plugins/kernels/search/scan.hpp"
+#include "trivet/memory.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/kernels/search/scan_rows.cpp"
@@ -108,6 +109,9 @@ class Narrowing {
       const auto [low, high] = std::minmax({points_(0, c), points_(points_.rows() - 1, c)});
       centre_[c] = std::clamp(points_(points_.rows() / 2, c), low, high);  // a median, which no outlier moves
     }
+    const Index columns = points_.columns();
+    centre_.resize(columns * (columns < kLeastPeriod ? divided_up(kLeastPeriod, 8 * columns) * 8 : 1));
+    for (Index c = columns; c < std::ssize(centre_); ++c) centre_[c] = centre_[c - columns];
   }
 
   HWY_NOINLINE Chunk chunk(Range rows) {
@@ -115,21 +119,18 @@ class Narrowing {
     if (is_exact_) return {static_cast<const float*>(points_.data()) + rows.begin * columns, columns, rows};
     const Index count = rows.size() * columns;
     if (std::ssize(cells_) < count) cells_.resize(count);
-    const Index period = columns * divided_up(kLeastPeriod, columns);
-    while (std::ssize(centre_) < period) centre_.push_back(centre_[centre_.size() - columns]);
     points_.visit([&](const auto* cells) HWY_ATTR {
-      cells += rows.begin * columns;
-      for (Index first = 0; first < count; first += period) {
-        for (Index i = 0; i < std::min(period, count - first); ++i)
-          cells_[first + i] = static_cast<float>(cells[first + i] - centre_[i]);
-      }
+      for (Index first = 0; first < count; first += std::ssize(centre_))
+        subtract(cells + rows.begin * columns + first, std::min(std::ssize(centre_), count - first),
+                 &cells_[first]);
     });
     return {cells_.data(), columns, rows};
   }
 
-  // A query's cells stay finite, so that no difference is NaN.
-  [[nodiscard]] float narrow(double cell, Index column) const {
-    return static_cast<float>(std::min(std::max(cell - centre_[column], -double{FLT_MAX}), double{FLT_MAX}));
+  // Its cells stay finite, so that no difference is NaN.
+  void narrow_query(const double* query, float* cells) const {
+    subtract(query, points_.columns(), cells);
+    for (Index c = 0; c < points_.columns(); ++c) cells[c] = std::min(std::max(cells[c], -FLT_MAX), FLT_MAX);
   }
 
   // Each float32 step of a sum errs by a share of 2^-24, or by less than FLT_MIN where it underflows.
@@ -153,6 +154,19 @@ class Narrowing {
  private:
   static constexpr Index kLeastPeriod = 128;  // the centre is repeated to this length, for whole vectors
 
+  template <class T>
+  HWY_INLINE void subtract(const T* cells, Index count, float* narrow) const {
+    const hn::CappedTag<double, 8> d;
+    const hn::Rebind<float, decltype(d)> floats;
+    constexpr Index kDoubles = hn::MaxLanes(d);
+    const double* centre = centre_.data();
+    Index i = 0;
+    for (; i + kDoubles <= count; i += kDoubles)
+      hn::StoreU(hn::DemoteTo(floats, load_as_double(d, cells + i) - hn::LoadU(d, centre + i)), floats,
+                 narrow + i);
+    for (; i < count; ++i) narrow[i] = static_cast<float>(cells[i] - centre[i]);
+  }
+
   const Points& points_;
   bool is_exact_;
   std::vector<double> centre_;
@@ -172,13 +186,14 @@ class RowScan {
         panels_(vectors_ * columns_ * kLanes) {
     wide_.load(task.source, task.queries);
     std::fill_n(panel(vectors_ - 1), columns_ * kLanes, 0);
+    const bool along = 4 * count_ <= kLanes && columns_ >= 4 * kLanes;
+    std::vector<float> cells(columns_);
     for (Index query = 0; query < count_; ++query) {
+      narrowing_.narrow_query(wide_[query], cells.data());
       float* lane = panel(query / kLanes) + query % kLanes;
-      for (Index c = 0; c < columns_; ++c) lane[c * kLanes] = narrowing_.narrow(wide_[query][c], c);
+      for (const float cell : cells) *std::exchange(lane, lane + kLanes) = cell;
+      if (along) along_.insert(along_.end(), cells.begin(), cells.end());
     }
-    if (4 * count_ > kLanes || columns_ < 4 * kLanes) return;
-    for (Index i = 0; i < count_ * columns_; ++i)
-      along_.push_back(panels_[i % columns_ * kLanes + i / columns_]);
   }
 
   // Chunks start small, so that the limits tighten early, and grow until they fill a part of the cache.
@@ -188,8 +203,9 @@ class RowScan {
     constexpr Index kLeastChunk = 32;
     constexpr Index kChunksPerCheck = 64;
     candidates_.reserve(vectors_);
+    pairs_.reserve(2 * std::min(count_, kLanes) * task_.k);
     for (Index v = 0; v < vectors_; ++v)
-      candidates_.emplace_back(std::min(kLanes, count_ - v * kLanes), task_.k,
+      candidates_.emplace_back(std::min(kLanes, count_ - v * kLanes), task_.k, task_.rows.size(),
                                narrowing_.tolerance<kNorm>(panel(v)));
     const Index most = std::max(kLeastChunk, kChunkCells / (columns_ + 8) / kLeastChunk * kLeastChunk);
     for (Index first = task_.rows.begin, chunks = 1; first < task_.rows.end && task_.allowance >= 0;

@@ -97,7 +97,7 @@ class SiteIndex final : public SearchIndex {
   }
 
   template <class T>
-  static void prefetch_cells(T* first, Index count) {
+  [[gnu::always_inline]] static void prefetch_cells(T* first, Index count) {
     __builtin_prefetch(first, 1);
     __builtin_prefetch(first + count - 1, 1);
   }
@@ -117,7 +117,8 @@ class SiteIndex final : public SearchIndex {
           prefetch_cells(&rows[cell], search.k);
           prefetch_cells(&gaps[cell], search.k);
         }
-        const Neighbor* neighbors = expand(found.subspan(i * k, k), wanted, with_copies);
+        const Neighbor* neighbors =
+            has_copies_.empty() ? &found[i * k] : expand(found.subspan(i * k, k), wanted, with_copies);
         write_answer(search, packet.rows[i], neighbors, place_of(packet.first + i), rows, gaps);
       }
     };
@@ -131,11 +132,10 @@ class SiteIndex final : public SearchIndex {
     const Index rows_per_task = std::max<Index>(16, kRowsPerTask / points_.columns());
     call.device().for_ranges(order.size(), rows_per_task, [&](Range range, int /*worker*/) {
       const Index first = search.range.begin + range.begin;
-      std::vector<std::int32_t> leaves(search.queries != nullptr ? range.size() : 0);
-      if (search.queries != nullptr) finder_->locate(*search.queries, first, leaves);
+      std::vector<std::int32_t> near(search.queries != nullptr ? range.size() : 0);
+      if (search.queries != nullptr) finder_->locate(*search.queries, first, near);
       for (Index i = 0; i < range.size(); ++i) {
-        const std::int32_t site =
-            leaves.empty() ? row_sites_[first + i] : finder_->sites().tree[leaves[i]].begin;
+        const std::int32_t site = near.empty() ? row_sites_[first + i] : near[i];
         order[range.begin + i] = {static_cast<std::uint32_t>(site), static_cast<std::int32_t>(first + i)};
       }
     });
@@ -173,7 +173,7 @@ class SiteIndex final : public SearchIndex {
   // The first `wanted` rows of sorted sites: the sites themselves, unless some hold several rows.
   const Neighbor* expand(std::span<Neighbor> nearest, Index wanted, std::vector<Neighbor>& rows) const {
     const auto holds_copies = [&](const Neighbor& site) { return has_copies_[site.site()] != 0; };
-    if (sites() == points_.rows() || std::ranges::none_of(nearest, holds_copies)) return nearest.data();
+    if (std::ranges::none_of(nearest, holds_copies)) return nearest.data();
     // A sorted list is a heap with the best on top. Each site stands in it for its next row.
     const auto later = [](const Neighbor& a, const Neighbor& b) { return b < a; };
     rows.clear();

@@ -104,11 +104,12 @@ TileTree sort_into_tiles(const Call& call, const Points& points) {
   // A tile should stay in a core's cache while a packet goes through it.
   constexpr Index kTileWords = 1 << 17;
   constexpr Index kLeastTileSites = 128;
-  const Index fitting = kTileWords / words_of(scoring_of(points), points.columns());
+  const Scoring scoring = scoring_for(points);
+  const Index fitting = kTileWords / words_of(scoring, points.columns());
   const auto place = [&](std::span<SketchedRow> entries) { sketch_rows(sketcher, points, entries); };
   return {plant_sites<float, kSketchWidth>(call, points,
                                            std::clamp<Index>(fitting, kLeastTileSites, kTileSites), place),
-          points, std::move(sketcher)};
+          points, std::move(sketcher), scoring};
 }
 
 // Each rank lays its share of the frames and fills their strips.
@@ -119,7 +120,7 @@ void round_sites(const Call& call, TileTree& tiles) {
   const Index record = Frame::record_size(tiles.points);
   tiles.frame_records = Buffer<double>(frames * record);
   for (Index i = 0; i < frames; ++i)
-    tiles.frames.emplace_back(tiles.points, &tiles.frame_records[i * record]);
+    tiles.frames.emplace_back(tiles.points, tiles.scoring, &tiles.frame_records[i * record]);
   division.for_each([&](Index i, int /*worker*/) {
     tiles.frames[i].lay_over(tiles.points, rows_of(tiles, tiles.tree[places.roots[i]]));
     WideRows wide(kStripSites, tiles.points.columns());
@@ -141,12 +142,13 @@ class TileFinder final : public Finder {
     return std::clamp(kPacketCells / tiles_.points.columns(), Hits::kMostQueries, kPacketQueries);
   }
 
-  void locate(const Points& queries, Index first, std::span<std::int32_t> leaves) const override {
-    Buffer<SketchedRow> sketched(std::ssize(leaves));
+  void locate(const Points& queries, Index first, std::span<std::int32_t> sites) const override {
+    Buffer<SketchedRow> sketched(std::ssize(sites));
     for (Index i = 0; i < sketched.size(); ++i) sketched[i].row = static_cast<std::int32_t>(first + i);
     sketch_rows(tiles_.sketcher, queries, sketched.span());
     find_leaves(
-        &tiles_.tree[0], [&](Index i, Index axis) { return sketched[i].at[axis]; }, leaves);
+        &tiles_.tree[0], [&](Index i, Index axis) { return sketched[i].at[axis]; }, sites);
+    for (std::int32_t& found : sites) found = tiles_.tree[found].begin;
   }
 
   void find(const Packet& packet, std::span<Neighbor> found) const override {

@@ -18,18 +18,17 @@ struct TileTree : SiteTree<float, kSketchWidth> {
 
   Points points;
   Sketcher sketcher;
+  Scoring scoring;
   Buffer<double> frame_records;
   std::vector<Frame> frames;
   std::vector<Leaf> leaves;  // by node
   Buffer<std::int32_t> strips;
 
-  [[nodiscard]] Index words() const { return words_of(scoring_of(points), points.columns()); }
+  [[nodiscard]] Index words() const { return words_of(scoring, points.columns()); }
   // What rounding a row of WideRows writes.
-  [[nodiscard]] Index padded_words() const {
-    return words_of(scoring_of(points), WideRows::padded(points.columns()));
-  }
+  [[nodiscard]] Index padded_words() const { return words_of(scoring, WideRows::padded(points.columns())); }
   [[nodiscard]] Tile tile(Index node) const {
-    return {scoring_of(points), &strips[leaves[node].first_word], words(), tree[node].size()};
+    return {scoring, &strips[leaves[node].first_word], words(), tree[node].size()};
   }
 };
 

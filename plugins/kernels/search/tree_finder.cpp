@@ -37,14 +37,23 @@ class TreeFinder final : public Finder {
   [[nodiscard]] const SiteSet& sites() const override { return tree_; }
   [[nodiscard]] Index most_queries_in_packet() const override { return kPacketQueries; }
 
-  void locate(const Points& queries, Index first, std::span<std::int32_t> leaves) const override {
+  // Rows in the same corner of a leaf get the same site, which keeps them together in a vector.
+  void locate(const Points& queries, Index first, std::span<std::int32_t> sites) const override {
     const Index columns = queries.columns();
     queries.visit([&](const auto* cells) {
       // Where a sample shows no spread, the cut may be on an axis of padding.
-      find_leaves(
-          &tree_.tree[0],
-          [&](Index i, Index axis) { return cells[(first + i) * columns + std::min(axis, columns - 1)]; },
-          leaves);
+      const auto coordinate = [&](Index i, Index axis) {
+        return cells[(first + i) * columns + std::min(axis, columns - 1)];
+      };
+      find_leaves(&tree_.tree[0], coordinate, sites);
+      for (Index i = 0; i < std::ssize(sites); ++i) {
+        const KdBox<double, kWidth>& box = tree_.boxes[sites[i]];
+        std::int32_t corner = 0;
+        for (Index c = 0; c < columns; ++c)
+          corner = 2 * corner + (2.0 * coordinate(i, c) > box.low[c] + box.high[c]);
+        const KdNode& leaf = tree_.tree[sites[i]];
+        sites[i] = leaf.begin + ((corner * leaf.size()) >> columns);
+      }
     });
   }
 

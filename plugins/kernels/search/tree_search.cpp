@@ -2,6 +2,7 @@
 #include <array>
 #include <vector>
 
+#include "plugins/kernels/search/recheck.hpp"
 #include "plugins/kernels/search/tree_finder.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -56,6 +57,8 @@ class LaneSearch {
   [[nodiscard]] std::vector<double> gather(Index padded) const {
     std::vector<double> columns((kWidth + 1) * padded);
     for (Index query = 0; query < packet_.size(); ++query) {
+      if (constexpr Index kAhead = 24; packet_.admission == nullptr && query + kAhead < packet_.size())
+        prefetch_row(*packet_.points, packet_.rows[query + kAhead]);
       for (Index c = 0; c < packet_.points->columns(); ++c) {
         columns[c * padded + query] =
             packet_.admission != nullptr
@@ -119,12 +122,13 @@ class LaneSearch {
   }
 
   // A total whose root rounds to at most w is below w^2 (1 + 2^-52 + ...); squaring w errs by 2^-53, or by
-  // less than the least normal number.
+  // less than the least normal number. The same margin covers all totals that share a root.
+  HWY_INLINE static Reals widened(Reals total) {
+    return total * hn::Set(kReal, 1 + 0x1p-50) + hn::Set(kReal, std::numeric_limits<double>::min());
+  }
   HWY_INLINE void update_reach() {
-    reach_ = lists_.worst();
-    if (kNorm != Norm::kL2) return;
-    reach_ =
-        reach_ * reach_ * hn::Set(kReal, 1 + 0x1p-50) + hn::Set(kReal, std::numeric_limits<double>::min());
+    const Reals worst = lists_.worst();
+    reach_ = kNorm == Norm::kL2 ? widened(worst * worst) : worst;
   }
 
   // Rounding never reverses an order, so the total to a box's nearest point, by the same operations as for a
@@ -147,7 +151,7 @@ class LaneSearch {
   void visit(Index at, Lanes lanes) {
     const KdNode& node = tree_.tree[at];
     if (node.is_leaf()) {
-      scan(node, lanes);
+      packet_.admission != nullptr ? scan<true>(node, lanes) : scan<false>(node, lanes);
       return;
     }
     const Lanes high = hn::And(lanes, at_[node.axis] >= hn::Set(kReal, node.cut));
@@ -178,25 +182,33 @@ class LaneSearch {
   }
 
   // Sites that some lane may want are listed first, since a branch on each would be a coin toss.
+  template <bool kHasRules>
   HWY_NOINLINE void scan(const KdNode& leaf, Lanes lanes) {
-    std::array<Reals, kTreeLeafSites> totals;
-    std::array<Lanes, kTreeLeafSites> wanting;
+    std::array<Reals, kTreeLeafSites> totals;  // infinite where a lane may not have the site
     std::array<std::int32_t, kTreeLeafSites> sites;
-    std::size_t count = 0;
+    const Reals never = hn::Set(kReal, kInfinity);
+    Reals reach = hn::IfThenElse(lanes, hn::Min(reach_, hn::Set(kReal, std::numeric_limits<double>::max())),
+                                 hn::Neg(never));
+    Reals least = never;
     for (std::int32_t site = leaf.begin; site < leaf.end; ++site) {
       Reals total = hn::Zero(kReal);
       for (std::size_t c = 0; c < kWidth; ++c)
         total = accumulate_lanes<kNorm>(total, at_[c] - hn::Set(kReal, tree_.sites[site].at[c]));
-      Lanes near = hn::And(lanes, total <= reach_);
-      if (packet_.admission != nullptr) near = admitting(site, near);
-      totals[count] = total;
-      wanting[count] = near;
-      sites[count] = site;
-      count += !hn::AllFalse(kReal, near);
+      if (kHasRules) total = hn::IfThenElse(admitting(site, total <= reach), total, never);
+      totals[site - leaf.begin] = total;
+      least = hn::Min(least, total);
     }
-    for (std::size_t i = 0; i < count; ++i) {
-      const Reals gaps = kNorm == Norm::kL2 ? hn::Sqrt(totals[i]) : totals[i];
-      lists_.offer(gaps, wanting[i], Neighbor::tag_of(tree_.sites[sites[i]].row, sites[i]));
+    if (hn::AllFalse(kReal, least <= reach)) return;
+    if (packet_.k == 1) reach = hn::Min(reach, widened(least));
+    std::size_t count = 0;
+    for (std::int32_t site = leaf.begin; site < leaf.end; ++site) {
+      sites[count] = site;
+      count += !hn::AllFalse(kReal, totals[site - leaf.begin] <= reach);
+    }
+    for (const std::int32_t site : std::span(sites).first(count)) {
+      const Reals total = totals[site - leaf.begin];
+      lists_.offer(kNorm == Norm::kL2 ? hn::Sqrt(total) : total, total <= reach,
+                   Neighbor::tag_of(tree_.sites[site].row, site));
     }
     update_reach();
   }

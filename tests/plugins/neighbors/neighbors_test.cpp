@@ -116,9 +116,11 @@ TEST_P(Neighbors, FollowTheGlobe) {
 }
 
 TEST_P(Neighbors, FindAPlaceHoweverItIsWritten) {
-  const Value places = matrix(2, {90.0, 10.0, -90.0, 33.0});
-  EXPECT_THAT(search(request(places, matrix(2, {90.0, -70.0, -90.0, 0.0}), 1, "haversine")).distances,
-              ::testing::Each(0));
+  const Value places = matrix(2, {90.0, 10.0, -90.0, 33.0, 20.0, 180.0, 5.0, 270.0, 7.0, 0.0});
+  const Value again = matrix(2, {90.0, -70.0, -90.0, 0.0, 20.0, -180.0, 5.0, -90.0, 7.0, 360.0});
+  const Nearest found = search(request(places, again, 1, "haversine"));
+  EXPECT_THAT(found.rows, ElementsAre(0, 1, 2, 3, 4));
+  EXPECT_THAT(found.distances, ::testing::Each(0));
 }
 
 TEST_P(Neighbors, ReadUnnamedQueriesInThePointsOrder) {

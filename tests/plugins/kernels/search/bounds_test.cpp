@@ -23,11 +23,14 @@ std::vector<std::int32_t> first_rows(Index count) {
 // One strip of sites in one frame.
 class Strip {
  public:
-  Strip(const Cloud& cloud, const std::string& metric)
+  Strip(const Cloud& cloud, const std::string& metric, bool in_halves = false)
       : points_(points_of(cloud, metric)),
+        scoring_(in_halves               ? Scoring::kHalfDot
+                 : metric == "euclidean" ? Scoring::kByteDot
+                                         : scoring_for(points_)),
         record_(Frame::record_size(points_)),
-        frame_(points_, record_.data()),
-        words_(words_of(scoring_of(points_), cloud.columns)),
+        frame_(points_, scoring_, record_.data()),
+        words_(words_of(scoring_, cloud.columns)),
         strip_((words_ + 1) * kStripSites) {
     frame_.lay_over(points_, first_rows(kStripSites));
     WideRows wide(kStripSites, cloud.columns);
@@ -45,13 +48,13 @@ class Strip {
     std::vector<std::int32_t> words(words_ + 4);
     const RoundedQuery rounded = frame_.round_query(padded.data(), words.data());
     TileQuery asked{words.data(), rounded.shift, frame_.score_limit(rounded, gap)};
-    filter_tile({scoring_of(points_), strip_.data(), words_, kStripSites}, &asked, first_rows(1), kStripSites,
-                *hits_);
+    filter_tile({scoring_, strip_.data(), words_, kStripSites}, &asked, first_rows(1), kStripSites, *hits_);
     return std::count(hits_->places.begin(), hits_->places.begin() + hits_->count, site) == 1;
   }
 
  private:
   Points points_;
+  Scoring scoring_;
   std::vector<double> record_;
   Frame frame_;
   Index words_;
@@ -59,9 +62,10 @@ class Strip {
   std::unique_ptr<Hits> hits_ = std::make_unique<Hits>();
 };
 
-void expect_all_pass(const Cloud& sites, const Cloud& queries, const std::string& metric) {
+void expect_all_pass(const Cloud& sites, const Cloud& queries, const std::string& metric,
+                     bool in_halves = false) {
   on_each_simd_target([&] {
-    const Strip strip(sites, metric);
+    const Strip strip(sites, metric, in_halves);
     for (Index query = 0; query < queries.rows(); ++query) {
       for (std::int32_t site = 0; site < kStripSites; ++site) {
         const double gap = plain_distance(metric, queries[query], sites[site], sites.columns);
@@ -85,12 +89,12 @@ TEST(ScoreBound, HoldsOnHardClouds) {
 }
 
 TEST(ScoreBound, HoldsInHalves) {
-  constexpr Index kColumns = kMostByteDotColumns + 1;
+  constexpr Index kColumns = 2049;
   for (const std::string kind : {"noise", "ties", "offset", "uneven", "line", "huge", "tiny"}) {
     SCOPED_TRACE(kind);
     Cloud queries = make_cloud(kind, 2, kColumns, 2);
     for (Index c = 0; c < kColumns; ++c) queries.cells[c] *= -5;
-    expect_all_pass(make_cloud(kind, kStripSites, kColumns, 1), queries, "euclidean");
+    expect_all_pass(make_cloud(kind, kStripSites, kColumns, 1), queries, "euclidean", true);
   }
 }
 
@@ -112,16 +116,32 @@ TEST(ScoreBound, HoldsWhereBothErrorsPointOutward) {
 }
 
 TEST(ScoreBound, ScoresOfTheWidestRowsDoNotOverflow) {
-  constexpr Index kColumns = 70000;
-  Cloud corners{kColumns};
-  for (Index row = 0; row < kStripSites; ++row)
-    corners.cells.insert(corners.cells.end(), kColumns, row % 2 == 0 ? -1 : 1);
-  const Strip strip(corners, "euclidean");
-  EXPECT_TRUE(strip.passes(corners[0], 0, 0));
-  EXPECT_TRUE(strip.passes(corners[1], 1, 0));
-  EXPECT_TRUE(strip.passes(corners[1], 0, 2 * std::sqrt(kColumns)));
-  EXPECT_FALSE(strip.passes(corners[1], 0, std::sqrt(kColumns)));
-  EXPECT_FALSE(strip.passes(corners[0], 1, std::sqrt(kColumns)));
+  for (const Index columns : {kMostByteDotColumns, Index{70000}}) {
+    Cloud corners{columns};
+    for (Index row = 0; row < kStripSites; ++row)
+      corners.cells.insert(corners.cells.end(), columns, row % 2 == 0 ? -1 : 1);
+    const Strip strip(corners, "euclidean", columns > kMostByteDotColumns);
+    EXPECT_TRUE(strip.passes(corners[0], 0, 0));
+    EXPECT_TRUE(strip.passes(corners[1], 1, 0));
+    EXPECT_TRUE(strip.passes(corners[1], 0, 2 * std::sqrt(columns)));
+    EXPECT_TRUE(strip.passes(corners[0], 1, 2 * std::sqrt(columns)));
+    EXPECT_FALSE(strip.passes(corners[1], 0, std::sqrt(columns)));
+    EXPECT_FALSE(strip.passes(corners[0], 1, std::sqrt(columns)));
+  }
+}
+
+TEST(Scoring, TakesHalvesOnlyWhereBytesCannotTellRowsApart) {
+  EXPECT_EQ(scoring_for(points_of(make_cloud("noise", 300, 3000, 1), "euclidean")), Scoring::kHalfDot);
+  EXPECT_EQ(scoring_for(points_of(make_cloud("noise", 300, 100, 1), "euclidean")), Scoring::kByteDot);
+  Cloud waves{3000};
+  Random random(1);
+  for (Index row = 0; row < 2000; ++row) {
+    const double height = random.uniform();
+    const double phase = 6 * random.uniform();
+    for (Index c = 0; c < waves.columns; ++c)
+      waves.cells.push_back(height * (c % 2 == 0 ? phase : 6 - phase));
+  }
+  EXPECT_EQ(scoring_for(points_of(waves, "euclidean")), Scoring::kByteDot);
 }
 
 TEST(ScoreBound, DiscardsWhatIsAFifthTooFar) {
