@@ -180,7 +180,7 @@ std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector&
     least_inspected_ = reading.value;
     inspector();
   }
-  if (reading.within(tolerance_) && has_searched(lows_, reading, tolerance_)) return reading;
+  if (reading.within(tolerance_) && (searched_ || has_searched(lows_, reading, tolerance_))) return reading;
   if (settled_ && reading.residual <= kRoundings * one_rounding_) return settled_;
 
   settled_.reset();

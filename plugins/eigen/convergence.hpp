@@ -40,12 +40,15 @@ class PairWatch {
   std::optional<Reading> confirm(const Reading& reading, const Inspector& inspector);
   // A new preconditioner may get further than the old one did.
   void forget_history();
+  // The vector comes from a search that has already brought out any smaller value.
+  void trust_start() { searched_ = true; }
 
  private:
   [[nodiscard]] bool stopped_falling(double residual) const;
 
   Magnitudes magnitudes_;
   double tolerance_;
+  bool searched_ = false;
   std::vector<double> lows_;  // the least residual so far, at each step
   Index next_inspection_ = 0;
   double least_inspected_ = 0;

@@ -2,10 +2,22 @@
 // follow these predictions and never a clock, so a run repeats exactly.
 #pragma once
 
+#include <cstdint>
+
 namespace trivet::eigen {
 
 // How many vectors LOBPCG iterates to find k, with a Cholesky factor or without.
 int block_width(int k, bool factored);
+
+// The basis of block Lanczos, in vectors.
+struct KrylovShape {
+  KrylovShape(std::int64_t rows, int k);
+
+  int width;  // of a block
+  int least;  // before which it seldom converges
+  int most;
+  bool dear_checks;  // of convergence, beside a step
+};
 
 struct Workload {
   double rows = 0;
@@ -14,8 +26,9 @@ struct Workload {
   bool by_lobpcg = true;
   bool has_mass = false;
   int workers = 1;
-  bool on_host = true;  // and not on a GPU
-  int node_size = 0;    // 0 if unknown
+  bool on_host = true;    // and not on a GPU
+  int node_size = 0;      // 0 if unknown
+  double run_length = 1;  // of rows with the same columns, which an ordering takes as one
 };
 
 struct FactorSize {
@@ -37,16 +50,20 @@ class Costs {
  public:
   explicit Costs(const Workload& workload);
 
-  static double dense_seconds(double rows);
+  static double dense_seconds(double rows, int workers);
   static double dense_bytes(double rows);
 
   [[nodiscard]] double matrix_bytes() const;
   [[nodiscard]] double block_bytes(bool factored) const;
   [[nodiscard]] double ordering_seconds() const;
+  // What a factor of so many entries adds to a solve, at least.
+  [[nodiscard]] static double band_seconds(double entries);
   [[nodiscard]] Forecast jacobi() const;
   [[nodiscard]] Forecast amg() const;
   // Without the ordering.
   [[nodiscard]] Forecast cholesky(FactorSize size, int cell_bytes) const;
+  // The same for a factor in float64 and block Lanczos, whose basis is among the bytes.
+  [[nodiscard]] Forecast lanczos(FactorSize size) const;
   // Before the fill is known.
   [[nodiscard]] double likely_seconds() const;
 

@@ -9,6 +9,7 @@
 #include "plugins/eigen/checked_matrix.hpp"
 #include "plugins/eigen/convergence.hpp"
 #include "plugins/eigen/costs.hpp"
+#include "plugins/eigen/dense/spectrum.hpp"
 #include "plugins/eigen/methods.hpp"
 #include "plugins/eigen/ranks/sharing.hpp"
 #include "plugins/eigen/results.hpp"
@@ -17,8 +18,8 @@
 namespace trivet::eigen {
 namespace {
 
-// Up to this order a dense solve takes about 2 ms, less than setting up an iteration.
-constexpr Index kTinyRows = 128;
+// Up to this order a dense solve takes less time than setting up an iteration.
+constexpr Index kTinyRows = kMostSerialOrder;
 
 // Where LOBPCG's three blocks would span most of the space, it has nothing to gain over a dense solve.
 bool suits_dense(Index rows, Index k) { return rows <= kTinyRows || rows <= 5 * k; }
@@ -105,8 +106,12 @@ class Part {
 
 // No readings if the dense solve was not accurate enough; its vectors then serve as a start.
 Pairs try_dense(const Context& context, const Problem& problem) {
-  Pairs pairs = solve_dense(problem);
-  if (!certify(context.device, problem, context.settings.tolerance, pairs)) pairs.readings.clear();
+  Pairs pairs;
+  for (const Accuracy accuracy : {Accuracy::kOfLargest, Accuracy::kOfEach}) {
+    pairs = solve_dense(context.call, problem, accuracy);
+    if (!pairs.readings.empty() && certify(context.device, problem, context.settings.tolerance, pairs)) break;
+    pairs.readings.clear();
+  }
   return pairs;
 }
 
@@ -201,7 +206,8 @@ Estimate estimate(const Call& call, bool on_host) {
   const Index output_bytes = 2 * matrix.rows * k * Index{sizeof(double)};  // once by component, once in all
   const auto rows = static_cast<double>(matrix.rows);
   if (suits_dense(matrix.rows, k)) {
-    return {Costs::dense_seconds(rows), output_bytes + static_cast<Index>(Costs::dense_bytes(rows))};
+    return {Costs::dense_seconds(rows, call.workers()),
+            output_bytes + static_cast<Index>(Costs::dense_bytes(rows))};
   }
   const Costs costs({.rows = rows,
                      .entries = static_cast<double>(matrix.values.size()),

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugins/eigen/amg/nodes.hpp"
 #include "plugins/eigen/cholesky/cholesky.hpp"
 #include "plugins/eigen/diagonal_preconditioner.hpp"
 #include "plugins/eigen/ranks/hosted.hpp"
@@ -40,6 +41,39 @@ Csr with_positive_diagonal(const Problem& problem, SparseRows& room) {
   return room.view();
 }
 
+// The cells between each row's first entry and the diagonal, which hold a factor in the matrix's own order.
+double envelope(const Csr& matrix) {
+  Index cells = 0;
+  for (Index row = 0; row < matrix.rows; ++row) cells += row + 1 - matrix.columns_of(row).front();
+  return static_cast<double>(cells);
+}
+
+// The most rows at one distance from the first.
+Index widest_level(const Csr& matrix) {
+  std::vector<std::uint8_t> reached(matrix.rows);
+  std::vector<std::int32_t> level{0};
+  reached[0] = 1;
+  Index widest = 0;
+  while (!level.empty()) {
+    widest = std::max(widest, std::ssize(level));
+    for (const std::int32_t row : std::exchange(level, {})) {
+      for (const std::int32_t column : matrix.columns_of(row)) {
+        if (std::exchange(reached[column], 1) == 0) level.push_back(column);
+      }
+    }
+  }
+  return widest;
+}
+
+// In meshes and networks the best separator has a third of that level's rows or more, and becomes a full
+// block of the factor. In a tree it has one row, so this may delay the ordering only so far.
+double least_factor_seconds(const Costs& costs, Index widest_level) {
+  constexpr double kMostOrderings = 20;
+  const double rows = static_cast<double>(widest_level) / 3;
+  return std::min(costs.cholesky({rows * rows / 2, rows * rows * rows / 3}, sizeof(float)).seconds(),
+                  kMostOrderings * costs.ordering_seconds());
+}
+
 bool within_pattern(const Csr& part, const Csr& whole) {
   for (Index row = 0; row < part.rows; ++row) {
     if (!std::ranges::includes(whole.columns_of(row), part.columns_of(row))) return false;
@@ -60,7 +94,8 @@ Ladder::Ladder(const Context& context, const Problem& problem)
               .has_mass = problem.mass.has_value(),
               .workers = context.device.workers(),
               .on_host = context.kernels.in_host_memory(),
-              .node_size = node_size(matrix_)}),
+              .node_size = node_size(matrix_),
+              .run_length = run_length(matrix_)}),
       can_shift_(problem.least_ratio > problem.negligible &&
                  (!problem.mass || within_pattern(*problem.mass, matrix_))),
       rung_(first_rung()),
@@ -115,7 +150,25 @@ Ladder::Rung Ladder::first_rung() {
                     "preconditioner amg, or leave it at auto",
                     forecast(Rung::kSingleFactor).host_bytes / 1e9));
   }
-  return Rung::kSingleFactor;
+  return factor_rung();
+}
+
+// Lanczos needs kernels that take any number of blocks, which a GPU's do not, and has no use for a start.
+Ladder::Rung Ladder::factor_rung() {
+  const Settings& settings = context_.settings;
+  const KrylovShape shape(problem_.rows(), problem_.k);
+  const Forecast lanczos = costs_.lanczos({plan_->entries, plan_->operations});
+  by_lanczos_ = settings.method == "lobpcg" && context_.kernels.in_host_memory() &&
+                problem_.start_columns == 0 && mended_.columns.empty() &&
+                settings.max_iterations > 4 * shape.most / shape.width &&
+                lanczos.seconds() < forecast(Rung::kSingleFactor).seconds() && fits(lanczos.host_bytes);
+  return by_lanczos_ ? Rung::kDoubleFactor : Rung::kSingleFactor;
+}
+
+// A narrow band is factored as it stands in less time than an ordering takes. But its one path cannot be
+// divided.
+bool Ladder::keeps_order() const {
+  return context_.ranks.ranks() == 1 && Costs::band_seconds(envelope(matrix_)) < costs_.ordering_seconds();
 }
 
 // A factor's cost is known only after the ordering, which is wasted if multigrid wins. So the matrix is
@@ -124,12 +177,23 @@ Ladder::Rung Ladder::cheapest_rung() {
   constexpr double kOrderingShare = 0.4;
   constexpr double kUnnoticedSeconds = 0.02;
   const Rung iterative = fits(Rung::kAmg) ? Rung::kAmg : Rung::kJacobi;
-  const double to_beat = forecast(iterative).seconds();
-  if (costs_.ordering_seconds() > std::max(kOrderingShare * to_beat, kUnnoticedSeconds)) return iterative;
+  double to_beat = forecast(iterative).seconds();
+  // On frames and shells without regular nodes, multigrid has taken 5 to 30 times its forecast.
+  constexpr double kWithoutNodes = 5;
+  if (costs_.ordering_seconds() > kUnnoticedSeconds && node_size(matrix_) == 1 && !diffusion_like(matrix_) &&
+      amg::find_nodes(context_.device, matrix_).size == 1) {
+    to_beat *= kWithoutNodes;
+  }
+  if (costs_.ordering_seconds() > std::max(kOrderingShare * to_beat, kUnnoticedSeconds) && !keeps_order()) {
+    return iterative;
+  }
   plan_factor();
+  const Rung rung = factor_rung();
+  const Forecast factor = by_lanczos_ ? costs_.lanczos({plan_->entries, plan_->operations}) : forecast(rung);
   // Multigrid's forecast holds for well-shaped meshes, and a factor's for any matrix.
-  const bool sooner = forecast(Rung::kSingleFactor).seconds() < 1.25 * to_beat + kUnnoticedSeconds;
-  return sooner && fits(Rung::kSingleFactor) ? Rung::kSingleFactor : iterative;
+  if (factor.seconds() < 1.25 * to_beat + kUnnoticedSeconds && fits(rung)) return rung;
+  by_lanczos_ = false;
+  return iterative;
 }
 
 std::optional<Ladder::Rung> Ladder::next_rung() const {
@@ -164,6 +228,8 @@ bool Ladder::review(const Reading& lagging, std::span<const Reading> block) {
   if (!plan_) {
     constexpr double kFactorToOrdering = 2;  // the least that ordering, factor and solves take in all
     if (worth < kFactorToOrdering * costs_.ordering_seconds()) return false;
+    if (!widest_level_) widest_level_ = widest_level(matrix_);
+    if (worth < least_factor_seconds(costs_, *widest_level_)) return false;
     plan_factor();
   }
   if (worth < forecast(*next).seconds() || !fits(*next)) return false;
@@ -215,7 +281,8 @@ void Ladder::abandon() {
 void Ladder::plan_factor() {
   if (plan_) return;
   const Phase phase(context_.call, "order");
-  plan_ = plan_elimination(context_.call, matrix_, context_.ranks);
+  plan_ = plan_elimination(context_.call, matrix_, context_.ranks,
+                           keeps_order() ? Ordering::kAsGiven : Ordering::kDissection);
 }
 
 Forecast Ladder::forecast(Rung rung) const {
@@ -226,11 +293,16 @@ Forecast Ladder::forecast(Rung rung) const {
 
 bool Ladder::fits(Rung rung) const {
   const double blocks = context_.kernels.in_host_memory() ? costs_.block_bytes(rung > Rung::kAmg) : 0;
-  return (forecast(rung).host_bytes + blocks) / context_.ranks.ranks() <=
-         static_cast<double>(context_.call.memory_bytes());
+  return fits(forecast(rung).host_bytes + blocks);
+}
+
+bool Ladder::fits(double bytes) const {
+  return bytes / context_.ranks.ranks() <= static_cast<double>(context_.call.memory_bytes());
 }
 
 void Ladder::climb_to(Rung rung) {
+  if (preconditioner_ && rung_ >= Rung::kDoubleFactor)
+    least_steps_ *= 2;  // these two take turns, ever longer
   preconditioner_.reset();
   preconditioner_ = build(rung);
 #ifdef __GLIBC__
@@ -238,7 +310,6 @@ void Ladder::climb_to(Rung rung) {
   constexpr Index kLargeEntries = 1000000;
   if (matrix_.entries() > kLargeEntries) malloc_trim(0);
 #endif
-  if (rung_ >= Rung::kDoubleFactor) least_steps_ *= 2;  // these two take turns, ever longer
   rung_ = rung;
   forget_history();
 }

@@ -34,6 +34,9 @@ class Ladder {
   // inverse iteration, which cannot do that.
   [[nodiscard]] bool wants_inverse_iteration() const { return rung_ == Rung::kDampedFactor; }
 
+  // The first rung is then an exact factor.
+  [[nodiscard]] bool wants_lanczos() const { return by_lanczos_; }
+
   void apply(Block residuals, Block out, double shift);
 
   // To be called once a step with the pair that lags most, and with all Ritz pairs if they are the lowest.
@@ -49,6 +52,9 @@ class Ladder {
 
   Rung first_rung();
   Rung cheapest_rung();
+  Rung factor_rung();
+  [[nodiscard]] bool fits(double bytes) const;
+  [[nodiscard]] bool keeps_order() const;
   std::shared_ptr<const Division> divide_rows();
   [[nodiscard]] std::optional<Rung> next_rung() const;
   [[nodiscard]] double steps_to_go(const Reading& lagging) const;
@@ -68,8 +74,10 @@ class Ladder {
   RawVector<double> shifted_values_;  // of A - shift B, to which `matrix_` then points
   Costs costs_;
   bool can_shift_;  // A - shift B has the pattern of A
+  std::optional<Index> widest_level_;
   std::optional<Elimination> plan_;
   std::optional<BorderedMatrix> bordered_;
+  bool by_lanczos_ = false;
   Rung rung_;
   std::shared_ptr<const Division> division_;
   DividedKernels kernels_;

@@ -3,6 +3,7 @@
 #include "plugins/eigen/convergence.hpp"
 #include "plugins/eigen/costs.hpp"
 #include "plugins/eigen/ladder.hpp"
+#include "plugins/eigen/lanczos.hpp"
 #include "plugins/eigen/methods.hpp"
 #include "plugins/eigen/subspace.hpp"
 
@@ -20,7 +21,7 @@ class Lobpcg {
         problem_(problem),
         ladder_(context, problem),
         operators_(ladder_.kernels(), problem),
-        space_(ladder_.kernels(), operators_) {
+        space_(context.call, ladder_.kernels(), operators_) {
     const Magnitudes magnitudes(problem);
     const double tolerance = context.settings.tolerance;
     watches_.assign(problem.k, PairWatch(magnitudes, tolerance));
@@ -31,6 +32,33 @@ class Lobpcg {
   }
 
   Pairs solve() {
+    if (!ladder_.wants_lanczos() || !solve_by_lanczos()) iterate();
+    pairs_.preconditioner = ladder_.name();
+    pairs_.rows = ladder_.shared_division();
+    return std::move(pairs_);
+  }
+
+ private:
+  // If it fails, what it has found serves as a start.
+  bool solve_by_lanczos() {
+    pairs_ = lanczos(context_, problem_, ladder_, operators_);
+    if (pairs_.readings.empty()) return false;
+    pairs_.rows = ladder_.shared_division();
+    if (certify(context_.device, problem_, context_.settings.tolerance, pairs_)) {
+      pairs_.history.push_back(largest_error_bound());
+      return true;
+    }
+    ladder_.kernels().upload(std::exchange(pairs_.vectors, {}).data(), space_.directions(problem_.k));
+    space_.advance(problem_.k, {});
+    for (PairWatch& watch : watches_) watch.trust_start();
+    return false;
+  }
+
+  [[nodiscard]] double largest_error_bound() const {
+    return std::ranges::max(pairs_.readings, {}, &Reading::error_bound).error_bound();
+  }
+
+  void iterate() {
     take_start();
     add_smoothed_guesses();
     widen();
@@ -43,12 +71,8 @@ class Lobpcg {
     }
     record({});
     pairs_.vectors = std::move(space_).take_vectors(problem_.k);
-    pairs_.preconditioner = ladder_.name();
-    pairs_.rows = ladder_.shared_division();
-    return std::move(pairs_);
   }
 
- private:
   [[nodiscard]] int watched() const { return static_cast<int>(watches_.size()); }
   [[nodiscard]] int width() const {
     const int wanted = std::max(block_width(problem_.k, ladder_.factored()), watched());
@@ -105,7 +129,7 @@ class Lobpcg {
   // Adds this step to the history, and gives the open pair with the largest residual.
   int record(const std::vector<int>& open) {
     const auto bound = [&](int j) { return space_.readings()[j].error_bound(); };
-    pairs_.history.push_back(std::ranges::max(pairs_.readings, {}, &Reading::error_bound).error_bound());
+    pairs_.history.push_back(largest_error_bound());
     context_.call.progress("iterating", static_cast<double>(pairs_.history.size()));
     return open.empty() ? 0 : std::ranges::max(open, {}, bound);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/eigen/problem.hpp"
+#include "plugins/eigen/small_algebra.hpp"
 
 namespace trivet::eigen {
 
@@ -11,7 +12,7 @@ Pairs lobpcg(const Context& context, const Problem& problem);
 // Conjugate gradients on the Rayleigh quotient, or steepest descent: one pair after the other.
 Pairs rayleigh_descent(const Context& context, const Problem& problem);
 
-// A dense solve, not yet certified. It starts no parallel loop.
-Pairs solve_dense(const Problem& problem);
+// A dense solve, not yet certified. It gives nothing if `accuracy` cannot tell which values are the lowest.
+Pairs solve_dense(const Call& call, const Problem& problem, Accuracy accuracy);
 
 }  // namespace trivet::eigen

@@ -180,7 +180,8 @@ class RayleighDescent {
     Pencil pencil{Small(2, 2), Small(2, 2)};
     pencil.mass.cells = {xbx_, 0, sums(0, 2), sums(1, 2)};
     pencil.stiffness.cells = {sums(0, 0) + mu_ * xbx_, 0, sums(1, 0) + mu_ * sums(0, 2), sums(1, 1)};
-    const RitzStep lower = ritz_step(pencil.stiffness, orthonormal_basis(pencil.mass, 1).all, 1, 0, {});
+    const RitzStep lower = ritz_step(context_.call, pencil.stiffness,
+                                     orthonormal_basis(context_.call, pencil.mass, 1).all, 1, 0, {});
     kernels_.combine(std::array{x_, p_}, lower.coefficients, std::array{x_});
     mu_ = lower.values[0];
   }
@@ -199,7 +200,7 @@ class RayleighDescent {
   // A Rayleigh-Ritz step on all the vectors found orders them, and gives their true residuals.
   Pairs finish() {
     cells_.clear();
-    Subspace space(kernels_, operators_);
+    Subspace space(context_.call, kernels_, operators_);
     const Block all = found_.vectors();
     kernels_.pick(all, successive_columns(0, all.columns), {}, space.directions(all.columns));
     if (!space.advance(problem_.k, {}) || space.vectors().columns < problem_.k) {

@@ -1,6 +1,7 @@
 #include "plugins/eigen/row_facts.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace trivet::eigen {
@@ -51,6 +52,40 @@ int node_size(const Csr& matrix) {
     }
   }
   return 1;
+}
+
+double run_length(const Csr& matrix) {
+  constexpr Index kSamples = 64;
+  constexpr Index kRowsInSample = 6;  // holds whole nodes of any size
+  double rows = 1;
+  double runs = 1;
+  for (Index first = 1; first + kRowsInSample <= matrix.rows;
+       first += matrix.rows / kSamples + kRowsInSample) {
+    for (Index row = first; row < first + kRowsInSample; ++row, ++rows) {
+      runs += std::ranges::equal(matrix.columns_of(row), matrix.columns_of(row - 1)) ? 0 : 1;
+    }
+  }
+  return rows / runs;
+}
+
+// Finite elements for diffusion have a few small positive links; plates, frames and solids have as many as
+// negative ones.
+bool diffusion_like(const Csr& matrix) {
+  constexpr double kMostPositiveShare = 0.2;
+  constexpr Index kSampledRows = 1000;
+  const auto root = [&](Index row) { return std::sqrt(entry(matrix, row, row)); };
+  double positive = 0;
+  double all = 0;
+  for (Index row = 0; row < matrix.rows; row += matrix.rows / kSampledRows + 1) {
+    const double own_root = root(row);
+    for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      if (matrix.columns[at] == row) continue;
+      const double link = matrix.values[at] / own_root / root(matrix.columns[at]);
+      positive += std::max(link, 0.0);
+      all += std::abs(link);
+    }
+  }
+  return positive <= kMostPositiveShare * all;
 }
 
 }  // namespace trivet::eigen

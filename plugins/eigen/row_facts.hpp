@@ -18,4 +18,11 @@ RawVector<double> diagonal(const Device& device, const Csr& matrix);
 // well-filled square blocks of that size, judged from a sample of rows. Otherwise 1.
 int node_size(const Csr& matrix);
 
+// The mean length of the runs of rows that have the same columns, from a sample.
+double run_length(const Csr& matrix);
+
+// Whether the matrix is close to a Laplacian, whose one near-null vector is positive and smooth. Its diagonal
+// is positive.
+bool diffusion_like(const Csr& matrix);
+
 }  // namespace trivet::eigen

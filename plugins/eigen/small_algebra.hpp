@@ -1,10 +1,12 @@
-// The dense algebra on the host: Rayleigh-Ritz steps, and whole problems that are small.
+// The dense algebra on the host: Rayleigh-Ritz steps, and whole problems that are small. It runs on the
+// call's threads above kMostSerialOrder.
 #pragma once
 
 #include <span>
 #include <vector>
 
 #include "plugins/eigen/block.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::eigen {
 
@@ -23,7 +25,17 @@ struct Basis {
 };
 
 // Throws BadInput if `mass` shows that B is not positive definite.
-Basis orthonormal_basis(const Small& mass, int known);
+Basis orthonormal_basis(const Call& call, const Small& mass, int known);
+
+// The same for a K that is orthonormal, and too wide to measure again.
+struct Extension {
+  Small coefficients;  // of the new W
+  double kept =
+      0;  // the least share of its squared length that a direction kept; the errors grow by its inverse
+};
+
+// `sums` is S'BW.
+Extension orthonormal_extension(const Call& call, const Small& sums);
 
 struct RitzStep {
   std::vector<double> values;  // ascending
@@ -33,10 +45,14 @@ struct RitzStep {
 
 // The `keep` lowest Ritz pairs in the span of `basis`. P spans what those in `moving` have gained beyond the
 // first `previous` columns of S (Hetmaniuk and Lehoucq 2006).
-RitzStep ritz_step(const Small& stiffness, const Small& basis, int keep, int previous,
+RitzStep ritz_step(const Call& call, const Small& stiffness, const Small& basis, int keep, int previous,
                    std::span<const int> moving);
 
-// The `keep` lowest pairs of a whole problem; `pencil.mass` may be empty. Throws as orthonormal_basis does.
-RitzStep dense_pairs(const Pencil& pencil, int keep);
+// What the error of a value is a few roundings of. The first takes less time, the more so for few pairs.
+enum class Accuracy { kOfLargest, kOfEach };
+
+// The `keep` lowest pairs of a whole problem, and all its values; `pencil.mass` may be empty. Throws as
+// orthonormal_basis does.
+RitzStep dense_pairs(const Call& call, const Pencil& pencil, int keep, Accuracy accuracy);
 
 }  // namespace trivet::eigen

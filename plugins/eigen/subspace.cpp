@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "plugins/eigen/ranks/sharing.hpp"
+
 namespace trivet::eigen {
 namespace {
 
@@ -40,8 +42,9 @@ std::vector<double> drift_after(const Small& coefficients, const Small& mass, st
 
 }  // namespace
 
-Subspace::Subspace(DividedKernels& kernels, const Operators& operators)
-    : kernels_(kernels),
+Subspace::Subspace(const Call& call, DividedKernels& kernels, const Operators& operators)
+    : call_(call),
+      kernels_(kernels),
       operators_(operators),
       x_(kernels, kernels.rows()),
       p_(x_),
@@ -73,9 +76,11 @@ bool Subspace::advance(int keep, std::span<const int> moving) {
       read_residuals();
       return false;
     }
-    const Basis basis = orthonormal_basis(pencil->mass, known_mass_.rows);
+    Basis basis = orthonormal_basis(call_, pencil->mass, known_mass_.rows);
+    agree(kernels_.division().ranks(), {&basis.all, &basis.renewed});
     if (basis.complete() || renewals == kMostRenewals) {
-      RitzStep step = ritz_step(pencil->stiffness, basis.all, keep, previous, moving);
+      RitzStep step = ritz_step(call_, pencil->stiffness, basis.all, keep, previous, moving);
+      agree(kernels_.division().ranks(), {&step.coefficients, &step.direction_stiffness}, step.values);
       drift_ = drift_after(step.coefficients, pencil->mass, drift_);
       accept(std::move(step));
       return true;

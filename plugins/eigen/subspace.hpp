@@ -10,7 +10,7 @@ namespace trivet::eigen {
 // that costs about as much as updating it, needs less memory, and makes every residual a true one.
 class Subspace {
  public:
-  Subspace(DividedKernels& kernels, const Operators& operators);
+  Subspace(const Call& call, DividedKernels& kernels, const Operators& operators);
 
   [[nodiscard]] Block vectors() const { return x_.get(); }
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
@@ -42,6 +42,7 @@ class Subspace {
   void accept(RitzStep step);
   void read_residuals();
 
+  Call call_;
   DividedKernels& kernels_;
   const Operators& operators_;
   BlockBuffer x_, p_, w_;

@@ -6,30 +6,11 @@
 #include <numbers>
 
 #include "plugins/eigen/amg/cycle.hpp"
-#include "plugins/eigen/amg/divided.hpp"
 #include "plugins/eigen/kernels.hpp"
+#include "plugins/eigen/row_facts.hpp"
 
 namespace trivet::eigen::amg {
 namespace {
-
-// Whether the matrix is close to a Laplacian, whose one near-null vector is positive and smooth. Finite
-// elements for diffusion have a few small positive links; plates, frames and solids have as many as negative
-// ones.
-bool diffusion_like(const BlockMatrix& matrix) {
-  constexpr double kMostPositiveShare = 0.2;
-  constexpr Index kSampledRows = 1000;
-  if (matrix.height > 1) return false;
-  double positive = 0;
-  double all = 0;
-  for (Index row = 0; row < matrix.rows; row += matrix.rows / kSampledRows + 1) {
-    for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      if (matrix.indices[at] == row) continue;
-      positive += std::max(matrix.values[at], 0.0F);
-      all += std::abs(matrix.values[at]);
-    }
-  }
-  return sum_over(ranks_of(matrix), positive - kMostPositiveShare * all) <= 0;
-}
 
 // On a null vector, the energies of the finest and the coarsest level are both float32's rounding, about
 // 1e-7, and M A is their ratio, which may be anything. Learning would magnify that vector past all others, so
@@ -77,7 +58,7 @@ std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, const Divisio
     cycle->extend(hierarchy.levels());
   };
   const auto finest = hierarchy.levels().front().matrix;
-  if (!finest || diffusion_like(*finest)) {
+  if (!finest || (finest->height == 1 && diffusion_like(matrix))) {
     build(hierarchy.constants(), 0);
   } else {
     build(hierarchy.constants(), kShiftWhileLearning);

@@ -71,10 +71,15 @@ class HostKernels : public CycleKernels {
 }  // namespace
 
 std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix, const Division& rows) {
-  // Wide cycles save reading the matrix again. With short rows that saves little, and their vectors would
-  // take more memory than all the levels.
+  // Wide cycles save reading the matrix again. With short rows their vectors take more memory than all the
+  // levels, so they are kept to about 60 MB.
   constexpr Index kShortRow = 10;
-  const int most_lanes = matrix.entries() < kShortRow * matrix.rows ? kLaneCounts[1] : kLaneCounts.back();
+  constexpr Index kMostCells = 1 << 22;
+  int most_lanes = kLaneCounts.back();
+  while (matrix.entries() < kShortRow * matrix.rows && most_lanes > kLaneCounts[1] &&
+         most_lanes * matrix.rows > kMostCells) {
+    most_lanes /= 2;
+  }
   return on_kernels(call, matrix, rows, std::make_unique<HostKernels>(call.device()), most_lanes);
 }
 

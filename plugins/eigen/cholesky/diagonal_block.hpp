@@ -13,8 +13,8 @@ namespace trivet::eigen {
 // and returns false, at a pivot that rounding could have made up. It eliminates in [block I], which leaves
 // D^-1 on the right.
 template <class T>
-bool invert_diagonal_block(T* block, Index width, double shift, std::vector<double>& room) {
-  constexpr double kLeastPivot = 4 * std::numeric_limits<T>::epsilon();
+bool invert_diagonal_block(T* block, Index width, double shift, std::vector<double>& room,
+                           double least_pivot = 4 * std::numeric_limits<T>::epsilon()) {
   room.assign(2 * width * width, 0);
   const auto left = [&](Index row) { return &room[2 * row * width]; };
   const auto right = [&](Index row) { return left(row) + width; };
@@ -25,7 +25,7 @@ bool invert_diagonal_block(T* block, Index width, double shift, std::vector<doub
   }
   for (Index k = 0; k < width; ++k) {
     double* __restrict pivot_row = left(k);
-    if (!(pivot_row[k] > kLeastPivot)) return false;
+    if (!(pivot_row[k] > least_pivot)) return false;
     const double scale = 1 / std::sqrt(pivot_row[k]);
     const Index end = width + k + 1;
     for (Index j = k; j < end; ++j) pivot_row[j] *= scale;

@@ -154,10 +154,16 @@ Division divide_rows(const Elimination& plan, const Communicator& ranks) {
 
 }  // namespace
 
-Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks) {
+Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks,
+                             Ordering ordering) {
   Elimination plan{.starts = node_starts(call.device(), matrix)};
   plan.graph = node_graph(call.device(), matrix, plan.starts);
-  plan.order = nested_dissection(call, ranks, plan.graph);
+  if (ordering == Ordering::kDissection) {
+    plan.order = nested_dissection(call, ranks, plan.graph);
+  } else {
+    plan.order.resize(plan.nodes());
+    std::iota(plan.order.begin(), plan.order.end(), 0);
+  }
   plan.heights.resize(plan.nodes());
   find_places(plan);
   find_parents(plan);

@@ -30,7 +30,10 @@ struct Elimination {
   [[nodiscard]] Index width(Vertex node) const { return graph.weights[order[node]]; }
 };
 
+enum class Ordering { kDissection, kAsGiven };
+
 // Takes time and memory in proportion to the matrix, however large the factor would be.
-Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks = lone_rank());
+Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks = lone_rank(),
+                             Ordering ordering = Ordering::kDissection);
 
 }  // namespace trivet::eigen

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "plugins/eigen/amg/amg.hpp"
-#include "plugins/eigen/cpu/simd.hpp"
+#include "plugins/eigen/cpu/narrow_kernels.hpp"
 #include "plugins/eigen/row_facts.hpp"
 #include "plugins/eigen/ssor/host_ssor.hpp"
 
@@ -12,8 +12,12 @@ namespace {
 
 // Two packed tiles of 48 columns then fill half of a first-level cache.
 constexpr Index kTileRows = 32;
+// A small matrix with more cells than this leaves that cache anyway, and more rows share each pass over it.
+constexpr Index kManyCells = 8192;
+constexpr Index kTallTileRows = 128;
 // Vectors of one column are read several times in pieces that stay in that cache.
 constexpr Index kColumnTileRows = 512;
+constexpr Index kNarrowTileRows = 256;  // likewise
 
 class SparseOperator : public Operator {
  public:
@@ -55,8 +59,8 @@ bool single_columns(Blocks blocks) { return total_columns(blocks) == std::ssize(
 
 // Room for a tile of blocks side by side. Its rows are whole cache lines, filled up with zeros.
 struct Tile {
-  explicit Tile(Blocks packed)
-      : blocks(packed), step((total_columns(packed) + 7) / 8 * 8), cells(kTileRows * step + kReadAhead) {
+  Tile(Blocks packed, Index rows)
+      : blocks(packed), step((total_columns(packed) + 7) / 8 * 8), cells(rows * step + kReadAhead) {
     std::ranges::fill(cells, 0);
   }
   const double* of(Range rows) {
@@ -76,25 +80,69 @@ void for_tiles(Range rows, Index tile_rows, const Body& body) {
   }
 }
 
+Index tile_rows_for(Index height, Index width) {
+  return height * width > kManyCells ? kTallTileRows : kTileRows;
+}
+
+// Rows in a piece of a pass that multiplies each by so many cells: about 30 microseconds of work, or more.
+Index grain_for(Index cells) {
+  return std::clamp<Index>((Index{1} << 20) / cells / kTallTileRows * kTallTileRows, 2 * kTallTileRows,
+                           kRowGrain);
+}
+
+// The coefficients of some columns of one block.
+struct Strip {
+  Block block;
+  Range columns;
+  std::vector<double> weights;
+};
+
+std::vector<Strip> in_strips(const Small& coefficients, Blocks out) {
+  std::vector<Strip> strips;
+  const double* first = coefficients.cells.data();
+  for (const Block& block : out) {
+    for_tiles({0, block.columns}, cached_columns(coefficients.rows), [&](Range columns) {
+      std::vector<double> weights(coefficients.rows * columns.size() + kReadAhead);
+      for (Index row = 0; row < coefficients.rows; ++row) {
+        std::copy_n(first + row * coefficients.columns + columns.begin, columns.size(),
+                    &weights[row * columns.size()]);
+      }
+      strips.push_back({block, columns, std::move(weights)});
+    });
+    first += block.columns;
+  }
+  return strips;
+}
+
 void add_gram(Blocks left, Blocks right, Range rows, double* sums) {
   if (single_columns(left) && single_columns(right)) {
     for_tiles(rows, kColumnTileRows, [&](Range tile) { add_dot_products(left, right, tile, sums); });
     return;
   }
-  Tile one(left);
-  Tile other(right);
-  RawVector<double> padded(one.step * other.step + kReadAhead);
-  std::ranges::fill(padded, 0);
+  if (are_narrow(right)) {
+    for_tiles(rows, kNarrowTileRows, [&](Range tile) { add_narrow_gram(left, right, tile, sums); });
+    return;
+  }
   const Index height = total_columns(left);
   const Index width = total_columns(right);
-  for_tiles(rows, kTileRows, [&](Range tile) {
-    multiply(Product<double>{one.step,
-                             width,
-                             tile.size(),
-                             {one.of(tile), 1, one.step},
-                             {other.of(tile), other.step},
-                             {padded.data(), other.step},
-                             Store::kAdd});
+  const Index tile_rows = tile_rows_for(height, width);
+  Tile one(left, tile_rows);
+  Tile other(right, tile_rows);
+  RawVector<double> padded(one.step * other.step + kReadAhead);
+  std::ranges::fill(padded, 0);
+  const Index strip = cached_columns(tile_rows);
+  for_tiles(rows, tile_rows, [&](Range tile) {
+    const Strided<double> transposed{one.of(tile), 1, one.step};
+    const double* cells = other.of(tile);
+    for_tiles({0, width}, strip, [&](Range columns) {
+      multiply(Product<double>{one.step,
+                               columns.size(),
+                               tile.size(),
+                               transposed,
+                               {cells + columns.begin, other.step},
+                               {padded.data() + columns.begin, other.step},
+                               Store::kAdd});
+    });
   });
   for (Index i = 0; i < height; ++i) std::copy_n(&padded[i * other.step], width, sums + i * width);
 }
@@ -167,24 +215,31 @@ class CpuKernels : public Kernels {
                [&](Range rows) { add_up_columns(in, coefficients.cells.data(), rows, out.front()); });
       return;
     }
-    std::vector<double> weights = coefficients.cells;
-    weights.resize(weights.size() + kReadAhead);
-    for_rows(in.front().rows, [&](Range rows) {
-      Tile packed(in);
-      for_tiles(rows, kTileRows, [&](Range tile) {
-        const Strided<double> cells{packed.of(tile), packed.step};
-        const double* first = weights.data();
-        for (const Block& block : out) {
-          multiply(Product<double>{tile.size(),
-                                   block.columns,
-                                   coefficients.rows,
-                                   cells,
-                                   {first, coefficients.columns},
-                                   {block.data + tile.begin * block.columns, block.columns}});
-          first += block.columns;
-        }
-      });
-    });
+    if (are_narrow(out)) {
+      std::vector<double> weights = coefficients.cells;
+      weights.resize(weights.size() + kReadAhead);
+      device_.for_ranges(in.front().rows, grain_for(std::ssize(weights)),
+                         [&](Range rows, int /*worker*/) { combine_narrow(in, weights.data(), rows, out); });
+      return;
+    }
+    const std::vector<Strip> strips = in_strips(coefficients, out);
+    const Index tile_rows = tile_rows_for(coefficients.rows, coefficients.columns);
+    device_.for_ranges(
+        in.front().rows, grain_for(std::ssize(coefficients.cells)), [&](Range rows, int /*worker*/) {
+          Tile packed(in, tile_rows);
+          for_tiles(rows, tile_rows, [&](Range tile) {
+            const Strided<double> cells{packed.of(tile), packed.step};
+            for (const auto& [block, columns, weights] : strips) {
+              multiply(
+                  Product<double>{tile.size(),
+                                  columns.size(),
+                                  coefficients.rows,
+                                  cells,
+                                  {weights.data(), columns.size()},
+                                  {block.data + tile.begin * block.columns + columns.begin, block.columns}});
+            }
+          });
+        });
   }
 
   ResidualSquares residuals(Block ax, Block bx, std::span<const double> values) override {
@@ -220,12 +275,13 @@ class CpuKernels : public Kernels {
   // Every sum over rows is made here: body(rows, sums) adds a piece's terms to `count` zeros.
   template <class Body>
   std::vector<double> sum_over_rows(Index rows, Index count, const Body& body) const {
-    constexpr Index kMostPieces = 128;
-    const Index grain = std::max(kRowGrain, (rows + kMostPieces - 1) / kMostPieces);
+    constexpr Index kMostSums = 1 << 21;  // in all pieces
+    const Index most_pieces = std::clamp<Index>(kMostSums / count, 8, 128);
+    const Index grain = std::max(grain_for(count), (rows + most_pieces - 1) / most_pieces);
     std::vector<std::vector<double>> pieces((rows + grain - 1) / grain);
     device_.for_ranges(rows, grain, [&](Range range, int /*worker*/) {
       std::vector<double>& sums = pieces[range.begin / grain];
-      sums.resize(count);
+      sums.resize(count + kReadAhead);
       body(range, sums.data());
     });
     std::vector<double> total(count);

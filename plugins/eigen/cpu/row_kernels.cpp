@@ -146,12 +146,16 @@ HWY_AFTER_NAMESPACE();
 namespace trivet::eigen {
 
 HWY_EXPORT(pack);
+HWY_EXPORT(dot);
 HWY_EXPORT(dots);
 HWY_EXPORT(add_up);
 HWY_EXPORT(sparse);
 
 void pack_rows(Blocks blocks, Range rows, double* tile, Index step) {
   HWY_DYNAMIC_DISPATCH(pack)(blocks, rows, tile, step);
+}
+double dot_product(const double* left, const double* right, Index count) {
+  return HWY_DYNAMIC_DISPATCH(dot)(left, right, count);
 }
 void add_dot_products(Blocks left, Blocks right, Range rows, double* sums) {
   HWY_DYNAMIC_DISPATCH(dots)(left, right, rows, sums);

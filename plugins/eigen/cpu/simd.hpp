@@ -4,6 +4,7 @@
 // that it reads in vectors ends in kReadAhead spare cells.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "plugins/eigen/block.hpp"
@@ -55,8 +56,13 @@ struct Product {
 void multiply(const Product<float>& product);
 void multiply(const Product<double>& product);
 
+// The columns of b that stay in the second-level cache at this depth: whole tiles of the product.
+inline Index cached_columns(Index depth) { return std::max<Index>(40000 / (depth + 1) / 24, 1) * 24; }
+
 // Copies some rows of blocks that stand side by side into `tile`, whose rows are `step` apart.
 void pack_rows(Blocks blocks, Range rows, double* tile, Index step);
+
+double dot_product(const double* left, const double* right, Index count);
 
 // For blocks of one column each, where vectors must run along the rows. sums += left' right, row after row.
 void add_dot_products(Blocks left, Blocks right, Range rows, double* sums);

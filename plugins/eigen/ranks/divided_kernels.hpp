@@ -15,6 +15,7 @@ class DividedKernels : public BlockKernels {
 
   [[nodiscard]] const Division& division() const { return division_; }
   [[nodiscard]] Index rows() const { return division_.own_rows(); }
+  [[nodiscard]] Index rows_with_ghosts() const { return rows() + most_ghosts_; }
 
   [[nodiscard]] bool in_host_memory() const override { return backend_.in_host_memory(); }
   std::shared_ptr<double> allocate(Index cells) override;

@@ -53,6 +53,23 @@ void share_readings(const Communicator& ranks, std::span<const std::int32_t> hol
   }
 }
 
+void agree(const Communicator& ranks, std::initializer_list<Small*> matrices, std::span<double> numbers) {
+  if (ranks.ranks() == 1) return;
+  std::vector<int> shapes;
+  for (const Small* matrix : matrices) shapes.insert(shapes.end(), {matrix->rows, matrix->columns});
+  ranks.broadcast<int>(shapes);
+  std::vector<double> cells(numbers.begin(), numbers.end());
+  auto shape = shapes.begin();
+  for (Small* matrix : matrices) {
+    if (ranks.rank() > 0) *matrix = Small(shape[0], shape[1]);
+    shape += 2;
+    append(matrix->cells, cells);
+  }
+  ranks.broadcast<double>(cells);
+  auto next = std::ranges::copy_n(cells.begin(), std::ssize(numbers), numbers.begin()).in;
+  for (Small* matrix : matrices) take(next, std::ssize(matrix->cells), matrix->cells);
+}
+
 // In rounds, so that the matrix is not held twice.
 void complete_rows(const Communicator& ranks, std::span<const std::int32_t> mine, std::span<double> cells,
                    Index width) {

@@ -5,7 +5,7 @@ add_library(trivet_eigen_reference STATIC reference.cpp)
 target_link_libraries(trivet_eigen_reference PUBLIC trivet_test_support PRIVATE Eigen3::Eigen)
 target_compile_options(trivet_eigen_reference PRIVATE -O1)
 
-trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp methods_test.cpp parts_test.cpp ranks_test.cpp
+trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp dense_test.cpp methods_test.cpp parts_test.cpp ranks_test.cpp
   stages_test.cpp LIBRARIES trivet_eigen_reference trivet_eigen_cpu trivet_files NEEDS eigen.plugins)
 if(TRIVET_CUDA)
   target_sources(test_eigen PRIVATE cuda_test.cpp)

@@ -47,6 +47,24 @@ TEST_P(EigenMethods, RandomProblemsOfAnyBlockWidthAreSolved) {
   }
 }
 
+// With a factor these go by Lanczos, in fewer steps than pairs; the last is dense.
+TEST_P(EigenMethods, ManyPairsAreFound) {
+  expect_values(solve(Job(poisson(10), 70)), poisson_values(10));
+  solve(Job(cycle_laplacian(600), 41));
+  solve(Job(random_stiffness(300, 3, 1), 30).input("mass", random_stiffness(900, 1, 2)));
+  solve(Job(random_stiffness(100, 3, 1), 150).input("mass", random_stiffness(300, 1, 2)));
+}
+
+// Equal paths on one hub repeat a value once for each path but one: more often than a block of Lanczos is
+// wide.
+TEST_P(EigenMethods, AValueMayRepeatMoreOftenThanABlockIsWide) {
+  for (const Index paths : {6, 12}) {
+    Entries entries{{0, 0, 1}};
+    for (Index row = 1; row <= 100 * paths; ++row) link(entries, row % 100 == 1 ? 0 : row - 1, row);
+    solve(Job(sparse(100 * paths + 1, entries), paths + 8));
+  }
+}
+
 TEST_P(EigenMethods, SsorWorksInAnyNumberOfParts) {
   for (const Index parts : {1, 2, 5, 64, 100000}) {
     const Job job = Job(poisson(9), 1).set("method", "cg").set("preconditioner", "ssor").set("parts", parts);
