@@ -17,6 +17,8 @@ using files::spell_bytes;
 
 // Loading a threading library and starting its workers takes about this long, so shorter work stays serial.
 constexpr double kThreadsStartSeconds = 0.002;
+// And waking them for a step's few loops takes about this long, which counts once the device is open.
+constexpr double kThreadsWakeSeconds = 0.0002;
 // CUDA's start. Its plugins are slow even to load, so the host must know this without asking them.
 constexpr double kCudaStartSeconds = 0.3;
 // What a call is offered of the free memory. The rest is for its outputs, and for other programs.
@@ -92,8 +94,9 @@ class Chooser {
  private:
   Candidate assess(const DeviceName& device, const AlgorithmPlugin& plugin) {
     const trivet_estimate guess = estimate(plugin, request_, device.backend == kSerial ? 1 : threads_);
+    const double wake = device.backend == kSerial ? 0 : kThreadsWakeSeconds;
     const double start =
-        host_.is_open(device) ? 0 : host_.catalog().backend(device.backend).abi.start_seconds;
+        host_.is_open(device) ? wake : host_.catalog().backend(device.backend).abi.start_seconds;
     return {device, &plugin, guess, guess.seconds + start};
   }
 

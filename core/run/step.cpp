@@ -137,7 +137,7 @@ PreparedStep prepare_step(const Plan& plan, const StepPlan& step, Workspace& wor
     Request request = request_for(plan, step, inputs, options);
     const BackendChoice choice = choose_backend(plan, step, request, host, options, Runs::kMany);
     request.memory_bytes = choice.memory_bytes;
-    request.communicator = &host.ranks().communicator().raw();
+    if (step.declaration->distributed) request.communicator = &host.ranks().communicator().raw();
     prepared.backend = choice.device.backend;
     if (has_fixed_rows(*step.declaration))
       prepared.state = prepare(*choice.plugin, request, host.open(choice.device));

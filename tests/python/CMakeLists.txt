@@ -1,4 +1,5 @@
-if(NOT TARGET trivet_python)
+# An ordinary interpreter cannot load a module that was built with a sanitizer.
+if(NOT TARGET trivet_python OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   return()
 endif()
 get_directory_property(python DIRECTORY "${PROJECT_SOURCE_DIR}/core/python" DEFINITION Python_EXECUTABLE)

@@ -90,8 +90,9 @@ def test_changing_the_data_after_fit_changes_nothing(points, name):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(queries), before)
 
 
-def test_the_index_is_built_once(points):
-    search = trivet.neighbors.prepare(points)
+def test_the_index_is_built_once():
+    points = np.random.default_rng(4).normal(size=(5000, 2))
+    search = trivet.NearestNeighbors().fit(points)._search
     assert "index" in trivet.neighbors(points, points).record["phases"]
     assert "index" not in search(points).record["phases"]
 

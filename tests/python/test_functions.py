@@ -64,6 +64,11 @@ def test_every_backend_gives_the_plain_answer(points):
         assert_allclose(result.distances, np.sort(distances)[:, :4], rtol=1e-14)
 
 
+def test_auto_wakes_open_threads_only_for_work_that_repays_it(probe):
+    chosen = [probe([1], seconds=seconds, threads=2).record["backend"] for seconds in (1, 1e-3, 1e-4)]
+    assert chosen == ["openmp", "openmp", "serial"]
+
+
 def test_only_the_outputs_asked_for_are_made(points):
     result = trivet.knn(points, np.arange(90) % 3, outputs=["labels"])
     with pytest.raises(AttributeError, match=r"knn made no 'probabilities', but only: labels$"):
