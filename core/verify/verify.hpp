@@ -6,7 +6,7 @@
 
 namespace trivet::verify {
 
-// The files that `plugin` means: a path, or a name such as kmedoids, kmedoids.tbb or device.tbb.
+// The files that `plugin` means: a path, or a name: ALGORITHM, ALGORITHM.BACKEND or device.BACKEND.
 // Throws BadInput if there are none.
 std::vector<std::filesystem::path> files_named(const std::string& plugin, const core::Catalog& catalog);
 
