@@ -71,7 +71,7 @@ TEST_F(Verify, ABrokenDeviceFailsWithTheReason) {
 }
 
 TEST_F(Verify, ABrokenFileFailsWithTheReason) {
-  expect_finding("\"$ODD/../faulty/leaky/faulty.serial.so\"", "", "it also exports stray_symbol");
+  expect_finding("\"$ODD/../faulty/leaky/faulty.serial.so\"", "", "symbols        FAILED: it also exports ");
   expect_finding("\"$ODD/future.serial.so\"", "", "was built for plugin ABI 2");
   write("text.serial.so", std::string(100, 'x'));
   expect_finding("text.serial.so", "", "symbols        FAILED: it is not a 64-bit shared object");
