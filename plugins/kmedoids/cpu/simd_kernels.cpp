@@ -40,6 +40,10 @@ HWY_INLINE void some_grid_gaps(const std::int32_t* tile, const std::int32_t* row
 #pragma GCC unroll 32
       for (Index i = 0; i < kRows * kVectors; ++i) {
         dots[i] = dot_halves(dots[i], mine(w, i), hn::Set(d, row[i / kVectors][w]));
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+        // g++ 12 would otherwise make all products first, and spill the sums.
+        asm volatile("" : "+v"(dots[i].raw));
+#endif
       }
     }
 #pragma GCC unroll 32
