@@ -5,6 +5,7 @@
 
 #include "plugins/kernels/tiles/exact_tiles.hpp"
 #include "plugins/kernels/tiles/lines.hpp"
+#include "plugins/kernels/tiles/rivals.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/kernels/tiles/distance_sums.cpp"
@@ -61,24 +62,33 @@ std::vector<Stretch> stretches_of(const Groups& groups) {
   return stretches;
 }
 
+// Of a single tile.
+std::array<double, 2 * kTileLanes> sum_to(const ExactTiles& tile, std::span<const std::int32_t> members) {
+  std::array<double, 2 * kTileLanes> sums{};
+  alignas(64) Block distances{};
+  for (Index first = 0; first < std::ssize(members); first += kTileLanes) {
+    const Index count = std::min(kTileLanes, std::ssize(members) - first);
+    tile.distances(0, members.subspan(first, count), distances.data());
+    HWY_DYNAMIC_DISPATCH(add_distances)(distances.data(), count, sums.data());
+  }
+  return sums;
+}
+
 // Each tile of rows takes the blocks of items in order, and so each group's members.
 class Summer {
  public:
   Summer(const Call& call, const Pairs& pairs, const Groups& groups)
-      : call_(call),
-        groups_(groups.size()),
-        stretches_(stretches_of(groups)),
-        items_(pairs.size()),
-        pairs_(pairs) {
+      : call_(call), groups_(groups), stretches_(stretches_of(groups)), items_(pairs.size()), pairs_(pairs) {
     std::iota(items_.begin(), items_.end(), 0);
+    if (Rivals::suit(pairs, groups)) rivals_.emplace(call.device(), pairs, groups);
   }
 
   void operator()(Range rows, std::span<DistanceSum> out) const {
+    if (rivals_ && sum_rivals(*rivals_, rows, out)) return;
     // Tiles of rows are blocks of items too.
     const Range blocks{rows.begin / kTileLanes, tiles_for(rows.end)};
     const ExactTiles tiles(pairs_, items_in(blocks), call_.device());
-    // From this width on, the one task that adds up a tile's strip no longer holds up the others.
-    const bool mirrors = pairs_.columns() >= std::max(128, 32 * call_.workers());
+    const bool mirrors = wide();
     RawVector<double> sums((mirrors ? blocks.size() : call_.device().workers()) * tile_cells());
     const auto begin = [&](Index tile, Index end, double* mine) {
       std::fill_n(mine, tile_cells(), 0);
@@ -101,7 +111,10 @@ class Summer {
   }
 
  private:
-  [[nodiscard]] Index tile_cells() const { return groups_ * 2 * kTileLanes; }
+  // Whether to measure a pair once for both rows. From this width on, the one task that adds up a tile's
+  // strip does not hold up the others.
+  [[nodiscard]] bool wide() const { return pairs_.columns() >= std::max(128, 32 * call_.workers()); }
+  [[nodiscard]] Index tile_cells() const { return groups_.size() * 2 * kTileLanes; }
   [[nodiscard]] std::span<const std::int32_t> items_in(Range blocks) const {
     return std::span(items_)
         .first(std::min(pairs_.size(), blocks.end * kTileLanes))
@@ -159,19 +172,47 @@ class Summer {
     }
   }
 
+  // Sums only what the rivals leave, unless that is no less work.
+  [[nodiscard]] bool sum_rivals(const Rivals& rivals, Range rows, std::span<DistanceSum> out) const {
+    const std::vector<std::vector<std::int32_t>> lists = rivals.rows_by_cluster(call_.device(), rows);
+    std::vector<std::pair<Range, std::span<const std::int32_t>>> tasks;
+    Index pairs = 0;
+    for (Index cluster = 0; cluster < std::ssize(lists); ++cluster) {
+      const Range groups = rivals.groups_of(cluster);
+      for (std::span list(lists[cluster]); !list.empty(); list = list.subspan(tasks.back().second.size())) {
+        tasks.emplace_back(groups, list.first(std::min(kTileLanes, std::ssize(list))));
+        pairs += kTileLanes * (groups_.starts[groups.end] - groups_.starts[groups.begin]);
+      }
+    }
+    if (pairs >= rows.size() * (pairs_.size() - (wide() ? rows.size() / 2 : 0))) return false;
+    std::ranges::fill(out, kFarSum);
+    call_.device().for_each(std::ssize(tasks), [&](Index task, int /*worker*/) {
+      call_.check_stop();
+      const auto [groups, items] = tasks[task];
+      const ExactTiles tile(pairs_, items, call_.device());
+      for (Index group = groups.begin; group < groups.end; ++group) {
+        const auto sums = sum_to(tile, groups_[group]);
+        for (Index i = 0; i < std::ssize(items); ++i)
+          out[group * rows.size() + items[i] - rows.begin] = {sums[i], sums[kTileLanes + i]};
+      }
+    });
+    return true;
+  }
+
   void write(Index block, const double* sums, Range rows, std::span<DistanceSum> out) const {
     const Index first = block * kTileLanes;
-    for (Index group = 0; group < groups_; ++group, sums += 2 * kTileLanes) {
+    for (Index group = 0; group < groups_.size(); ++group, sums += 2 * kTileLanes) {
       for (Index row = std::max(first, rows.begin); row < std::min(first + kTileLanes, rows.end); ++row)
         out[group * rows.size() + row - rows.begin] = {sums[row - first], sums[kTileLanes + row - first]};
     }
   }
 
   Call call_;
-  Index groups_;
+  const Groups& groups_;
   std::vector<Stretch> stretches_;
   std::vector<std::int32_t> items_;
   Pairs pairs_;
+  std::optional<Rivals> rivals_;
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ class ExactTiles {
  public:
   using Gap = double;
 
+  // Up to 1,024 items are packed without a parallel loop.
   ExactTiles(Pairs pairs, std::span<const std::int32_t> items, const Device& device);
 
   // Writes out[64 i + lane], the gap between others[i] and that lane's item. Lanes past the list's end

@@ -60,6 +60,8 @@ struct Stacks {
       of_item[item] = static_cast<std::int32_t>(items.size() - 1);
     }
     add_groups(heights);
+    for (Index group = 0; group < groups.size() && partitions.size() == 1; ++group)
+      groups.clusters.push_back(partitions[0][items[groups[group][0]]]);
     if (pairs.distances()) number_by_item();
   }
 
@@ -80,22 +82,21 @@ struct Stacks {
       }
       if (std::ssize(groups.members) == groups.starts.back()) continue;
       groups.starts.push_back(static_cast<std::int32_t>(groups.members.size()));
-      multiples.push_back(bit);
+      groups.multiples.push_back(bit);
     }
   }
 
   std::vector<std::int32_t> of_item;
   std::vector<std::int32_t> items;  // by stack: one of its items, and their row of the input
   std::vector<std::int32_t> rows;
-  Groups groups{{}, {0}};
-  std::vector<double> multiples;  // by group
+  Groups groups{.starts = {0}};
 };
 
 // A partition of the stacks, as unions of groups.
 class Clusters {
  public:
   Clusters(std::span<const std::int32_t> labels, const Stacks& stacks)
-      : multiples_(stacks.multiples), groups_(1 + std::ranges::max(labels)), sizes_(groups_.size()) {
+      : multiples_(stacks.groups.multiples), groups_(1 + std::ranges::max(labels)), sizes_(groups_.size()) {
     for (const std::int32_t item : stacks.items) labels_.push_back(labels[item]);
     for (const std::int32_t label : labels) ++sizes_[label];
     for (std::int32_t group = 0; group < stacks.groups.size(); ++group) {

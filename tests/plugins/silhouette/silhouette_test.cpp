@@ -104,6 +104,29 @@ TEST_P(Silhouette, WideRowsEqualTheirGivenDistances) {
   }
 }
 
+// Clusters on a lattice, where centroids rule out most others; with equal rows, and far from the origin.
+TEST_P(Silhouette, SkipsFarClustersWithoutChangingABit) {
+  constexpr Index kRows = 900;
+  const std::vector<double> clusters = draws(kRows, 8, 12);
+  const Value labels = number_labels(clusters);
+  for (const double offset : {0.0, 0x1p52}) {
+    std::vector<double> numbers = draws(3 * kRows, 9, 6);
+    for (Index row = 0; row < kRows; ++row) {
+      // The wider a cluster, the farther its rows lie than its centroid.
+      numbers[3 * row + 2] = (numbers[3 * row + 2] - 3) * (std::fmod(clusters[row], 5) == 0 ? 6 : 1);
+      numbers[3 * row] += 9 * std::fmod(clusters[row], 3) + offset;
+      numbers[3 * row + 1] += 9 * std::floor(clusters[row] / 3);
+    }
+    const Value points = matrix(3, numbers);
+    for (const std::string metric : {"euclidean", "cosine"}) {
+      const Request given{.inputs = {{"distances", square_distances(points, metric)}, {"labels", labels}}};
+      const Request request{.inputs = {{"points", points}, {"labels", labels}},
+                            .parameters = {{"metric", {metric}}}};
+      EXPECT_EQ(widths(run("silhouette", request)), widths(run("silhouette", given))) << metric << offset;
+    }
+  }
+}
+
 TEST_P(Silhouette, MergesEqualRowsWithoutChangingABit) {
   const Value points = matrix(2, draws(2 * 300, 3, 4));
   const Value labels = number_labels(draws(300, 4, 3));
