@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "plugins/kernels/tiles/lines.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -55,9 +57,48 @@ constexpr Index kSide = 64;
 // With room for a last vector that runs over.
 using Block = std::array<double, kSide * kSide + 8>;
 
-// Writes the stored cell (a, b) to out[64 a + b], or `transposed` to out[64 b + a], with a and b counted from
-// the start of their ranges. If the form is condensed, the columns lie beyond the rows.
-void read_cells(const trivet_value& given, Range rows, Range columns, bool transposed, double* out) {
+using Rows = std::span<const std::int32_t>;
+
+// The least row, and one more than the greatest.
+Range extent_of(Rows rows) {
+  const auto [least, most] = std::ranges::minmax(rows);
+  return {least, most + 1};
+}
+
+bool counts_up(Rows rows) {
+  std::int32_t strays = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) strays |= rows[i] - static_cast<std::int32_t>(i) - rows[0];
+  return strays == 0;
+}
+
+// `starts` point at the cells of the first column.
+template <class T>
+void read_lines(Lines<T> starts, Rows columns, Index across, bool transposed, double* out) {
+  // The hardware follows far fewer lines at once. Columns that lie farther apart share few cache lines.
+  const Index reach = columns.back() - columns[0];
+  for (const T* start : starts) {
+    for (Index c = 0; c <= reach && reach < 2 * kSide; c += 64 / Index{sizeof(T)})
+      __builtin_prefetch(start + c * across);
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    if (across == 1 && counts_up(columns)) {
+      (transposed ? line_loops<T>().transpose : line_loops<T>().copy)(starts, std::ssize(columns), out,
+                                                                      kSide);
+      return;
+    }
+  }
+  const Index row_step = transposed ? 1 : kSide;
+  const Index column_step = transposed ? kSide : 1;
+  for (Index a = 0; a < std::ssize(starts); ++a) {
+    for (Index b = 0; b < std::ssize(columns); ++b)
+      out[a * row_step + b * column_step] =
+          static_cast<double>(starts[a][(columns[b] - columns[0]) * across]);
+  }
+}
+
+// Writes the stored cell (rows[a], columns[b]) to out[64 a + b], or `transposed` to out[64 b + a]. If the
+// form is condensed, the columns lie beyond the rows.
+void read_cells(const trivet_value& given, Rows rows, Rows columns, bool transposed, double* out) {
   const bool condensed = given.kind == TRIVET_CONDENSED;
   Index down = given.row_stride;
   Index across = condensed ? given.row_stride : given.column_stride;
@@ -68,37 +109,23 @@ void read_cells(const trivet_value& given, Range rows, Range columns, bool trans
   }
   with_cells(given.dtype, given.data, [&]<class T>(const T* cells) {
     std::array<const T*, kSide> starts;
-    const std::span lines = std::span(starts).first(rows.size());
-    for (Index a = rows.begin; a < rows.end; ++a) {
-      lines[a - rows.begin] = cells + (condensed ? Distances::position(given.rows, a, columns.begin) * down
-                                                 : a * down + columns.begin * across);
+    for (std::size_t a = 0; a < rows.size(); ++a) {
+      starts[a] = cells + (condensed ? Distances::position(given.rows, rows[a], columns[0]) * down
+                                     : rows[a] * down + columns[0] * across);
     }
-    if constexpr (std::is_floating_point_v<T>) {
-      if (across == 1) {
-        // The hardware follows far fewer lines at once.
-        for (const T* line : lines) {
-          for (Index c = 0; c < columns.size(); c += 64 / Index{sizeof(T)}) __builtin_prefetch(line + c);
-        }
-        (transposed ? line_loops<T>().transpose : line_loops<T>().copy)(lines, columns.size(), out, kSide);
-        return;
-      }
-    }
-    for (Index a = 0; a < rows.size(); ++a) {
-      for (Index b = 0; b < columns.size(); ++b)
-        out[transposed ? b * kSide + a : a * kSide + b] = static_cast<double>(lines[a][b * across]);
-    }
+    read_lines<T>(std::span(starts).first(rows.size()), columns, across, transposed, out);
   });
 }
 
 // The greatest distance from these rows to later ones, or infinity if any is faulty.
-double survey_condensed(const trivet_value& given, Range rows, char* touches_later) {
+double survey_condensed(const trivet_value& given, Rows all, Range rows, char* touches_later) {
   constexpr Index kRun = 256;
   Block cells{};
   double widest = 0;
   for (Index a = rows.begin; a < rows.end; ++a) {
     for (Index left = a + 1; left < given.rows; left += kRun) {
       const Range columns{left, std::min(given.rows, left + kRun)};
-      read_cells(given, {a, a + 1}, columns, false, cells.data());
+      read_cells(given, all.subspan(a, 1), all.subspan(left, columns.size()), false, cells.data());
       widest = std::max(widest, HWY_DYNAMIC_DISPATCH(survey_lines)(cells.data(), cells.data(), 1,
                                                                    columns.size(), 0, touches_later + a));
     }
@@ -106,7 +133,7 @@ double survey_condensed(const trivet_value& given, Range rows, char* touches_lat
   return widest;
 }
 
-double survey_square(const trivet_value& given, Range band, char* touches_later) {
+double survey_square(const trivet_value& given, Rows all, Range band, char* touches_later) {
   alignas(64) Block upper{};
   alignas(64) Block lower{};
   double widest = 0;
@@ -118,8 +145,10 @@ double survey_square(const trivet_value& given, Range band, char* touches_later)
     const Range later{left, std::min(given.rows, left + kSide)};
     for (Index top = band.begin; top < band.end && top <= left; top += kSide) {
       const Range earlier{top, std::min(band.end, top + kSide)};
-      read_cells(given, earlier, later, false, upper.data());
-      read_cells(given, later, earlier, true, lower.data());
+      read_cells(given, all.subspan(top, earlier.size()), all.subspan(left, later.size()), false,
+                 upper.data());
+      read_cells(given, all.subspan(left, later.size()), all.subspan(top, earlier.size()), true,
+                 lower.data());
       if (top < left) survey(0, earlier.size(), later.size(), top);
       for (Index i = 0; top == left && i < earlier.size(); ++i) {
         if (upper[i * kSide + i] != 0) return kInfinity;
@@ -142,13 +171,6 @@ const char* fault(const Distances& distances, Index a, Index b) {
                                                        : "differs from its mirror image across the diagonal";
 }
 
-// Empty unless the rows count up by one.
-Range range_of(std::span<const std::int32_t> rows) {
-  std::int32_t strays = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) strays |= rows[i] - static_cast<std::int32_t>(i) - rows[0];
-  return strays != 0 || rows.empty() ? Range{} : Range{rows[0], rows[0] + std::ssize(rows)};
-}
-
 }  // namespace
 
 DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name) {
@@ -157,10 +179,12 @@ DistanceSurvey survey_distances(const Distances& distances, const Device& device
   // The wider a band, the longer the runs in which its mirror image is read.
   const Index band_rows = kSide * std::clamp<Index>(n / kSide / 8 / device.workers(), 1, 8);
   DistanceSurvey survey{.touches_later = std::vector<char>(n)};
+  std::vector<std::int32_t> all(n);
+  std::iota(all.begin(), all.end(), 0);
   std::vector<double> widest((n + band_rows - 1) / band_rows);
   device.for_ranges(n, band_rows, [&](Range band, int /*worker*/) {
     widest[band.begin / band_rows] = (distances.condensed() ? survey_condensed : survey_square)(
-        distances.raw(), band, survey.touches_later.data());
+        distances.raw(), all, band, survey.touches_later.data());
   });
   const auto faulty = std::ranges::find_if(widest, [](double most) { return most > kLargest; });
   for (Index a = band_rows * (faulty - widest.begin()); a < n; ++a) {
@@ -179,11 +203,11 @@ void check_distances(const Distances& distances, const Device& device, const std
 
 void read_distances(const Distances& distances, std::span<const std::int32_t> down,
                     std::span<const std::int32_t> across, double* out) {
-  const Range a = range_of(down);
-  const Range b = range_of(across);
-  if (a.size() > 0 && b.size() > 0 && (a.end <= b.begin || b.end <= a.begin)) {
+  const Range a = extent_of(down);
+  const Range b = extent_of(across);
+  if (a.end <= b.begin || b.end <= a.begin) {
     const bool transposed = b.end <= a.begin;
-    read_cells(distances.raw(), transposed ? b : a, transposed ? a : b, transposed, out);
+    read_cells(distances.raw(), transposed ? across : down, transposed ? down : across, transposed, out);
     return;
   }
   with_distance(distances.raw(), [&](const auto& distance) {

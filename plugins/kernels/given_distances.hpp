@@ -16,8 +16,8 @@ struct DistanceSurvey {
 // check_distances(), with what its pass finds on the way.
 DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name);
 
-// Writes out[64 i + j], the distance between the rows down[i] and across[j], of which there are at most 64
-// each. It is fastest where both lists count up by one.
+// Writes out[64 i + j], the distance between the rows down[i] and across[j], of which there are 1 to 64
+// each. It is fastest where one list lies before the other, and both count up.
 void read_distances(const Distances& distances, std::span<const std::int32_t> down,
                     std::span<const std::int32_t> across, double* out);
 

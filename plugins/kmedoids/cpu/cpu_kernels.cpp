@@ -1,6 +1,7 @@
 #include "plugins/kmedoids/cpu/cpu_kernels.hpp"
 
 #include "plugins/kmedoids/cpu/grid_tiles.hpp"
+#include "plugins/kmedoids/cpu/medoid_sieve.hpp"
 #include "plugins/kmedoids/cpu/stored_tiles.hpp"
 #include "plugins/kmedoids/cpu/tile_scorer.hpp"
 
@@ -43,6 +44,7 @@ class CpuKernels : public Kernels {
                        ruler);
     }
     const auto grid = std::make_shared<const GridSites>(problem_, call_.device());
+    if (sites.columns() >= kLeastSieved) sieve_.emplace(problem_, grid);
     GridTiles tiles(grid, candidates.sites, call_.device());
     if (source == Source::kGrid) return scorer_on(std::move(tiles), candidates, grid->ruler);
     const Phase phase(call_, "distances");
@@ -58,6 +60,8 @@ class CpuKernels : public Kernels {
   }
 
   std::vector<TwoNearest> two_nearest(std::span<const Site> sites, std::span<const Site> medoids) override {
+    if (sieve_ && std::ssize(medoids) >= kLeastSieved)
+      return sieve_->two_nearest(call_.device(), sites, medoids);
     std::vector<TwoNearest> found(sites.size());
     const Index worthwhile = gaps_per_task(problem_.sites()) * 4 / std::ssize(medoids);
     const Index even = std::min(kTileLanes, (std::ssize(sites) + call_.workers() - 1) / call_.workers());
@@ -71,6 +75,8 @@ class CpuKernels : public Kernels {
   }
 
  private:
+  // The columns, and the medoids, from which the sieve pays.
+  static constexpr Index kLeastSieved = 48;
   // A tile with fewer takes as long.
   static constexpr Index kFewestLanes = 16;
 
@@ -102,6 +108,7 @@ class CpuKernels : public Kernels {
   Call call_;
   const Problem& problem_;
   std::vector<Site> all_;
+  std::optional<MedoidSieve> sieve_;
 };
 
 }  // namespace

@@ -92,6 +92,11 @@ void GridTiles::gaps(Index tile, std::span<const Site> sites, float* out) const 
   grid_gaps(&words_[offset(tile * kTileLanes, 0)], grid_->words.data(), grid_->row_words, sites, out);
 }
 
+void GridTiles::replace(Index candidate, Site site) {
+  for (Index w = 0; w < grid_->row_words; ++w)
+    words_[offset(candidate, w)] = grid_->words[site * grid_->row_words + w];
+}
+
 // Coordinates are rounded towards the origin, so a centre lies within the grid's radius too.
 GridTiles GridTiles::centres() const {
   GridTiles means(grid_, kernels::tiles_for(size_));

@@ -29,6 +29,7 @@ class GridTiles {
 
   // Writes out[64 i + lane], the gap between sites[i] and that lane's candidate.
   void gaps(Index tile, std::span<const Site> sites, float* out) const;
+  void replace(Index candidate, Site site);
   // Tiles whose candidate t lies near the mean of this one's tile t.
   [[nodiscard]] GridTiles centres() const;
 

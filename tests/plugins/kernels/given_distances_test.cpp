@@ -78,8 +78,12 @@ std::vector<std::int32_t> counting(std::int32_t first, Index count) {
 }
 
 void expect_upper_triangle(const Distances& distances) {
-  const std::array lists{counting(0, 64), counting(64, 64), counting(128, 13), counting(70, 3),
-                         std::vector<std::int32_t>{5, 140, 6}};
+  const std::array lists{counting(0, 64),
+                         counting(64, 64),
+                         counting(128, 13),
+                         counting(70, 3),
+                         std::vector<std::int32_t>{5, 140, 6},
+                         std::vector<std::int32_t>{90, 80, 93}};
   std::vector<double> out(std::size_t{64} * 64);
   for (const auto& down : lists) {
     for (const auto& across : lists) {

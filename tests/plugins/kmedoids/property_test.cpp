@@ -119,6 +119,14 @@ TEST_P(KMedoidsProperty, WideRowsStoredOrNot) {
   expect_reference(blobs(270, 33, 3), 9);
 }
 
+TEST_P(KMedoidsProperty, ManyWideMedoids) {
+  expect_reference(lattice(210, 48, 2, 1, "euclidean"), 66);
+  // The outlier makes the grid coarse enough to misorder medoids.
+  Cloud cloud = blobs(210, 49, 2);
+  cloud.cells[0] = 1e5;
+  expect_reference(cloud, 48);
+}
+
 TEST_P(KMedoidsProperty, ATableThatDoesNotFit) { expect_reference(blobs(600, 3, 4), 12, 1000); }
 
 // The farther the outliers, the coarser the grid: first it misorders the best candidates, then all of them.
