@@ -38,23 +38,32 @@ HWY_INLINE Words dot_halves(Words sum, Words a, Words b) {
   return sum;
 }
 
-#elif HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+#elif HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 
-#if HWY_TARGET == HWY_AVX3
-#define TRIVET_X86(operation) _mm512_##operation
-#elif HWY_TARGET == HWY_AVX2
-#define TRIVET_X86(operation) _mm256_##operation
-#else
-#define TRIVET_X86(operation) _mm_##operation
-#endif
 inline constexpr int kSignedByteLevels = 64;
+// Assembly, because g++ 12 would make all of a step's products before adding any, and spill the sums.
 HWY_INLINE Words dot_halves(Words sum, Words a, Words b) {
-  return sum + Words{TRIVET_X86(madd_epi16)(a.raw, b.raw)};
+  Words products;
+  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+      : "+v"(sum.raw), "=&v"(products.raw)
+      : "v"(a.raw), "v"(b.raw));
+  return sum;
 }
 HWY_INLINE Words dot_bytes(Words sum, Words a, Words b) {
-  return dot_halves(sum, Words{TRIVET_X86(maddubs_epi16)(a.raw, b.raw)}, Words{TRIVET_X86(set1_epi16)(1)});
+  Words products;
+  asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+      : "+v"(sum.raw), "=&v"(products.raw)
+      : "v"(a.raw), "v"(b.raw), "v"(Set(WordTag(), 0x00010001).raw));
+  return sum;
 }
-#undef TRIVET_X86
+
+#elif HWY_TARGET == HWY_SSE4
+
+inline constexpr int kSignedByteLevels = 64;
+HWY_INLINE Words dot_halves(Words sum, Words a, Words b) { return sum + Words{_mm_madd_epi16(a.raw, b.raw)}; }
+HWY_INLINE Words dot_bytes(Words sum, Words a, Words b) {
+  return dot_halves(sum, Words{_mm_maddubs_epi16(a.raw, b.raw)}, Words{_mm_set1_epi16(1)});
+}
 
 #else
 

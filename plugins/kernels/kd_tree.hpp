@@ -51,7 +51,7 @@ std::vector<KdNode> grow_kd_tree(std::span<KdEntry<T, kWidth>> entries, Index le
 // Finds the leaf whose cell holds each of some points; coordinate(i, axis) describes them.
 template <class Coordinate>
 void find_leaves(const KdNode* nodes, const Coordinate& coordinate, std::span<std::int32_t> leaves) {
-  constexpr Index kTogether = 16;  // descents whose cache misses overlap
+  constexpr Index kTogether = 32;  // descents whose cache misses overlap
   std::ranges::fill(leaves, 0);
   for (Index first = 0; first < std::ssize(leaves); first += kTogether) {
     const Index last = std::min(first + kTogether, std::ssize(leaves));
@@ -61,6 +61,7 @@ void find_leaves(const KdNode* nodes, const Coordinate& coordinate, std::span<st
         const KdNode& node = nodes[leaves[i]];
         const std::int32_t child = node.low + (coordinate(i, node.axis) >= node.cut);
         leaves[i] = std::max(leaves[i], child);  // a leaf's "child" is 0, since its cut is infinite
+        __builtin_prefetch(&nodes[leaves[i]]);
         moved |= node.low;
       }
     }

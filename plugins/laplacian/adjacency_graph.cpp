@@ -17,14 +17,11 @@ constexpr double kHeaviest = 1e298;
 bool is_weight(double weight) { return weight >= 0 && weight <= kHeaviest; }
 bool mirrors(double weight, double mirror) { return !(std::abs(mirror - weight) > kAsymmetry * weight); }
 
-// The search takes no branch on an index, which would be a coin toss.
 double entry_of(const Sparse& matrix, Index row, Index column) {
-  Index entry = matrix.row_offsets[row];
-  Index count = matrix.row_offsets[row + 1] - entry;
-  if (count == 0) return 0;
-  for (; count > 1; count -= count / 2)
-    entry += (count / 2) & -Index{matrix.column_indices[entry + count / 2] <= column};
-  return matrix.column_indices[entry] == column ? matrix.values[entry] : 0;
+  const auto begin = matrix.column_indices.begin() + matrix.row_offsets[row];
+  const auto end = matrix.column_indices.begin() + matrix.row_offsets[row + 1];
+  const auto found = std::lower_bound(begin, end, column);
+  return found != end && *found == column ? matrix.values[found - matrix.column_indices.begin()] : 0;
 }
 
 void refuse_first_fault(const Sparse& adjacency) {
@@ -76,13 +73,49 @@ Tally count_edges(const Sparse& adjacency, Range rows, std::span<std::int32_t> e
   return tally;
 }
 
+// An edge below the diagonal.
+struct Below {
+  Index place;  // in the graph
+  std::int32_t row;
+  std::int32_t column;
+};
+
+// Gives each edge the weight of its mirror image, and returns how many differ from it. The binary searches
+// go step by step side by side, so that their cache misses overlap.
+Index take_mirror_images(const Sparse& adjacency, std::span<const Below> edges, const Graph& graph) {
+  std::vector<Range> ranges(edges.size());
+  std::vector<std::size_t> open(edges.size());
+  std::size_t left = 0;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    ranges[i] = {adjacency.row_offsets[edges[i].column], adjacency.row_offsets[edges[i].column + 1]};
+    __builtin_prefetch(adjacency.column_indices.data() + ranges[i].begin + ranges[i].size() / 2);
+    __builtin_prefetch(adjacency.values.data() + ranges[i].begin + ranges[i].size() / 2);
+    open[left] = i;
+    left += ranges[i].size() > 1 ? 1 : 0;
+  }
+  while (left > 0) {
+    for (const std::size_t i : std::span(open).first(std::exchange(left, 0))) {
+      const Index half = ranges[i].size() / 2;
+      const Index up = half & -Index{adjacency.column_indices[ranges[i].begin + half] <= edges[i].row};
+      ranges[i] = {ranges[i].begin + up, ranges[i].end - half + up};
+      __builtin_prefetch(&adjacency.column_indices[ranges[i].begin + ranges[i].size() / 2]);
+      open[left] = i;
+      left += ranges[i].size() > 1 ? 1 : 0;
+    }
+  }
+  for (const Range& range : ranges) __builtin_prefetch(adjacency.values.data() + range.begin);
+  Index faults = 0;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    const bool is_there = ranges[i].size() == 1 && adjacency.column_indices[ranges[i].begin] == edges[i].row;
+    const double mirror = is_there ? adjacency.values[ranges[i].begin] : 0;
+    const double weight = std::exchange(graph.values[edges[i].place], mirror);
+    faults += mirrors(weight, mirror) && mirrors(mirror, weight) ? 0 : 1;
+  }
+  return faults;
+}
+
 // Copies the edges, and returns how many have no mirror image.
 Index copy_edges(const Sparse& adjacency, Range rows, const Graph& graph) {
-  struct Below {
-    Index place;
-    std::int32_t row;
-    std::int32_t column;
-  };
   RawVector<Below> below(adjacency.row_offsets[rows.end] - adjacency.row_offsets[rows.begin]);
   Index count = 0;
   for (auto row = static_cast<std::int32_t>(rows.begin); row < rows.end; ++row) {
@@ -101,17 +134,11 @@ Index copy_edges(const Sparse& adjacency, Range rows, const Graph& graph) {
     graph.column_indices[diagonal] = row;
     graph.values[diagonal] = 0;
   }
-  constexpr Index kAhead = 16;
+  constexpr Index kTogether = 256;
   Index faults = 0;
-  for (Index i = 0; i < count; ++i) {
-    __builtin_prefetch(&adjacency.row_offsets[below[std::min(i + 2 * kAhead, count - 1)].column]);
-    const Index later = adjacency.row_offsets[below[std::min(i + kAhead, count - 1)].column + 1] - 1;
-    __builtin_prefetch(adjacency.column_indices.data() + std::max<Index>(later, 0));
-    __builtin_prefetch(adjacency.values.data() + std::max<Index>(later, 0));
-    const double mirror = entry_of(adjacency, below[i].column, below[i].row);
-    const double weight = std::exchange(graph.values[below[i].place], mirror);
-    faults += mirrors(weight, mirror) && mirrors(mirror, weight) ? 0 : 1;
-  }
+  for (Index first = 0; first < count; first += kTogether)
+    faults += take_mirror_images(adjacency,
+                                 std::span(below).subspan(first, std::min(kTogether, count - first)), graph);
   return faults;
 }
 
@@ -124,6 +151,7 @@ Graph adjacency_graph(const Call& call, const Sparse& adjacency) {
         {"adjacency"});
   }
   if (adjacency.rows == 0) throw BadInput("there are no rows", {"adjacency"});
+  const Phase phase(call, "graph");
   std::vector<Tally> tallies(call.workers());
   RawVector<std::int32_t> edges(adjacency.rows);
   for_own_nodes(call, adjacency.rows,

@@ -26,11 +26,13 @@ inline constexpr Index kLanes = hn::MaxLanes(kFloat);
 inline constexpr float kNever = std::numeric_limits<float>::infinity();
 using PerLane = std::array<float, kLanes>;
 
-// A gap g' from a float32 total and the true gap g differ by at most share x g + the query's error.
+// Give or take `total_errors`, a total stands for a gap g' that differs from the true gap g by at most
+// share x g + the query's error.
 struct Tolerance {
   bool squares;  // totals are the squares of gaps
-  float share;   // at most a quarter, and at least 2^-20
+  float share;   // below 1
   PerLane errors;
+  PerLane total_errors;
 };
 
 // It logs each row that is within some lane's limit, with its totals. The limits follow from the totals
@@ -122,13 +124,15 @@ class Candidates {
   }
 
   // With k rows at g' <= G, no neighbour has g > (G + e) / (1 - s), so none has g' > (G + 2 e) (1 + s) /
-  // (1 - s). That factor is at most 1 + 3 s, and one more s covers the roundings here. If a neighbour's
-  // total overflows, so does the limit.
+  // (1 - s). A little more covers the roundings here. If a neighbour's total overflows, so does the limit.
   void set_limits(Floats totals) {
     const Floats errors = hn::LoadU(kFloat, tolerance_.errors.data());
-    Floats limits = ((tolerance_.squares ? hn::Sqrt(totals) : totals) + errors + errors) *
-                    hn::Set(kFloat, 1 + 4 * tolerance_.share);
-    if (tolerance_.squares) limits = limits * limits;
+    const Floats total_errors = hn::LoadU(kFloat, tolerance_.total_errors.data());
+    const float factor = (1 + tolerance_.share) / (1 - tolerance_.share) + 0x1p-19F;
+    totals += total_errors;
+    Floats limits =
+        ((tolerance_.squares ? hn::Sqrt(totals) : totals) + errors + errors) * hn::Set(kFloat, factor);
+    limits = (tolerance_.squares ? limits * limits : limits) + total_errors;
     hn::StoreU(hn::IfThenElse(hn::FirstN(kFloat, queries_), limits, hn::Set(kFloat, -1)), kFloat,
                limits_.data());
   }

@@ -18,15 +18,17 @@ struct Sizes {
         queries(static_cast<double>(shape.queries)),
         k(static_cast<double>(std::max<Index>(shape.k, 1))),
         ranks(rank_count),
-        euclidean(shape.norm == Norm::kL2) {}
+        euclidean(shape.norm == Norm::kL2),
+        in_halves(scans_in_halves(shape.norm, shape.columns, shape.queries)) {}
 
   [[nodiscard]] double scan_cost() const {
     if (columns > kMostScannedColumns) return kInfinity;
-    const double per_pair = (columns + 3) * (euclidean ? 0.011 : 0.014);
+    const double per_pair = (columns + 3) * (in_halves ? 0.0065 : euclidean ? 0.011 : 0.014);
     // Of rows in random order, this many are among a query's k nearest when they are met.
     const double met = k * (1 + std::log(std::max(1.0, rows / k)));
     const double per_query = 80 + columns + met * std::min(3 + 0.4 * k, 35.0) + k * (15 + 0.3 * columns);
-    return std::max(queries, 16 / ranks) * rows * per_pair + queries * per_query;  // a vector has 16 lanes
+    // A vector has 16 lanes, and rounding a row to halves costs as much as 32 queries.
+    return std::max(queries + (in_halves ? 32 : 0), 16 / ranks) * rows * per_pair + queries * per_query;
   }
 
   [[nodiscard]] double tree_cost() const {
@@ -52,6 +54,7 @@ struct Sizes {
   double k;
   double ranks;
   bool euclidean;
+  bool in_halves;
 };
 
 // Scans, until a search comes for which building the index is quicker.

@@ -37,7 +37,7 @@ class Scan {
     const Index parts = by_queries ? 1 : workers;
     Index blocks = divided_up(vectors, vectors_in_block());
     if (by_queries) blocks = divided_up(blocks, workers) * workers;
-    allowance_ += 2 * count * parts * (k_ + 8);
+    const bool in_halves = scans_in_halves(points_.norm(), points_.columns(), count);
 
     Buffer<Neighbor> partial(parts > 1 ? count * parts * k_ : 0);
     std::atomic<Index> done = 0;
@@ -51,7 +51,8 @@ class Scan {
       const Range some{rows.begin + rows.size() * part / parts,
                        rows.begin + rows.size() * (part + 1) / parts};
       Shortlists lists(std::ssize(queries), k_);
-      scan_rows({call_, points_, some, queries_of(search_, points_), queries, k_, allowance_}, lists);
+      scan_rows({call_, points_, some, queries_of(search_, points_), queries, k_, in_halves, allowance_},
+                lists);
       Buffer<Neighbor> found(k_);
       for (Index i = 0; i < std::ssize(queries); ++i) {
         lists.write(i, parts > 1 ? &partial[(part * count + first + i) * k_] : found.data());
@@ -82,8 +83,13 @@ class Scan {
   }
 
  private:
-  // A block's queries share each load of a row, but their candidates should stay in cache.
-  [[nodiscard]] Index vectors_in_block() const { return k_ <= 64 + points_.columns() ? 8 : 2; }
+  // A block's queries share each load and rounding of a row, but they and their candidates should stay in
+  // cache.
+  [[nodiscard]] Index vectors_in_block() const {
+    constexpr Index kCachedCells = 1 << 20;
+    if (k_ > 64 + points_.columns()) return 2;
+    return points_.columns() < 96 ? 8 : std::clamp<Index>(kCachedCells / kVector / points_.columns(), 2, 16);
+  }
 
   const Call& call_;
   const Points& points_;

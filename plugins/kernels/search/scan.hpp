@@ -1,4 +1,4 @@
-// A search with no index: every pair is summed in float32, and the few that may be neighbours are measured.
+// A search with no index: every pair gets a cheap total, and the few that may be neighbours are measured.
 #pragma once
 
 #include <atomic>
@@ -13,8 +13,13 @@ inline constexpr Index kMostScannedColumns = 1 << 20;
 
 inline Index divided_up(Index count, Index parts) { return (count + parts - 1) / parts; }
 
-// SearchIndex::nearest_rows(), unless so many pairs tie in float32 that an index would be quicker. Then it
-// gives up, and returns false on every rank.
+// Whether rounding the rows to 16 bits repays the queries that share them. Wider rows would err too much.
+inline bool scans_in_halves(Norm norm, Index columns, Index queries) {
+  return norm == Norm::kL2 && columns >= 96 && columns <= (1 << 15) && queries > 48;
+}
+
+// SearchIndex::nearest_rows(), unless so many pairs have the same total that an index would be quicker. Then
+// it gives up, and returns false on every rank.
 bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
                    std::span<double> gaps);
 
@@ -26,7 +31,10 @@ struct ScanTask {
   const Points& source;
   std::span<const std::int32_t> queries;  // rows of the source
   Index k;
-  std::atomic<Index>& allowance;  // of pairs to measure; the task ends early once it is below 0
+  bool in_halves;
+  std::atomic<Index>& allowance;  // of needless pairs to measure; every task ends once it is below 0
+
+  void give_up() const { allowance = -1; }
 };
 
 // Offers each query's k nearest of those rows to its list.

@@ -116,6 +116,25 @@ struct Scores {
   std::uint64_t spans_hit;
 };
 
+// The numbers of the lanes that are set, first. Without AVX-512, Highway 1.0's Compress() copies its whole
+// table at each call.
+HWY_INLINE Words lanes_of(hn::Mask<WordTag> mask) {
+#if HWY_TARGET <= HWY_AVX3
+  return hn::Compress(hn::Iota(kWord, 0), mask);
+#else
+  static constexpr auto kSetBits = [] {
+    std::array<std::array<std::uint8_t, kLanes>, 1U << kLanes> table{};
+    for (unsigned bits = 0; bits < table.size(); ++bits) {
+      for (unsigned left = bits, i = 0; left != 0; left &= left - 1)
+        table[bits][i++] = std::countr_zero(left);
+    }
+    return table;
+  }();
+  return hn::PromoteTo(kWord,
+                       hn::LoadU(hn::Rebind<std::uint8_t, WordTag>(), kSetBits[bits_of(kWord, mask)].data()));
+#endif
+}
+
 // Appends the sites that score above `done` and below `limit`, and returns the new count.
 HWY_INLINE Index list_between(const Scores& scores, std::int32_t done, std::int32_t limit, std::int32_t query,
                               Hits& hits) {
@@ -124,11 +143,11 @@ HWY_INLINE Index list_between(const Scores& scores, std::int32_t done, std::int3
   for (std::uint64_t spans = scores.spans_hit; spans != 0; spans &= spans - 1) {
     const Index first = std::countr_zero(spans) * kSpan;
     for (Index offset = 0; offset < kSpan; offset += kLanes) {
-      const Words places = hn::Iota(kWord, 0) + hn::Set(kWord, static_cast<std::int32_t>(first + offset));
+      const Words start = hn::Set(kWord, static_cast<std::int32_t>(first + offset));
       const Words score = hn::Load(kWord, scores.of_site + first + offset);
-      const auto hit =
-          hn::And(hn::And(score > hn::Set(kWord, done), score < hn::Set(kWord, limit)), places < past);
-      hn::StoreU(hn::Compress(places, hit), kWord, &hits.places[end]);
+      const auto hit = hn::And(hn::And(score > hn::Set(kWord, done), score < hn::Set(kWord, limit)),
+                               hn::Iota(kWord, 0) + start < past);
+      hn::StoreU(lanes_of(hit) + start, kWord, &hits.places[end]);
       hn::StoreU(hn::Set(kWord, query), kWord, &hits.queries[end]);
       end += static_cast<Index>(hn::CountTrue(kWord, hit));
     }

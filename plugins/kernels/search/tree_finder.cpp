@@ -47,6 +47,8 @@ class TreeFinder final : public Finder {
       };
       find_leaves(&tree_.tree[0], coordinate, sites);
       for (Index i = 0; i < std::ssize(sites); ++i) {
+        if (constexpr Index kAhead = 16; i + kAhead < std::ssize(sites))
+          __builtin_prefetch(&tree_.boxes[sites[i + kAhead]]);
         const KdBox<double, kWidth>& box = tree_.boxes[sites[i]];
         std::int32_t corner = 0;
         for (Index c = 0; c < columns; ++c)

@@ -87,7 +87,7 @@ TRIVET_ON_EACH_BACKEND(Laplacian);
 TEST_P(Laplacian, OfPointsEqualsTheReferenceOnAnyNumberOfRanks) {
   kernels::Random random(1);
   for (const auto& [rows, columns, k] :
-       {std::tuple<Index, Index, Index>{2, 1, 1}, {40, 1, 39}, {300, 2, 10}, {300, 25, 3}}) {
+       {std::tuple<Index, Index, Index>{2, 1, 1}, {40, 1, 39}, {300, 2, 10}, {300, 25, 3}, {150, 3, 60}}) {
     std::vector<double> cells(rows * columns);
     for (double& cell : cells) cell = static_cast<double>(random.below(12));
     const Dense graph = plain_neighbor_graph(cells, columns, k);
@@ -100,6 +100,29 @@ TEST_P(Laplacian, OfPointsEqualsTheReferenceOnAnyNumberOfRanks) {
         EXPECT_EQ(dense(outcome), expected);
       }
     }
+  }
+}
+
+// Node i belongs to the component i % 7. Each joins an earlier node of that, which is often the first, so
+// some rows are long.
+TEST_P(Laplacian, OfAWeightedGraphEqualsTheReferenceOnAnyNumberOfRanks) {
+  constexpr Index kNodes = 600;
+  constexpr Index kComponents = 7;
+  kernels::Random random(2);
+  Dense graph(kNodes, std::vector<double>(kNodes));
+  for (Index node = kComponents; node < kNodes; ++node) {
+    for (Index edge = random.below(3); edge >= 0; --edge) {
+      const Index other =
+          node % kComponents + kComponents * random.below(2) * random.below(node / kComponents);
+      graph[node][other] = graph[other][node] = 1 + random.uniform();
+    }
+  }
+  const Request request{.inputs = {{"adjacency", sparse(graph)}}};
+  std::vector<Outcome> outcomes = run_on_ranks(5, backend(), "laplacian", request);
+  outcomes.push_back(run("laplacian", request));
+  for (const Outcome& outcome : outcomes) {
+    EXPECT_EQ(dense(outcome), plain_laplacian(graph, true));
+    EXPECT_EQ(number(outcome, "components"), kComponents);
   }
 }
 
@@ -128,6 +151,9 @@ TEST_P(Laplacian, TheUpperTriangleSettlesRounding) {
 TEST_P(Laplacian, RefusesBadInput) {
   const std::map<std::string, Dense> faults{{"square", {{0, 1}}},
                                             {"symmetric", {{0, 0}, {1, 0}}},
+                                            {"2 differs from 0", {{0, 2}, {0, 0}}},
+                                            {"3 differs from 0", {{0, 3, 0}, {0, 0, 0}, {3, 0, 0}}},
+                                            {"4 differs from 5", {{0, 4}, {5, 0}}},
                                             {"-1 is not", {{0, -1}, {-1, 0}}},
                                             {"nan is not", {{0, 1}, {NAN, 0}}}};
   for (const auto& fault : faults) {

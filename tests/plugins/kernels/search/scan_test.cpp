@@ -102,6 +102,44 @@ TEST(Scan, AllowsForNarrowing) {
   }
 }
 
+// Few rows, so that it does not give up where all pairs tie.
+TEST(Scan, FindsTheRowsOfBruteForceInHalves) {
+  ASSERT_TRUE(kernels::scans_in_halves(kernels::Norm::kL2, 101, 50));
+  kernels::Random random(8);
+  for (const std::string& kind : cloud_kinds()) {
+    SCOPED_TRACE(kind);
+    const Cloud cloud = make_cloud(kind, 75, 101, random.next());
+    const Cloud asked = make_cloud(kind, 50, 101, random.next());
+    if (kind == "huge") {
+      EXPECT_FALSE(scan(points_of(cloud, "euclidean"), points_of(asked, "euclidean"), 30).has_value());
+      continue;
+    }
+    expect_brute_force(cloud, asked, "euclidean", 30, false, false);
+    if (kind != "tiny") expect_brute_force(as_float32(cloud), as_float32(asked), "euclidean", 30, true, true);
+  }
+}
+
+// On the diagonal every column rounds alike, so the error has its full length and lies along the gap. Zeros
+// fix the centre. The last column sets the rows apart by far less than that error.
+TEST(Scan, AllowsForRoundingToHalves) {
+  for (const Index columns : {97, 1500, 5000}) {
+    kernels::Random random(9);
+    const auto diagonal = [&](Index rows, double place, double spread) {
+      Cloud cloud{columns};
+      for (Index row = 0; row < rows; ++row) {
+        const double along = place + spread * (random.uniform() - 0.5);
+        cloud.cells.insert(cloud.cells.end(), columns - 1, along);
+        cloud.cells.push_back(0.1 * std::sqrt(columns) * random.uniform());
+      }
+      return cloud;
+    };
+    Cloud cloud = diagonal(20, 1, 1e-4);
+    for (const Index row : {0, 10}) std::fill_n(&cloud.cells[row * columns], columns, 0);
+    for (const double place : {1.0, 1.1, 3.0})
+      expect_brute_force(cloud, diagonal(49, place, 0.01), "euclidean", 3, false, false);
+  }
+}
+
 TEST(Scan, DividesQueriesOrPointsAmongWorkers) {
   const Cloud cloud = make_cloud("noise", 9000, 10, 6);
   for (const auto& [count, k] : {std::pair{37, 5}, {40, 200}, {333, 30}}) {
