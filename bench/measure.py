@@ -17,6 +17,7 @@ from bench.rows.row import Row
 from bench.timing import NotRunError, Timing, apart, best_of, peak_bytes
 
 PIPELINES = Path(__file__).parent / "pipelines"
+WARM_CALLS = ("python", "query")
 
 
 def words_of(row: Row, inputs: dict[str, Path]) -> list[str]:
@@ -27,7 +28,7 @@ def words_of(row: Row, inputs: dict[str, Path]) -> list[str]:
 
 
 def seconds_in(record: dict[str, Any], via: str) -> float:
-    if via != "step":
+    if via in ("read", "write"):
         return record[f"{via}_seconds"]
     step = record["steps"][0]
     left_out = ("start", "transfer") if step["backend"] == "cuda" else ()
@@ -51,7 +52,7 @@ def through_command(trivet: Path, row: Row, inputs: dict[str, Path], setting: st
                 raise NotRunError(done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}")
             record = json.loads(done.stdout)
             figures.update(record["steps"][-1]["figures"])
-            seconds = seconds if row.via == "whole" else seconds_in(record, row.via.replace("python", "step"))
+            seconds = seconds if row.via == "whole" else seconds_in(record, row.via)
             return Timing(seconds, record["peak_bytes"])
 
         timing = best_of(run, short_seconds=0)
@@ -79,6 +80,8 @@ def through_python(command: Path, row: Row, inputs: dict[str, Path]) -> tuple[Ti
     arguments = {name: workloads.load(path) for name, path in inputs.items()}
     arguments |= {name: parameter(value) for name, value in row.options.items()}
     arguments["outputs"] = check.outputs
+    if row.via == "query":
+        function = function.prepare(arguments.pop("points"))
 
     def run() -> Timing:
         began = time.perf_counter()
@@ -91,6 +94,6 @@ def through_python(command: Path, row: Row, inputs: dict[str, Path]) -> tuple[Ti
 
 
 def time_trivet(trivet: Path, row: Row, inputs: dict[str, Path], setting: str) -> tuple[Timing, Values]:
-    if setting == "python" or (row.via, setting) == ("python", "auto"):
+    if setting == "python" or (setting == "auto" and row.via in WARM_CALLS):
         return apart(through_python, trivet, row, inputs)
     return through_command(trivet, row, inputs, setting)

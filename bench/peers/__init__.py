@@ -65,6 +65,8 @@ def job_of(row: Row, name: str, inputs: dict[str, Path], folder: Path) -> Callab
             peer({key: as_type(files.read(path), name) for key, path in inputs.items()}, row.options), folder
         )
     data = {key: as_type(workloads.load(path), name) for key, path in inputs.items()}
+    if row.via == "query":
+        return search.querying(name.removesuffix("/f32"), data, row.options)
     return lambda: peer(data, row.options)
 
 
@@ -74,6 +76,7 @@ def time_peer(row: Row, name: str, inputs: dict[str, Path], folder: Path, to_bea
         importlib.import_module(OWN_PACKAGES[word])
     if name.startswith("fast_hdbscan"):
         linkage.compile_fast_hdbscan()
+    of_packages = peak_bytes()
     job = job_of(row, name, inputs, folder)
 
     def run() -> Timing:
@@ -81,6 +84,7 @@ def time_peer(row: Row, name: str, inputs: dict[str, Path], folder: Path, to_bea
         began = time.perf_counter()
         outputs = job()
         seconds = time.perf_counter() - began
-        return Timing(seconds, peak_bytes(), np.ravel(outputs.get(ANSWERS.get(row.algorithm, ""), [])).tolist())
+        answer = outputs.get(ANSWERS.get(row.algorithm, ""), [])
+        return Timing(seconds, peak_bytes() - of_packages, np.ravel(answer).tolist())
 
     return best_of(run, hopeless=to_beat + COLD_SECONDS)

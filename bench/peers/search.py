@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 import scipy.sparse
@@ -12,53 +13,58 @@ from bench.peers import eigen
 from bench.peers.peer import SCIPY_METRICS, THREADS, Options, Peer, Values, embedded, from_chords, in_blocks, metric_of
 
 Found = tuple[np.ndarray, np.ndarray]  # distances and rows
-Search = Callable[[np.ndarray, np.ndarray, int, str], Found]
+Index = Callable[[np.ndarray], Found]  # answers queries
+Search = Callable[[np.ndarray, int, str], Index]  # of points, k and a metric
 
 
-def pykdtree(x: np.ndarray, queries: np.ndarray, k: int, _: str) -> Found:
+def pykdtree(x: np.ndarray, k: int, _: str) -> Index:
     from pykdtree.kdtree import KDTree
 
-    return KDTree(x).query(queries, k=k)
+    return partial(KDTree(x).query, k=k)
 
 
-def ckdtree(x: np.ndarray, queries: np.ndarray, k: int, metric: str) -> Found:
+def threads_for(queries: np.ndarray) -> int:
+    """For the peers that start their threads at each call."""
+    return THREADS if len(queries) >= 500 else 1
+
+
+def ckdtree(x: np.ndarray, k: int, metric: str) -> Index:
     power = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric]
     tree = KDTree(x, 16, balanced_tree=False, compact_nodes=False)
-    return tree.query(queries, k, p=power, workers=THREADS if len(queries) >= 500 else 1)
+    return lambda queries: tree.query(queries, k, p=power, workers=threads_for(queries))
 
 
-def nanoflann(x: np.ndarray, queries: np.ndarray, k: int, metric: str) -> Found:
+def nanoflann(x: np.ndarray, k: int, metric: str) -> Index:
     import pynanoflann
 
     tree = pynanoflann.KDTree(k, leaf_size=20, metric={"euclidean": "l2", "manhattan": "l1"}[metric])
     tree.fit(x)
-    return tree.kneighbors(queries, n_jobs=THREADS)
+    return lambda queries: tree.kneighbors(queries, n_jobs=threads_for(queries))
 
 
-def mlpack(x: np.ndarray, queries: np.ndarray, k: int, _: str) -> Found:
+def mlpack(x: np.ndarray, k: int, _: str) -> Index:
     import mlpack
 
-    found = mlpack.knn(reference=x, query=queries, k=k)
-    return found["distances"], found["neighbors"]
+    return lambda queries: itemgetter("distances", "neighbors")(mlpack.knn(reference=x, query=queries, k=k))
 
 
-def sklearn(x: np.ndarray, queries: np.ndarray, k: int, metric: str) -> Found:
+def sklearn(x: np.ndarray, k: int, metric: str) -> Index:
     from sklearn.neighbors import NearestNeighbors
 
-    return NearestNeighbors(n_neighbors=k, algorithm="brute", metric=metric).fit(x).kneighbors(queries)
+    return NearestNeighbors(n_neighbors=k, algorithm="brute", metric=metric).fit(x).kneighbors
 
 
-def onedal(x: np.ndarray, queries: np.ndarray, k: int, metric: str) -> Found:
+def onedal(x: np.ndarray, k: int, metric: str) -> Index:
     from sklearnex.neighbors import NearestNeighbors
 
-    return NearestNeighbors(n_neighbors=k, algorithm="brute", metric=metric).fit(x).kneighbors(queries)
+    return NearestNeighbors(n_neighbors=k, algorithm="brute", metric=metric).fit(x).kneighbors
 
 
-def faiss(x: np.ndarray, queries: np.ndarray, k: int, metric: str) -> Found:
+def faiss(x: np.ndarray, k: int, metric: str) -> Index:
     import faiss
 
     code = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "chebyshev": faiss.METRIC_Linf}[metric]
-    return faiss.knn(queries, x, k, code)
+    return lambda queries: faiss.knn(queries, x, k, code)
 
 
 def least(every: np.ndarray, k: int) -> Found:
@@ -67,26 +73,34 @@ def least(every: np.ndarray, k: int) -> Found:
     return np.take_along_axis(every, rows, 1), rows
 
 
-def cdist(x: np.ndarray, queries: np.ndarray, k: int, metric: str) -> Found:
-    name = SCIPY_METRICS.get(metric, metric)
-    parts = in_blocks(len(queries), lambda part: least(distance.cdist(queries[part], x, name), k), 16)
-    return np.concatenate([near for near, _ in parts]), np.concatenate([rows for _, rows in parts])
+def cdist(x: np.ndarray, k: int, metric: str) -> Index:
+    def find(queries: np.ndarray) -> Found:
+        name = SCIPY_METRICS.get(metric, metric)
+        parts = in_blocks(len(queries), lambda part: least(distance.cdist(queries[part], x, name), k), 16)
+        return np.concatenate([near for near, _ in parts]), np.concatenate([rows for _, rows in parts])
+
+    return find
 
 
-def simsimd(x: np.ndarray, queries: np.ndarray, k: int, _: str) -> Found:
+def simsimd(x: np.ndarray, k: int, _: str) -> Index:
     import simsimd
 
-    squares, rows = least(np.asarray(simsimd.cdist(x, queries, "sqeuclidean", threads=THREADS)).T, k)
-    return np.sqrt(squares), rows
+    return lambda queries: least(np.asarray(simsimd.cdist(x, queries, "euclidean", threads=THREADS)).T, k)
 
 
 def neighbors(search: Search, data: Values, options: Options) -> Values:
     metric, itself = metric_of(options), int("queries" not in data)
     x = embedded(data["points"], metric)
     queries = x if itself else embedded(data["queries"], metric)
-    found = search(x, queries, int(options["k"]) + itself, metric if metric in SCIPY_METRICS else "euclidean")
+    found = search(x, int(options["k"]) + itself, metric if metric in SCIPY_METRICS else "euclidean")(queries)
     near, rows = (part.reshape(len(queries), -1)[:, itself:] for part in found)
     return {"indices": rows, "distances": from_chords(near, metric)}
+
+
+def querying(name: str, data: Values, options: Options) -> Callable[[], Values]:
+    """The job of asking an index that is already built."""
+    index = SEARCHES[name](data["points"], int(options["k"]), metric_of(options))
+    return lambda: {"found": index(data["queries"])}
 
 
 def knn(search: Search, data: Values, options: Options) -> Values:
@@ -120,7 +134,9 @@ def spectral(search: Search, data: Values, _: Options) -> Values:
     return eigen.cholmod({"matrix": laplacian(search, data, {"k": "30"})["matrix"].tocsr()}, {"k": "8"})
 
 
-SEARCHES = (pykdtree, ckdtree, nanoflann, mlpack, sklearn, onedal, faiss, cdist, simsimd)
+SEARCHES: dict[str, Search] = {
+    search.__name__: search for search in (pykdtree, ckdtree, nanoflann, mlpack, sklearn, onedal, faiss, cdist, simsimd)
+}
 USES = {
     "neighbors": neighbors,
     "knn": knn,
@@ -128,7 +144,7 @@ USES = {
     "classify.toml": classify,
 }
 PEERS: dict[str, dict[str, Peer]] = {
-    algorithm: {search.__name__: partial(use, search) for search in SEARCHES} for algorithm, use in USES.items()
+    algorithm: {name: partial(use, search) for name, search in SEARCHES.items()} for algorithm, use in USES.items()
 }
 PEERS["laplacian"]["scipy"] = graph_laplacian
 PEERS["spectral.toml"] = {"pykdtree-cholmod": partial(spectral, pykdtree)}

@@ -19,6 +19,7 @@ class Row:
 
     step     the step's own seconds, as the command reports them
     python   a warm call of the Python function
+    query    the same, on an index that is already built
     whole    the command's process, from start to exit
     read     the command's reading of its inputs
     write    the command's writing of its outputs as text
