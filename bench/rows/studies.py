@@ -10,7 +10,7 @@ FILES = [
     Row("scale textures:2000x5000+csv", TABLES, "read"),
     Row("scale blobs:2000000x5+f64+rounded3+quoted", TABLES, "read"),
     Row("laplacian adjacency=shaft:60000+weights", "scipy", "read"),
-    Row("scale blobs:500000x25+f64", "polars pyarrow", "write"),
+    Row("scale blobs:500000x25+f64", TABLES, "write"),
     Row("laplacian adjacency=shaft:60000+weights", "scipy", "write"),
 ]
 
