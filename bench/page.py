@@ -35,12 +35,12 @@ def summary_without_avx512(ranked: list[Standing], peers: Results, peers_avx2: R
             losses.append(standing.record["seconds"] / each.record["seconds"])
             narrow.append(standing)
     if not narrow:
-        return "This has not been measured."
+        return "Nothing has been measured without AVX-512."
     kept = sum(not peers_avx2[each.row.name] for each in narrow)
     return (
-        f"The median job then takes {median(losses):.2f} times as long, and the worst {max(losses):.1f} times. "
-        f"{sum(each.meets_aim for each in narrow)} of {len(narrow)} jobs meet the aim"
-        + (f", although in {kept} of them the peers kept AVX-512." if kept else ".")
+        f"Without AVX-512, the median job takes {median(losses):.2f} times as long, and the worst {max(losses):.1f} times.\n"
+        f"{sum(each.meets_aim for each in narrow)} of {len(narrow)} jobs then meet the aim"
+        + (f", with the peers still on AVX-512 in {'all' if kept == len(narrow) else kept}." if kept else ".")
     )
 
 

@@ -27,7 +27,8 @@ class Standing:
 
     @property
     def meets_aim(self) -> bool:
-        return self.exact.ratio >= OVER_EXACT and (self.inexact or self.exact).ratio >= OVER_ANY
+        is_fast = self.exact.ratio >= OVER_EXACT and (self.inexact or self.exact).ratio >= OVER_ANY
+        return is_fast and "fault" not in self.record
 
 
 def standing_of(row: Row, peers: dict[str, Record], record: Record) -> Standing | None:

@@ -23,7 +23,8 @@ def rounded(number: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{rounded(seconds)} s" if seconds >= 1 else f"{rounded(1000 * seconds)} ms"
+    unit, size = ("s", 1.0) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{rounded(seconds / size)} {unit}"
 
 
 def ratio(value: float, is_met: bool = True) -> str:

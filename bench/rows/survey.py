@@ -1,4 +1,4 @@
-"""Inputs that Trivet was not tuned on. Each group varies one or two things about its first row.
+"""Many kinds of job. Each group varies one or two things about its first row.
 
 A row whose fastest peer needs only some milliseconds goes through Python, so that a warm call meets a warm call.
 """
