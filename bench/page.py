@@ -38,8 +38,8 @@ def summary_without_avx512(ranked: list[Standing], peers: Results, peers_avx2: R
         return "Nothing has been measured without AVX-512."
     kept = sum(not peers_avx2[each.row.name] for each in narrow)
     return (
-        f"Without AVX-512, the median job takes {median(losses):.2f} times as long, and the worst {max(losses):.1f} times.\n"
-        f"{sum(each.meets_aim for each in narrow)} of {len(narrow)} jobs then meet the aim"
+        f"Without AVX-512, the median job takes {median(losses):.2f} times as long, and the worst "
+        f"{max(losses):.1f} times.\n{sum(each.meets_aim for each in narrow)} of {len(narrow)} jobs then meet the aim"
         + (f", with the peers still on AVX-512 in {'all' if kept == len(narrow) else kept}." if kept else ".")
     )
 

@@ -3,7 +3,8 @@
 from bench.rows.row import Row
 
 TARGETS = [
-    ("kmedoids colours32 k=10", "fastpam1/f32", 20),
+    # In float32 the peer makes other swaps here, so only float64 confirms the answer.
+    ("kmedoids colours32 k=10", "fastpam1 fastpam1/f32", 20),
     ("kmedoids wide423 k=10", "fastpam1/f32", 8),
     ("kmedoids colours32 k=10 method=fasterpam", "fasterpam/f32", 10),
     ("kmedoids wide423 k=10 method=fasterpam", "fasterpam/f32 fasterpam-serial/f32", 4),
