@@ -7,6 +7,6 @@ SECTIONS: dict[str, list[Row]] = {
     "targets": targets.ROWS,
     "survey": survey.ROWS,
     "files": studies.FILES,
-    "backends": studies.BACKENDS,
     "variations": studies.VARIATIONS,
+    "backends": studies.BACKENDS,  # last, so that a row that it shares has all its times from one pass
 }
