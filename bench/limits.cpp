@@ -1,5 +1,7 @@
 // Measures what an x86-64 machine can do at most, on one thread and on all: arithmetic on registers, and
 // streams through memory. It prints a line "WHAT<tab>ONE<tab>ALL" for each, in billions a second.
+#include <sched.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -12,13 +14,32 @@ namespace {
 
 using Work = std::function<void(int thread, int threads)>;
 
+std::vector<int> allowed_cores() {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
+  return cores;
+}
+
+// Left alone, the system may keep two new threads on one core for longer than a run takes.
+void work_on_own_core(const Work& work, int thread, int threads) {
+  cpu_set_t own{};
+  CPU_SET(allowed_cores()[thread], &own);
+  sched_setaffinity(0, sizeof own, &own);
+  work(thread, threads);
+}
+
 double best_seconds(const Work& work, int threads) {
   constexpr int kRuns = 5;
   std::chrono::duration<double> best = std::chrono::hours(1);
   for (int run = 0; run < kRuns; ++run) {
     const auto began = std::chrono::steady_clock::now();
     std::vector<std::jthread> team;
-    for (int thread = 0; thread < threads; ++thread) team.emplace_back(work, thread, threads);
+    for (int thread = 0; thread < threads; ++thread)
+      team.emplace_back(work_on_own_core, work, thread, threads);
     team.clear();
     best = std::min<std::chrono::duration<double>>(best, std::chrono::steady_clock::now() - began);
   }
@@ -27,7 +48,7 @@ double best_seconds(const Work& work, int threads) {
 
 // The threads divide `amount` between them.
 void report(const char* what, double amount, const Work& work) {
-  const int all = static_cast<int>(std::thread::hardware_concurrency());
+  const int all = static_cast<int>(allowed_cores().size());
   const double billions = amount / 1e9;
   std::printf("%s\t%.1f\t%.1f\n", what, billions / best_seconds(work, 1), billions / best_seconds(work, all));
 }
