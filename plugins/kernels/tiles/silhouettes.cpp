@@ -7,6 +7,7 @@
 
 #include "plugins/kernels/duplicates.hpp"
 #include "plugins/kernels/exact_sum.hpp"
+#include "plugins/kernels/tiles/rivals.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::kernels {
@@ -154,6 +155,27 @@ Index rows_per_batch(const Call& call, const Pairs& pairs, const Groups& groups)
   return std::max(kTile, rows / kTile * kTile);
 }
 
+// The ranks divide each part evenly. Where only rivals are measured, the rows of large clusters take longer,
+// so each rank gets some rows from all over the list.
+std::vector<Range> parts_to_divide(const Communicator& ranks, const Pairs& pairs, const Groups& groups) {
+  constexpr Index kLeastRows = 256;
+  const bool uneven = ranks.ranks() > 1 && Rivals::suit(pairs, groups);
+  const Index count = uneven ? std::clamp<Index>(pairs.size() / ranks.ranks() / kLeastRows, 1, 8) : 1;
+  std::vector<Range> parts(count);
+  for (Index i = 0; i < count; ++i) parts[i] = {pairs.size() * i / count, pairs.size() * (i + 1) / count};
+  return parts;
+}
+
+std::vector<Range> my_batches(const Communicator& ranks, std::span<const Range> parts, Index most_rows) {
+  std::vector<Range> batches;
+  for (const Range part : parts) {
+    const Range mine = ranks.share(part.size());
+    for (Index begin = mine.begin; begin < mine.end; begin += most_rows)
+      batches.push_back({part.begin + begin, part.begin + std::min(mine.end, begin + most_rows)});
+  }
+  return batches;
+}
+
 }  // namespace
 
 std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
@@ -166,21 +188,23 @@ std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs
   for (const auto labels : partitions) clusters.emplace_back(labels, stacks);
   const DistanceSums sum_distances = make_distance_sums(call, pairs, groups);
   std::vector<std::vector<double>> widths(partitions.size(), std::vector<double>(pairs.size()));
-  const Range mine = call.communicator().share(pairs.size());
-  const Index batch_rows = std::min(mine.size(), rows_per_batch(call, pairs, groups));
-  RawVector<DistanceSum> sums(batch_rows * groups.size());
-  for (Index begin = mine.begin; begin < mine.end; begin += batch_rows) {
-    call.progress("silhouette", static_cast<double>(begin - mine.begin), static_cast<double>(mine.size()));
-    const Range batch{begin, std::min(mine.end, begin + batch_rows)};
-    sum_distances(batch, std::span(sums).first(batch.size() * groups.size()));
+  const std::vector<Range> parts = parts_to_divide(call.communicator(), pairs, groups);
+  const std::vector<Range> batches =
+      my_batches(call.communicator(), parts, rows_per_batch(call, pairs, groups));
+  RawVector<DistanceSum> sums;
+  for (double done = 0; const Range batch : batches) {
+    call.progress("silhouette", done++, static_cast<double>(batches.size()));
+    sums.resize(batch.size() * groups.size());
+    sum_distances(batch, sums);
     call.device().for_ranges(batch.size(), 128, [&](Range some, int /*worker*/) {
       for (std::size_t p = 0; p < clusters.size(); ++p) {
-        clusters[p].find_widths({begin + some.begin, begin + some.end}, batch, sums, widths[p]);
+        clusters[p].find_widths({batch.begin + some.begin, batch.begin + some.end}, batch, sums, widths[p]);
       }
     });
   }
   for (std::vector<double>& of_stack : widths) {
-    call.communicator().complete(std::span(of_stack));
+    for (const Range part : parts)
+      call.communicator().complete(std::span(of_stack).subspan(part.begin, part.size()));
     std::vector<double> of_item(items.size());
     std::ranges::transform(stacks.of_item, of_item.begin(),
                            [&](std::int32_t stack) { return of_stack[stack]; });

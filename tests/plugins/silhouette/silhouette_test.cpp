@@ -106,7 +106,7 @@ TEST_P(Silhouette, WideRowsEqualTheirGivenDistances) {
 
 // Clusters on a lattice, where centroids rule out most others; with equal rows, and far from the origin.
 TEST_P(Silhouette, SkipsFarClustersWithoutChangingABit) {
-  constexpr Index kRows = 900;
+  constexpr Index kRows = 1400;
   const std::vector<double> clusters = draws(kRows, 8, 12);
   const Value labels = number_labels(clusters);
   for (const double offset : {0.0, 0x1p52}) {
@@ -122,7 +122,10 @@ TEST_P(Silhouette, SkipsFarClustersWithoutChangingABit) {
       const Request given{.inputs = {{"distances", square_distances(points, metric)}, {"labels", labels}}};
       const Request request{.inputs = {{"points", points}, {"labels", labels}},
                             .parameters = {{"metric", {metric}}}};
-      EXPECT_EQ(widths(run("silhouette", request)), widths(run("silhouette", given))) << metric << offset;
+      const std::vector<double> expected = widths(run("silhouette", given));
+      EXPECT_EQ(widths(run("silhouette", request)), expected) << metric << offset;
+      EXPECT_EQ(widths(run_on_ranks(2, backend(), "silhouette", request).back()), expected)
+          << metric << offset;
     }
   }
 }
