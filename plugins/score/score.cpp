@@ -54,25 +54,37 @@ struct Classes {
   bool text = false;
 };
 
-std::optional<double> number_in(std::string_view text) {
-  double number = 0;
+// The wide type holds every int64. As doubles, ids past 2^53 would merge.
+using Label = long double;
+
+template <class T = double>
+std::optional<T> number_in(std::string_view text) {
+  T number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   const bool whole_text = error == std::errc() && end == text.data() + text.size();
   return whole_text && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
-std::string name_of(double number) { return fmt::format("{}", number + 0.0); }
+std::string name_of(Label number) {
+  const bool whole = number == std::floor(number) && std::abs(number) < 0x1p63L;
+  return whole ? std::to_string(static_cast<Index>(number)) : fmt::format("{}", static_cast<double>(number));
+}
 
 Classes classes_of(const ScoredRows& rows, Index count, bool of_truth) {
   const Column& column = of_truth ? rows.truth : rows.predicted;
   Classes classes{.text = column.is_text()};
   classes.of_row.reserve(count);
-  const auto bits = [](double x) noexcept { return std::bit_cast<std::uint64_t>(x + 0.0); };
-  std::unordered_map<double, Index, decltype(bits)> codes;  // by first appearance
-  rows.for_each({0, column.rows()}, [&](Index /*row*/, double actual, double guessed) {
-    classes.of_row.push_back(codes.try_emplace(of_truth ? actual : guessed, std::ssize(codes)).first->second);
+  const Index* wholes = column.dtype() == TRIVET_INT64 ? column.cells<Index>().data() : nullptr;
+  std::unordered_map<Index, Index> codes;  // from a label's bits, by first appearance
+  rows.for_each({0, column.rows()}, [&](Index row, double actual, double guessed) {
+    const Index bits =
+        wholes != nullptr ? wholes[row] : std::bit_cast<Index>((of_truth ? actual : guessed) + 0.0);
+    classes.of_row.push_back(codes.try_emplace(bits, std::ssize(codes)).first->second);
   });
-  std::vector<std::pair<double, Index>> sorted(codes.begin(), codes.end());
+  std::vector<std::pair<Label, Index>> sorted;
+  sorted.reserve(codes.size());
+  for (const auto& [bits, code] : codes)
+    sorted.emplace_back(wholes != nullptr ? static_cast<Label>(bits) : std::bit_cast<double>(bits), code);
   std::ranges::sort(sorted);
   std::vector<Index> class_of(sorted.size());
   for (const auto& [value, code] : sorted) {
@@ -87,7 +99,9 @@ Classes classes_of(const ScoredRows& rows, Index count, bool of_truth) {
 // Beside a column of numbers, the text "1.0" is the class 1.
 Index rows_with_equal_names(const Contingency& table, const Classes& truth, const Classes& predicted) {
   const auto spelt = [&](const std::string& name) {
-    const auto number = truth.text != predicted.text ? number_in(name) : std::nullopt;
+    if (truth.text == predicted.text) return name;
+    if (const auto whole = number_in<Index>(name)) return std::to_string(*whole);
+    const auto number = number_in(name);
     return number ? name_of(*number) : name;
   };
   Index rows = 0;

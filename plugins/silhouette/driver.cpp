@@ -21,11 +21,12 @@ Labelled read_labels(const Call& call, Index rows) {
     throw BadInput(fmt::format("there are {} labels for {} rows", labels.rows(), rows), {"labels"});
   }
   Labelled labelled;
-  std::map<double, std::int32_t> cluster_of;
+  std::map<std::pair<double, Index>, std::int32_t> cluster_of;  // as doubles alone, ids past 2^53 would merge
   for (std::int32_t row = 0; row < rows; ++row) {
     if (labels.is_gap(row)) continue;
     labelled.rows.push_back(row);
-    labelled.clusters.push_back(cluster_of.try_emplace(labels[row], cluster_of.size()).first->second);
+    const std::pair label{labels[row], labels.dtype() == TRIVET_INT64 ? labels.cells<Index>()[row] : 0};
+    labelled.clusters.push_back(cluster_of.try_emplace(label, cluster_of.size()).first->second);
   }
   if (cluster_of.size() < 2 || cluster_of.size() == labelled.rows.size()) {
     throw BadInput(
