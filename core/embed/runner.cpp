@@ -21,6 +21,8 @@ const Item& item_named(const std::map<std::string, Item>& items, const std::stri
 void lend(core::Pipeline& pipeline, const std::string& name, const trivet_value& array) {
   const auto input = std::ranges::find(pipeline.inputs, name, &core::Section::name);
   if (input == pipeline.inputs.end()) core::refuse(pipeline.file, "it has no input \"" + name + "\".");
+  if (array.kind != TRIVET_VECTOR && array.kind != TRIVET_MATRIX && array.kind != TRIVET_SQUARE)
+    core::refuse(name, "a table, condensed distances or a sparse matrix cannot be given as an Array.");
   std::erase_if(input->settings, [](const core::Setting& setting) { return setting.name == "path"; });
   core::Value& value = input->value.emplace(core::Value{.dtype = array.dtype,
                                                         .rows = array.rows,

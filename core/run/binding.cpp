@@ -6,6 +6,7 @@
 
 #include "core/files/text.hpp"
 #include "core/pipeline/wording.hpp"
+#include "core/plugin/declaration_rules.hpp"
 #include "core/run/gaps.hpp"
 
 namespace trivet::core {
@@ -64,22 +65,22 @@ bool counts_from_minus_one(const TableColumn& column, Index rows) {
 }
 
 // Classes such as -1 and 1, or a score of -1, 0 or 1, are not cluster labels; so an input must both count as
-// those do, and be stored or named as programs save them.
-bool holds_unclustered_rows(const Source& source, Index index, const TableColumn& column) {
+// those do, and be stored or named as programs save them. An array in memory has not been saved.
+bool holds_unclustered_rows(const Plan& plan, const Source& source, Index index, const TableColumn& column) {
   const files::Table& table = *source.data.table;
   if (table.cells.role == TRIVET_ROLE_CLUSTERS) return true;
-  if (!source.is_input) return false;
+  if (!source.is_input || find_named(plan.inputs, source.data.name)->value) return false;
   const std::string name = files::lowercase(table.columns[index].name);
   const bool saved_so = table.text ? name.ends_with("labels") || name.starts_with("cluster")
                                    : table.cells.dtype == TRIVET_INT64;
   return saved_so && !column.is_text() && counts_from_minus_one(column, table.rows());
 }
 
-void bind_labels(Binding& binding, const Source& source, const files::Control& control) {
+void bind_labels(Binding& binding, const Plan& plan, const Source& source, const files::Control& control) {
   const files::Table& table = *source.data.table;
   TableColumn column = column_of(table, binding.columns.used.front(), control, true);
   if (!table.has_header) column.name = binding.name;
-  if (holds_unclustered_rows(source, binding.columns.used.front(), column)) {
+  if (holds_unclustered_rows(plan, source, binding.columns.used.front(), column)) {
     const Value labels = Value::vector(TRIVET_FLOAT64, table.rows());
     for (Index row = 0; row < labels.rows; ++row)
       labels.cells<double>()[row] = column[row] < 0 ? std::nan("") : column[row];
@@ -127,7 +128,7 @@ void bind_distances(Binding& binding, const Argument& argument, const Source& so
 
 void bind_columns(Binding& binding, const Plan& plan, const Argument& argument, const Source& source,
                   const files::Control& control) {
-  if (argument.form == TRIVET_FORM_LABELS) return bind_labels(binding, source, control);
+  if (argument.form == TRIVET_FORM_LABELS) return bind_labels(binding, plan, source, control);
   if (argument.form == TRIVET_FORM_TABLE) {
     bind_table(binding, control);
   } else {
