@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import trivet
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster.hierarchy import linkage
 from sklearn import neighbors
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
@@ -73,6 +74,29 @@ def test_single_linkage_is_scikit_learns(angles, metric):
         assert (
             adjusted_rand_score(trivet.SingleLinkage(metric=metric, **limit).fit_predict(angles), theirs.labels_) == 1
         )
+
+
+@pytest.mark.parametrize("limit", [{}, {"n_clusters": 5}, {"max_distance": 0.3}])
+def test_single_linkage_keeps_the_whole_tree_as_scikit_learn_does(angles, limit):
+    assert_allclose(trivet.SingleLinkage(**limit).fit(angles).tree_, linkage(angles))
+
+
+def test_single_linkage_under_a_size_limit_and_of_one_row(angles):
+    model = trivet.SingleLinkage(max_size=9).fit(angles)
+    assert np.bincount(model.labels_).max() <= 9 and np.isinf(model.distances_).sum() == model.n_clusters_ - 1
+    assert trivet.SingleLinkage(1).fit_predict(angles[:1]).tolist() == [0]
+
+
+@pytest.mark.parametrize("name", ESTIMATORS[2:])
+@pytest.mark.parametrize("p", [1, 2, np.inf])
+def test_p_alone_chooses_the_metric(angles, name, p):
+    found = [getattr(of, name)(p=p).fit(angles, np.arange(80) % 2).kneighbors()[0] for of in (trivet, neighbors)]
+    assert_allclose(*found)
+
+
+def test_a_target_of_none_is_refused(angles):
+    with pytest.raises(ValueError, match="y contains NaN"):
+        trivet.KNeighborsRegressor().fit(angles, [None, *range(79)])
 
 
 def test_degrees_are_refused_where_radians_are_meant():

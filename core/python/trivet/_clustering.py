@@ -158,7 +158,8 @@ class SingleLinkage(_Clustering):
     ----------
     labels_ : each row's cluster, counted by first appearance
     n_clusters_ : how many clusters are left
-    tree_ : the merges in SciPy's four columns; clusters left apart join last, at height inf
+    tree_ : the whole tree, in SciPy's four columns. Under max_size or max_diameter it has only the merges that were
+        made, and the clusters left apart join last, at height inf
     children_, distances_, n_leaves_ : the same tree, as AgglomerativeClustering gives it
     """
 
@@ -189,16 +190,19 @@ class SingleLinkage(_Clustering):
         )
         clusters = 2 if unlimited else self.n_clusters
         X = self._fit_rows(X, clusters)
-        result = trivet.single_linkage(
-            **self._rows(X),
-            min_clusters=clusters,
-            max_distance=None if self.max_distance is None else self.max_distance * self._unit,
-            max_size=self.max_size,
-            max_diameter=None if self.max_diameter is None else self.max_diameter * self._unit,
-            outputs=["labels", "tree"],
-            **self._run_options(),
-        )
-        self.labels_, self.n_clusters_, self.n_leaves_, self.tree_ = result.labels, result.clusters, len(X), result.tree
+        stops = {"min_clusters": clusters, "max_distance": self._scaled(self.max_distance)}
+        skips = {"max_size": self.max_size, "max_diameter": self._scaled(self.max_diameter)}
+        arguments = {**self._rows(X), "outputs": ["labels", "tree"], **self._run_options()}
+        if len(X) > 1 and all(limit is None for limit in skips.values()):
+            self.tree_ = trivet.single_linkage(**arguments).tree
+            result = trivet.cut(self.tree_, **stops)
+        else:
+            result = trivet.single_linkage(**arguments, **stops, **skips)
+            self.tree_ = result.tree
+        self.labels_, self.n_clusters_, self.n_leaves_ = result.labels, result.clusters, len(X)
         self.tree_[:, 2] /= self._unit
         self.children_, self.distances_ = self.tree_[:, :2].astype(np.intp), self.tree_[:, 2]
         return self
+
+    def _scaled(self, distance: float | None) -> float | None:
+        return None if distance is None else distance * self._unit

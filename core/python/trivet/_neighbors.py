@@ -11,7 +11,7 @@ from ._estimator import Estimator, metric_named  # first, since it says what to 
 from scipy.sparse import csr_matrix
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
 from ._errors import BadInput
 from ._result import Result
@@ -24,7 +24,7 @@ class _Search(Estimator):
         self,
         n_neighbors: int = 5,
         *,
-        metric: str = "euclidean",
+        metric: str = "minkowski",
         p: float = 2,
         backend: str = "auto",
         n_jobs: int | None = None,
@@ -84,7 +84,7 @@ class NearestNeighbors(_Search):
     n_neighbors : int
         Neighbours for each query.
     metric : str
-        euclidean, manhattan, chebyshev, cosine, haversine (in radians), or minkowski.
+        minkowski, euclidean, manhattan, chebyshev, cosine, or haversine (in radians).
     p : float
         The power of minkowski: 1, 2 or infinity.
     backend : str
@@ -107,7 +107,7 @@ class _Vote(_Search):
         n_neighbors: int = 5,
         *,
         weights: str = "uniform",
-        metric: str = "euclidean",
+        metric: str = "minkowski",
         p: float = 2,
         backend: str = "auto",
         n_jobs: int | None = None,
@@ -160,7 +160,9 @@ class KNeighborsRegressor(RegressorMixin, _Vote):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._validate(X, y, y_numeric=True)
-        return self._fit_voters(X, np.array(y, dtype=np.float64), "regress")
+        y = np.array(y, dtype=np.float64)
+        assert_all_finite(y, input_name="y")  # a None has only now become NaN, which `knn` would read as no label
+        return self._fit_voters(X, y, "regress")
 
     def predict(self, X: Any) -> Cells:
         """Each row's number. If X is None, each fitted row's, from the others."""
