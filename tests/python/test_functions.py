@@ -45,6 +45,8 @@ def test_parameters_and_figures_keep_their_types(probe):
         ({"threads": 0}, ValueError, "threads must be"),
         ({"device": -1}, ValueError, "device must be"),
         ({"outputs": "centres"}, ValueError, "no output 'centres'"),
+        ({"save": {"points": 3}}, ValueError, "save takes the name of a file"),
+        ({"report": True}, ValueError, "report takes the name of a file"),
         ({"act": "refuse"}, trivet.BadInput, 'points, row 1: "column_1": as asked'),
         ({"act": "fail"}, RuntimeError, "probe: as asked"),
         ({"bytes": 2000, "memory": 1000}, trivet.Failure, "the limit set for the run is"),
@@ -53,6 +55,16 @@ def test_parameters_and_figures_keep_their_types(probe):
 def test_errors_are_exceptions(probe, arguments, error, message):
     with pytest.raises(error, match=message):
         probe(**{"points": np.eye(3)} | arguments)
+
+
+def test_a_parameter_by_position_is_told_to_go_by_name(points):
+    with pytest.raises(TypeError, match="Give parameters by name"):
+        trivet.kmedoids(points, 3)
+
+
+def test_a_generator_serves_every_call_of_a_prepared_step(probe):
+    prepared = probe.prepare(np.eye(3), terms=(term for term in (1, 2)))
+    assert prepared().sum == prepared().sum == 3
 
 
 def test_every_backend_gives_the_plain_answer(points):
@@ -147,6 +159,17 @@ def test_a_pipeline_gives_what_the_command_gives(configs, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "frame/labelled.csv"), pd.read_csv(tmp_path / "labelled.csv"))
     with pytest.raises(ValueError, match='Did you mean "penguins"'):
         trivet.run(job, inputs={"pengiuns": frame})
+
+
+def test_a_pipeline_takes_labels_as_a_function_does(points, tmp_path):
+    job = tmp_path / "job.toml"
+    job.write_text('[inputs.x]\n[inputs.y]\n[[steps]]\nalgorithm = "knn"\npoints = "x"\nlabels = "y"')
+    classes = np.repeat([-1, 0, 1], 30)
+    assert_array_equal(trivet.run(job, inputs={"x": points, "y": classes})["knn"].labels, classes)
+    with pytest.raises(ValueError, match="y and x have the same index in different orders"):
+        trivet.run(job, inputs={"x": pd.DataFrame(points), "y": pd.Series(classes)[::-1]})
+    with pytest.raises(ValueError, match="set takes a dict"):
+        trivet.run(job, set=["knn.k=3"])
 
 
 @pytest.mark.parametrize("layout", [np.asfortranarray, lambda cells: cells.repeat(2, 0)[::2]])

@@ -140,12 +140,39 @@ def test_queries_are_matched_by_name_also_to_an_earlier_result(points):
         (pd.Categorical(["y", "x", None, "y"], categories=["y", "x"]), ["y", "x", None, "y"]),
         (pd.Series([5, 7, 7, 5], dtype="category"), [5, 7, 7, 5]),
         (pd.Series([2**60 + 1, 2**60, 0, 1], dtype="Int64"), [2**60 + 1, 2**60, 0, 1]),
+        (np.array([2**63 + 1, 2**63, 0, 1], np.uint64), [str(2**63 + 1), str(2**63), "0", "1"]),
+        (pd.Series([2**60 + 1, 2**60, None, 1], dtype="Int64"), [str(2**60 + 1), str(2**60), None, "1"]),
+        (np.ma.masked_equal([2**60 + 1, 2**60, 0, 1], 0), [str(2**60 + 1), str(2**60), None, "1"]),
         (np.array([-1, 0, 1, 0]), [-1, 0, 1, 0]),
         (np.array([[-1], [0], [1], [0]]), [-1, 0, 1, 0]),
     ],
 )
 def test_labels_keep_their_values(probe, given, expected):
     assert probe(CELLS[:4], labels=given).labels.tolist() == expected
+
+
+@pytest.mark.parametrize("held", [np.int64, np.uint64, str])
+@pytest.mark.parametrize("first", [2**53, 2**62])
+def test_long_ids_stay_different_classes(points, held, first):
+    small = np.repeat([0, 1, 2], 30)
+    ids = small + first
+    assert trivet.score(ids.astype(held), ids[::-1]).accuracy == 1 / 3
+    assert trivet.silhouette(points, ids.astype(held)).mean == trivet.silhouette(points, small).mean
+
+
+def test_a_masked_structured_array_has_gaps(probe):
+    table = np.genfromtxt(["a,b", "1,2", "3,", "5,6"], delimiter=",", names=True, usemask=True)
+    assert_array_equal(probe(table, missing="drop").points, [[1, 2], [np.nan, np.nan], [5, 6]])
+
+
+@pytest.mark.parametrize("layout", ["rows", "fortran", "strided", "frame"])
+@pytest.mark.parametrize("cell", [np.nan, np.inf])
+def test_no_float32_reaches_a_plugin_unless_it_is_finite(probe, layout, cell):
+    cells = CELLS.astype(np.float32)
+    cells[5, 3] = cell
+    for call in probe, probe.prepare, probe.prepare(CELLS), lambda given: probe(given, missing="keep"):
+        with pytest.raises(ValueError, match=r"row 5: .* is (missing|infinite)"):
+            call(LAYOUTS[layout](cells))
 
 
 def test_cluster_labels_are_scored_as_clusters(points):
@@ -176,6 +203,8 @@ def test_unsorted_and_repeated_entries_are_mended_in_a_copy(probe):
         ({"points": np.asfortranarray([[1, 2], [3, 4], [5, np.inf]])}, "points, row 2: .* is infinite"),
         ({"points": [[1, 2], [3]]}, "its rows differ in length"),
         ({"points": np.ones((2, 2, 2))}, "not an array of 3 dimensions"),
+        ({"points": CELLS, "columns": []}, "columns is an empty list"),
+        ({"points": {"a": [2**60 + 1, None]}}, '"a" holds numbers too long for a float'),
         ({"points": 3}, "not a single int"),
         ({"points": np.ones((0, 2))}, "it is empty, with 0 rows and 2 columns"),
         ({"distances": pd.DataFrame()}, "it is empty"),

@@ -51,7 +51,7 @@ def __getattr__(name: str) -> "Algorithm":
             return globals()[name]
     if not name.startswith("_") and (function := import_module("._step", __name__).function_called(name)):
         return function
-    raise AttributeError(f"trivet has no attribute {name!r}, and no plugin folder holds such an algorithm")
+    raise AttributeError(f"trivet has no attribute {name!r}, and no plugin folder held such an algorithm at first use")
 
 
 def __dir__() -> list[str]:

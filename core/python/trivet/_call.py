@@ -27,7 +27,7 @@ def _listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if is_list(value) else [value]
 
 
-def _check_same_order(name: str, data: Any, partner_name: str, partner: Any) -> None:
+def check_same_order(name: str, data: Any, partner_name: str, partner: Any) -> None:
     """pandas pairs rows by their index, and Trivet by their position."""
     if not (is_a(data, "pandas", "Series", "DataFrame") and is_a(partner, "pandas", "Series", "DataFrame")):
         return
@@ -39,7 +39,7 @@ def _check_same_order(name: str, data: Any, partner_name: str, partner: Any) -> 
         )
 
 
-def _as_series(data: Any) -> Any:
+def as_series(data: Any) -> Any:
     return data.squeeze("columns") if is_a(data, "pandas", "DataFrame") else data
 
 
@@ -64,6 +64,8 @@ def _reading_options(entry: Input, value: Value, arguments: dict[str, Any], alon
     if entry.form == Form.SPARSE:
         return {}
     options = {option.name: arguments[option.name] for option in READING_OPTIONS if option.name in arguments}
+    if "columns" in options and not _listed(options["columns"]):
+        raise BadInput("columns is an empty list. Leave it out to use every column.")
     lone_column = (isinstance(value, Array) and value.cells.ndim == 1) or (
         isinstance(value, Table) and len(value.columns) == 1 and entry.form in _ONE_COLUMN
     )
@@ -80,7 +82,7 @@ def convert_inputs(declaration: Declaration, arguments: dict[str, Any]) -> dict[
     """`arguments` are by keyword, and the result is by declared name."""
     data = {entry.name: arguments[entry.keyword] for entry in declaration.inputs if entry.keyword in arguments}
     alone = {
-        entry.name: _as_series(data[entry.name])
+        entry.name: as_series(data[entry.name])
         for entry in declaration.inputs
         if entry.name in data and entry.form in _ONE_COLUMN
     }
@@ -89,7 +91,7 @@ def convert_inputs(declaration: Declaration, arguments: dict[str, Any]) -> dict[
         if entry.name not in data:
             continue
         for partner in entry.rows_of.split("|"):
-            _check_same_order(entry.name, data[entry.name], partner, data.get(partner))
+            check_same_order(entry.name, data[entry.name], partner, data.get(partner))
         takes_text = entry.form in (Form.LABELS, Form.TABLE) or bool(entry.table_when)
         value = value_of(
             entry.name, data[entry.name], entry.form, takes_text or "save" in arguments or "report" in arguments

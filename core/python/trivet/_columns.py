@@ -15,6 +15,7 @@ from ._values import Cells, Column, Table
 
 NUMBER_KINDS = "biuf"
 _LARGEST_INTEGER = np.iinfo(np.int64).max
+_FIRST_INEXACT = 2**53  # from here on, a float64 stands for several whole numbers
 _CELLS_SAMPLED = 50  # enough to tell whether most of a column's texts spell numbers
 
 
@@ -34,8 +35,12 @@ def as_floats(cells: Cells) -> Cells:
 
 
 def _number_column(name: str, cells: Cells) -> Column:
-    whole = cells.dtype.kind in "bi" or (cells.dtype.kind == "u" and cells.max(initial=0) <= _LARGEST_INTEGER)
-    return Column(name, np.require(cells.astype(np.int64, copy=False) if whole else as_floats(cells), None, ["C", "A"]))
+    cells = as_floats(cells) if cells.dtype.kind == "f" else cells.astype(np.int64, copy=False)
+    return Column(name, np.require(cells, None, ["C", "A"]))
+
+
+def _is_long(cell: object) -> bool:
+    return isinstance(cell, Integral) and abs(int(cell)) >= _FIRST_INEXACT
 
 
 def _is_gap(cell: object) -> bool:
@@ -67,7 +72,8 @@ def _coded_column(name: str, vector: Any, as_text: bool) -> Column:
         whole = all(isinstance(cell, Integral) and abs(int(cell)) <= _LARGEST_INTEGER for cell in cells)
         if whole and codes.min(initial=0) >= 0:
             return Column(name, np.array(cells, dtype=np.int64)[codes])
-        return Column(name, np.array([*cells, None], dtype=np.float64)[codes])
+        if not any(map(_is_long, cells)):  # as floats, different ids would become one
+            return Column(name, np.array([*cells, None], dtype=np.float64)[codes])
     spelt = [None if cell is None else str(cell) for cell in cells]
     texts = sorted({text for text in spelt if text is not None})
     if re.search("[\0\ud800-\udfff]", "".join(texts)):
@@ -84,8 +90,12 @@ def column_of(name: str, vector: Any, as_text: bool = False) -> Column:
     if kind not in NUMBER_KINDS:
         return _coded_column(name, vector, as_text)
     if not isinstance(vector.dtype, np.dtype) and np.any(vector.isna()):
-        return _number_column(name, vector.to_numpy(np.float64, na_value=np.nan))
-    return _number_column(name, np.asarray(vector, getattr(vector.dtype, "numpy_dtype", None)))
+        cells = vector.to_numpy(np.float64, na_value=np.nan)
+        exact = kind == "f" or not (np.abs(cells) >= _FIRST_INEXACT).any()
+    else:
+        cells = np.asarray(vector, getattr(vector.dtype, "numpy_dtype", None))
+        exact = kind != "u" or cells.max(initial=0) <= _LARGEST_INTEGER
+    return _number_column(name, cells) if exact else _coded_column(name, vector, as_text)
 
 
 def _spells_number(cell: object) -> bool:
@@ -107,6 +117,8 @@ def _fault_of(column: Column, table: str) -> str:
     texts = column.texts or []
     stray = np.array([*(not _spells_number(text) for text in texts), False])[column.cells]
     cure = "Convert it to numbers, or name it in exclude or categorical."
+    if not stray.any() and any(abs(float(text)) >= _FIRST_INEXACT for text in texts):
+        return f'{table}: "{column.name}" holds numbers too long for a float. Name it in exclude, or convert it.'
     if not stray.any():
         return f'{table}: "{column.name}" holds numbers as text. {cure}'
     row = int(stray.argmax())

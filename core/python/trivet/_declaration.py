@@ -85,7 +85,7 @@ RUN_OPTIONS = (
     Entry("threads", "By default OMP_NUM_THREADS, or else every core that the process may use"),
     Entry("device", "Which GPU, from 0"),
     Entry("memory", "The bytes that the step may use beyond its inputs"),
-    Entry("outputs", "The names of the outputs to make; by default all"),
+    Entry("outputs", "The names of the outputs that are needed, so that the step may skip others"),
     Entry("save", 'Files to write, such as {"labels": "labels.csv"}'),
     Entry("report", "An .html file to write, with the step's plots"),
 )

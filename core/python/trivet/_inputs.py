@@ -29,14 +29,14 @@ def value_of(name: str, data: Any, form: int | None = None, reads_text: bool = T
         return _sparse_of_dense(name, _numpy(name, data))
     if is_a(data, "pandas", "DataFrame"):
         return _frame(name, data, form, reads_text)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {field: data[field] for field in data.dtype.names}
     if isinstance(data, Mapping):
         vectors = ((key, cells if _is_pandas_vector(cells) else _numpy(name, cells)) for key, cells in data.items())
         return table_of(name, vectors, reads_text)
     if _is_pandas_vector(data):
         return _vector(name, data, form)
     cells = _numpy(name, data)
-    if cells.dtype.names:
-        return table_of(name, ((field, cells[field]) for field in cells.dtype.names), reads_text)
     if cells.ndim == 1 or (form == Form.LABELS and cells.shape[1] == 1):
         return _vector(name, cells.reshape(-1), form)
     if cells.dtype.kind in NUMBER_KINDS:
@@ -58,7 +58,8 @@ def _file(text: str) -> File:
 
 def _numpy(name: str, data: Any) -> Cells:
     if is_a(data, "numpy.ma", "MaskedArray") and data.mask.any():
-        data = np.where(data.mask, np.nan if data.dtype.kind in NUMBER_KINDS else None, data.data)  # type: ignore[arg-type]
+        floats = data.dtype.kind == "f" or (data.dtype.kind in NUMBER_KINDS and data.ndim > 1)
+        data = np.where(data.mask, np.nan if floats else None, data.data)  # type: ignore[arg-type]
     try:
         cells = np.asarray(data)
     except ValueError as error:

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from itertools import permutations
 from typing import Any
 
 from . import _core
+from ._call import as_series, check_same_order
+from ._columns import is_a
 from ._host import host
 from ._inputs import value_of
 from ._result import Run
-from ._settings import set_files, set_key, set_run_options
+from ._settings import as_dict, set_files, set_key, set_run_options
 
 Path = str | os.PathLike[str]
 
@@ -46,12 +49,16 @@ def run(
         As for an algorithm's function.
     """
     job = _core.Job.of_file(file)
-    for name, data in (inputs or {}).items():
+    inputs = as_dict("inputs", inputs, '{"penguins": frame}')
+    for (name, data), partner in permutations(inputs.items(), 2):
+        if is_a(as_series(data), "pandas", "Series"):  # such as labels or weights, which go with another input's rows
+            check_same_order(name, data, *partner)
+    for name, data in inputs.items():
         if isinstance(data, str | os.PathLike):
             job.give_file(name, data)
         else:
             value_of(name, data).give(job, name)
-    for key, value in (set or {}).items():
+    for key, value in as_dict("set", set, '{"groups.k": 4}').items():
         set_key(job, key, value, f"set {key}")
     if out is not None:
         job.set_folder(out)

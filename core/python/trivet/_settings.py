@@ -59,11 +59,20 @@ def set_run_options(job: _core.Job, options: Mapping[str, Any]) -> None:
         job.set_memory(_count("memory", options["memory"], _MOST_BYTES))
 
 
+def as_dict(key: str, value: Any, example: str) -> Mapping[str, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise BadInput(f"{key} takes a dict, such as {example}; found a {type(value).__name__}.")
+    return value or {}
+
+
+def _path(key: str, value: Any) -> str | os.PathLike[str]:
+    if not isinstance(value, str | os.PathLike):
+        raise BadInput(f"{key} takes the name of a file; found {value!r}.")
+    return value
+
+
 def set_files(job: _core.Job, options: Mapping[str, Any]) -> None:
-    save = options.get("save") or {}
-    if not isinstance(save, Mapping):
-        raise BadInput('save takes a dict from outputs to files, such as {"labels": "labels.csv"}.')
-    for references, file in save.items():
-        job.save(file, references)
+    for references, file in as_dict("save", options.get("save"), '{"labels": "labels.csv"}').items():
+        job.save(_path("save", file), references)
     if options.get("report") is not None:
-        job.set_report(options["report"])
+        job.set_report(_path("report", options["report"]))

@@ -1,8 +1,10 @@
 """A function for each algorithm, and steps that are prepared once and called often."""
 
 import copy
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from numbers import Number
 from typing import Any, Protocol, cast
 
 from . import _core
@@ -30,11 +32,17 @@ def _run(on: _core.Host, job: _core.Job, declaration: Declaration, arguments: di
 
 def _bind(declaration: Declaration, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     """By keyword, without those that are None. The host says which are missing."""
+    if any(isinstance(data, Number) for data in inputs):
+        raise TypeError(f"{declaration.keyword}(): only inputs go by position. Give parameters by name.")
     try:
         arguments = declaration.signature.bind_partial(*inputs, **keywords).arguments
     except TypeError as error:
         raise TypeError(f"{declaration.keyword}(): {error}") from None
-    return {keyword: value for keyword, value in arguments.items() if value is not None}
+    return {
+        keyword: list(value) if isinstance(value, Iterator) else value  # which could be read only once
+        for keyword, value in arguments.items()
+        if value is not None
+    }
 
 
 class Prepared:
