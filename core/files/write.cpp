@@ -1,3 +1,4 @@
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -161,7 +162,16 @@ void write_matrix_market(OutputFile& file, const Value& matrix, const Control& c
   });
 }
 
+template <class Number>
+void append_spelling(std::string& text, Number number) {
+  std::array<char, 32> digits;  // NOLINT(*-member-init): float64 takes at most 24
+  text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number) - digits.data());
+}
+
 }  // namespace
+
+void append_number(std::string& text, double number) { append_spelling(text, number); }
+void append_number(std::string& text, Index number) { append_spelling(text, number); }
 
 void write_rows(OutputFile& file, Index rows, Index row_bytes, const Control& control,
                 const std::function<void(Index, Index, std::string&)>& spell) {

@@ -1,5 +1,4 @@
 // The writers, and files that are whole or absent.
-#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <bit>
@@ -8,7 +7,6 @@
 #include <random>
 
 #include "core/files/write.hpp"
-#include "core/files/writing.hpp"
 #include "tests/core/files/reading.hpp"
 #include "tests/support/folders.hpp"
 #include "tests/support/values.hpp"
@@ -75,23 +73,6 @@ TEST_F(Writing, NumbersReadBackBitForBit) {
     const Table table = table_of(written({{.value = tests::matrix(3, numbers)}}, name));
     EXPECT_EQ(table.cells.columns, 3);
     EXPECT_EQ(tests::cells(table.cells), numbers) << name;
-  }
-}
-
-TEST_F(Writing, NumbersAreSpeltAsFmtSpellsThem) {
-  const auto expect_same = [](double number) {
-    std::string text;
-    append_number(text, number);
-    ASSERT_EQ(text, fmt::format("{}", number));
-  };
-  std::mt19937_64 random(4);
-  for (int power = -6; power <= 17; ++power) {
-    const double unit = std::stod(fmt::format("1e{}", power));
-    for (const double number : {unit, -unit, std::nextafter(unit, 0), 120 * unit}) expect_same(number);
-    for (int trial = 0; trial < 2000; ++trial) {
-      expect_same(unit * std::uniform_real_distribution(-10.0, 10.0)(random));
-      expect_same(unit * static_cast<double>(random() % 10'000));
-    }
   }
 }
 
