@@ -58,28 +58,35 @@ class Candidates {
     totals_ = std::move(wider);
   }
 
-  // Takes no branch, which would be a coin toss.
-  HWY_INLINE void offer(Index row, Floats totals) {
-    hn::Store(totals, kFloat, &totals_[count_ * kLanes]);
-    rows_[count_] = static_cast<std::int32_t>(row);
-    count_ += !hn::AllFalse(kFloat, totals <= limits());
+  // Offers adjacent rows. It takes no branch on a total, which would be a coin toss.
+  template <std::size_t kRows>
+  HWY_INLINE void offer(Range rows, const std::array<Floats, kRows>& totals) {
+    const Floats within = limits();
+    float* logged_totals = totals_.data();
+    std::int32_t* logged_rows = rows_.data();
+    Index count = count_;
+#pragma GCC unroll 8
+    for (Index r = 0; r < Index{kRows}; ++r) {
+      if (r >= rows.size()) break;
+      hn::Store(totals[r], kFloat, logged_totals + count * kLanes);
+      logged_rows[count] = static_cast<std::int32_t>(rows.begin + r);
+      count += !hn::AllFalse(kFloat, totals[r] <= within);
+    }
+    count_ = count;
   }
 
   // Tightens the limits by the rows that were offered since it was last called. True if ties crowd the log.
   bool tighten() {
     if (seen_ == count_) return false;
     set_limits(k_ <= kMostInVectors ? rank_in_vectors() : rank_in_lists());
-    if (count_ >= 2 * kept_ + kLeastDropped) {
-      const Index logged = std::exchange(count_, 0);
-      for (Index i = 0; i < logged; ++i) offer(rows_[i], totals_at(i));
-      kept_ = count_;
-    }
+    if (count_ >= 2 * kept_ + kLeastDropped) drop_far_rows();
     seen_ = count_;
     return kept_ > 2 * queries_ * k_ + kLeastDropped;
   }
 
   // Empties the log into pairs, of which lane 0 has the query `first`.
   void take(Index first, std::vector<Pair>& pairs) {
+    drop_far_rows();
     for (Index i = 0; i < count_; ++i) {
       for (std::uint32_t left = bits_of(kFloat, totals_at(i) <= limits()); left != 0; left &= left - 1) {
         Pair& pair = pairs.emplace_back();
@@ -96,6 +103,18 @@ class Candidates {
   static constexpr Index kLeastDropped = 512;
 
   [[nodiscard]] Floats totals_at(Index i) const { return hn::Load(kFloat, &totals_[i * kLanes]); }
+
+  void drop_far_rows() {
+    const Floats within = limits();
+    Index kept = 0;
+    for (Index i = 0, count = count_; i < count; ++i) {
+      const Floats totals = totals_at(i);
+      hn::Store(totals, kFloat, &totals_[kept * kLanes]);
+      rows_[kept] = rows_[i];
+      kept += !hn::AllFalse(kFloat, totals <= within);
+    }
+    count_ = kept_ = kept;
+  }
 
   // Both return a total that k rows do not exceed.
   Floats rank_in_vectors() {

@@ -93,7 +93,7 @@ class FloatFilter {
         }
         totals[lane] = static_cast<float>(total_of_lanes<kNorm>(kFloat, sums));
       }
-      candidates.offer(row, hn::LoadU(kFloat, totals.data()));
+      candidates.offer({row, row + 1}, std::array{hn::LoadU(kFloat, totals.data())});
     }
   }
 

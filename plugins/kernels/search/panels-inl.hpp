@@ -97,26 +97,29 @@ struct Block {
   // Past `count` rows, the last is repeated.
   static HWY_INLINE void sum(const Cell* queries, const Cell* cells, Index width, Index count, Sums& result) {
     const Tag d;
-    std::array<const Cell*, kRows> row;
+    const auto row = [=](Index r) { return cells + std::min(r, count - 1) * width; };
     Sums sums;
 #pragma GCC unroll 8
     for (Index r = 0; r < kRows; ++r) {
-      row[r] = cells + std::min(r, count - 1) * width;
+#pragma GCC unroll 2
       for (Index v = 0; v < kVectors; ++v) sums[v][r] = hn::Zero(d);
     }
     Index c = 0;
     do {
-      __builtin_prefetch(row[kRows - 1] + width + c * kRows);  // the next rows, a little at each step
+      __builtin_prefetch(row(kRows - 1) + width + c * kRows);  // the next rows, a little at each step
 #pragma GCC unroll 8
       for (Index r = 0; r < kRows; ++r) {
-        const auto cell = hn::Set(d, row[r][c]);
+        const auto cell = hn::Set(d, row(r)[c]);
 #pragma GCC unroll 2
         for (Index v = 0; v < kVectors; ++v)
           sums[v][r] = Filter::add(sums[v][r], hn::Load(d, queries + (v * width + c) * kLanes), cell);
       }
     } while (++c < width);
-#pragma GCC unroll 16
-    for (Index i = 0; i < kVectors * kRows; ++i) result[i / kRows][i % kRows] = sums[i / kRows][i % kRows];
+#pragma GCC unroll 8
+    for (Index r = 0; r < kRows; ++r) {
+#pragma GCC unroll 2
+      for (Index v = 0; v < kVectors; ++v) hn::Store(sums[v][r], d, reinterpret_cast<Cell*>(&result[v][r]));
+    }
   }
 
   // Inlined, integer sums would be copied from register to register at each step by g++ 12.
@@ -150,11 +153,8 @@ HWY_NOINLINE void scan_across(const Filter& filter, const Panels<Cell>& panels, 
         totals[r] = filter.total(sums[v][r], first_panel + v, std::min(first + r, count - 1));
         least = r == 0 ? totals[r] : hn::Min(least, totals[r]);
       }
-      if (hn::AllFalse(kFloat, least <= candidates[v].limits())) continue;
-#pragma GCC unroll 8
-      for (Index r = 0; r < kRows; ++r) {
-        if (first + r < count) candidates[v].offer(rows.begin + first + r, totals[r]);
-      }
+      if (!hn::AllFalse(kFloat, least <= candidates[v].limits()))
+        candidates[v].offer({rows.begin + first, rows.end}, totals);
     }
   }
 }
