@@ -117,6 +117,14 @@ Forecast Costs::lanczos(FactorSize size) const {
           bytes + (100 + sizeof(double) * (shape.most + 2.0 * work_.k)) * work_.rows};
 }
 
-double Costs::likely_seconds() const { return amg().seconds() + 4 * kNano * work_.entries / cores_; }
+// A cube's fill is about the worst that a mesh has.
+double Costs::likely_seconds() const {
+  const FactorSize cube{5 * std::pow(work_.rows, 4.0 / 3) * work_.node_size,
+                        4 * work_.rows * work_.rows * work_.node_size};
+  double seconds = amg().seconds();
+  if (work_.on_host && work_.by_lobpcg)
+    seconds = std::min(seconds, ordering_seconds() + lanczos(cube).seconds());
+  return seconds + 4 * kNano * work_.entries / cores_;
+}
 
 }  // namespace trivet::eigen

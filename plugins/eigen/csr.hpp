@@ -15,6 +15,9 @@ struct Csr {
   const std::int64_t* offsets = nullptr;
   const std::int32_t* columns = nullptr;
   const double* values = nullptr;
+  // Only for a product on the host: where each row's values begin, if they lie among those of a larger
+  // matrix.
+  const std::int64_t* value_starts = nullptr;
 
   [[nodiscard]] std::int64_t entries() const { return offsets[rows]; }
   [[nodiscard]] std::span<const std::int32_t> columns_of(std::int64_t row) const {

@@ -9,6 +9,7 @@
 #include "plugins/eigen/amg/nodes.hpp"
 #include "plugins/eigen/cholesky/cholesky.hpp"
 #include "plugins/eigen/diagonal_preconditioner.hpp"
+#include "plugins/eigen/ordering/bandwidth.hpp"
 #include "plugins/eigen/ranks/hosted.hpp"
 #include "plugins/eigen/ranks/partition.hpp"
 #include "plugins/eigen/row_facts.hpp"
@@ -39,30 +40,6 @@ Csr with_positive_diagonal(const Problem& problem, SparseRows& room) {
     room.end_row();
   }
   return room.view();
-}
-
-// The cells between each row's first entry and the diagonal, which hold a factor in the matrix's own order.
-double envelope(const Csr& matrix) {
-  Index cells = 0;
-  for (Index row = 0; row < matrix.rows; ++row) cells += row + 1 - matrix.columns_of(row).front();
-  return static_cast<double>(cells);
-}
-
-// The most rows at one distance from the first.
-Index widest_level(const Csr& matrix) {
-  std::vector<std::uint8_t> reached(matrix.rows);
-  std::vector<std::int32_t> level{0};
-  reached[0] = 1;
-  Index widest = 0;
-  while (!level.empty()) {
-    widest = std::max(widest, std::ssize(level));
-    for (const std::int32_t row : std::exchange(level, {})) {
-      for (const std::int32_t column : matrix.columns_of(row)) {
-        if (std::exchange(reached[column], 1) == 0) level.push_back(column);
-      }
-    }
-  }
-  return widest;
 }
 
 // In meshes and networks the best separator has a third of that level's rows or more, and becomes a full

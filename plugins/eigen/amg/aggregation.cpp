@@ -101,7 +101,9 @@ bool smoothing_stays_sparse(const BlockMatrix& matrix, const Aggregates& aggrega
   constexpr Index kAlwaysAffordable = 100'000;  // blocks: about a millisecond
   if (aggregates.count() == 0) return true;
   const Index samples = std::min(kSamples, aggregates.count());
-  const Index budget = (kMostGrowth * matrix.blocks() + kAlwaysAffordable) * samples / aggregates.count();
+  // No step is seen from a ghost, so the budget shrinks by their share.
+  const Index budget = (kMostGrowth * matrix.blocks() + kAlwaysAffordable) * samples / aggregates.count() *
+                       matrix.rows / matrix.columns;
   std::vector<std::int8_t> last_sample(matrix.columns, -1);
   Index total = 0;
   for (std::int8_t sample = 0; sample < samples && total <= budget; ++sample) {

@@ -27,10 +27,10 @@ class SparseOperator : public Operator {
         grain_(std::max<Index>(kPieceEntries * matrix.rows / (matrix.entries() + 1) / kSharedRows, 1) *
                kSharedRows),
         shared_(matrix.rows) {
+    if (matrix.value_starts == nullptr) matrix_.value_starts = matrix.offsets;
     device.for_ranges(matrix.rows, grain_, [&](Range rows, int /*worker*/) {
       for (Index row = rows.begin; row < rows.end; row += shared_[row] != 0 ? kSharedRows : 1) {
-        shared_[row] =
-            row + kSharedRows <= rows.end && same_columns(row, row + 1) && same_columns(row, row + 2);
+        shared_[row] = row + kSharedRows <= rows.end && continues(row) && continues(row + 1);
       }
     });
   }
@@ -45,8 +45,11 @@ class SparseOperator : public Operator {
   // A wide block passes over a piece of the matrix several times, so that piece fits the second-level cache.
   static constexpr Index kPieceEntries = 40000;
 
-  [[nodiscard]] bool same_columns(Index one, Index other) const {
-    return std::ranges::equal(matrix_.columns_of(one), matrix_.columns_of(other));
+  // Whether the next row has the same columns, and its values follow this one's.
+  [[nodiscard]] bool continues(Index row) const {
+    const auto columns = matrix_.columns_of(row);
+    return std::ranges::equal(columns, matrix_.columns_of(row + 1)) &&
+           matrix_.value_starts[row + 1] == matrix_.value_starts[row] + std::ssize(columns);
   }
 
   Device device_;

@@ -80,7 +80,7 @@ HWY_INLINE void sparse_tile(D d, hn::Mask<D> last, const Csr& a, Index row, Bloc
   for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(d);
   const Index count = a.offsets[row + 1] - a.offsets[row];
   const std::int32_t* columns = a.columns + a.offsets[row];
-  const double* values = a.values + a.offsets[row];
+  const double* values = a.values + a.value_starts[row];
   __builtin_prefetch(values + kSparseAhead);
   __builtin_prefetch(columns + kSparseAhead);
   for (Index at = 0; at < count; ++at) {

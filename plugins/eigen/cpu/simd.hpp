@@ -72,7 +72,8 @@ void add_up_columns(Blocks in, const double* weights, Range rows, Block out);
 // The rows of a solid's node have the same columns, so three of them can share each load from x.
 inline constexpr int kSharedRows = 3;
 
-// Some rows of y = A x. Where shared[i] is not 0, rows i to i + 2 lie in `rows` and have the same columns.
+// Some rows of y = A x, for a matrix with `value_starts`. Where shared[i] is not 0, rows i to i + 2 lie in
+// `rows`, and have the same columns and successive values.
 void multiply_rows(const Csr& matrix, const std::uint8_t* shared, Range rows, Block x, Block y);
 
 }  // namespace trivet::eigen

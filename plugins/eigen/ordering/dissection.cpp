@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "plugins/eigen/ordering/separator.hpp"
 #include "plugins/eigen/ranks/division.hpp"
@@ -128,11 +129,10 @@ void complete_pieces(const Communicator& ranks, const Deal& deal, const CellsOf&
 void cut_for_ranks(const Call& call, const Communicator& ranks, std::vector<Piece>& pieces) {
   constexpr double kEvenEnough = 1.05;
   while (deal_by_size(pieces, ranks.ranks()).excess > kEvenEnough) {
-    const auto large = std::ranges::stable_partition(
-        pieces, [](const Piece& piece) { return piece.part.graph.size() <= kLeafSize; });
-    const std::vector<Piece> cut(std::make_move_iterator(large.begin()),
-                                 std::make_move_iterator(large.end()));
-    pieces.erase(large.begin(), large.end());
+    std::vector<Piece> cut;
+    for (Piece& piece : std::exchange(pieces, {})) {
+      (piece.part.graph.size() > kLeafSize ? cut : pieces).push_back(std::move(piece));
+    }
     if (cut.empty()) return;
     const Deal deal = deal_by_size(cut, ranks.ranks());
     std::vector<std::vector<Side>> sides(cut.size());

@@ -6,40 +6,52 @@
 namespace trivet::eigen {
 namespace {
 
-// With the numbers of the columns in place of the columns.
-SparseRows own_rows(const Device& device, const Csr& matrix, const Division& division) {
-  SparseRows own;
-  own.offsets.resize(division.own_rows() + 1);
-  for (Index place = 0; place < division.own_rows(); ++place) {
-    own.offsets[place + 1] = own.offsets[place] + std::ssize(matrix.columns_of(division.row(place)));
-  }
-  own.columns.resize(own.offsets.back());
-  own.values.resize(own.offsets.back());
-  device.for_ranges(division.own_rows(), kRowGrain, [&](Range places, int /*worker*/) {
-    for (Index place = places.begin; place < places.end; ++place) {
-      Index to = own.offsets[place];
-      const Index row = division.row(place);
-      for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at, ++to) {
-        own.columns[to] = static_cast<std::int32_t>(division.number(matrix.columns[at]));
-        own.values[to] = matrix.values[at];
-      }
+// This rank's rows, with the numbers of the columns in place of the columns.
+struct OwnRows : SparseRows {
+  OwnRows(const Device& device, const Csr& matrix, const Division& division)
+      : value_starts(division.own_rows()) {
+    offsets.resize(division.own_rows() + 1);
+    for (Index place = 0; place < division.own_rows(); ++place) {
+      value_starts[place] = matrix.offsets[division.row(place)];
+      offsets[place + 1] = offsets[place] + std::ssize(matrix.columns_of(division.row(place)));
     }
-  });
-  return own;
-}
+    columns.resize(offsets.back());
+    device.for_ranges(division.own_rows(), kRowGrain, [&](Range places, int /*worker*/) {
+      for (Index place = places.begin; place < places.end; ++place) {
+        std::ranges::transform(
+            matrix.columns_of(division.row(place)), columns.data() + offsets[place],
+            [&](Index column) { return static_cast<std::int32_t>(division.number(column)); });
+      }
+    });
+  }
+
+  // The host reads the values where they lie, and a GPU gets them packed.
+  Csr with_values(const Csr& matrix, bool on_host) {
+    if (on_host)
+      return {std::ssize(value_starts), offsets.data(), columns.data(), matrix.values, value_starts.data()};
+    values.resize(columns.size());
+    for (Index place = 0; place < std::ssize(value_starts); ++place) {
+      std::copy_n(matrix.values + value_starts[place], offsets[place + 1] - offsets[place],
+                  values.data() + offsets[place]);
+    }
+    return view();
+  }
+
+  RawVector<Index> value_starts;
+};
 
 class DividedOperator : public Operator {
  public:
   DividedOperator(const Device& device, BlockKernels& backend, const Csr& matrix, const Division& division)
       : backend_(backend),
-        own_(own_rows(device, matrix, division)),
+        own_(device, matrix, division),
         halo_(localise(device, division.shares(), {own_.columns})),
         border_(backend, std::ssize(halo_.border().rows)) {
     for (const std::int32_t row : halo_.border().rows) {
       selection_.add(row, 1);
       selection_.end_row();
     }
-    if (halo_.own_rows() > 0) product_ = backend.load(own_.view());
+    if (halo_.own_rows() > 0) product_ = backend.load(own_.with_values(matrix, backend.in_host_memory()));
     if (border_.get().rows > 0) select_border_ = backend.load(selection_.view());
   }
 
@@ -60,7 +72,7 @@ class DividedOperator : public Operator {
 
  private:
   BlockKernels& backend_;
-  SparseRows own_;
+  OwnRows own_;
   Halo halo_;
   SparseRows selection_;  // rows of the identity
   std::unique_ptr<Operator> product_, select_border_;

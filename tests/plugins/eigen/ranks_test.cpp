@@ -82,6 +82,13 @@ TEST_P(EigenRanks, ComponentsOfAllSizesAreDealtOut) {
   solve_as_alone(Job(shuffled(sparse(first, entries)), 20));
 }
 
+// The host's kernels, which claim that only they can read their blocks, as a GPU's do.
+class DistantKernels : public eigen::DividedKernels {
+ public:
+  using DividedKernels::DividedKernels;
+  [[nodiscard]] bool in_host_memory() const override { return false; }
+};
+
 // As after a move from multigrid to a factor, whose rows are divided in another way.
 TEST_P(EigenRanks, AFactorInvertsItsMatrixOnAnyDivision) {
   const Value matrix = poisson(17);
@@ -91,7 +98,9 @@ TEST_P(EigenRanks, AFactorInvertsItsMatrixOnAnyDivision) {
     const Call call = bare.get();
     const eigen::Division rows = eigen::even_division(call, all, view(matrix));
     const auto backend = eigen::cpu_kernels(call.device());
-    eigen::DividedKernels kernels(call.device(), *backend, rows);
+    const eigen::Division undivided(1);
+    DistantKernels distant(call.device(), *backend, undivided);
+    eigen::DividedKernels kernels(call.device(), distant, rows);
     const auto product = kernels.load(view(matrix));
     const eigen::Elimination plan = eigen::plan_elimination(call, view(matrix), all);
     EXPECT_EQ(plan.order, eigen::plan_elimination(call, view(matrix)).order);
