@@ -19,6 +19,7 @@ class Gap {
 
   // Of the largest magnitude in the first result.
   [[nodiscard]] double share() const { return largest_ == 0 ? 0 : largest_ / magnitude_; }
+  [[nodiscard]] double largest() const { return largest_; }
 
  private:
   double largest_ = 0;
@@ -77,16 +78,21 @@ Gap gap_between(const Scalar& a, const Scalar& b) {
 // `Declared` is Output or Figure, and `Results` holds them by name.
 template <class Declared, class Results>
 void judge(Agreement& agreement, const std::vector<Declared>& declared, const Results& first,
-           const Results& second) {
+           const Results& second, double error_bound) {
   for (const Declared& item : declared) {
     const auto is_it = [&](const auto& entry) { return entry.first == item.name; };
     const auto a = std::ranges::find_if(first, is_it);
     const auto b = std::ranges::find_if(second, is_it);
     if (a == first.end() && b == second.end()) continue;
-    const double share =
-        a == first.end() || b == second.end() ? kInfinity : gap_between(a->second, b->second).share();
+    Gap gap;
+    if (a == first.end() || b == second.end()) {
+      gap.add_mismatch();
+    } else {
+      gap = gap_between(a->second, b->second);
+    }
+    const double share = gap.share();
     agreement.identical = agreement.identical && share == 0;
-    if (share <= item.tolerance) continue;
+    if (share <= item.tolerance || (item.tolerance > 0 && gap.largest() <= error_bound)) continue;
     agreement.differences.push_back(std::isinf(share)
                                         ? item.name
                                         : fmt::format("{} by {:.2g} of its magnitude, where {:g} is allowed",
@@ -94,12 +100,22 @@ void judge(Agreement& agreement, const std::vector<Declared>& declared, const Re
   }
 }
 
+// A result that is 0 but for rounding has no magnitude to be judged by, so its plugin says how far it can
+// err.
+double error_bound_of(const Outcome& outcome) {
+  for (const auto& [name, figure] : outcome.figures) {
+    if (name == "error_bound" && std::holds_alternative<double>(figure)) return std::get<double>(figure);
+  }
+  return 0;
+}
+
 }  // namespace
 
 Agreement agreement_of(const Declaration& declaration, const Outcome& first, const Outcome& second) {
   Agreement agreement;
-  judge(agreement, declaration.outputs, first.outputs, second.outputs);
-  judge(agreement, declaration.figures, first.figures, second.figures);
+  const double error_bound = error_bound_of(first) + error_bound_of(second);
+  judge(agreement, declaration.outputs, first.outputs, second.outputs, error_bound);
+  judge(agreement, declaration.figures, first.figures, second.figures, error_bound);
   return agreement;
 }
 

@@ -73,6 +73,9 @@ Declaration declaration() {
                   {.name = "iterations", .help = "Steps taken, on all components", .tolerance = kInfinity},
                   {.name = "preconditioner",
                    .help = "The one that finished the largest component",
+                   .tolerance = kInfinity},
+                  {.name = "error_bound",
+                   .help = "How far the values that ended at the rounding level can err, if any did",
                    .tolerance = kInfinity}},
       .distributed = true};
 }

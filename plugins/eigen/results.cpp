@@ -126,6 +126,7 @@ void note_rounding(const Call& call, const std::vector<Found>& chosen, int expon
     bound = std::max(bound, std::ldexp(pair.reading.error_bound(), exponent));
   }
   if (count == 0) return;
+  call.figure("error_bound", bound);
   call.note(fmt::format("{} of {} pairs ended at the rounding level, with values right to {}{:.1e}.", count,
                         chosen.size(), call.has("mass") ? "about " : "", bound));
 }
