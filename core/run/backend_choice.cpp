@@ -162,6 +162,18 @@ class Chooser {
   std::vector<std::string> reasons_;  // why sound ones cannot serve
 };
 
+BackendChoice choose_alike(const Plan& plan, const StepPlan& step, const Request& request, Host& host,
+                           const RunOptions& options, Runs runs) {
+  Chooser chooser(plan, step, request, host, options);
+  if (options.prepared) return chooser.named(options.prepared->backend);
+  const std::string& named = step.backend.name.empty() ? plan.backend.name : step.backend.name;
+  if (!named.empty() && serves(host.catalog(), named, step)) return chooser.named(named);
+  // Ranks must run the same kernels, to make the same exchanges, so the leader chooses for all.
+  BackendChoice choice = host.ranks().leads() ? chooser.fastest(runs) : BackendChoice();
+  share(host.ranks().communicator(), choice.device.backend);
+  return host.ranks().leads() ? choice : chooser.named(choice.device.backend);
+}
+
 }  // namespace
 
 int threads_of(const Plan& plan) {
@@ -188,14 +200,11 @@ void open_named_backends(const Plan& plan, Host& host, const RunOptions& options
 
 BackendChoice choose_backend(const Plan& plan, const StepPlan& step, const Request& request, Host& host,
                              const RunOptions& options, Runs runs) {
-  Chooser chooser(plan, step, request, host, options);
-  if (options.prepared) return chooser.named(options.prepared->backend);
-  const std::string& named = step.backend.name.empty() ? plan.backend.name : step.backend.name;
-  if (!named.empty() && serves(host.catalog(), named, step)) return chooser.named(named);
-  // Ranks must run the same kernels, to make the same exchanges, so the leader chooses for all.
-  BackendChoice choice = host.ranks().leads() ? chooser.fastest(runs) : BackendChoice();
-  share(host.ranks().communicator(), choice.device.backend);
-  return host.ranks().leads() ? choice : chooser.named(choice.device.backend);
+  BackendChoice choice = choose_alike(plan, step, request, host, options, runs);
+  // Drivers size their batches, and so their exchanges, by it. Ranks may differ in their limits and
+  // estimates.
+  choice.memory_bytes = std::ranges::min(host.ranks().communicator().one_of_each(choice.memory_bytes));
+  return choice;
 }
 
 }  // namespace trivet::core

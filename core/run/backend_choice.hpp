@@ -12,7 +12,7 @@ struct BackendChoice {
   DeviceName device;
   const AlgorithmPlugin* plugin = nullptr;
   bool was_open = false;           // before it was chosen
-  Index memory_bytes = 0;          // that the call may use
+  Index memory_bytes = 0;          // that the call may use; the same on every rank
   std::vector<std::string> notes;  // on broken plugins that were passed over
 };
 

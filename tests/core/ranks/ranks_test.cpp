@@ -125,6 +125,17 @@ TEST_F(Ranks, GiveTheFilesOfOneProcess) {
 
 TEST_F(Ranks, MayOutnumberTheRows) { expect_as_one_process(4, {{5, "serial"}}); }
 
+// Left to itself, the first rank would search in two batches and the second in one.
+TEST_F(Ranks, MayDifferInTheirLimitsOfMemory) {
+  write_table(2001);
+  const std::string job = "knn --points table.csv --labels table.csv:class --k 400 --backend serial ";
+  trivet(job + "--save probabilities=alone.csv");
+  const Ending ending = shell(fmt::format("timeout 60 {0} trivet {1} --memory 24MB : -n 1 trivet {1}",
+                                          mpirun(1), job + "--mpi --save probabilities=shared.csv"));
+  ASSERT_EQ(ending.status, 0) << ending.err;
+  EXPECT_TRUE(read("shared.csv") == read("alone.csv"));
+}
+
 TEST_F(Ranks, GiveOneMessageForBadInput) {
   write_table(4);
   expect_one_message(mpirun(3) + "trivet kmedoids --mpi --points table.csv --k 9 --save labels=out.csv", 2,
