@@ -91,3 +91,17 @@ def test_only_numpy_is_needed_and_the_environment_stays_as_it_was(python):
             print(str(error).rpartition(": ")[2])
     """)
     assert output.splitlines() == ["False", "Sparse 3.0", "0", "pip install scikit-learn"]
+
+
+def test_many_threads_with_few_queries_keep_to_the_limit_of_memory(python):
+    """If each thread kept its own neighbours for all the queries, those alone would take 256 MB."""
+    output = python("""
+        import pathlib, numpy, trivet
+        def peak_bytes():
+            return 1024 * int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+        rows = numpy.random.default_rng(4).standard_normal((17_000, 100), numpy.float32)
+        before = peak_bytes()
+        trivet.neighbors(rows[1000:], rows[:1000], k=1000, backend="openmp", threads=16, memory=200_000_000)
+        print(peak_bytes() - before)
+    """)
+    assert int(output) < 200_000_000

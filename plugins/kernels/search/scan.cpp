@@ -13,6 +13,9 @@ constexpr Index kVector = 16;  // queries that cost no more than one
 constexpr Index kLeastSharing = 4 * kVector;
 // Less work than this does not repay waking a worker.
 constexpr Index kLeastTaskCells = 1 << 21;
+// Each part of the points has its own neighbours for every query, until they are merged. A worker has room
+// for this many, 2 MB.
+constexpr Index kMostUnmerged = 1 << 17;
 
 class Scan {
  public:
@@ -33,10 +36,10 @@ class Scan {
     const Index vectors = divided_up(count, kVector);
     const Index workers = std::clamp<Index>(
         cells * std::min<Index>(vectors, INT16_MAX) / (kLeastTaskCells / kVector), 1, call_.workers());
-    const bool by_queries = count >= kLeastSharing * workers;
-    const Index parts = by_queries ? 1 : workers;
-    Index blocks = divided_up(vectors, vectors_in_block());
-    if (by_queries) blocks = divided_up(blocks, workers) * workers;
+    const Index affordable = std::clamp<Index>(workers * kMostUnmerged / (count * k_ + 1), 1, workers);
+    const Index parts = count >= kLeastSharing * workers ? 1 : affordable;
+    const Index teams = divided_up(workers, parts);
+    const Index blocks = std::min(vectors, divided_up(vectors, vectors_in_block() * teams) * teams);
     const bool in_halves = scans_in_halves(points_.norm(), points_.columns(), count);
 
     Buffer<Neighbor> partial(parts > 1 ? count * parts * k_ : 0);
@@ -110,12 +113,14 @@ bool scan_for_rows(const Call& call, const Points& points, const RowSearch& sear
     write_answer(search, search.range.begin + place - mine.begin, found, place - mine.begin, rows, gaps);
   };
   Scan scan(call, points, search);
-  if (ranks.ranks() == 1 || all.size() >= kLeastSharing * ranks.ranks()) {
+  const Index k = rows_to_find(search);
+  // Every rank would gather the neighbours of all the parts.
+  const bool too_many = all.size() * k > kMostUnmerged * 4 / ranks.ranks();
+  if (ranks.ranks() == 1 || all.size() >= kLeastSharing * ranks.ranks() || too_many) {
     scan.run(
         mine.size(), [&](Index i) { return static_cast<std::int32_t>(search.range.begin + i); },
         {0, points.rows()}, [&](Index i, const Neighbor* found) { deliver(mine.begin + i, found); });
   } else if (all.size() > 0) {
-    const Index k = rows_to_find(search);
     std::vector<Neighbor> found(all.size() * k, Neighbor::none());
     scan.run(all.size(), row_of, ranks.share(points.rows()),
              [&](Index place, const Neighbor* best) { std::copy_n(best, k, &found[place * k]); });

@@ -142,7 +142,7 @@ TEST(Scan, AllowsForRoundingToHalves) {
 
 TEST(Scan, DividesQueriesOrPointsAmongWorkers) {
   const Cloud cloud = make_cloud("noise", 9000, 10, 6);
-  for (const auto& [count, k] : {std::pair{37, 5}, {40, 200}, {333, 30}}) {
+  for (const auto& [count, k] : {std::pair{37, 5}, {40, 200}, {333, 30}, {70, 2000}, {20, 8000}}) {
     const Cloud asked = make_cloud("noise", count, 10, 7);
     const Nearest expected = plain_nearest("euclidean", cloud, &asked, k);
     const Nearest found =
