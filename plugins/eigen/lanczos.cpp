@@ -49,12 +49,13 @@ class Lanczos {
       if (size() >= next_check || early || full) {
         find_ritz_pairs(early ? size() : std::min(wanted(), size()));
         const int open = count_open(bound);
-        // The next check waits until the open pairs may have converged.
+        // The next check waits until the open pairs may have converged. Before `least` none counts: where
+        // most values are nearly equal, a random vector passes at once.
         next_check =
             std::max(shape_.least, size() + (shape_.dear_checks ? std::max(2 * open, size() / 10) : open));
         if (early && lock_dominant()) {
           next_check = 0;
-        } else if (open == 0 || full) {
+        } else if ((open == 0 && size() >= shape_.least) || full) {
           pairs_.history.push_back(bound);
           return open == 0;
         }
@@ -180,24 +181,39 @@ class Lanczos {
   }
 
   // The roundings of a zero mode's huge inverse would swamp all other values of T. Such modes converge at
-  // once, so they are set aside, and the process begins again without them.
+  // once, so they are set aside, and the process begins again without them. Only the first `width` are sure
+  // to be the smallest, since a block hides further repeats.
   bool lock_dominant() {
     constexpr double kDominance = 1e6;
     for (int count = 1; count < size() && ritz_.values[count - 1] > 0; ++count) {
       if (ritz_.values[count - 1] <= kDominance * std::abs(ritz_.values[count])) continue;
-      locked_ = all_vectors(std::min(count, wanted()));
+      locked_ = all_vectors(std::min({count, width(), wanted()}));
+      orthonormalise_locked();
       return true;
     }
     return false;
   }
 
-  // A block finds a value no more often than it has columns. More repeats matter only below the last value.
+  // Images are orthonormal only to the squares of their residuals, which roundings in the factor keep large.
+  void orthonormalise_locked() {
+    const std::array locked{locked_.get()};
+    const Small sums = kernels_.gram(locked, std::array{operators_.weigh(locked_.get(), weighed_)});
+    Basis basis = orthonormal_basis(context_.call, sums, sums.rows);
+    agree(context_.ranks, {&basis.all});
+    kernels_.combine(locked, basis.all, locked);
+  }
+
+  // A block finds a value no more often than it has columns. More repeats matter only below the last
+  // value, but there by any step that exceeds the tolerance.
   [[nodiscard]] bool may_hide_repeats() const {
+    constexpr double kRounding = 1e-13;
     const double same = 1 + 100 * tolerance_ + 1e-9;
+    const double above_last = 1 + 2 * tolerance_ + kRounding;
     for (int first = 0; first + width() < wanted(); ++first) {
       const double* values = &ritz_.values[first];
-      if (values[0] < same * values[width() - 1] && values[0] > same * ritz_.values[wanted() - 1])
+      if (values[0] < same * values[width() - 1] && values[0] > above_last * ritz_.values[wanted() - 1]) {
         return true;
+      }
     }
     return false;
   }

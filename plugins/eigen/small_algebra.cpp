@@ -160,7 +160,6 @@ Matrix unit_scales(const Vector& squares) {
 // principal axes has, and the coefficients that scale it to 1.
 Axes unit_axes(const Call& call, const Matrix& gram) {
   Axes axes = spectrum(call, gram, gram.rows());
-  if (axes.values(0) < -kSoundShare) refuse_mass();
   for (Index j = 0; j < gram.rows(); ++j)
     axes.vectors.col(j) /= std::sqrt(std::max(axes.values(j), kNoiseShare));
   return axes;
@@ -181,6 +180,7 @@ Basis orthonormal_basis(const Call& call, const Small& mass, int known) {
   Matrix fresh = basis.rightCols(added);
   fresh -= times(call, old, times(call, old.transpose(), times(call, gram, fresh)));
   const Axes axes = unit_axes(call, projected(call, gram, fresh));
+  if (axes.values(0) < -kSoundShare) refuse_mass();
   fresh = times(call, fresh, axes.vectors);
 
   const Index sound = (axes.values.array() >= kSoundShare).count();

@@ -65,6 +65,45 @@ TEST_P(EigenMethods, AValueMayRepeatMoreOftenThanABlockIsWide) {
   }
 }
 
+// Ten cliques whose first rows form a star. Their second value is `ground` + `weight` / 20, eight times.
+Value star_of_cliques(double weight, double ground) {
+  constexpr Index kSide = 20;
+  Entries entries;
+  for (Index row = 0; row < 10 * kSide; ++row) {
+    entries.push_back({row, row, ground});
+    for (Index other = row / kSide * kSide; other < row; ++other) link(entries, other, row);
+    if (row > 0 && row % kSide == 0) link(entries, 0, row, weight);
+  }
+  return sparse(10 * kSide, entries);
+}
+
+TEST_P(EigenMethods, ValuesFarBelowAllOthersKeepTheirRepeatsAndOrthonormalVectors) {
+  expect_values(solve(Job(star_of_cliques(1e-6, 0), 8)), {0, 5e-8, 5e-8, 5e-8, 5e-8, 5e-8, 5e-8, 5e-8}, 1e-5,
+                1e-13);
+  solve(Job(star_of_cliques(1e-7, 5e-9), 11));
+  solve(Job(star_of_cliques(1e-9, 5e-11), 6));
+  for (const Index k : {9, 16}) solve(Job(star_of_cliques(1e-12, 0), k));
+}
+
+TEST_P(EigenMethods, AValueJustBelowTheLastKeepsItsRepeats) {
+  Entries entries;
+  for (Index row = 0; row < 200; ++row) {
+    entries.push_back({row, row, row < 8 ? 1 : (row < 12 ? 1 + 2e-5 : 20 + static_cast<double>(row) / 200)});
+    if (row > 0) link(entries, row - 1, row, 1e-15);
+  }
+  expect_values(solve(Job(sparse(200, entries), 6)), std::vector(6, 1.0));
+}
+
+TEST_P(EigenMethods, LanczosLooksPastAFirstBlockThatPasses) {
+  constexpr Index kRows = 1000;
+  Entries entries{{77, 77, -3e-6}};
+  for (Index row = 0; row < kRows; ++row) {
+    entries.push_back({row, row, 1});
+    if (row > 0) link(entries, row - 1, row, 1e-9);
+  }
+  expect_values(solve(Job(sparse(kRows, entries), 4)), {1 - 3e-6, 1, 1, 1}, 1e-6);
+}
+
 TEST_P(EigenMethods, SsorWorksInAnyNumberOfParts) {
   for (const Index parts : {1, 2, 5, 64, 100000}) {
     const Job job = Job(poisson(9), 1).set("method", "cg").set("preconditioner", "ssor").set("parts", parts);
