@@ -27,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, help="make other inputs of the same kinds")
     add("--again", action="store_true", help="run the fastest peers again, and keep their best times")
     add("--resume", action="store_true", help="keep Trivet's times, and measure only what has none")
+    add("--rounds", type=int, default=1, help="measure Trivet's side this often, and keep its best times")
     add("--for", dest="seconds", type=float, default=float("inf"), help="begin no row after this many seconds")
     add("--patience", type=float, default=300, help="seconds after which a peer is stopped; default: %(default)s")
     add("--data", type=Path, default=Path("build/bench/data"), help="inputs and peers' times; default: %(default)s")
@@ -68,7 +69,7 @@ def measure(rows: list[Row], runner: Runner, arguments: argparse.Namespace) -> b
         if "peers" in arguments.stages:
             runner.time_peers(row, arguments.patience, arguments.again)
         if "trivet" in arguments.stages:
-            runner.time_trivet(row, arguments.resume)
+            runner.time_trivet(row, arguments.resume, arguments.rounds)
     return True
 
 

@@ -47,12 +47,14 @@ class Runner:
             self.peers[row.name] = records
             log(row, records)
 
-    def time_trivet(self, row: Row, resume: bool) -> None:
+    def time_trivet(self, row: Row, resume: bool, rounds: int) -> None:
+        """The settings take turns, so that a slow spell of the machine falls on all. A fault is never replaced."""
         known = self.trivet[row.name]
         records: dict[str, Record] = {}
-        for setting in row.settings:
-            if not (resume and setting in known):
-                records[setting] = self.checked_run(row, setting, [*known.values(), *records.values()])
+        for setting in rounds * [setting for setting in row.settings if not (resume and setting in known)]:
+            record = self.checked_run(row, setting, [*known.values(), *records.values()])
+            both = (record, records.get(setting, record))
+            records[setting] = min(both, key=lambda each: 0 if "fault" in each else each["seconds"])
         if len({record.get("digest") for record in records.values()} - {None}) > 1 and row.algorithm != "eigen":
             records[row.settings[-1]].setdefault("fault", "the answers differ between settings")
         if records:
