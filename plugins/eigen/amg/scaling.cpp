@@ -13,7 +13,9 @@ constexpr double kLeastPivot = 2e-7;
 
 // Overwrites the lower triangle of a symmetric matrix, stored column after column, by its Cholesky factor.
 // Raising a pivot factors a matrix with a larger diagonal instead, which is how singular matrices are served.
-void factor(double* cells, Index order) {
+// Returns the lowest pivot as it was before that.
+double factor(double* cells, Index order) {
+  double lowest = 1;
   for (Index j = 0; j < order; ++j) {
     double* column = cells + j * order;
     for (Index k = 0; k < j; ++k) {
@@ -21,8 +23,22 @@ void factor(double* cells, Index order) {
       const double weight = earlier[j];
       for (Index i = j; i < order; ++i) column[i] -= weight * earlier[i];
     }
+    lowest = std::min(lowest, column[j]);
     column[j] = std::sqrt(std::max(kLeastPivot, std::abs(column[j])));
     for (Index i = j + 1; i < order; ++i) column[i] /= column[j];
+  }
+  return lowest;
+}
+
+// Rounding can leave a semidefinite level so indefinite that a pivot passes through zero early, and the rest
+// of the factor blows up. Its unit diagonal is then raised as a whole.
+std::vector<double> shifted_factor(const std::vector<double>& matrix, Index order) {
+  constexpr double kBlownPivot = -0.01;  // far beyond the rounding in a zero mode's own pivot
+  constexpr double kGrowth = 4;
+  for (double shift = 0;; shift = kGrowth * std::max(shift, kLeastPivot)) {
+    std::vector<double> cells = matrix;
+    for (Index j = 0; j < order; ++j) cells[j * order + j] += shift;
+    if (factor(cells.data(), order) > kBlownPivot || shift > 1) return cells;
   }
 }
 
@@ -123,7 +139,7 @@ BlockMatrix inverse_factor(const BlockMatrix& matrix) {
       }
     }
   }
-  factor(cells.data(), order);
+  cells = shifted_factor(cells, order);
 
   BlockMatrix inverse{{order, order, 1, 1}, RawVector<Index>(order + 1)};
   for (Index row = 0; row <= order; ++row) inverse.offsets[row] = row * (row + 1) / 2;

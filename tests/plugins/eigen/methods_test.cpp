@@ -104,6 +104,19 @@ TEST_P(EigenMethods, LanczosLooksPastAFirstBlockThatPasses) {
   expect_values(solve(Job(sparse(kRows, entries), 4)), {1 - 3e-6, 1, 1, 1}, 1e-6);
 }
 
+// The clique's roundings in float32 outweigh the path, so the coarsest level is indefinite.
+TEST_P(EigenMethods, MultigridCopesWithACliqueOnALongPath) {
+  for (const Index clique : {130, 150, 170}) {
+    const Index rows = clique + 900;
+    Entries entries;
+    for (Index row = 1; row < rows; ++row) {
+      link(entries, row - 1, row);
+      for (Index other = 0; row < clique && other < row; ++other) link(entries, other, row);
+    }
+    solve(Job(sparse(rows, entries), 2).set("preconditioner", "amg").set("max_iterations", Index{300}));
+  }
+}
+
 TEST_P(EigenMethods, SsorWorksInAnyNumberOfParts) {
   for (const Index parts : {1, 2, 5, 64, 100000}) {
     const Job job = Job(poisson(9), 1).set("method", "cg").set("preconditioner", "ssor").set("parts", parts);
