@@ -85,7 +85,7 @@ class Band {
     Vector gaps;
     if (std::is_floating_point_v<T> && step_ == 1 && column > row && column + kLanes <= given_.rows) {
       if constexpr (std::is_floating_point_v<T>)
-        gaps = kernels::HWY_NAMESPACE::load_widened(cells_ + (line + column));
+        gaps = kernels::HWY_NAMESPACE::load_as_double(Doubles(), cells_ + (line + column));
     } else {
       std::array<double, kLanes> lanes;
       for (Index at = column; at < column + kLanes; ++at)

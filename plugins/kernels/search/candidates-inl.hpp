@@ -12,7 +12,7 @@
 #include <optional>
 #include <vector>
 
-#include "plugins/kernels/search/lanes-inl.hpp"
+#include "plugins/kernels/lanes-inl.hpp"
 #include "plugins/kernels/search/recheck.hpp"
 #include "plugins/kernels/search/shortlist.hpp"
 

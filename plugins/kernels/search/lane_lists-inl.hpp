@@ -11,7 +11,7 @@
 #include <array>
 
 #include "plugins/kernels/buffer.hpp"
-#include "plugins/kernels/search/lanes-inl.hpp"
+#include "plugins/kernels/lanes-inl.hpp"
 #include "plugins/kernels/search/shortlist.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -10,26 +10,20 @@
 
 #include <array>
 
-#include "plugins/kernels/metric.hpp"
+#include "plugins/kernels/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 using Doubles = hn::CappedTag<double, 8>;
 using Vector = hn::Vec<Doubles>;
 inline constexpr Index kLanes = hn::MaxLanes(Doubles());
 using Square = std::array<Vector, kLanes>;
 
-HWY_INLINE Vector load_widened(const double* cells) { return hn::LoadU(Doubles(), cells); }
-HWY_INLINE Vector load_widened(const float* cells) {
-  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), cells));
-}
-
 template <class T>
 HWY_INLINE void widen(const T* from, Index count, double* to) {
   Index c = 0;
-  for (; c + kLanes <= count; c += kLanes) hn::StoreU(load_widened(from + c), Doubles(), to + c);
+  for (; c + kLanes <= count; c += kLanes) hn::StoreU(load_as_double(Doubles(), from + c), Doubles(), to + c);
   for (Index rest = 0; rest < count % kLanes; ++rest) to[c + rest] = from[c + rest];
 }
 
@@ -38,7 +32,7 @@ template <class T>
 HWY_INLINE Square load_transposed(const T* const* lines, Index column) {
   Square square;
 #pragma GCC unroll 8
-  for (Index i = 0; i < kLanes; ++i) square[i] = load_widened(lines[i] + column);
+  for (Index i = 0; i < kLanes; ++i) square[i] = load_as_double(Doubles(), lines[i] + column);
 #if HWY_TARGET != HWY_SCALAR
     // Dealing the cells into two piles rotates the bits of their numbers by one.
 #pragma GCC unroll 3
@@ -52,14 +46,6 @@ HWY_INLINE Square load_transposed(const T* const* lines, Index column) {
   }
 #endif
   return square;
-}
-
-// metric.hpp's accumulate(), in each lane.
-template <Norm kNorm>
-HWY_INLINE Vector accumulate_lanes(Vector total, Vector difference) {
-  if constexpr (kNorm == Norm::kL2) return hn::Add(total, hn::Mul(difference, difference));
-  if constexpr (kNorm == Norm::kL1) return hn::Add(total, hn::Abs(difference));
-  return hn::Max(total, hn::Abs(difference));
 }
 
 }  // namespace trivet::kernels::HWY_NAMESPACE

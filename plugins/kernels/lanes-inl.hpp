@@ -1,13 +1,14 @@
-// What the finders' Highway kernels share. Include it after hwy/highway.h.
-#if defined(TRIVET_SEARCH_LANES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef TRIVET_SEARCH_LANES_INL
-#undef TRIVET_SEARCH_LANES_INL
+// Steps on lanes that the Highway kernels share. Include it after hwy/highway.h.
+#if defined(TRIVET_LANES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TRIVET_LANES_INL
+#undef TRIVET_LANES_INL
 #else
-#define TRIVET_SEARCH_LANES_INL
+#define TRIVET_LANES_INL
 #endif
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstdint>
 
 #include "plugins/kernels/metric.hpp"
