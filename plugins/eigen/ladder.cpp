@@ -306,11 +306,19 @@ std::unique_ptr<Preconditioner> Ladder::build(Rung rung) {
     case Rung::kAmg:
       return context_.kernels.amg(context_.call, matrix_, *division_);
     default:
-      return hosted(device, kernels_, *plan_->rows,
-                    cholesky(context_.call, matrix_, *plan_,
-                             rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble,
-                             rung == Rung::kDampedFactor ? kDamping : 0));
+      return build_factor(rung);
   }
+}
+
+// A larger shift than roundings explain can lift a negative value above those sought, where Lanczos, which
+// sees only the factor, would not find it.
+std::unique_ptr<Preconditioner> Ladder::build_factor(Rung rung) {
+  constexpr double kHarmlessShift = 1e-7;
+  auto factor = cholesky(context_.call, matrix_, *plan_,
+                         rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble,
+                         rung == Rung::kDampedFactor ? kDamping : 0);
+  by_lanczos_ = by_lanczos_ && factor->largest_shift() < kHarmlessShift;
+  return hosted(context_.device, kernels_, *plan_->rows, std::move(factor));
 }
 
 }  // namespace trivet::eigen

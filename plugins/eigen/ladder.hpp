@@ -65,6 +65,7 @@ class Ladder {
   [[nodiscard]] bool fits(Rung rung) const;
   void climb_to(Rung rung);
   std::unique_ptr<Preconditioner> build(Rung rung);
+  std::unique_ptr<Preconditioner> build_factor(Rung rung);
 
   const Context& context_;
   const Problem& problem_;

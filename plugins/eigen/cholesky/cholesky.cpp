@@ -48,7 +48,7 @@ struct PrivateRows {
 };
 
 template <class T>
-class Cholesky : public Preconditioner {
+class Cholesky : public Factor {
  public:
   Cholesky(const Call& call, const Csr& matrix, const Elimination& plan, double damping)
       : device_(call.device()),
@@ -56,7 +56,7 @@ class Cholesky : public Preconditioner {
         private_(device_, layout_),
         scales_(diagonal(device_, matrix)) {
     for (double& scale : scales_) scale = 1 / std::sqrt(scale);
-    cells_ = factorise<T>(call, matrix, scales_, layout_, damping);
+    factor_ = factorise<T>(call, matrix, scales_, layout_, damping);
     // Keeps the solves far from the ends of float's range.
     const double largest = std::ranges::max(scales_);
     scales_ = plan.rows->own_part(scales_.data());
@@ -65,6 +65,8 @@ class Cholesky : public Preconditioner {
     places_.resize(scales_.size());
     for (Index row = 0; row < std::ssize(places_); ++row) places_[row] = layout_.place[plan.rows->row(row)];
   }
+
+  [[nodiscard]] double largest_shift() const override { return factor_.largest_shift; }
 
   // out = S L^-T L^-1 S in. In a shared row, the ranks' cells add up to the vector until its panel is solved.
   void apply(Block in, Block out, double /*shift*/) override {
@@ -158,7 +160,7 @@ class Cholesky : public Preconditioner {
     RawVector<T> room;
     for (const std::int32_t p : segment) {
       const Panel& panel = layout_.panels[p];
-      const T* cells = &cells_[panel.cells_at];
+      const T* cells = &factor_.cells[panel.cells_at];
       const Index width = panel.width;
       solve_diagonal(panel, {cells, 1, width}, kPrefetchCells, room);
       multiply(Product<T>{panel.below(),
@@ -190,7 +192,7 @@ class Cholesky : public Preconditioner {
     RawVector<T> room;
     for (auto p = segment.rbegin(); p != segment.rend(); ++p) {
       const Panel& panel = layout_.panels[*p];
-      const T* cells = &cells_[panel.cells_at];
+      const T* cells = &factor_.cells[panel.cells_at];
       const Index width = panel.width;
       const Index batch = kCachedCells / width;
       for (Index end = panel.height; end > width; end -= batch) {
@@ -214,15 +216,15 @@ class Cholesky : public Preconditioner {
   RawVector<double> scales_;        // of this rank's rows, as is the next
   RawVector<std::int32_t> places_;  // in the layout
   double gain_ = 1;
-  RawVector<T> cells_;
+  FactorCells<T> factor_;
   Index step_ = 0;
   RawVector<T> work_;
 };
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> cholesky(const Call& call, const Csr& matrix, const Elimination& plan,
-                                         Precision precision, double damping) {
+std::unique_ptr<Factor> cholesky(const Call& call, const Csr& matrix, const Elimination& plan,
+                                 Precision precision, double damping) {
   if (precision == Precision::kSingle) return std::make_unique<Cholesky<float>>(call, matrix, plan, damping);
   return std::make_unique<Cholesky<double>>(call, matrix, plan, damping);
 }

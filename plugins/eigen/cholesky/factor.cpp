@@ -56,7 +56,10 @@ class Factoriser {
     return !on_any_rank(layout_.ranks, failed_);
   }
 
-  RawVector<T> cells() && { return std::move(cells_); }
+  FactorCells<T> cells() && {
+    const double shift = std::ranges::max_element(rooms_, {}, &Room::largest_shift)->largest_shift;
+    return {std::move(cells_), std::ranges::max(layout_.ranks.one_of_each(shift))};
+  }
 
  private:
   // Some rows of one panel.
@@ -72,6 +75,7 @@ class Factoriser {
     RawVector<T> transposed = RawVector<T>(kPanelWidth * kPanelWidth + kReadAhead);
     RawVector<T> batch = RawVector<T>(kBatchRows * kPanelWidth + kReadAhead);
     std::vector<double> diagonal;
+    double largest_shift = 0;  // under which a diagonal block was factored
   };
 
   T* cells_of(const Panel& panel, Index row = 0) { return &cells_[panel.cells_at + row * panel.width]; }
@@ -254,6 +258,7 @@ class Factoriser {
       shift = std::max(8 * shift, 64.0 * std::numeric_limits<T>::epsilon());
       if (panel.parent >= 0 || shift > shift_ * 8 + 1) failed_ = true;
     }
+    if (!failed_) room.largest_shift = std::max(room.largest_shift, shift);
   }
 
   // The rows below the diagonal block D become themselves times D^-T.
@@ -291,8 +296,8 @@ class Factoriser {
 }  // namespace
 
 template <class T>
-RawVector<T> factorise(const Call& call, const Csr& matrix, std::span<const double> scales,
-                       const Layout& layout, double least_shift) {
+FactorCells<T> factorise(const Call& call, const Csr& matrix, std::span<const double> scales,
+                         const Layout& layout, double least_shift) {
   // The first shift is 1e-5 in float. An indefinite matrix needs more, and the solver then finds it out. Only
   // entries far above their diagonal, which no semidefinite matrix has, defeat the last one.
   constexpr double kFirstShift = 84 * std::numeric_limits<T>::epsilon();
@@ -308,7 +313,9 @@ RawVector<T> factorise(const Call& call, const Csr& matrix, std::span<const doub
   return std::move(factoriser).cells();
 }
 
-template RawVector<float> factorise(const Call&, const Csr&, std::span<const double>, const Layout&, double);
-template RawVector<double> factorise(const Call&, const Csr&, std::span<const double>, const Layout&, double);
+template FactorCells<float> factorise(const Call&, const Csr&, std::span<const double>, const Layout&,
+                                      double);
+template FactorCells<double> factorise(const Call&, const Csr&, std::span<const double>, const Layout&,
+                                       double);
 
 }  // namespace trivet::eigen

@@ -210,6 +210,17 @@ TEST_P(EigenCases, IndefiniteMatricesAreFoundOut) {
                "mass is not positive definite");
 }
 
+// The factor's last block is shifted, and the lowest positive modes lie far from it.
+TEST_P(EigenCases, ANegativeValueInTheLastRowsIsFound) {
+  constexpr Index kRows = 300;
+  Entries entries{{0, 0, 1}, {kRows - 2, kRows - 2, -3}, {kRows - 1, kRows - 1, -2}};
+  for (Index row = 0; row < kRows; ++row) {
+    entries.push_back({row, row, row < 120 && row % 30 == 20 ? -1.4 + 1e-4 * static_cast<double>(row) : 2});
+    if (row > 0) link(entries, row - 1, row);
+  }
+  expect_error(Job(sparse(kRows, entries), 4), TRIVET_BAD_INPUT, "matrix is not positive semidefinite");
+}
+
 TEST_P(EigenCases, ARunThatHasNotConvergedFails) {
   for (const char* method : {"lobpcg", "cg"}) {
     expect_error(Job(poisson(10), 2).set("max_iterations", Index{2}).set("method", method), TRIVET_FAILED,
