@@ -69,13 +69,16 @@ Index batch_size(const SearchShape& shape, bool ranking_all, Index memory_bytes)
 }
 
 Estimate estimate_search(const Call& /*call*/, const SearchShape& shape) {
+  // Set it once the tests pass there with least_far_score() and the tiles' own frames, and single linkage of
+  // a few far-apart clusters takes no longer than that of noise.
+  constexpr bool kHasPassedOnAGpu = false;
   const bool ranking_all = ranking_all_is_faster(shape, false);
   constexpr double kCopiedBytesPerSecond = 4e9;  // measured, from and to pageable memory
   const double work =
       ranking_all ? ranking_seconds(shape) : building_seconds(shape) + searching_seconds(shape);
   const double copied =
       4 * real(shape.rows + shape.queries) * real(shape.columns) + 16 * real(shape.queries) * real(shape.k);
-  return {.seconds = work + copied / kCopiedBytesPerSecond,
+  return {.seconds = kHasPassedOnAGpu ? work + copied / kCopiedBytesPerSecond : kInfinity,
           .bytes = 2 * shape.rows * Index{sizeof(Int)},
           .device_bytes = index_bytes(shape) + bytes_per_query(shape, ranking_all)};
 }

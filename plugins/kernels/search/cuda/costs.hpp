@@ -17,7 +17,7 @@ Index bytes_per_query(const SearchShape& shape, bool ranking_all);
 // How many queries to take at once, given all of the GPU's memory: at least one.
 Index batch_size(const SearchShape& shape, bool ranking_all, Index memory_bytes);
 
-// Its time is infinite, so that `auto` passes over an engine that has not been timed on a GPU.
+// Its time is infinite, so that `auto` passes over it, until the engine has passed its tests on a GPU.
 Estimate estimate_search(const Call& call, const SearchShape& shape);
 
 }  // namespace trivet::kernels::cuda
