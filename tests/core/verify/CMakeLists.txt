@@ -1,3 +1,5 @@
+# Its faults are for `verify` to find, not the sanitizers.
+add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-sanitize=all>)
 set(folder "${CMAKE_BINARY_DIR}/test_plugins/faulty")
 trivet_add_plugin(faulty BACKENDS serial SOURCES faulty.c DIRECTORY "${folder}")
 trivet_add_plugin(faulty BACKENDS openmp SOURCES faulty.c DIRECTORY "${folder}")
