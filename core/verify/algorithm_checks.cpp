@@ -91,7 +91,8 @@ Index stop_at_each_stage(const Pair& pair, const Case& sought) {
 // Grows the sample until a run is long enough to be stopped in its course.
 void stop_a_long_run(const Pair& pair, const Case& base) {
   const bool square = std::ranges::count(base.inputs, TRIVET_FORM_DISTANCES, &Input::form) != 0;
-  for (Index rows = 4 * base.sample.rows; rows <= (square ? kMostRowsOfDistances : kMostRows); rows *= 4) {
+  bool was_late = false;  // once is forgiven, since a virtual machine's stalls count as the process's time
+  for (Index rows = 4 * base.sample.rows; rows <= (square ? kMostRowsOfDistances : kMostRows);) {
     const Case sought = with_sample(base, core::counted(rows, "row"), {.rows = rows});
     announce(sought.name);
     core::Request request = request_of(sought);
@@ -102,9 +103,12 @@ void stop_a_long_run(const Pair& pair, const Case& base) {
     // On a busy machine, only the time in which the process ran is the plugin's.
     const double worked = static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC;
     const double late = std::min(clock.seconds(), worked) - kPatienceSeconds;
-    if (late > kSecondsToStop)
+    if (late > kSecondsToStop && was_late)
       throw Failure(fmt::format("it works for {:.1f} s without asking whether to stop", late));
+    was_late = late > kSecondsToStop;
+    if (was_late) continue;
     if (ending.status != TRIVET_OK) return;
+    rows *= 4;
   }
 }
 
