@@ -16,13 +16,7 @@ using kernels::kTileLanes;
 template <class Block>
 void fill(const Call& call, Layout layout, double* out, const Block& block) {
   const auto n = static_cast<double>(layout.rows);
-  // Fresh memory can be slow to come by, so each worker takes this much between two chances to stop.
-  constexpr Index kCellsAtOnce = Index{1} << 21;
-  const Index slice = kCellsAtOnce * call.workers();
-  for (Index first = 0, cells = layout.start(layout.rows); first < cells; first += slice) {
-    call.check_stop();
-    kernels::touch_pages(call.device(), std::span(out + first, std::min(slice, cells - first)));
-  }
+  kernels::touch_pages(call, std::span(out, layout.start(layout.rows)));
   call.device().for_ranges(layout.rows, kTileLanes, [&](Range rows, int /*worker*/) {
     const auto first = static_cast<double>(rows.begin);
     call.progress("distances", first * (2 * n - first), n * n);

@@ -14,10 +14,13 @@ constexpr Index tiles_for(Index items) { return (items + kTileLanes - 1) / kTile
 // Spreads the page faults of a new array over the workers. Where each task writes all over it, they would
 // otherwise wait for the same page.
 template <class T>
-void touch_pages(const Device& device, std::span<T> cells) {
+void touch_pages(const Call& call, std::span<T> cells) {
   constexpr Index kHugePageBytes = 2 << 20;
-  device.for_ranges(std::ssize(cells), kHugePageBytes / Index{sizeof(T)},
-                    [&](Range page, int /*worker*/) { cells[page.begin] = T{}; });
+  call.device().for_ranges(std::ssize(cells), kHugePageBytes / Index{sizeof(T)},
+                           [&](Range page, int /*worker*/) {
+                             call.check_stop();
+                             cells[page.begin] = T{};
+                           });
 }
 
 // Tile t holds items 64 t to 64 t + 63 of a list, column by column.

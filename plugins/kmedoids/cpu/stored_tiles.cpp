@@ -57,7 +57,7 @@ StoredTiles::StoredTiles(const Call& call, const Tiles& source, std::span<const 
     : tiles_(kernels::tiles_for(std::ssize(candidates))), row_of_(sites, -1) {
   const Communicator ranks = call.communicator();
   Bands bands = arrange_rows(ranks, candidates);
-  make_cells(call.device());
+  make_cells(call);
   const Index most_tiles = std::ranges::max(bands.of_rank, {}, &Range::size).size();
   const Index traded_end = std::ranges::max(bands.of_rank, {}, &Range::end).end;
   // A band's scattered rows stay in cache, while the tiles stream past.
@@ -88,7 +88,7 @@ StoredTiles::StoredTiles(const Call& call, const kernels::Pairs& sites, std::spa
       row_of_(sites.size()) {
   std::iota(row_of_.begin(), row_of_.end(), 0);
   const kernels::ExactTiles source(sites, row_of_, call.device());
-  make_cells(call.device());
+  make_cells(call);
   std::vector<RawVector<std::uint16_t>> strips(call.device().workers());
   call.device().for_each(bands_, [&](Index band, int worker) {
     call.progress("distances", static_cast<double>(band), static_cast<double>(bands_));
@@ -180,9 +180,9 @@ void StoredTiles::trade_blocks(const Communicator& ranks, Bands& bands, Index ti
     std::copy_n(&bands.received[i * kBlockCells], kBlockCells, places[i]);
 }
 
-void StoredTiles::make_cells(const Device& device) {
+void StoredTiles::make_cells(const Call& call) {
   cells_.resize(tiles_ * bands_ * kBlockCells);
-  kernels::touch_pages(device, std::span(cells_));
+  kernels::touch_pages(call, std::span(cells_));
 }
 
 }  // namespace trivet::kmedoids::cpu

@@ -32,7 +32,7 @@ class StoredTiles {
   Bands arrange_rows(const Communicator& ranks, std::span<const Site> candidates);
   void trade_blocks(const Communicator& ranks, Bands& bands, Index tile);
   std::uint16_t* block(Index tile, Index band) { return &cells_[(tile * bands_ + band) * kBlockCells]; }
-  void make_cells(const Device& device);
+  void make_cells(const Call& call);
 
   Index tiles_;
   Index bands_ = 0;
