@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "plugins/kernels/disjoint_sets.hpp"
+#include "plugins/lib/base/disjoint_sets.hpp"
 #include "plugins/single_linkage/stop_rule.hpp"
 
 namespace trivet::cut {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/distances/gower.hpp"
-#include "plugins/kernels/pairs.hpp"
+#include "plugins/lib/distance/pairs.hpp"
 #include "trivet/plugin.hpp"
 
 namespace trivet::distances {

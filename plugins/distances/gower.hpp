@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "plugins/kernels/portable.hpp"
+#include "plugins/lib/base/portable.hpp"
 #include "trivet/views.hpp"
 
 namespace trivet::distances {

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "plugins/eigen/row_facts.hpp"
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 
 namespace trivet::eigen {
 namespace {

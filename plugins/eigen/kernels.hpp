@@ -9,7 +9,7 @@
 #include "plugins/eigen/block.hpp"
 #include "plugins/eigen/csr.hpp"
 #include "plugins/eigen/preconditioner.hpp"
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {

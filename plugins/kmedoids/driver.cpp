@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "plugins/kernels/tiles/silhouettes.hpp"
 #include "plugins/kmedoids/solver.hpp"
+#include "plugins/lib/distance/sums/silhouettes.hpp"
 
 namespace trivet::kmedoids {
 namespace {

@@ -1,8 +1,8 @@
 // The k-medoids step, for every backend.
 #pragma once
 
-#include "plugins/kernels/tiles/distance_sums.hpp"
 #include "plugins/kmedoids/problem.hpp"
+#include "plugins/lib/distance/sums/distance_sums.hpp"
 #include "trivet/plugin.hpp"
 
 namespace trivet::kmedoids {

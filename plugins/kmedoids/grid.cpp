@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/kernels/tiles/lines.hpp"
+#include "plugins/lib/distance/lines.hpp"
 
 namespace trivet::kmedoids {
 

@@ -19,7 +19,7 @@
 #include <span>
 #include <vector>
 
-#include "plugins/kernels/portable.hpp"
+#include "plugins/lib/base/portable.hpp"
 #include "trivet/device.hpp"
 
 namespace trivet::kmedoids {

@@ -3,11 +3,11 @@
 
 #include <vector>
 
-#include "plugins/kernels/duplicates.hpp"
-#include "plugins/kernels/exact_sum.hpp"
-#include "plugins/kernels/given_distances.hpp"
-#include "plugins/kernels/pairs.hpp"
 #include "plugins/kmedoids/kernels.hpp"
+#include "plugins/lib/base/exact_sum.hpp"
+#include "plugins/lib/distance/duplicates.hpp"
+#include "plugins/lib/distance/given_distances.hpp"
+#include "plugins/lib/distance/pairs.hpp"
 
 namespace trivet::kmedoids {
 

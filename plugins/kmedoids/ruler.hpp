@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "plugins/kernels/metric.hpp"
 #include "plugins/kmedoids/kernels.hpp"
+#include "plugins/lib/distance/metric.hpp"
 
 namespace trivet::kmedoids {
 

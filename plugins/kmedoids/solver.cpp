@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "plugins/kernels/kd_order.hpp"
-#include "plugins/kernels/random.hpp"
 #include "plugins/kmedoids/build.hpp"
 #include "plugins/kmedoids/grid.hpp"
 #include "plugins/kmedoids/swap.hpp"
+#include "plugins/lib/base/random.hpp"
+#include "plugins/lib/sketch/kd_order.hpp"
 
 namespace trivet::kmedoids {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "plugins/kernels/exact_sum.hpp"
+#include "plugins/lib/base/exact_sum.hpp"
 
 namespace trivet::knn {
 

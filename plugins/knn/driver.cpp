@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plugins/kernels/search/queries.hpp"
 #include "plugins/knn/ballot.hpp"
 #include "plugins/knn/sweep.hpp"
+#include "plugins/lib/search/queries.hpp"
 
 namespace trivet::knn {
 namespace {

@@ -1,7 +1,7 @@
 // The driver of `knn`, which each pair hands its search engine.
 #pragma once
 
-#include "plugins/kernels/search/search.hpp"
+#include "plugins/lib/search/search.hpp"
 
 namespace trivet::knn {
 

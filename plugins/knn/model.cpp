@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "plugins/kernels/search/queries.hpp"
+#include "plugins/lib/search/queries.hpp"
 
 namespace trivet::knn {
 namespace {

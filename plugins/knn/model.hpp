@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "plugins/kernels/buffer.hpp"
-#include "plugins/kernels/search/search.hpp"
+#include "plugins/lib/base/buffer.hpp"
+#include "plugins/lib/search/search.hpp"
 
 namespace trivet::knn {
 

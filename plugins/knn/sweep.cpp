@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plugins/kernels/exact_sum.hpp"
 #include "plugins/knn/ballot.hpp"
+#include "plugins/lib/base/exact_sum.hpp"
 
 namespace trivet::knn {
 namespace {

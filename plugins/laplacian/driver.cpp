@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "plugins/kernels/search/queries.hpp"
 #include "plugins/laplacian/graph.hpp"
+#include "plugins/lib/search/queries.hpp"
 
 namespace trivet::laplacian {
 namespace {

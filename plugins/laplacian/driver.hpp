@@ -1,7 +1,7 @@
 // The Laplacian of a given graph, or of the graph of nearest neighbours that a search engine finds.
 #pragma once
 
-#include "plugins/kernels/search/search.hpp"
+#include "plugins/lib/search/search.hpp"
 
 namespace trivet::laplacian {
 

@@ -1,6 +1,6 @@
 add_library(neighbors_driver STATIC driver.cpp)
 target_link_libraries(neighbors_driver PUBLIC trivet_kernels)
-trivet_add_plugin(neighbors SOURCES cpu.cpp LIBRARIES neighbors_driver)
+trivet_add_plugin(neighbors SOURCES cpu/pair.cpp LIBRARIES neighbors_driver)
 if(TRIVET_CUDA)
-  trivet_add_plugin(neighbors BACKENDS cuda SOURCES cuda.cpp LIBRARIES neighbors_driver trivet_kernels_cuda)
+  trivet_add_plugin(neighbors BACKENDS cuda SOURCES cuda/pair.cpp LIBRARIES neighbors_driver trivet_kernels_cuda)
 endif()

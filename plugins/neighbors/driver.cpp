@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "plugins/kernels/search/queries.hpp"
+#include "plugins/lib/search/queries.hpp"
 
 namespace trivet::neighbors {
 namespace {

@@ -12,7 +12,7 @@
 // foreach_target.h comes first.
 #include <hwy/highway.h>
 
-#include "plugins/kernels/tiles/vectors-inl.hpp"
+#include "plugins/lib/distance/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::scale::HWY_NAMESPACE {

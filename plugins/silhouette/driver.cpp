@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "plugins/kernels/tiles/silhouettes.hpp"
+#include "plugins/lib/distance/sums/silhouettes.hpp"
 
 namespace trivet::silhouette {
 namespace {

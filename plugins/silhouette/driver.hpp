@@ -1,7 +1,7 @@
 // The silhouette step, for every backend.
 #pragma once
 
-#include "plugins/kernels/tiles/distance_sums.hpp"
+#include "plugins/lib/distance/sums/distance_sums.hpp"
 #include "trivet/plugin.hpp"
 
 namespace trivet::silhouette {

@@ -2,8 +2,8 @@ add_library(single_linkage_driver STATIC
   ball.cpp census.cpp clusters.cpp diameters.cpp driver.cpp equal_rows.cpp leads.cpp limited_merges.cpp links.cpp
   matrix_search.cpp partner_lists.cpp results.cpp sites.cpp spanning_forest.cpp)
 target_link_libraries(single_linkage_driver PUBLIC trivet_kernels)
-trivet_add_plugin(single-linkage SOURCES cpu.cpp LIBRARIES single_linkage_driver)
+trivet_add_plugin(single-linkage SOURCES cpu/pair.cpp LIBRARIES single_linkage_driver)
 if(TRIVET_CUDA)
-  trivet_add_plugin(single-linkage BACKENDS cuda SOURCES cuda.cpp
+  trivet_add_plugin(single-linkage BACKENDS cuda SOURCES cuda/pair.cpp
     LIBRARIES single_linkage_driver trivet_kernels_cuda)
 endif()

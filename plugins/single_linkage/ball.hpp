@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "plugins/kernels/pairs.hpp"
+#include "plugins/lib/distance/pairs.hpp"
 
 namespace trivet::single_linkage {
 

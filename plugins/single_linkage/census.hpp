@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "plugins/kernels/tiles/exact_tiles.hpp"
+#include "plugins/lib/distance/exact_tiles.hpp"
 #include "plugins/single_linkage/clusters.hpp"
 
 namespace trivet::single_linkage {

@@ -1,7 +1,7 @@
 // Single-linkage clustering under limits, on any search engine.
 #pragma once
 
-#include "plugins/kernels/search/search.hpp"
+#include "plugins/lib/search/search.hpp"
 
 namespace trivet::single_linkage {
 

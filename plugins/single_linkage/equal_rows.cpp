@@ -1,6 +1,6 @@
 #include "plugins/single_linkage/equal_rows.hpp"
 
-#include "plugins/kernels/duplicates.hpp"
+#include "plugins/lib/distance/duplicates.hpp"
 
 namespace trivet::single_linkage {
 

@@ -1,7 +1,7 @@
 // The merges at distance 0 under a size limit.
 #pragma once
 
-#include "plugins/kernels/pairs.hpp"
+#include "plugins/lib/distance/pairs.hpp"
 #include "plugins/single_linkage/edges.hpp"
 
 namespace trivet::single_linkage {

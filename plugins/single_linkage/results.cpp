@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "plugins/kernels/disjoint_sets.hpp"
-#include "plugins/kernels/exact_sum.hpp"
+#include "plugins/lib/base/disjoint_sets.hpp"
+#include "plugins/lib/base/exact_sum.hpp"
 #include "plugins/single_linkage/sort_edges.hpp"
 
 namespace trivet::single_linkage {

@@ -1,7 +1,7 @@
 // Turns the merges into the step's outputs and figures.
 #pragma once
 
-#include "plugins/kernels/metric.hpp"
+#include "plugins/lib/distance/metric.hpp"
 #include "plugins/single_linkage/edges.hpp"
 #include "trivet/call.hpp"
 

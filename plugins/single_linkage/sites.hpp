@@ -1,8 +1,8 @@
 // The items that are clustered, and the search among them, which the ranks share.
 #pragma once
 
-#include "plugins/kernels/pairs.hpp"
-#include "plugins/kernels/search/search.hpp"
+#include "plugins/lib/distance/pairs.hpp"
+#include "plugins/lib/search/search.hpp"
 #include "plugins/single_linkage/edges.hpp"
 
 namespace trivet::single_linkage {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "plugins/kernels/radix_sort.hpp"
+#include "plugins/lib/base/radix_sort.hpp"
 #include "plugins/single_linkage/collect.hpp"
 #include "plugins/single_linkage/edges.hpp"
 

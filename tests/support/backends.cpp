@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "plugins/kernels/simd.hpp"
+#include "plugins/lib/base/simd.hpp"
 #include "tests/support/thread_ranks.hpp"
 
 namespace trivet::tests {

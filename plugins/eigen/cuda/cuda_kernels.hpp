@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "plugins/eigen/kernels.hpp"
-#include "plugins/kernels/cuda/gpu.hpp"
+#include "plugins/lib/base/cuda/gpu.hpp"
 
 namespace trivet::eigen::cuda {
 

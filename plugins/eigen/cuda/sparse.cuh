@@ -5,7 +5,7 @@
 #include <bit>
 #include <memory>
 
-#include "plugins/kernels/cuda/launch.cuh"
+#include "plugins/lib/base/cuda/launch.cuh"
 
 namespace trivet::eigen::cuda {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "plugins/eigen/ordering/cut.hpp"
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 
 namespace trivet::eigen {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "plugins/kernels/tiles/lines.hpp"
 #include "plugins/kmedoids/cpu/simd_kernels.hpp"
+#include "plugins/lib/distance/lines.hpp"
 
 namespace trivet::kmedoids::cpu {
 namespace {

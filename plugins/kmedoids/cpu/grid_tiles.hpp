@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "plugins/kernels/tiles/exact_tiles.hpp"
 #include "plugins/kmedoids/grid.hpp"
+#include "plugins/lib/distance/exact_tiles.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::kmedoids::cpu {

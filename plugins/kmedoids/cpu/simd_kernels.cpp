@@ -7,7 +7,7 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-#include "plugins/kernels/integer_dot-inl.hpp"
+#include "plugins/lib/base/integer_dot-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kmedoids::cpu::HWY_NAMESPACE {

@@ -1,8 +1,8 @@
 // The inner loops on the CPU. Each works on rows of 64 lanes: one site's gaps to a tile of candidates.
 #pragma once
 
-#include "plugins/kernels/tiles/exact_tiles.hpp"
 #include "plugins/kmedoids/ruler.hpp"
+#include "plugins/lib/distance/exact_tiles.hpp"
 
 namespace trivet::kmedoids::cpu {
 

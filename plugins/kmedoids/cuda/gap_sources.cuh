@@ -9,8 +9,8 @@
 //   bind_centre(tile), if kHasCentres    the state with a tile's centre as all four candidates
 #pragma once
 
-#include "plugins/kernels/tiles/cuda/exact_rows.cuh"
 #include "plugins/kmedoids/ruler.hpp"
+#include "plugins/lib/distance/cuda/exact_rows.cuh"
 
 namespace trivet::kmedoids::cuda {
 

@@ -1,6 +1,6 @@
-#include "plugins/kernels/tiles/cuda/distance_sums.hpp"
 #include "plugins/kmedoids/cuda/grid_rows.cuh"
 #include "plugins/kmedoids/driver.hpp"
+#include "plugins/lib/distance/sums/cuda/distance_sums.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::kmedoids::cuda {

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "tests/core/cli/command.hpp"
 
 namespace trivet::tests {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "tests/core/cli/command.hpp"
 
 namespace trivet::tests {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trivet::tests {

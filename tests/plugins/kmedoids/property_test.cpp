@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "tests/plugins/kmedoids/reference.hpp"
 #include "tests/support/backends.hpp"
 

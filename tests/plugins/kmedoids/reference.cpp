@@ -6,7 +6,7 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 
 namespace trivet::tests {
 namespace {

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <numeric>
 
-#include "plugins/kernels/random.hpp"
-#include "tests/plugins/kernels/search/hard_points.hpp"
+#include "plugins/lib/base/random.hpp"
+#include "tests/plugins/lib/search/hard_points.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trivet::tests {

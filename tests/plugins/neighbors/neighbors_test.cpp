@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tests/plugins/kernels/search/hard_points.hpp"
+#include "tests/plugins/lib/search/hard_points.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trivet::tests {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trivet::tests {

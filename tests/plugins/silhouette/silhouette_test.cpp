@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "plugins/kernels/points.hpp"
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
+#include "plugins/lib/distance/points.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trivet::tests {

@@ -1,7 +1,7 @@
 // Every output against the all-pairs reference, on seeded inputs.
 #include <cmath>
 
-#include "plugins/kernels/random.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "tests/plugins/single_linkage/reference.hpp"
 #include "tests/support/backends.hpp"
 

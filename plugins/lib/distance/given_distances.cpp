@@ -1,0 +1,221 @@
+#include "plugins/lib/distance/given_distances.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "plugins/lib/distance/lines.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/lib/distance/given_distances.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+#include "plugins/lib/distance/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace trivet::kernels::HWY_NAMESPACE {
+
+// Of `lines` runs of `length` cells that lie 64 apart, and their mirror images: the greatest, or infinity if
+// any cell is not a distance or not mirrored. Marks the lines that hold a zero.
+double survey_lines(const double* upper, const double* lower, Index lines, Index length, double asymmetry,
+                    char* has_zero) {
+  const Doubles d;
+  Vector most = hn::Zero(d);
+  for (Index line = 0; line < lines; ++line) {
+    auto zeros = hn::FirstN(d, 0);
+    for (Index c = 0; c < length; c += kLanes) {
+      const auto counts = hn::FirstN(d, length - c);
+      const Vector cells = hn::LoadU(d, upper + line * 64 + c);
+      const Vector images = hn::LoadU(d, lower + line * 64 + c);
+      const auto sound =
+          hn::And(cells >= hn::Zero(d), hn::Abs(images - cells) <= hn::Set(d, asymmetry) * cells);
+      most = hn::Max(most, hn::IfThenElseZero(counts, hn::IfThenElse(sound, cells, hn::Set(d, kInfinity))));
+      zeros = hn::Or(zeros, hn::And(counts, cells == hn::Zero(d)));
+    }
+    if (!hn::AllFalse(d, zeros)) has_zero[line] = 1;
+  }
+  return hn::GetLane(hn::MaxOfLanes(d, most));
+}
+
+}  // namespace trivet::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace trivet::kernels {
+
+HWY_EXPORT(survey_lines);
+
+namespace {
+
+// Programs that compute both triangles by matrix products, in float32 too, differ by about this share.
+constexpr double kAsymmetry = 1e-5;
+// The matrix is read in squares, so that both triangles are read along cache lines.
+constexpr Index kSide = 64;
+
+// With room for a last vector that runs over.
+using Block = std::array<double, kSide * kSide + 8>;
+
+using Rows = std::span<const std::int32_t>;
+
+// The least row, and one more than the greatest.
+Range extent_of(Rows rows) {
+  const auto [least, most] = std::ranges::minmax(rows);
+  return {least, most + 1};
+}
+
+bool counts_up(Rows rows) {
+  std::int32_t strays = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) strays |= rows[i] - static_cast<std::int32_t>(i) - rows[0];
+  return strays == 0;
+}
+
+// `starts` point at the cells of the first column.
+template <class T>
+void read_lines(Lines<T> starts, Rows columns, Index across, bool transposed, double* out) {
+  // The hardware follows far fewer lines at once. Columns that lie farther apart share few cache lines.
+  const Index reach = columns.back() - columns[0];
+  for (const T* start : starts) {
+    for (Index c = 0; c <= reach && reach < 2 * kSide; c += 64 / Index{sizeof(T)})
+      __builtin_prefetch(start + c * across);
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    if (across == 1 && counts_up(columns)) {
+      (transposed ? line_loops<T>().transpose : line_loops<T>().copy)(starts, std::ssize(columns), out,
+                                                                      kSide);
+      return;
+    }
+  }
+  const Index row_step = transposed ? 1 : kSide;
+  const Index column_step = transposed ? kSide : 1;
+  for (Index a = 0; a < std::ssize(starts); ++a) {
+    for (Index b = 0; b < std::ssize(columns); ++b)
+      out[a * row_step + b * column_step] =
+          static_cast<double>(starts[a][(columns[b] - columns[0]) * across]);
+  }
+}
+
+// Writes the stored cell (rows[a], columns[b]) to out[64 a + b], or `transposed` to out[64 b + a]. If the
+// form is condensed, the columns lie beyond the rows.
+void read_cells(const trivet_value& given, Rows rows, Rows columns, bool transposed, double* out) {
+  const bool condensed = given.kind == TRIVET_CONDENSED;
+  Index down = given.row_stride;
+  Index across = condensed ? given.row_stride : given.column_stride;
+  if (across != 1 && down == 1) {
+    std::swap(rows, columns);
+    std::swap(down, across);
+    transposed = !transposed;
+  }
+  with_cells(given.dtype, given.data, [&]<class T>(const T* cells) {
+    std::array<const T*, kSide> starts;
+    for (std::size_t a = 0; a < rows.size(); ++a) {
+      starts[a] = cells + (condensed ? Distances::position(given.rows, rows[a], columns[0]) * down
+                                     : rows[a] * down + columns[0] * across);
+    }
+    read_lines<T>(std::span(starts).first(rows.size()), columns, across, transposed, out);
+  });
+}
+
+// The greatest distance from these rows to later ones, or infinity if any is faulty.
+double survey_condensed(const trivet_value& given, Rows all, Range rows, char* touches_later) {
+  constexpr Index kRun = 256;
+  Block cells{};
+  double widest = 0;
+  for (Index a = rows.begin; a < rows.end; ++a) {
+    for (Index left = a + 1; left < given.rows; left += kRun) {
+      const Range columns{left, std::min(given.rows, left + kRun)};
+      read_cells(given, all.subspan(a, 1), all.subspan(left, columns.size()), false, cells.data());
+      widest = std::max(widest, HWY_DYNAMIC_DISPATCH(survey_lines)(cells.data(), cells.data(), 1,
+                                                                   columns.size(), 0, touches_later + a));
+    }
+  }
+  return widest;
+}
+
+double survey_square(const trivet_value& given, Rows all, Range band, char* touches_later) {
+  alignas(64) Block upper{};
+  alignas(64) Block lower{};
+  double widest = 0;
+  const auto survey = [&](Index cell, Index lines, Index length, Index row) {
+    widest = std::max(widest, HWY_DYNAMIC_DISPATCH(survey_lines)(&upper[cell], &lower[cell], lines, length,
+                                                                 kAsymmetry, touches_later + row));
+  };
+  for (Index left = band.begin; left < given.rows; left += kSide) {
+    const Range later{left, std::min(given.rows, left + kSide)};
+    for (Index top = band.begin; top < band.end && top <= left; top += kSide) {
+      const Range earlier{top, std::min(band.end, top + kSide)};
+      read_cells(given, all.subspan(top, earlier.size()), all.subspan(left, later.size()), false,
+                 upper.data());
+      read_cells(given, all.subspan(left, later.size()), all.subspan(top, earlier.size()), true,
+                 lower.data());
+      if (top < left) survey(0, earlier.size(), later.size(), top);
+      for (Index i = 0; top == left && i < earlier.size(); ++i) {
+        if (upper[i * kSide + i] != 0) return kInfinity;
+        survey(i * kSide + i + 1, 1, later.size() - i - 1, top + i);
+      }
+    }
+  }
+  return widest;
+}
+
+const char* fault(const Distances& distances, Index a, Index b) {
+  const double upper = distances(a, b);
+  const double lower = distances(b, a);
+  if (std::isnan(upper) || std::isnan(lower))
+    return "or its mirror image is a gap. Fill both triangles, or give the condensed vector.";
+  if (upper < 0 || upper > kLargest)
+    return "is not a distance, which is finite, at most 1e145 and not negative";
+  if (a == b && upper != 0) return "is on the diagonal, where a distance is 0";
+  return std::abs(lower - upper) <= kAsymmetry * upper ? nullptr
+                                                       : "differs from its mirror image across the diagonal";
+}
+
+}  // namespace
+
+DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name) {
+  const Index n = distances.rows();
+  if (n == 0) throw BadInput("there are no rows", {name});
+  // The wider a band, the longer the runs in which its mirror image is read.
+  const Index band_rows = kSide * std::clamp<Index>(n / kSide / 8 / device.workers(), 1, 8);
+  DistanceSurvey survey{.touches_later = std::vector<char>(n)};
+  std::vector<std::int32_t> all(n);
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<double> widest((n + band_rows - 1) / band_rows);
+  device.for_ranges(n, band_rows, [&](Range band, int /*worker*/) {
+    widest[band.begin / band_rows] = (distances.condensed() ? survey_condensed : survey_square)(
+        distances.raw(), all, band, survey.touches_later.data());
+  });
+  const auto faulty = std::ranges::find_if(widest, [](double most) { return most > kLargest; });
+  for (Index a = band_rows * (faulty - widest.begin()); a < n; ++a) {
+    for (Index b = a; b < n; ++b) {
+      if (const char* cause = fault(distances, a, b))
+        throw BadInput(fmt::format("{} {}", distances(a, b), cause), {name, a, b});
+    }
+  }
+  survey.widest = std::ranges::max(widest);
+  return survey;
+}
+
+void check_distances(const Distances& distances, const Device& device, const std::string& name) {
+  survey_distances(distances, device, name);
+}
+
+void read_distances(const Distances& distances, std::span<const std::int32_t> down,
+                    std::span<const std::int32_t> across, double* out) {
+  const Range a = extent_of(down);
+  const Range b = extent_of(across);
+  if (a.end <= b.begin || b.end <= a.begin) {
+    const bool transposed = b.end <= a.begin;
+    read_cells(distances.raw(), transposed ? across : down, transposed ? down : across, transposed, out);
+    return;
+  }
+  with_distance(distances.raw(), [&](const auto& distance) {
+    for (std::size_t i = 0; i < down.size(); ++i) {
+      for (std::size_t j = 0; j < across.size(); ++j) out[i * kSide + j] = distance(down[i], across[j]);
+    }
+  });
+}
+
+}  // namespace trivet::kernels
+#endif

@@ -1,0 +1,31 @@
+// SIMD loops over lines: runs of contiguous float32 or float64 cells, which may lie anywhere.
+#pragma once
+
+#include <span>
+
+#include "plugins/lib/distance/metric.hpp"
+
+namespace trivet::kernels {
+
+template <class T>
+using Lines = std::span<const T* const>;
+
+template <class T>
+struct LineLoops {
+  // Writes out[stride i + c] = lines[i][c].
+  void (*copy)(Lines<T> lines, Index length, double* out, Index stride);
+  // Writes out[stride c + i] = lines[i][c].
+  void (*transpose)(Lines<T> lines, Index length, double* out, Index stride);
+  // Writes out[i], the gap between `from` and lines[i].
+  void (*gaps)(Norm norm, const T* from, Lines<T> lines, Index length, double* out);
+};
+
+// Those of the SIMD target in use.
+template <class T>
+const LineLoops<T>& line_loops();
+template <>
+const LineLoops<float>& line_loops();
+template <>
+const LineLoops<double>& line_loops();
+
+}  // namespace trivet::kernels

@@ -1,0 +1,56 @@
+// The gaps between an input's rows, whether they come from points or were given as distances.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "plugins/lib/distance/points.hpp"
+
+namespace trivet::kernels {
+
+// Its items are the input's rows, or a selection of them. Copies share their data.
+class Pairs {
+ public:
+  explicit Pairs(Points points) : size_(points.rows()), points_(std::move(points)) {}
+  explicit Pairs(const Distances& distances) : size_(distances.rows()), distances_(distances) {}
+  // The call's input `points` or `distances`, checked.
+  static Pairs of(const Call& call);
+
+  // The same pairs, with these rows of the input as items.
+  [[nodiscard]] Pairs select(std::vector<std::int32_t> rows) const;
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] Index row(Index item) const { return rows_ ? (*rows_)[item] : item; }
+  [[nodiscard]] const std::optional<Points>& points() const { return points_; }
+  [[nodiscard]] const std::optional<Distances>& distances() const { return distances_; }
+  // 0 for given distances.
+  [[nodiscard]] Index columns() const { return points_ ? points_->columns() : 0; }
+  // A given distance is its own gap, as it is under Manhattan.
+  [[nodiscard]] Metric metric() const { return points_ ? points_->metric() : Metric::kManhattan; }
+
+  [[nodiscard]] double gap(Index a, Index b) const {
+    if (points_) return points_->gap(row(a), row(b));
+    return distances_ ? (*distances_)(std::min(row(a), row(b)), std::max(row(a), row(b))) : 0;
+  }
+  // The gaps from one item to several.
+  void gaps(Index from, std::span<const std::int32_t> to, double* out) const;
+
+ private:
+  void given_gaps(const trivet_value& given, Index from, std::span<const std::int32_t> to, double* out) const;
+
+  Index size_;
+  std::optional<Points> points_;
+  std::optional<Distances> distances_;
+  std::shared_ptr<const std::vector<std::int32_t>> rows_;
+};
+
+// The rows and columns of the call's `points` or `distances`, for an estimate. Distances have 0 columns.
+struct PairShape {
+  explicit PairShape(const Call& call);
+  Index rows;
+  Index columns;
+};
+
+}  // namespace trivet::kernels

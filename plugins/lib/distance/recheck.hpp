@@ -1,0 +1,49 @@
+// The float64 gaps of many pairs.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "plugins/lib/distance/points.hpp"
+
+namespace trivet::kernels {
+
+// Some rows as float64, each padded with zeros to whole vectors.
+class WideRows {
+ public:
+  static constexpr Index kPadding = 8;
+  static Index padded(Index columns) { return (columns + kPadding - 1) / kPadding * kPadding; }
+
+  WideRows(Index capacity, Index columns) : stride_(padded(columns)), cells_(capacity * stride_) {}
+
+  void load(const Points& points, std::span<const std::int32_t> rows);
+  const double* operator[](Index i) const { return &cells_[i * stride_]; }
+
+ private:
+  Index stride_;
+  std::vector<double> cells_;
+};
+
+// Asks for the first cache lines of a row; the processor then follows a longer one by itself. Unless it is
+// inlined at once, g++ 12 finds that it has no effect, and drops the call.
+[[gnu::always_inline]] inline void prefetch_row(const Points& points, Index row) {
+  constexpr Index kLine = 64;
+  constexpr Index kMostBytes = 8 * kLine;
+  const Index last = std::min(points.row_bytes(), kMostBytes) - 1;
+  const char* first = static_cast<const char*>(points.data()) + row * points.row_bytes();
+  for (Index byte = 0; byte < last; byte += kLine) __builtin_prefetch(first + byte);
+  __builtin_prefetch(first + last);
+}
+
+struct Pair {
+  std::int32_t query;
+  std::int32_t row;
+  std::int32_t site;
+  double gap;
+};
+
+// Fills in each pair's gap, between a row of `queries` and one of `points`.
+void measure(const WideRows& queries, const Points& points, std::span<Pair> pairs);
+
+}  // namespace trivet::kernels

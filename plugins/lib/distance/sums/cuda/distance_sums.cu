@@ -1,0 +1,62 @@
+#include "plugins/lib/distance/sums/cuda/distance_sums.hpp"
+
+#include "plugins/lib/distance/cuda/exact_rows.cuh"
+
+namespace trivet::kernels::cuda {
+namespace {
+
+constexpr int kThreads = 64;
+// A thread measures its row against this many members at a time, which its whole warp reads together.
+constexpr int kMembers = 16;
+
+// A thread makes one sum, in the order of its group's members.
+__global__ void __launch_bounds__(kThreads)
+    sum_distances(ExactRows rows, Metric metric, Index first_row, Index count, const std::int32_t* members,
+                  const std::int32_t* starts, DistanceSum* out) {
+  const Index blocks_per_group = (count + kThreads - 1) / kThreads;
+  const Index group = blockIdx.x / blocks_per_group;
+  const Index i = blockIdx.x % blocks_per_group * kThreads + threadIdx.x;
+  if (i >= count) return;
+  const double2* const mine[1] = {rows.row(first_row + i)};
+  const Index end = starts[group + 1];
+  DistanceSum total{};
+  for (Index first = starts[group]; first < end; first += kMembers) {
+    const double2* others[kMembers];
+#pragma unroll
+    for (int j = 0; j < kMembers; ++j) others[j] = rows.row(members[first + j < end ? first + j : first]);
+    double gaps[1][kMembers];
+    exact_gaps(norm_of(metric), mine, others, rows.pairs, gaps);
+#pragma unroll
+    for (int j = 0; j < kMembers; ++j) {
+      const double gap = gaps[0][j];
+      if (first + j >= end) break;
+      total.add(metric == Metric::kCosine ? rounded_product(0.5, rounded_product(gap, gap)) : gap);
+    }
+  }
+  out[group * count + i] = total;
+}
+
+struct OnDevice {
+  Buffer<double2> cells;
+  Buffer<std::int32_t> members;
+  Buffer<std::int32_t> starts;
+};
+
+}  // namespace
+
+DistanceSums distance_sums(const Call& call, const Pairs& pairs, const Groups& groups) {
+  if (!pairs.points() || pairs.metric() == Metric::kHaversine) return cpu_distance_sums(call, pairs, groups);
+  const Gpu gpu(call.device());
+  const auto data = std::make_shared<OnDevice>(upload_rows(call, gpu, pairs, *pairs.points()),
+                                               Buffer<std::int32_t>(gpu, groups.members),
+                                               Buffer<std::int32_t>(gpu, groups.starts));
+  return [gpu, data, &pairs, &groups](Range rows, std::span<DistanceSum> out) {
+    const Buffer<DistanceSum> sums(gpu, std::ssize(out));
+    launch<sum_distances>(gpu, {(rows.size() + kThreads - 1) / kThreads * groups.size(), kThreads},
+                          ExactRows{data->cells.data(), column_pairs(pairs)}, pairs.metric(), rows.begin,
+                          rows.size(), data->members.data(), data->starts.data(), sums.data());
+    sums.download(out);
+  };
+}
+
+}  // namespace trivet::kernels::cuda

@@ -1,0 +1,39 @@
+// Which clusters can decide a row's silhouette: its own, and those that may be the nearest other one.
+#pragma once
+
+#include "plugins/lib/distance/sums/distance_sums.hpp"
+
+namespace trivet::kernels {
+
+// Let a row lie g from a cluster's centroid, and the cluster's rows a mean squared gap v. The row's mean
+// squared gap to them is then g^2 + v. Half of that is its mean cosine distance. Its mean Euclidean distance
+// is at most the root of that, and at least g, since gaps are convex.
+class Rivals {
+ public:
+  // Whether there are bounds for this input, and they are cheap beside all pairs.
+  static bool suit(const Pairs& pairs, const Groups& groups);
+  Rivals(const Device& device, const Pairs& pairs, const Groups& groups);
+
+  // By cluster, those of the rows that need their distances to it.
+  [[nodiscard]] std::vector<std::vector<std::int32_t>> rows_by_cluster(const Device& device,
+                                                                       Range rows) const;
+  [[nodiscard]] Range groups_of(Index cluster) const { return clusters_[cluster].groups; }
+
+ private:
+  struct Cluster {
+    Range groups;
+    std::vector<double> centroid;
+    double variance = 0;
+    double slack = 0;  // above how far rounding has moved the centroid
+  };
+
+  void measure(Cluster& cluster, const Groups& groups) const;
+  void read_row(Index item, std::span<double> out) const;
+  void mark_rivals(std::int32_t own, std::span<const double> gaps, char* needs) const;
+
+  Pairs pairs_;
+  std::vector<Cluster> clusters_;
+  std::vector<std::int32_t> cluster_of_;  // by item
+};
+
+}  // namespace trivet::kernels

@@ -1,0 +1,223 @@
+#include "plugins/lib/distance/sums/silhouettes.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "plugins/lib/base/exact_sum.hpp"
+#include "plugins/lib/distance/duplicates.hpp"
+#include "plugins/lib/distance/sums/rivals.hpp"
+#include "trivet/memory.hpp"
+
+namespace trivet::kernels {
+namespace {
+
+using Partitions = std::span<const std::span<const std::int32_t>>;
+
+// For each item, the lowest row of the input that equals it.
+std::vector<std::int32_t> lowest_equal_rows(const Device& device, const Pairs& pairs) {
+  std::vector<std::int32_t> lowest(pairs.size());
+  for (Index item = 0; item < pairs.size(); ++item) lowest[item] = static_cast<std::int32_t>(pairs.row(item));
+  const std::optional<Points>& points = pairs.points();
+  if (!points) return lowest;
+  const Duplicates duplicates = find_duplicates(device, *points);
+  std::vector<std::int32_t> of_row(points->rows());
+  for (const std::int32_t first : duplicates.distinct) {
+    for (std::int32_t row = first; row >= 0; row = duplicates.next[row]) of_row[row] = first;
+  }
+  for (std::int32_t& row : lowest) row = of_row[row];
+  return lowest;
+}
+
+// Equal items that no partition separates are one stack, measured once. A group's stacks share their cluster
+// in every partition, and count 2^b times each: a stack joins one group for each bit of its height. So every
+// product is exact.
+struct Stacks {
+  Stacks(const Device& device, const Pairs& pairs, Partitions partitions) : of_item(pairs.size()) {
+    const std::vector<std::int32_t> equal_row = lowest_equal_rows(device, pairs);
+    const auto by_cluster = [&](std::int32_t a, std::int32_t b) {
+      for (const auto labels : partitions) {
+        if (labels[a] != labels[b]) return labels[a] <=> labels[b];
+      }
+      return std::strong_ordering::equal;
+    };
+    std::vector<std::int32_t> order(pairs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](std::int32_t a, std::int32_t b) {
+      const std::strong_ordering clusters = by_cluster(a, b);
+      return std::is_eq(clusters) ? equal_row[a] < equal_row[b] : std::is_lt(clusters);
+    });
+    std::vector<std::uint32_t> heights;  // of the last stacks, which have no group yet
+    for (const std::int32_t item : order) {
+      if (!heights.empty() && std::is_neq(by_cluster(items.back(), item)))
+        add_groups(std::exchange(heights, {}));
+      if (heights.empty() || equal_row[item] != rows.back()) {
+        items.push_back(item);
+        rows.push_back(equal_row[item]);
+        heights.push_back(0);
+      }
+      ++heights.back();
+      of_item[item] = static_cast<std::int32_t>(items.size() - 1);
+    }
+    add_groups(heights);
+    for (Index group = 0; group < groups.size() && partitions.size() == 1; ++group)
+      groups.clusters.push_back(partitions[0][items[groups[group][0]]]);
+    if (pairs.distances()) number_by_item();
+  }
+
+  // Given distances are read fastest in their own order. Each of their stacks is one item.
+  void number_by_item() {
+    for (std::int32_t& member : groups.members) member = items[member];
+    std::ranges::sort(rows);
+    std::iota(items.begin(), items.end(), 0);
+    of_item = items;
+  }
+
+  void add_groups(const std::vector<std::uint32_t>& heights) {
+    const std::uint32_t tallest = std::ranges::max(heights);
+    for (std::uint32_t bit = 1; bit <= tallest; bit *= 2) {
+      for (std::size_t i = 0; i < heights.size(); ++i) {
+        if ((heights[i] & bit) != 0)
+          groups.members.push_back(static_cast<std::int32_t>(items.size() - heights.size() + i));
+      }
+      if (std::ssize(groups.members) == groups.starts.back()) continue;
+      groups.starts.push_back(static_cast<std::int32_t>(groups.members.size()));
+      groups.multiples.push_back(bit);
+    }
+  }
+
+  std::vector<std::int32_t> of_item;
+  std::vector<std::int32_t> items;  // by stack: one of its items, and their row of the input
+  std::vector<std::int32_t> rows;
+  Groups groups{.starts = {0}};
+};
+
+// A partition of the stacks, as unions of groups.
+class Clusters {
+ public:
+  Clusters(std::span<const std::int32_t> labels, const Stacks& stacks)
+      : multiples_(stacks.groups.multiples), groups_(1 + std::ranges::max(labels)), sizes_(groups_.size()) {
+    for (const std::int32_t item : stacks.items) labels_.push_back(labels[item]);
+    for (const std::int32_t label : labels) ++sizes_[label];
+    for (std::int32_t group = 0; group < stacks.groups.size(); ++group) {
+      groups_[labels_[stacks.groups.members[stacks.groups.starts[group]]]].push_back(group);
+    }
+  }
+
+  // Of `some` stacks, from the sums of a batch that holds them.
+  void find_widths(Range some, Range batch, std::span<const DistanceSum> sums,
+                   std::span<double> widths) const {
+    std::vector<double> own(some.size());
+    std::vector<double> other(some.size(), kInfinity);
+    for (std::int32_t cluster = 0; cluster < std::ssize(groups_); ++cluster) {
+      for (Index row = some.begin; row < some.end; ++row) {
+        DistanceSum total{};
+        for (const std::int32_t group : groups_[cluster]) {
+          const DistanceSum part = sums[group * batch.size() + row - batch.begin];
+          total.add(part.sum * multiples_[group]);
+          total.error += part.error * multiples_[group];
+        }
+        const Index i = row - some.begin;
+        if (cluster == labels_[row]) {
+          own[i] = total.sum + total.error;
+        } else {
+          other[i] = std::min(other[i], (total.sum + total.error) / sizes_[cluster]);
+        }
+      }
+    }
+    for (Index row = some.begin; row < some.end; ++row) {
+      widths[row] = width(own[row - some.begin], sizes_[labels_[row]] - 1, other[row - some.begin]);
+    }
+  }
+
+ private:
+  static double width(double own_sum, double companions, double b) {
+    if (b == kInfinity) return std::numeric_limits<double>::quiet_NaN();
+    if (companions == 0) return 0;
+    const double a = own_sum / companions;
+    return a == b ? 0 : (b - a) / std::max(a, b);
+  }
+
+  std::vector<std::int32_t> labels_;
+  std::span<const double> multiples_;
+  std::vector<std::vector<std::int32_t>> groups_;
+  std::vector<double> sizes_;
+};
+
+// Whole tiles: as many as fill 64 MB with sums, and take a GPU well under a second.
+Index rows_per_batch(const Call& call, const Pairs& pairs, const Groups& groups) {
+  constexpr Index kTile = 64;
+  constexpr Index kMostCellPairs = Index{1} << 41;
+  const Index bytes = std::min(Index{64} << 20, call.memory_bytes() / 4);
+  const Index rows = std::min(bytes / (groups.size() * Index{sizeof(DistanceSum)}),
+                              kMostCellPairs / (pairs.size() * (pairs.columns() + 8)));
+  return std::max(kTile, rows / kTile * kTile);
+}
+
+// The ranks divide each part evenly. Where only rivals are measured, the rows of large clusters take longer,
+// so each rank gets some rows from all over the list.
+std::vector<Range> parts_to_divide(const Communicator& ranks, const Pairs& pairs, const Groups& groups) {
+  constexpr Index kLeastRows = 256;
+  const bool uneven = ranks.ranks() > 1 && Rivals::suit(pairs, groups);
+  const Index count = uneven ? std::clamp<Index>(pairs.size() / ranks.ranks() / kLeastRows, 1, 8) : 1;
+  std::vector<Range> parts(count);
+  for (Index i = 0; i < count; ++i) parts[i] = {pairs.size() * i / count, pairs.size() * (i + 1) / count};
+  return parts;
+}
+
+std::vector<Range> my_batches(const Communicator& ranks, std::span<const Range> parts, Index most_rows) {
+  std::vector<Range> batches;
+  for (const Range part : parts) {
+    const Range mine = ranks.share(part.size());
+    for (Index begin = mine.begin; begin < mine.end; begin += most_rows)
+      batches.push_back({part.begin + begin, part.begin + std::min(mine.end, begin + most_rows)});
+  }
+  return batches;
+}
+
+}  // namespace
+
+std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
+                                                   Partitions partitions,
+                                                   DistanceSumsMaker make_distance_sums) {
+  const Stacks stacks(call.device(), items, partitions);
+  const Pairs pairs = items.select(stacks.rows);
+  const Groups& groups = stacks.groups;
+  std::vector<Clusters> clusters;
+  for (const auto labels : partitions) clusters.emplace_back(labels, stacks);
+  const DistanceSums sum_distances = make_distance_sums(call, pairs, groups);
+  std::vector<std::vector<double>> widths(partitions.size(), std::vector<double>(pairs.size()));
+  const std::vector<Range> parts = parts_to_divide(call.communicator(), pairs, groups);
+  const std::vector<Range> batches =
+      my_batches(call.communicator(), parts, rows_per_batch(call, pairs, groups));
+  RawVector<DistanceSum> sums;
+  for (double done = 0; const Range batch : batches) {
+    call.progress("silhouette", done++, static_cast<double>(batches.size()));
+    sums.resize(batch.size() * groups.size());
+    sum_distances(batch, sums);
+    call.device().for_ranges(batch.size(), 128, [&](Range some, int /*worker*/) {
+      for (std::size_t p = 0; p < clusters.size(); ++p) {
+        clusters[p].find_widths({batch.begin + some.begin, batch.begin + some.end}, batch, sums, widths[p]);
+      }
+    });
+  }
+  for (std::vector<double>& of_stack : widths) {
+    for (const Range part : parts)
+      call.communicator().complete(std::span(of_stack).subspan(part.begin, part.size()));
+    std::vector<double> of_item(items.size());
+    std::ranges::transform(stacks.of_item, of_item.begin(),
+                           [&](std::int32_t stack) { return of_stack[stack]; });
+    of_stack = std::move(of_item);
+  }
+  return widths;
+}
+
+double mean_width(const std::vector<double>& widths) {
+  if (std::isnan(widths.front())) return widths.front();
+  ExactSum sum;
+  for (const double width : widths) sum += width;
+  return sum.rounded() / static_cast<double>(widths.size());
+}
+
+}  // namespace trivet::kernels

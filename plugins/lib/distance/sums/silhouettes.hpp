@@ -1,0 +1,19 @@
+// Silhouette widths (Rousseeuw 1987), of several partitions of the same rows in one pass over their pairs.
+#pragma once
+
+#include "plugins/lib/distance/sums/distance_sums.hpp"
+
+namespace trivet::kernels {
+
+// A partition gives each row a cluster, counted from 0 with none left empty. A row's width is
+// (b - a) / max(a, b), where a is its mean distance to the rest of its cluster and b the least mean distance
+// to another cluster. It is 0 for a row that is alone or has a = b = 0, and NaN if there is no other cluster.
+// The ranks share the work, and each gets all widths, by partition and row.
+std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
+                                                   std::span<const std::span<const std::int32_t>> partitions,
+                                                   DistanceSumsMaker make_distance_sums);
+
+// From their exact sum.
+double mean_width(const std::vector<double>& widths);
+
+}  // namespace trivet::kernels

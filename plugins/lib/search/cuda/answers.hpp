@@ -1,0 +1,45 @@
+// Answers one batch of queries, from and into the GPU's memory.
+#pragma once
+
+#include "plugins/lib/search/cuda/index/batch.hpp"
+
+namespace trivet::kernels::cuda {
+
+// k cells a query, in order of (gap, row).
+template <class Number>
+struct Answers {
+  Buffer<Number> numbers;
+  Buffer<double> gaps;
+};
+
+struct RowQueries {
+  Norm norm;
+  Rows rows;
+  Int count;
+  Int k;
+  Index first_own_row;  // as in Batch
+};
+
+struct SiteQueries {
+  Norm norm;
+  const Int* sites;
+  Int count;
+  Int k;
+  const double* limits;  // may be null
+  Partners partners;
+  const GroupSummary* groups;
+};
+
+// Sorts the gaps to all `rows` points. For a few queries, or a huge k, that beats any index. There must be
+// fewer than 2^31 pairs.
+Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, const RowQueries& queries);
+
+Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, const RowQueries& queries);
+Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, const SiteQueries& queries);
+
+Buffer<GroupSummary> summarise_groups(const Gpu& gpu, const TreeShape& shape, const Partners& partners);
+
+// Loads the engine's kernels, once for each GPU.
+void load_search_kernels(const Gpu& gpu);
+
+}  // namespace trivet::kernels::cuda

@@ -1,0 +1,228 @@
+#include "plugins/lib/search/cuda/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <optional>
+
+#include "plugins/lib/search/cuda/answers.hpp"
+#include "plugins/lib/search/cuda/costs.hpp"
+#include "trivet/memory.hpp"
+
+namespace trivet::kernels {
+namespace cuda {
+namespace {
+
+template <class T>
+Buffer<T> upload(const Call& call, const Gpu& gpu, const T* items, Index count) {
+  Buffer<T> buffer(gpu, items != nullptr ? count : 0);
+  const Transfer transfer(call, gpu);
+  buffer.upload({items, static_cast<std::size_t>(buffer.size())});
+  return buffer;
+}
+
+template <class T>
+const T* data_or_null(const Buffer<T>& buffer, Index first = 0) {
+  return buffer.size() > 0 ? buffer.data() + first : nullptr;
+}
+
+Buffer<std::byte> upload_rows(const Call& call, const Gpu& gpu, const Points& points, Range rows) {
+  return upload(call, gpu, static_cast<const std::byte*>(points.data()) + rows.begin * points.row_bytes(),
+                rows.size() * points.row_bytes());
+}
+
+Rows rows_like(const Points& points, const std::byte* cells) {
+  return {cells, points.is_float32(), static_cast<int>(points.columns())};
+}
+
+template <class Number>
+void download(const Call& call, const Gpu& gpu, const Answers<Number>& answers, Index first,
+              std::span<Number> numbers, std::span<double> gaps) {
+  const Transfer transfer(call, gpu);
+  answers.numbers.download(numbers.subspan(first, answers.numbers.size()));
+  answers.gaps.download(gaps.subspan(first, answers.gaps.size()));
+}
+
+// A search's partners in the GPU's memory.
+class UploadedPartners {
+ public:
+  UploadedPartners(const Call& call, const Gpu& gpu, const Partners& partners, Index sites, Index queries)
+      : group_(upload(call, gpu, partners.group, sites)),
+        weight_(upload(call, gpu, partners.weight, sites)),
+        room_(upload(call, gpu, partners.room, queries)),
+        barred_begin_(upload(call, gpu, partners.barred_begin, queries)),
+        barred_end_(upload(call, gpu, partners.barred_end, queries)),
+        barred_(upload(call, gpu, partners.barred, partners.barred_count)) {}
+
+  // With the queries counted from `first`.
+  [[nodiscard]] Partners from(Index first) const {
+    return {data_or_null(group_),
+            data_or_null(weight_),
+            data_or_null(room_, first),
+            data_or_null(barred_begin_, first),
+            data_or_null(barred_end_, first),
+            data_or_null(barred_),
+            barred_.size()};
+  }
+
+ private:
+  Buffer<Int> group_;
+  Buffer<Int> weight_;
+  Buffer<Int> room_;
+  Buffer<Int> barred_begin_;
+  Buffer<Int> barred_end_;
+  Buffer<Int> barred_;
+};
+
+Gpu start(const Call& call, const Points& points) {
+  const Phase phase(call, "start");
+  const Gpu gpu(call.device());
+  load_search_kernels(gpu);
+  gpu.reserve(index_bytes({.rows = points.rows(), .columns = points.columns()}));
+  return gpu;
+}
+
+class GpuIndex : public SearchIndex {
+ public:
+  GpuIndex(const Call& call, const Gpu& gpu, const Points& points, Index queries, Method method)
+      : points_(points),
+        expected_queries_(queries),
+        method_(method),
+        cells_(upload_rows(call, gpu, points, {0, points.rows()})) {
+    if (queries != kManyQueries) return;
+    const Sites& sites = finder(call, gpu, queries).sites();
+    const Transfer transfer(call, gpu);
+    site_rows_.resize(sites.site_rows().size());
+    row_sites_.resize(points.rows());
+    sites.site_rows().download(site_rows_);
+    sites.row_sites().download(row_sites_);
+  }
+
+  void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
+                    std::span<double> gaps) const override {
+    if (search.range.size() == 0) return;
+    const Gpu gpu(call.device());
+    const SearchShape shape = shape_of(search.range.size(), search.k);
+    const Finder* index = ranks_all(shape) ? nullptr : &finder(call, gpu, shape.queries);
+    in_batches(call, gpu, shape, index == nullptr, search.stage, [&](Range batch) {
+      const Range numbers{search.range.begin + batch.begin, search.range.begin + batch.end};
+      RowQueries queries{
+          .norm = shape.norm, .count = static_cast<Int>(batch.size()), .k = static_cast<Int>(shape.k)};
+      std::optional<Buffer<std::byte>> cells;
+      if (search.queries != nullptr) {
+        queries.rows = rows_like(*search.queries,
+                                 cells.emplace(upload_rows(call, gpu, *search.queries, numbers)).data());
+        queries.first_own_row = -1;
+      } else {
+        queries.rows = own_rows(numbers.begin);
+        queries.first_own_row = numbers.begin;
+      }
+      download(call, gpu,
+               index != nullptr ? find_rows(gpu, *index, queries)
+                                : rank_all_rows(gpu, own_rows(0), shape.rows, queries),
+               batch.begin * shape.k, rows, gaps);
+    });
+  }
+
+  [[nodiscard]] std::span<const Int> site_rows() const override { return site_rows_; }
+  [[nodiscard]] std::span<const Int> row_sites() const override { return row_sites_; }
+
+  void nearest_sites(const Call& call, const SiteSearch& search, std::span<Int> sites,
+                     std::span<double> gaps) const override {
+    if (search.sites.empty()) return;
+    const Gpu gpu(call.device());
+    const SearchShape shape = shape_of(std::ssize(search.sites), search.k);
+    const Finder& index = finder(call, gpu, shape.queries);
+    const TreeShape& tree = index.sites().tree().shape();
+    const UploadedPartners partners(call, gpu, search.partners, tree.sites, shape.queries);
+    const Buffer<Int> own = upload(call, gpu, search.sites.data(), shape.queries);
+    const Buffer<double> limits = upload(call, gpu, search.limits.data(), std::ssize(search.limits));
+    const bool grouped = search.partners.group != nullptr || search.partners.weight != nullptr;
+    const Buffer<GroupSummary> groups =
+        grouped ? summarise_groups(gpu, tree, partners.from(0)) : Buffer<GroupSummary>(gpu, 0);
+    in_batches(call, gpu, shape, false, search.stage, [&](Range batch) {
+      const SiteQueries queries{.norm = shape.norm,
+                                .sites = own.data() + batch.begin,
+                                .count = static_cast<Int>(batch.size()),
+                                .k = static_cast<Int>(shape.k),
+                                .limits = data_or_null(limits, batch.begin),
+                                .partners = partners.from(batch.begin),
+                                .groups = data_or_null(groups)};
+      download(call, gpu, find_sites(gpu, index, queries), batch.begin * shape.k, sites, gaps);
+    });
+  }
+
+ private:
+  [[nodiscard]] SearchShape shape_of(Index queries, Index k) const {
+    return {points_.rows(), points_.columns(), queries, k, points_.norm()};
+  }
+
+  [[nodiscard]] Rows own_rows(Index first) const {
+    return rows_like(points_, cells_.data() + first * points_.row_bytes());
+  }
+
+  [[nodiscard]] bool ranks_all(SearchShape shape) const {
+    if (method_ != Method::kFastest) return method_ == Method::kRankAll;
+    const std::scoped_lock lock(building_);
+    if (finder_ == nullptr) shape.queries = std::max(shape.queries, expected_queries_);
+    return ranking_all_is_faster(shape, finder_ != nullptr);
+  }
+
+  // Builds it on first use.
+  const Finder& finder(const Call& call, const Gpu& gpu, Index queries) const {
+    const std::scoped_lock lock(building_);
+    if (finder_ != nullptr) return *finder_;
+    const Phase phase(call, "index");
+    if (points_.columns() <= kMostTreeColumns) {
+      finder_ = tree_finder(gpu, own_rows(0), points_.rows());
+    } else {
+      const bool with_axes = axes_repay(shape_of(std::max(queries, expected_queries_), 1));
+      finder_ = tile_finder(gpu, own_rows(0), points_.rows(), Sketcher(points_, !with_axes));
+    }
+    gpu.wait();
+    return *finder_;
+  }
+
+  // Calls answer(range) for the queries, counted from 0.
+  template <class Answer>
+  static void in_batches(const Call& call, const Gpu& gpu, const SearchShape& shape, bool ranking_all,
+                         const Stage& stage, const Answer& answer) {
+    const Index size = batch_size(shape, ranking_all, gpu.memory_bytes());
+    for (Index first = 0; first < shape.queries; first += size) {
+      stage.report(call, first);
+      answer(Range{first, std::min(first + size, shape.queries)});
+    }
+  }
+
+  Points points_;
+  Index expected_queries_;
+  Method method_;
+  Buffer<std::byte> cells_;
+  mutable std::mutex building_;
+  mutable std::unique_ptr<Finder> finder_;
+  RawVector<Int> site_rows_;
+  RawVector<Int> row_sites_;
+};
+
+}  // namespace
+
+std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, Index queries,
+                                        Method method) {
+  if (points.rows() > kMostIndexedRows) {
+    throw BadInput(
+        fmt::format("{} rows are more than a search can take, {}", points.rows(), kMostIndexedRows));
+  }
+  return std::make_unique<GpuIndex>(call, start(call, points), points, queries, method);
+}
+
+}  // namespace cuda
+
+const SearchEngine& cuda_search() {
+  static constexpr SearchEngine kEngine{
+      .index = [](const Call& call, const Points& points,
+                  Index queries) { return cuda::make_index(call, points, queries, cuda::Method::kFastest); },
+      .estimate = cuda::estimate_search};
+  return kEngine;
+}
+
+}  // namespace trivet::kernels

@@ -1,0 +1,70 @@
+// Queries that are searched for together, and what answers them from an index.
+#pragma once
+
+#include <memory>
+
+#include "plugins/lib/search/cuda/index/shortlist.hpp"
+#include "plugins/lib/search/cuda/index/sites.hpp"
+#include "plugins/lib/search/partners.hpp"
+#include "plugins/lib/sketch/sketch.hpp"
+
+namespace trivet::kernels::cuda {
+
+// Queries are numbered by their place in the batch, and near places are near in space.
+struct Batch {
+  SiteTable sites;
+  Norm norm;
+  Rows queries;
+  Int count;
+  Int k;
+  const Int* rows;   // by place: the row of `queries`
+  const Int* homes;  // by place: a site nearby; in a search for sites, the query itself
+  double* gaps;      // the shortlists
+  Int* found;
+
+  Index first_own_row = -1;  // if not negative, query row r is point first_own_row + r, which is left out
+  bool for_sites = false;    // the lists take only admitted sites, each by its lowest row
+  Partners partners;
+  const GroupSummary* groups = nullptr;  // by node; null if the partners have neither groups nor weights
+
+  [[nodiscard]] TRIVET_PORTABLE Shortlist list(Int place) const {
+    return {gaps + place, found + place, count, k};
+  }
+
+  [[nodiscard]] TRIVET_PORTABLE bool admits(Int place, Int site) const {
+    return !for_sites || partners.admits(place, homes[place], site);
+  }
+
+  // False only if no site under the node is admitted.
+  [[nodiscard]] TRIVET_PORTABLE bool may_admit(Int place, Int node) const {
+    return groups == nullptr || partners.may_admit(place, homes[place], groups[node]);
+  }
+
+  // Offers the list the rows of a site, given by the lowest. They ascend, so the first refusal ends it.
+  TRIVET_PORTABLE void take(Int place, Entry entry) const {
+    for (; entry.row >= 0; entry.row = sites.next_rows[entry.row]) {
+      if (first_own_row >= 0 && entry.row == first_own_row + rows[place]) continue;
+      if (!list(place).offer(entry) || for_sites) return;
+    }
+  }
+};
+
+// An index in the GPU's memory. It borrows the points.
+class Finder {
+ public:
+  virtual ~Finder() = default;
+
+  [[nodiscard]] virtual const Sites& sites() const = 0;
+  // For each of the first `count` queries, a site nearby.
+  [[nodiscard]] virtual Buffer<Int> homes(const Gpu& gpu, const Rows& queries, Index count) const = 0;
+  // Offers each list every admitted site that could stay in it.
+  virtual void fill(const Gpu& gpu, const Batch& batch) const = 0;
+};
+
+// Beyond this, a walk down the tree meets so many leaves that tiles are faster.
+inline constexpr int kMostTreeColumns = 4;
+
+std::unique_ptr<Finder> tree_finder(const Gpu& gpu, const Rows& points, Index rows);
+std::unique_ptr<Finder> tile_finder(const Gpu& gpu, const Rows& points, Index rows, const Sketcher& sketcher);
+
+}  // namespace trivet::kernels::cuda

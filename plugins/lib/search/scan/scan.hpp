@@ -1,0 +1,43 @@
+// A search with no index: every pair gets a cheap total, and the few that may be neighbours are measured.
+#pragma once
+
+#include <atomic>
+
+#include "plugins/lib/search/search.hpp"
+#include "plugins/lib/search/shortlist.hpp"
+
+namespace trivet::kernels {
+
+// Beyond this, float32 sums say too little.
+inline constexpr Index kMostScannedColumns = 1 << 20;
+
+inline Index divided_up(Index count, Index parts) { return (count + parts - 1) / parts; }
+
+// Whether rounding the rows to 16 bits repays the queries that share them. Wider rows would err too much.
+inline bool scans_in_halves(Norm norm, Index columns, Index queries) {
+  return norm == Norm::kL2 && columns >= 96 && columns <= (1 << 15) && queries > 48;
+}
+
+// SearchIndex::nearest_rows(), unless so many pairs have the same total that an index would be quicker. Then
+// it gives up, and returns false on every rank.
+bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
+                   std::span<double> gaps);
+
+// Some queries and some adjacent rows of the points.
+struct ScanTask {
+  const Call& call;
+  const Points& points;
+  Range rows;
+  const Points& source;
+  std::span<const std::int32_t> queries;  // rows of the source
+  Index k;
+  bool in_halves;
+  std::atomic<Index>& allowance;  // of needless pairs to measure; every task ends once it is below 0
+
+  void give_up() const { allowance = -1; }
+};
+
+// Offers each query's k nearest of those rows to its list.
+void scan_rows(const ScanTask& task, Shortlists& lists);
+
+}  // namespace trivet::kernels

@@ -1,0 +1,115 @@
+#include "plugins/lib/search/shortlist.hpp"
+
+#include <utility>
+
+namespace trivet::kernels {
+namespace {
+
+// Divides the range of some neighbours' gaps evenly. A greater gap never has a lower bin.
+class Bins {
+ public:
+  Bins(std::span<const Neighbor> neighbors, Index count) {
+    std::int64_t low = INT64_MAX;
+    std::int64_t high = 0;
+    for (const Neighbor& neighbor : neighbors) {
+      low = std::min(low, neighbor.gap_bits);
+      high = std::max(high, neighbor.gap_bits);
+    }
+    low_ = std::bit_cast<double>(low);
+    scale_ = (static_cast<double>(count) - 0.5) / (std::bit_cast<double>(high) - low_);
+  }
+
+  // False if the gaps are all alike, or if some are infinite.
+  [[nodiscard]] bool part_them() const { return scale_ > 0 && scale_ < kInfinity; }
+  Index operator()(const Neighbor& neighbor) const {
+    return static_cast<Index>((neighbor.gap() - low_) * scale_);
+  }
+
+ private:
+  double low_;
+  double scale_;
+};
+
+void insertion_sort(std::span<Neighbor> neighbors) {
+  for (std::size_t i = 1; i < neighbors.size(); ++i) {
+    const Neighbor moving = neighbors[i];
+    std::size_t place = i;
+    for (; place > 0 && moving < neighbors[place - 1]; --place) neighbors[place] = neighbors[place - 1];
+    neighbors[place] = moving;
+  }
+}
+
+}  // namespace
+
+Shortlists::Shortlists(Index queries, Index k)
+    : k_(k), capacity_(is_sorted() ? k : k + k / 2), places_(queries * capacity_), states_(queries) {
+  if (!is_sorted()) {
+    spare_ = Buffer<Neighbor>(capacity_);
+    counts_ = Buffer<std::uint32_t>(2 * capacity_);
+  }
+  for (Index query = 0; query < queries; ++query) clear(query);
+}
+
+// Keeps the bins up to the one that holds the k-th best. Only where that is crowded does it select exactly.
+void Shortlists::prune(Index query) {
+  State& state = states_[query];
+  std::span<Neighbor> list(&places_[query * capacity_], state.count);
+  const Index bin_count = state.count / 2;
+  if (const Bins bin(list, bin_count); bin.part_them()) {
+    std::fill_n(counts_.data(), bin_count, 0);
+    for (const Neighbor& neighbor : list) ++counts_[bin(neighbor)];
+    Index last = 0;
+    for (Index within = counts_[0]; within < k_;) within += counts_[++last];
+    std::size_t kept = 0;
+    for (const Neighbor neighbor : list) {
+      list[kept] = neighbor;
+      kept += bin(neighbor) <= last;
+    }
+    list = list.first(kept);
+  }
+  if (std::ssize(list) > (k_ + capacity_) / 2) {
+    std::nth_element(list.begin(), list.begin() + k_, list.end());
+    list = list.first(k_);
+  }
+  std::int64_t widest = 0;
+  for (const Neighbor& neighbor : list) widest = std::max(widest, neighbor.gap_bits);
+  state = {Neighbor::none(std::bit_cast<double>(widest)), std::ssize(list), capacity_};
+}
+
+// With more bins than neighbours, most are in order once they are in their bins.
+std::span<const Neighbor> Shortlists::sort(std::span<Neighbor> list) {
+  constexpr Index kMostInserted = 16;
+  const Index bin_count = 2 * std::ssize(list);
+  const Bins bin(list, bin_count);
+  if (list.empty() || !bin.part_them()) {
+    std::sort(list.begin(), list.end());
+    return list;
+  }
+  const std::span<Neighbor> sorted = spare_.span().first(list.size());
+  std::fill_n(counts_.data(), bin_count, 0);
+  for (const Neighbor& neighbor : list) ++counts_[bin(neighbor)];
+  std::uint32_t fullest = 0;
+  for (std::uint32_t b = 0, place = 0; b < bin_count; ++b) {
+    fullest = std::max(fullest, counts_[b]);
+    place += std::exchange(counts_[b], place);
+  }
+  for (const Neighbor& neighbor : list) sorted[counts_[bin(neighbor)]++] = neighbor;
+  for (Index b = 0, begin = 0; fullest > kMostInserted && b < bin_count; begin = counts_[b++]) {
+    if (counts_[b] - begin > kMostInserted) std::sort(sorted.begin() + begin, sorted.begin() + counts_[b]);
+  }
+  insertion_sort(sorted);
+  return sorted;
+}
+
+void Shortlists::write(Index query, Neighbor* found) {
+  Neighbor* places = &places_[query * capacity_];
+  if (is_sorted()) {
+    std::reverse_copy(places, places + k_, found);
+    return;
+  }
+  const std::span<const Neighbor> sorted = sort({places, places + states_[query].count});
+  const Index count = std::min(k_, std::ssize(sorted));
+  std::fill(std::copy_n(sorted.begin(), count, found), found + k_, Neighbor::none());
+}
+
+}  // namespace trivet::kernels

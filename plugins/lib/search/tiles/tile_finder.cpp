@@ -1,0 +1,170 @@
+#include "plugins/lib/search/tiles/tile_finder.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "plugins/lib/search/ranks/division.hpp"
+#include "plugins/lib/sketch/sketched_rows.hpp"
+
+namespace trivet::kernels {
+namespace {
+
+// A query is rounded anew for each frame, so tiles share one, as long as its grid is not much coarser than
+// the smallest of them could have had alone.
+constexpr Index kMostFrameSites = 8192;
+constexpr double kMostCoarsening = 3;
+
+double diagonal(const SketchBox& box) {
+  return gap(Norm::kL2, box.low.data(), box.high.data(), kSketchWidth);
+}
+
+// Gives each leaf its frame and its place among the strips.
+class Layout {
+ public:
+  Layout(const Call& call, TileTree& tiles) : tiles_(tiles), least_diagonal_(tiles.tree.size()) {
+    // A frame is also a task, and each worker of each rank should get several.
+    const std::vector<int> workers = call.communicator().one_of_each(call.workers());
+    const Index tasks = Index{4} * std::reduce(workers.begin(), workers.end());
+    most_sites_ = std::clamp(tiles.rows.size() / tasks, Index{kTileSites}, kMostFrameSites);
+    tiles.tree.for_each_upward(call.device(), [&](Index at) {
+      const KdNode& node = tiles.tree[at];
+      least_diagonal_[at] = node.is_leaf()
+                                ? diagonal(tiles.boxes[at])
+                                : std::min(least_diagonal_[node.low], least_diagonal_[node.low + 1]);
+    });
+  }
+
+  // Of each frame.
+  struct Places {
+    std::vector<Index> roots;
+    std::vector<Index> first_words;  // and the end of the last
+  };
+
+  Places run() {
+    tiles_.leaves.resize(tiles_.tree.size());
+    place(0, false);
+    places_.first_words.push_back(words_);
+    tiles_.strips = Buffer<std::int32_t>(words_);
+    return places_;
+  }
+
+ private:
+  void place(Index at, bool framed) {
+    const KdNode& node = tiles_.tree[at];
+    const bool is_even = diagonal(tiles_.boxes[at]) <= kMostCoarsening * least_diagonal_[at];
+    if (!framed && node.size() <= most_sites_ && is_even) {
+      places_.roots.push_back(at);
+      places_.first_words.push_back(words_);
+      framed = true;
+    }
+    if (!node.is_leaf()) {
+      place(node.low, framed);
+      place(node.low + 1, framed);
+      return;
+    }
+    tiles_.leaves[at] = {std::ssize(places_.roots) - 1, words_};
+    const Index strips = (node.size() + kStripSites - 1) / kStripSites;
+    words_ += strips * kStripSites * (tiles_.words() + 1);
+  }
+
+  TileTree& tiles_;
+  std::vector<double> least_diagonal_;  // of a node's leaves
+  Places places_;
+  Index most_sites_;
+  Index words_ = 0;
+};
+
+std::span<const std::int32_t> rows_of(const TileTree& tiles, const KdNode& node) {
+  return tiles.rows.span().subspan(node.begin, node.size());
+}
+
+// Rounds the sites below a node into their strips.
+void write_strips(TileTree& tiles, Index at, Frame& frame, WideRows& wide) {
+  const KdNode& node = tiles.tree[at];
+  if (!node.is_leaf()) {
+    write_strips(tiles, node.low, frame, wide);
+    write_strips(tiles, node.low + 1, frame, wide);
+    return;
+  }
+  const Index words = tiles.words();
+  std::vector<std::int32_t> site(1 + tiles.padded_words());
+  std::int32_t* strip = &tiles.strips[tiles.leaves[at].first_word];
+  for (Index first = 0; first < node.size(); first += kStripSites, strip += (words + 1) * kStripSites) {
+    const Index count = std::min(kStripSites, node.size() - first);
+    wide.load(tiles.points, rows_of(tiles, node).subspan(first, count));
+    for (Index lane = 0; lane < kStripSites; ++lane) {
+      if (lane < count) site[0] = frame.add_site(wide[lane], &site[1]);
+      for (Index word = 0; word <= words; ++word) strip[word * kStripSites + lane] = site[word];
+    }
+  }
+}
+
+TileTree sort_into_tiles(const Call& call, const Points& points) {
+  Sketcher sketcher(points);
+  // A tile should stay in a core's cache while a packet goes through it.
+  constexpr Index kTileWords = 1 << 17;
+  constexpr Index kLeastTileSites = 128;
+  const Scoring scoring = scoring_for(points);
+  const Index fitting = kTileWords / words_of(scoring, points.columns());
+  const auto place = [&](std::span<SketchedRow> entries) { sketch_rows(sketcher, points, entries); };
+  return {plant_sites<float, kSketchWidth>(call, points,
+                                           std::clamp<Index>(fitting, kLeastTileSites, kTileSites), place),
+          points, std::move(sketcher), scoring};
+}
+
+// Each rank lays its share of the frames and fills their strips.
+void round_sites(const Call& call, TileTree& tiles) {
+  const Layout::Places places = Layout(call, tiles).run();
+  const Division division(call, places.first_words);
+  const Index frames = std::ssize(places.roots);
+  const Index record = Frame::record_size(tiles.points);
+  tiles.frame_records = Buffer<double>(frames * record);
+  for (Index i = 0; i < frames; ++i)
+    tiles.frames.emplace_back(tiles.points, tiles.scoring, &tiles.frame_records[i * record]);
+  division.for_each([&](Index i, int /*worker*/) {
+    tiles.frames[i].lay_over(tiles.points, rows_of(tiles, tiles.tree[places.roots[i]]));
+    WideRows wide(kStripSites, tiles.points.columns());
+    write_strips(tiles, places.roots[i], tiles.frames[i], wide);
+  });
+  division.complete(tiles.frame_records.data(), [&](Index i) { return i * record; });
+  division.complete(tiles.strips.data(), [&](Index i) { return places.first_words[i]; });
+}
+
+class TileFinder final : public Finder {
+ public:
+  explicit TileFinder(TileTree tiles) : tiles_(std::move(tiles)) {}
+
+  [[nodiscard]] const SiteSet& sites() const override { return tiles_; }
+
+  // More queries share each load of a tile, but very wide ones would take much memory.
+  [[nodiscard]] Index most_queries_in_packet() const override {
+    constexpr Index kPacketCells = 1 << 19;
+    return std::clamp(kPacketCells / tiles_.points.columns(), Hits::kMostQueries, kPacketQueries);
+  }
+
+  void locate(const Points& queries, Index first, std::span<std::int32_t> sites) const override {
+    Buffer<SketchedRow> sketched(std::ssize(sites));
+    for (Index i = 0; i < sketched.size(); ++i) sketched[i].row = static_cast<std::int32_t>(first + i);
+    sketch_rows(tiles_.sketcher, queries, sketched.span());
+    find_leaves(
+        &tiles_.tree[0], [&](Index i, Index axis) { return sketched[i].at[axis]; }, sites);
+    for (std::int32_t& found : sites) found = tiles_.tree[found].begin;
+  }
+
+  void find(const Packet& packet, std::span<Neighbor> found) const override {
+    search_tiles(tiles_, packet, found);
+  }
+
+ private:
+  TileTree tiles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Finder> make_tile_finder(const Call& call, const Points& points) {
+  TileTree tiles = sort_into_tiles(call, points);
+  round_sites(call, tiles);
+  return std::make_unique<TileFinder>(std::move(tiles));
+}
+
+}  // namespace trivet::kernels

@@ -1,0 +1,38 @@
+// In many dimensions the leaves of a kd-tree on sketches are tiles. A search skips tiles by their boxes,
+// scores the rest in integers, and measures in float64 only the sites that pass.
+#pragma once
+
+#include "plugins/lib/distance/recheck.hpp"
+#include "plugins/lib/search/tiles/box_reach.hpp"
+#include "plugins/lib/search/tiles/frame.hpp"
+#include "plugins/lib/search/tiles/scoring.hpp"
+#include "plugins/lib/search/tree/finder.hpp"
+
+namespace trivet::kernels {
+
+struct TileTree : SiteTree<float, kSketchWidth> {
+  struct Leaf {
+    Index frame;
+    Index first_word;  // in `strips`
+  };
+
+  Points points;
+  Sketcher sketcher;
+  Scoring scoring;
+  Buffer<double> frame_records;
+  std::vector<Frame> frames;
+  std::vector<Leaf> leaves;  // by node
+  Buffer<std::int32_t> strips;
+
+  [[nodiscard]] Index words() const { return words_of(scoring, points.columns()); }
+  // What rounding a row of WideRows writes.
+  [[nodiscard]] Index padded_words() const { return words_of(scoring, WideRows::padded(points.columns())); }
+  [[nodiscard]] Tile tile(Index node) const {
+    return {scoring, &strips[leaves[node].first_word], words(), tree[node].size()};
+  }
+};
+
+// Finder::find(), for at most kPacketQueries queries.
+void search_tiles(const TileTree& tiles, const Packet& packet, std::span<Neighbor> found);
+
+}  // namespace trivet::kernels

@@ -1,0 +1,198 @@
+// Takes a packet of queries through the tiles.
+#include <algorithm>
+#include <bit>
+
+#include "plugins/lib/search/tiles/tile_finder.hpp"
+#include "plugins/lib/sketch/sketched_rows.hpp"
+
+namespace trivet::kernels {
+namespace {
+
+class TileSearch {
+ public:
+  TileSearch(const TileTree& tiles, const Packet& packet)
+      : tiles_(tiles),
+        packet_(packet),
+        lists_(packet.size(), packet.k),
+        wide_(packet.size(), tiles.points.columns()),
+        words_per_query_(tiles.padded_words()),
+        words_(packet.size() * words_per_query_) {}
+
+  // Each query first scans the tile that it lies in, which gives it a good bound for the walk.
+  void run(std::span<Neighbor> found) {
+    load_queries();
+    scan_homes();
+    offer_pairs();
+    QuerySet all{};
+    for (Index query = 0; query < packet_.size(); ++query)
+      all[query / 64] |= std::uint64_t{1} << (query % 64);
+    visit(0, all);
+    offer_pairs();
+    for (Index query = 0; query < packet_.size(); ++query) lists_.write(query, &found[query * packet_.k]);
+  }
+
+ private:
+  // Pairs wait until there are this many, while their rows arrive from memory.
+  static constexpr std::size_t kPairsAtOnce = 48;
+
+  void load_queries() {
+    wide_.load(*packet_.points, packet_.rows);
+    sketches_ = {.width = tiles_.sketcher.width()};
+    Buffer<SketchedRow> sketched(packet_.size());
+    for (Index query = 0; query < packet_.size(); ++query) sketched[query].row = packet_.rows[query];
+    sketch_rows(tiles_.sketcher, *packet_.points, sketched.span(), from_centre_.data());
+    for (Index query = 0; query < packet_.size(); ++query) {
+      for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketched[query].at[a];
+      lists_.clear(query, packet_.limit(query));
+      sketches_.reach[query] = tiles_.sketcher.rule().reach(packet_.limit(query), from_centre_[query]);
+      frames_[query] = nullptr;
+    }
+    find_leaves(
+        &tiles_.tree[0], [&](Index query, Index axis) { return sketches_.at[axis][query]; },
+        std::span(homes_).first(packet_.size()));
+  }
+
+  void scan_homes() {
+    std::size_t count = 0;
+    for (std::int32_t query = 0; query < packet_.size(); ++query) {
+      const Index home = homes_[query];
+      if (packet_.admission == nullptr || packet_.admission->sift(home, packet_.first + query, 1) != 0)
+        chosen_[count++] = query;
+      if (query + 1 < packet_.size() && homes_[query + 1] == home) continue;
+      scan(home, std::span(chosen_).first(count));
+      count = 0;
+    }
+  }
+
+  void visit(Index at, QuerySet queries) {
+    const KdNode& node = tiles_.tree[at];
+    for (Index word = 0; word < std::ssize(queries) && packet_.admission != nullptr; ++word) {
+      queries[word] = packet_.admission->sift(at, packet_.first + 64 * word, queries[word]);
+    }
+    const int high_lead = keep_reaching(tiles_.points.norm(), sketches_, node, tiles_.boxes[at], queries);
+    if (queries == QuerySet{}) return;
+    if (!node.is_leaf()) {
+      visit(node.low + (high_lead > 0), queries);
+      visit(node.low + (high_lead <= 0), queries);
+      return;
+    }
+    std::size_t count = 0;
+    for (std::int32_t word = 0; word < std::ssize(queries); ++word) {
+      for (std::uint64_t left = queries[word]; left != 0; left &= left - 1) {
+        const std::int32_t query = 64 * word + std::countr_zero(left);
+        chosen_[count] = query;
+        count += homes_[query] != at;
+      }
+    }
+    scan(at, std::span(chosen_).first(count));
+  }
+
+  void scan(Index leaf, std::span<const std::int32_t> chosen) {
+    const Frame* frame = &tiles_.frames[tiles_.leaves[leaf].frame];
+    for (const std::int32_t query : chosen) {
+      if (frames_[query] != frame) enter(frame, query);
+    }
+    while (!chosen.empty()) {
+      const auto some = chosen.first(std::min<std::size_t>(chosen.size(), Hits::kMostQueries));
+      chosen = chosen.subspan(some.size());
+      sift_tile(leaf, some);
+    }
+  }
+
+  // Where a query has many hits, the best by score go first: the bound that they give spares most others.
+  void sift_tile(Index leaf, std::span<const std::int32_t> chosen) {
+    constexpr Index kGrowth =
+        4;  // of the hits taken in each further round, as when the best are not admitted
+    std::array<std::int32_t, Hits::kMostQueries> again;
+    const std::span<const std::int32_t> all = chosen;
+    // A site's best hit is itself.
+    for (Index wanted = packet_.k + (packet_.admission != nullptr ? 1 : 0);; wanted *= kGrowth) {
+      filter_tile(tiles_.tile(leaf), queries_.data(), chosen, wanted, hits_);
+      add_pairs(tiles_.tree[leaf].begin);
+      if (hits_.cut_short > 0 || pair_count_ >= kPairsAtOnce) offer_pairs();
+      if (hits_.cut_short == 0) break;
+      again = hits_.queries_cut_short;
+      chosen = std::span(again).first(hits_.cut_short);
+    }
+    if (chosen.data() == all.data()) return;
+    for (const std::int32_t query : all) queries_[query].done = INT32_MIN;
+  }
+
+  void enter(const Frame* frame, Index query) {
+    std::int32_t* words = &words_[query * words_per_query_];
+    frames_[query] = frame;
+    rounded_[query] = frame->round_query(wide_[query], words);
+    queries_[query] = {words, rounded_[query].shift,
+                       frame->score_limit(rounded_[query], lists_.bound(query))};
+  }
+
+  void add_pairs(std::int32_t first_site) {
+    const Admission* admission = packet_.admission;
+    std::size_t end = pair_count_;
+    for (Index hit = 0, count = hits_.count; hit < count; ++hit) {
+      const std::int32_t query = hits_.queries[hit];
+      const std::int32_t site = first_site + hits_.places[hit];
+      pairs_[end].query = query;
+      pairs_[end].site = site;
+      end += admission == nullptr || admission->admits(packet_.first + query, site);
+    }
+    for (; pair_count_ < end; ++pair_count_) {
+      Pair& pair = pairs_[pair_count_];
+      pair.row = tiles_.rows[pair.site];
+      prefetch_row(tiles_.points, pair.row);
+    }
+  }
+
+  void offer_pairs() {
+    const auto pairs = std::span(pairs_).first(std::exchange(pair_count_, 0));
+    measure(wide_, tiles_.points, pairs);
+    std::size_t near = 0;  // sorted out first, since a branch on each pair would be a coin toss
+    for (const Pair pair : pairs) {
+      pairs[near] = pair;
+      near += pair.gap <= lists_.bound(pair.query);
+    }
+    QuerySet improved{};
+    for (const Pair& pair : pairs.first(near)) {
+      lists_.offer(pair.query, Neighbor::at(pair.gap, pair.row, pair.site));
+      improved[pair.query / 64] |= std::uint64_t{1} << (pair.query % 64);
+    }
+    for (Index word = 0; word < std::ssize(improved); ++word) {
+      for (std::uint64_t left = improved[word]; left != 0; left &= left - 1)
+        tighten(64 * word + std::countr_zero(left));
+    }
+  }
+
+  void tighten(Index query) {
+    const double worst = lists_.bound(query);
+    sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
+    queries_[query].limit = frames_[query]->score_limit(rounded_[query], worst);
+  }
+
+  template <class T>
+  using PerQuery = std::array<T, kPacketQueries>;
+
+  PacketSketches sketches_;
+  const TileTree& tiles_;
+  const Packet& packet_;
+  Shortlists lists_;
+  WideRows wide_;
+  Index words_per_query_;
+  Buffer<std::int32_t> words_;
+  PerQuery<double> from_centre_;
+  PerQuery<std::int32_t> homes_;
+  PerQuery<const Frame*> frames_;  // the one that the next two are for
+  PerQuery<RoundedQuery> rounded_;
+  PerQuery<TileQuery> queries_;
+  PerQuery<std::int32_t> chosen_;
+  Hits hits_;
+  std::size_t pair_count_ = 0;
+  std::array<Pair, kPairsAtOnce + Hits::kCapacity> pairs_;
+};
+
+}  // namespace
+
+void search_tiles(const TileTree& tiles, const Packet& packet, std::span<Neighbor> found) {
+  std::make_unique<TileSearch>(tiles, packet)->run(found);
+}
+
+}  // namespace trivet::kernels

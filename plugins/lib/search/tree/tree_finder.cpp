@@ -1,0 +1,80 @@
+#include "plugins/lib/search/tree/tree_finder.hpp"
+
+namespace trivet::kernels {
+namespace {
+
+constexpr Index kSitesPerTask = 1 << 14;
+
+template <std::size_t kWidth>
+void place(const Points& points, std::span<KdEntry<double, kWidth>> entries) {
+  const Index columns = points.columns();
+  points.visit([&](const auto* cells) {
+    for (auto& entry : entries) {
+      const auto* row = cells + entry.row * columns;
+      for (Index c = 0; c < Index{kWidth}; ++c) entry.at[c] = c < columns ? row[c] : 0;
+    }
+  });
+}
+
+// Every rank places all the sites itself, which costs no more than receiving them.
+template <std::size_t kWidth>
+PointTree<kWidth> plant(const Call& call, const Points& points) {
+  PointTree<kWidth> tree{plant_sites<double, kWidth>(call, points, kTreeLeafSites,
+                                                     [&](auto entries) { place(points, entries); })};
+  tree.sites = Buffer<KdEntry<double, kWidth>>(tree.rows.size());
+  call.device().for_ranges(tree.sites.size(), kSitesPerTask, [&](Range range, int /*worker*/) {
+    for (Index site = range.begin; site < range.end; ++site) tree.sites[site].row = tree.rows[site];
+    place(points, tree.sites.span().subspan(range.begin, range.size()));
+  });
+  return tree;
+}
+
+template <std::size_t kWidth>
+class TreeFinder final : public Finder {
+ public:
+  explicit TreeFinder(PointTree<kWidth> tree) : tree_(std::move(tree)) {}
+
+  [[nodiscard]] const SiteSet& sites() const override { return tree_; }
+  [[nodiscard]] Index most_queries_in_packet() const override { return kPacketQueries; }
+
+  // Rows in the same corner of a leaf get the same site, which keeps them together in a vector.
+  void locate(const Points& queries, Index first, std::span<std::int32_t> sites) const override {
+    const Index columns = queries.columns();
+    queries.visit([&](const auto* cells) {
+      // Where a sample shows no spread, the cut may be on an axis of padding.
+      const auto coordinate = [&](Index i, Index axis) {
+        return cells[(first + i) * columns + std::min(axis, columns - 1)];
+      };
+      find_leaves(&tree_.tree[0], coordinate, sites);
+      for (Index i = 0; i < std::ssize(sites); ++i) {
+        if (constexpr Index kAhead = 16; i + kAhead < std::ssize(sites))
+          __builtin_prefetch(&tree_.boxes[sites[i + kAhead]]);
+        const KdBox<double, kWidth>& box = tree_.boxes[sites[i]];
+        std::int32_t corner = 0;
+        for (Index c = 0; c < columns; ++c)
+          corner = 2 * corner + (2.0 * coordinate(i, c) > box.low[c] + box.high[c]);
+        const KdNode& leaf = tree_.tree[sites[i]];
+        sites[i] = leaf.begin + ((corner * leaf.size()) >> columns);
+      }
+    });
+  }
+
+  void find(const Packet& packet, std::span<Neighbor> found) const override {
+    search_tree(tree_, packet, found);
+  }
+
+ private:
+  // Enough to hide the cost of a task, and few enough that their results stay in cache.
+  static constexpr Index kPacketQueries = 512;
+
+  PointTree<kWidth> tree_;
+};
+
+}  // namespace
+
+std::unique_ptr<Finder> make_tree_finder(const Call& call, const Points& points) {
+  if (points.columns() <= 2) return std::make_unique<TreeFinder<2>>(plant<2>(call, points));
+  return std::make_unique<TreeFinder<4>>(plant<4>(call, points));
+}
+
+}  // namespace trivet::kernels

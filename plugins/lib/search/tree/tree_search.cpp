@@ -1,0 +1,261 @@
+// Walks the kd-tree with a few neighbouring queries at once, one in each SIMD lane, in float64 throughout.
+#include <array>
+#include <vector>
+
+#include "plugins/lib/distance/recheck.hpp"
+#include "plugins/lib/search/tree/tree_finder.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/lib/search/tree/tree_search.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "plugins/lib/search/tree/lane_lists-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace trivet::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace tree_lanes;
+
+template <Norm kNorm, std::size_t kWidth>
+class LaneSearch {
+ public:
+  LaneSearch(const PointTree<kWidth>& tree, const Packet& packet)
+      : tree_(tree), packet_(packet), lists_(packet.k) {}
+
+  void run(std::span<Neighbor> found) {
+    const Index padded = (packet_.size() + kLanes - 1) / kLanes * kLanes;
+    const std::vector<double> columns = gather(padded);
+    KdBox<double, kWidth> everywhere;
+    everywhere.low.fill(-kInfinity);
+    everywhere.high.fill(kInfinity);
+    path_ = {{0, everywhere}};
+    for (Index first = 0; first < packet_.size(); first += kLanes) {
+      const Index count = std::min(kLanes, packet_.size() - first);
+      for (std::size_t c = 0; c < kWidth; ++c) at_[c] = hn::LoadU(kReal, &columns[c * padded + first]);
+      lists_.start(found.subspan(first * packet_.k, count * packet_.k),
+                   hn::LoadU(kReal, &columns[kWidth * padded + first]));
+      if (packet_.admission != nullptr) load_rules(packet_.first + first, count);
+      update_reach();
+      search_outward(hn::FirstN(kReal, count));
+      lists_.finish();
+    }
+  }
+
+ private:
+  // Below this many sites, the lanes stay together even where they would start with different children.
+  static constexpr std::int32_t kLeastSitesToPart = 256;
+
+  // A node, and the part of space that its ancestors' cuts leave to it.
+  struct Cell {
+    Index node;
+    KdBox<double, kWidth> bounds;
+  };
+
+  // The queries column by column, and then their limits. Done for all at once, the cache misses overlap.
+  [[nodiscard]] std::vector<double> gather(Index padded) const {
+    std::vector<double> columns((kWidth + 1) * padded);
+    for (Index query = 0; query < packet_.size(); ++query) {
+      if (constexpr Index kAhead = 24; packet_.admission == nullptr && query + kAhead < packet_.size())
+        prefetch_row(*packet_.points, packet_.rows[query + kAhead]);
+      for (Index c = 0; c < packet_.points->columns(); ++c) {
+        columns[c * padded + query] =
+            packet_.admission != nullptr
+                ? tree_.sites[packet_.admission->site_of(packet_.first + query)].at[c]
+                : (*packet_.points)(packet_.rows[query], c);
+      }
+      columns[kWidth * padded + query] = packet_.limit(query) + 0.0;
+    }
+    return columns;
+  }
+
+  // How far each lane is from leaving the cell along an axis; negative outside it.
+  [[nodiscard]] HWY_INLINE Reals depth_in(const Cell& cell) const {
+    Reals depth = hn::Set(kReal, kInfinity);
+    for (std::size_t c = 0; c < kWidth; ++c) {
+      depth = hn::Min(depth, hn::Min(at_[c] - hn::Set(kReal, cell.bounds.low[c]),
+                                     hn::Set(kReal, cell.bounds.high[c]) - at_[c]));
+    }
+    return depth;
+  }
+
+  // Makes the path end at the smallest cell that holds all lanes. It is seldom far from the last one.
+  void move_path_to(Lanes lanes) {
+    while (!hn::AllFalse(kReal, hn::And(lanes, depth_in(path_.back()) < hn::Zero(kReal)))) path_.pop_back();
+    while (!tree_.tree[path_.back().node].is_leaf()) {
+      Cell cell = path_.back();
+      const KdNode& node = tree_.tree[cell.node];
+      const Lanes high = hn::And(lanes, at_[node.axis] >= hn::Set(kReal, node.cut));
+      const bool any_high = !hn::AllFalse(kReal, high);
+      if (any_high && !hn::AllFalse(kReal, hn::AndNot(high, lanes))) return;
+      cell.node = node.low + any_high;
+      (any_high ? cell.bounds.low : cell.bounds.high)[node.axis] = node.cut;
+      path_.push_back(cell);
+    }
+  }
+
+  // Searches that cell, and then the siblings along the path, until no lane can reach out of the cell: a site
+  // of another cell differs from it by at least its depth in some column.
+  void search_outward(Lanes lanes) {
+    move_path_to(lanes);
+    try_to_visit(path_.back().node, lanes);
+    for (std::size_t level = path_.size() - 1; level > 0; --level) {
+      lanes = hn::And(lanes, accumulate_lanes<kNorm>(hn::Zero(kReal), depth_in(path_[level])) <= reach_);
+      if (hn::AllFalse(kReal, lanes)) return;
+      const Index low = tree_.tree[path_[level - 1].node].low;
+      try_to_visit(path_[level].node == low ? low + 1 : low, lanes);
+    }
+  }
+
+  void load_rules(Index first, Index count) {
+    const Partners& partners = packet_.admission->partners();
+    first_ = first;
+    PerLane<double> groups{};
+    PerLane<double> rooms{};
+    for (Index lane = 0; lane < count; ++lane) {
+      groups[lane] = partners.group_of(packet_.admission->site_of(first + lane));
+      if (partners.weight != nullptr) rooms[lane] = partners.room[first + lane];
+    }
+    groups_ = hn::LoadU(kReal, groups.data());
+    rooms_ = hn::LoadU(kReal, rooms.data());
+  }
+
+  // A total whose root rounds to at most w is below w^2 (1 + 2^-52 + ...); squaring w errs by 2^-53, or by
+  // less than the least normal number. The same margin covers all totals that share a root.
+  HWY_INLINE static Reals widened(Reals total) {
+    return total * hn::Set(kReal, 1 + 0x1p-50) + hn::Set(kReal, std::numeric_limits<double>::min());
+  }
+  HWY_INLINE void update_reach() {
+    const Reals worst = lists_.worst();
+    reach_ = kNorm == Norm::kL2 ? widened(worst * worst) : worst;
+  }
+
+  // Rounding never reverses an order, so the total to a box's nearest point, by the same operations as for a
+  // site, is at most that of any site in it.
+  [[nodiscard]] HWY_INLINE Lanes reaching(Index node, Lanes lanes) const {
+    const KdBox<double, kWidth>& box = tree_.boxes[node];
+    Reals total = hn::Zero(kReal);
+    for (std::size_t c = 0; c < kWidth; ++c)
+      total = accumulate_lanes<kNorm>(total, outside(kReal, at_[c], box.low[c], box.high[c]));
+    lanes = hn::And(lanes, total <= reach_);
+    if (packet_.admission == nullptr) return lanes;
+    return mask_of(kReal, packet_.admission->sift(node, first_, bits_of(kReal, lanes)));
+  }
+
+  HWY_INLINE void try_to_visit(Index node, Lanes lanes) {
+    lanes = reaching(node, lanes);
+    if (!hn::AllFalse(kReal, lanes)) visit(node, lanes);
+  }
+
+  void visit(Index at, Lanes lanes) {
+    const KdNode& node = tree_.tree[at];
+    if (node.is_leaf()) {
+      packet_.admission != nullptr ? scan<true>(node, lanes) : scan<false>(node, lanes);
+      return;
+    }
+    const Lanes high = hn::And(lanes, at_[node.axis] >= hn::Set(kReal, node.cut));
+    const Lanes low = hn::AndNot(high, lanes);
+    const std::size_t highs = hn::CountTrue(kReal, high);
+    const std::size_t lows = hn::CountTrue(kReal, low);
+    if (highs * lows != 0 && node.size() >= kLeastSitesToPart) {
+      try_to_visit(node.low, low);
+      try_to_visit(node.low + 1, lanes);
+      try_to_visit(node.low, high);
+      return;
+    }
+    try_to_visit(node.low + (highs > lows), lanes);
+    try_to_visit(node.low + (highs <= lows), lanes);
+  }
+
+  [[nodiscard]] HWY_INLINE Lanes admitting(std::int32_t site, Lanes lanes) const {
+    const Partners& partners = packet_.admission->partners();
+    const std::int32_t group = partners.group_of(site);
+    lanes = hn::AndNot(groups_ == hn::Set(kReal, group), lanes);
+    if (partners.weight != nullptr) lanes = hn::And(lanes, hn::Set(kReal, partners.weight[site]) <= rooms_);
+    if (partners.barred_begin == nullptr) return lanes;
+    std::uint32_t bits = bits_of(kReal, lanes);
+    for (std::uint32_t left = bits; left != 0; left &= left - 1) {
+      if (partners.bars(first_ + std::countr_zero(left), group)) bits ^= left & -left;
+    }
+    return mask_of(kReal, bits);
+  }
+
+  // Sites that some lane may want are listed first, since a branch on each would be a coin toss.
+  template <bool kHasRules>
+  HWY_NOINLINE void scan(const KdNode& leaf, Lanes lanes) {
+    std::array<Reals, kTreeLeafSites> totals;  // infinite where a lane may not have the site
+    std::array<std::int32_t, kTreeLeafSites> sites;
+    const Reals never = hn::Set(kReal, kInfinity);
+    Reals reach = hn::IfThenElse(lanes, hn::Min(reach_, hn::Set(kReal, std::numeric_limits<double>::max())),
+                                 hn::Neg(never));
+    Reals least = never;
+    for (std::int32_t site = leaf.begin; site < leaf.end; ++site) {
+      Reals total = hn::Zero(kReal);
+      for (std::size_t c = 0; c < kWidth; ++c)
+        total = accumulate_lanes<kNorm>(total, at_[c] - hn::Set(kReal, tree_.sites[site].at[c]));
+      if (kHasRules) total = hn::IfThenElse(admitting(site, total <= reach), total, never);
+      totals[site - leaf.begin] = total;
+      least = hn::Min(least, total);
+    }
+    if (hn::AllFalse(kReal, least <= reach)) return;
+    if (packet_.k == 1) reach = hn::Min(reach, widened(least));
+    std::size_t count = 0;
+    for (std::int32_t site = leaf.begin; site < leaf.end; ++site) {
+      sites[count] = site;
+      count += !hn::AllFalse(kReal, totals[site - leaf.begin] <= reach);
+    }
+    for (const std::int32_t site : std::span(sites).first(count)) {
+      const Reals total = totals[site - leaf.begin];
+      lists_.offer(kNorm == Norm::kL2 ? hn::Sqrt(total) : total, total <= reach,
+                   Neighbor::tag_of(tree_.sites[site].row, site));
+    }
+    update_reach();
+  }
+
+  std::array<Reals, kWidth> at_;
+  Reals reach_;  // no total above this can enter a lane's list
+  Reals groups_;
+  Reals rooms_;
+  const PointTree<kWidth>& tree_;
+  const Packet& packet_;
+  LaneLists lists_;
+  std::vector<Cell> path_;  // from the root
+  Index first_ = 0;         // the first lane's query, as the admission numbers it
+};
+
+template <std::size_t kWidth>
+void search_in_lanes(const PointTree<kWidth>& tree, const Packet& packet, std::span<Neighbor> found) {
+  const Norm norm = packet.points->norm();
+  if (norm == Norm::kL2) LaneSearch<Norm::kL2, kWidth>(tree, packet).run(found);
+  if (norm == Norm::kL1) LaneSearch<Norm::kL1, kWidth>(tree, packet).run(found);
+  if (norm == Norm::kMax) LaneSearch<Norm::kMax, kWidth>(tree, packet).run(found);
+}
+
+void search_narrow(const PointTree<2>& tree, const Packet& packet, std::span<Neighbor> found) {
+  search_in_lanes(tree, packet, found);
+}
+void search_wider(const PointTree<4>& tree, const Packet& packet, std::span<Neighbor> found) {
+  search_in_lanes(tree, packet, found);
+}
+
+}  // namespace
+}  // namespace trivet::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace trivet::kernels {
+
+HWY_EXPORT(search_narrow);
+HWY_EXPORT(search_wider);
+
+void search_tree(const PointTree<2>& tree, const Packet& packet, std::span<Neighbor> found) {
+  HWY_DYNAMIC_DISPATCH(search_narrow)(tree, packet, found);
+}
+
+void search_tree(const PointTree<4>& tree, const Packet& packet, std::span<Neighbor> found) {
+  HWY_DYNAMIC_DISPATCH(search_wider)(tree, packet, found);
+}
+
+}  // namespace trivet::kernels
+#endif

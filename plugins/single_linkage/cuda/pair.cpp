@@ -1,0 +1,10 @@
+#include "plugins/lib/search/cuda/engine.hpp"
+#include "plugins/single_linkage/driver.hpp"
+
+using trivet::Call;
+using trivet::kernels::cuda_search;
+
+TRIVET_ALGORITHM(
+        .declare = trivet::single_linkage::declare,
+        .estimate = [](const Call& call) { return trivet::single_linkage::estimate(call, cuda_search()); },
+        .run = [](const Call& call) { trivet::single_linkage::run(call, cuda_search()); })

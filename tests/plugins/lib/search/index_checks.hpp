@@ -1,0 +1,92 @@
+// Calls a search engine without a host, and judges its searches for sites.
+#pragma once
+
+#include <algorithm>
+
+#include "plugins/lib/base/random.hpp"
+#include "plugins/lib/search/search.hpp"
+#include "tests/plugins/lib/search/hard_points.hpp"
+#include "tests/support/backends.hpp"
+
+namespace trivet::tests {
+
+using Numbers = std::vector<std::int32_t>;
+
+inline trivet_call call_on(const trivet_device& device,
+                           const trivet_communicator& ranks = core::lone_communicator()) {
+  trivet_call call{sizeof(trivet_call), nullptr, &device, &ranks, device.workers};
+  call.begin_phase = [](void* /*self*/, const char* /*name*/) {};
+  call.end_phase = [](void* /*self*/) {};
+  call.progress = [](void* /*self*/, const char* /*stage*/, double /*done*/, double /*total*/) { return 0; };
+  return call;
+}
+
+inline kernels::Points points_of(const Cloud& cloud, const std::string& metric) {
+  return {Array(cloud.cells.data(), cloud.rows(), cloud.columns), kernels::metric_named(metric),
+          Device(device("serial", 1)), "points"};
+}
+
+inline const std::vector<std::string> kNorms{"euclidean", "manhattan", "chebyshev"};
+
+// Groups that are runs of sites, so that whole nodes lie in one, with strays among them.
+struct Rules {
+  Rules(Index site_count, int level, kernels::Random& random) : group(site_count), weight(site_count) {
+    const Index run = 1 + random.below(site_count);
+    for (std::int32_t site = 0; site < site_count; ++site) {
+      group[site] = static_cast<std::int32_t>(random.below(500) == 0 ? random.below(4) : site / run);
+      weight[site] = group[site] * 7 % 5;
+      if (random.below(site_count) >= 40) continue;
+      sites.push_back(site);
+      room.push_back(static_cast<std::int32_t>(random.below(6)));
+      begins.push_back(static_cast<std::int32_t>(barred.size()));
+      for (std::int32_t other = 0; other < 6; ++other) {
+        if (random.below(3) == 0) barred.push_back(other);
+      }
+      ends.push_back(static_cast<std::int32_t>(barred.size()));
+    }
+    if (level >= 1) partners = {.group = group.data()};
+    if (level >= 2) partners = {group.data(), weight.data(), room.data()};
+    if (level >= 3)
+      partners = {group.data(), weight.data(), room.data(),       begins.data(),
+                  ends.data(),  barred.data(), std::ssize(barred)};
+  }
+
+  [[nodiscard]] bool admits(Index query, std::int32_t site) const {
+    if (partners.group == nullptr) return site != sites[query];
+    if (group[site] == group[sites[query]] || (partners.weight != nullptr && weight[site] > room[query]))
+      return false;
+    return partners.barred_begin == nullptr ||
+           std::count(barred.begin() + begins[query], barred.begin() + ends[query], group[site]) == 0;
+  }
+
+  Numbers group, weight, sites, room, begins, ends, barred;
+  kernels::Partners partners;
+};
+
+struct SiteAnswer {
+  Numbers sites;
+  std::vector<double> gaps;
+};
+
+inline SiteAnswer plain_sites(const std::string& metric, const Cloud& cloud,
+                              const kernels::SearchIndex& index, const Rules& rules, Index k,
+                              const std::vector<double>& limits) {
+  SiteAnswer answer;
+  const auto rows = index.site_rows();
+  for (Index query = 0; query < std::ssize(rules.sites); ++query) {
+    std::vector<std::pair<double, std::int32_t>> all(k, {kInfinity, -1});
+    for (std::int32_t site = 0; site < std::ssize(rows); ++site) {
+      const double gap =
+          plain_distance(metric, cloud[rows[rules.sites[query]]], cloud[rows[site]], cloud.columns);
+      if (rules.admits(query, site) && gap <= limits[query]) all.emplace_back(gap, rows[site]);
+    }
+    std::partial_sort(all.begin(), all.begin() + k, all.end());
+    for (Index i = 0; i < k; ++i) {
+      answer.sites.push_back(all[i].second < 0 ? -1 : index.row_sites()[all[i].second]);
+      answer.gaps.push_back(all[i].first);
+    }
+  }
+  return answer;
+}
+
+}  // namespace trivet::tests
