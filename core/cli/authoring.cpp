@@ -6,11 +6,11 @@
 #include <fstream>
 #include <sstream>
 
+#include "core/base/output_file.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 #include "core/cli/terminal.hpp"
-#include "core/files/output_file.hpp"
-#include "core/files/text.hpp"
 #include "core/pipeline/parameters.hpp"
-#include "core/pipeline/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 #include "core/verify/verify.hpp"
 

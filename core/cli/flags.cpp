@@ -6,8 +6,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "core/files/text.hpp"
-#include "core/pipeline/wording.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 
 namespace trivet::cli {
 namespace {

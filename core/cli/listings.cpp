@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/files/text.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
+#include "core/output/summary.hpp"
 #include "core/pipeline/parameters.hpp"
-#include "core/pipeline/wording.hpp"
 #include "core/run/machine.hpp"
-#include "core/run/summary.hpp"
 
 namespace trivet::cli {
 namespace {

@@ -4,15 +4,15 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 #include "core/cli/authoring.hpp"
 #include "core/cli/listings.hpp"
 #include "core/cli/one_step.hpp"
 #include "core/cli/running.hpp"
 #include "core/cli/terminal.hpp"
-#include "core/files/text.hpp"
-#include "core/pipeline/wording.hpp"
+#include "core/output/summary.hpp"
 #include "core/plugin/declaration_rules.hpp"
-#include "core/run/summary.hpp"
 
 namespace trivet::cli {
 namespace {

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "core/base/output_file.hpp"
+#include "core/base/wording.hpp"
 #include "core/cli/terminal.hpp"
-#include "core/files/output_file.hpp"
+#include "core/output/record.hpp"
+#include "core/output/saver.hpp"
+#include "core/output/summary.hpp"
 #include "core/pipeline/parameters.hpp"
-#include "core/pipeline/wording.hpp"
 #include "core/report/page.hpp"
-#include "core/run/record.hpp"
-#include "core/run/saver.hpp"
-#include "core/run/summary.hpp"
 
 namespace trivet::cli {
 namespace {

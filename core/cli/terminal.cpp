@@ -11,11 +11,11 @@
 #include <cstdio>
 #include <thread>
 
-#include "core/files/descriptor.hpp"
-#include "core/files/text.hpp"
-#include "core/pipeline/wording.hpp"
+#include "core/base/descriptor.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
+#include "core/output/summary.hpp"
 #include "core/plugin/declaration_rules.hpp"
-#include "core/run/summary.hpp"
 
 namespace trivet::cli {
 namespace {

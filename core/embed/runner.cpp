@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/pipeline/wording.hpp"
-#include "core/run/record.hpp"
-#include "core/run/summary.hpp"
+#include "core/base/wording.hpp"
+#include "core/output/record.hpp"
+#include "core/output/summary.hpp"
 
 namespace trivet {
 namespace {

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/files/text.hpp"
-#include "core/pipeline/wording.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {

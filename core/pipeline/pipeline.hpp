@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plugin/value.hpp"
+#include "core/data/value.hpp"
 #include "trivet/scalar.hpp"
 
 namespace trivet::core {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/files/text.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 #include "core/pipeline/parameters.hpp"
-#include "core/pipeline/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {

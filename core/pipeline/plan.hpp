@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "core/files/options.hpp"
+#include "core/base/options.hpp"
 #include "core/pipeline/pipeline.hpp"
 #include "core/plugin/catalog.hpp"
 

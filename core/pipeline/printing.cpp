@@ -1,9 +1,9 @@
 // Spells a plan as a pipeline file.
 #include <fmt/core.h>
 
+#include "core/base/wording.hpp"
 #include "core/pipeline/parameters.hpp"
 #include "core/pipeline/plan.hpp"
-#include "core/pipeline/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {

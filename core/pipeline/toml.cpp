@@ -6,10 +6,10 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/files/descriptor.hpp"
-#include "core/files/text.hpp"
+#include "core/base/descriptor.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 #include "core/pipeline/pipeline.hpp"
-#include "core/pipeline/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {

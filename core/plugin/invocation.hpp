@@ -7,8 +7,8 @@
 #include <optional>
 #include <set>
 
+#include "core/data/value.hpp"
 #include "core/plugin/plugin_file.hpp"
-#include "core/plugin/value.hpp"
 
 namespace trivet::core {
 

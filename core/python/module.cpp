@@ -8,16 +8,16 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
+#include "core/output/record.hpp"
+#include "core/output/saver.hpp"
+#include "core/output/summary.hpp"
 #include "core/plugin/declaration_rules.hpp"
 #include "core/python/runner.hpp"
 #include "core/python/values.hpp"
 #include "core/report/page.hpp"
 #include "core/run/machine.hpp"
-#include "core/run/record.hpp"
 #include "core/run/run.hpp"
-#include "core/run/saver.hpp"
-#include "core/run/summary.hpp"
 
 namespace trivet::python {
 namespace {

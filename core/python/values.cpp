@@ -6,9 +6,9 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/data/gather.hpp"
+#include "core/output/blocks.hpp"
 #include "core/pipeline/parameters.hpp"
-#include "core/run/blocks.hpp"
-#include "core/run/gather.hpp"
 
 namespace trivet::python {
 namespace {

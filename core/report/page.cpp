@@ -1,8 +1,8 @@
 #include "core/report/page.hpp"
 
-#include "core/files/output_file.hpp"
+#include "core/base/output_file.hpp"
+#include "core/output/record.hpp"
 #include "core/report/figures.hpp"
-#include "core/run/record.hpp"
 
 namespace trivet::report {
 namespace {

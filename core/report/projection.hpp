@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/plugin/value.hpp"
+#include "core/data/value.hpp"
 
 namespace trivet::report {
 

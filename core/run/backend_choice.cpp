@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/files/text.hpp"
-#include "core/pipeline/wording.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 #include "core/run/machine.hpp"
 #include "core/run/sharing.hpp"
 #include "core/run/step.hpp"

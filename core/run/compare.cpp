@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
+#include "core/data/gather.hpp"
 #include "core/plugin/agreement.hpp"
 #include "core/run/backend_choice.hpp"
-#include "core/run/gather.hpp"
 #include "core/run/step.hpp"
 
 namespace trivet::core {

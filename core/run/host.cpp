@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {

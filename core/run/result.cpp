@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/data/gather.hpp"
 #include "core/plugin/declaration_rules.hpp"
-#include "core/run/gather.hpp"
 
 namespace trivet::core {
 namespace {

@@ -1,7 +1,7 @@
 // What a run gives back. It points into the host's catalog, so the host must outlive it.
 #pragma once
 
-#include "core/run/binding.hpp"
+#include "core/binding/binding.hpp"
 
 namespace trivet::core {
 

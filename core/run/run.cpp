@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
+#include "core/output/saver.hpp"
 #include "core/run/backend_choice.hpp"
 #include "core/run/machine.hpp"
-#include "core/run/saver.hpp"
 #include "core/run/step.hpp"
 
 namespace trivet::core {

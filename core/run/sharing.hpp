@@ -1,7 +1,7 @@
 // Gives every rank what one of them has.
 #pragma once
 
-#include "core/plugin/value.hpp"
+#include "core/data/value.hpp"
 #include "trivet/communicator.hpp"
 
 #include <map>

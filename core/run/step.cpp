@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/files/parallel.hpp"
-#include "core/pipeline/wording.hpp"
+#include "core/base/parallel.hpp"
+#include "core/base/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 #include "core/run/backend_choice.hpp"
 #include "core/run/sharing.hpp"

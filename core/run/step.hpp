@@ -1,10 +1,10 @@
 // Runs one step, or prepares for many runs of it.
 #pragma once
 
+#include "core/binding/workspace.hpp"
 #include "core/run/host.hpp"
 #include "core/run/options.hpp"
 #include "core/run/result.hpp"
-#include "core/run/workspace.hpp"
 
 namespace trivet::core {
 

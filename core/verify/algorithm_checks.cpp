@@ -6,7 +6,7 @@
 #include <ctime>
 #include <future>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
 #include "core/plugin/agreement.hpp"
 #include "core/run/host.hpp"
 #include "core/verify/cases.hpp"

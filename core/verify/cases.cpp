@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::verify {

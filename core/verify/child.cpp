@@ -14,7 +14,7 @@
 #include <cstring>
 #include <optional>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
 
 namespace trivet::verify {
 namespace {

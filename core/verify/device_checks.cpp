@@ -9,7 +9,7 @@
 #include <numeric>
 #include <thread>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
 #include "core/verify/checks.hpp"
 #include "core/verify/child.hpp"
 

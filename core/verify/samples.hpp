@@ -1,7 +1,7 @@
 // Made-up data for each form of input.
 #pragma once
 
-#include "core/plugin/value.hpp"
+#include "core/data/value.hpp"
 
 namespace trivet::verify {
 

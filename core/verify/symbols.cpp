@@ -6,7 +6,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "core/pipeline/wording.hpp"
+#include "core/base/wording.hpp"
 #include "core/verify/checks.hpp"
 
 namespace trivet::verify {

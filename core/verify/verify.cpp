@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/files/text.hpp"
-#include "core/pipeline/wording.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
 #include "core/plugin/declaration_rules.hpp"
 #include "core/verify/checks.hpp"
 

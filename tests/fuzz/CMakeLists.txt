@@ -1,20 +1,20 @@
-# trivet_add_fuzzer(NAME SOURCE LIBRARY) builds bin/fuzz_NAME under the `fuzz` preset. Other presets only
+# trivet_add_fuzzer(NAME SOURCE) builds bin/fuzz_NAME under the `fuzz` preset. Other presets only
 # compile the source, so that it is linted and cannot rot.
 add_custom_target(fuzzers)
-function(trivet_add_fuzzer name source library)
+function(trivet_add_fuzzer name source)
   if(TRIVET_FUZZ)
     add_executable(fuzz_${name} ${source})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz_${name} OBJECT ${source})
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE ${library})
+  target_link_libraries(fuzz_${name} PRIVATE trivet_host)
   add_dependencies(fuzzers fuzz_${name})
 endfunction()
 
-trivet_add_fuzzer(table table.cpp trivet_files)
-trivet_add_fuzzer(npy npy.cpp trivet_files)
-trivet_add_fuzzer(matrix_market matrix_market.cpp trivet_files)
-trivet_add_fuzzer(pipeline pipeline.cpp trivet_pipeline)
+trivet_add_fuzzer(table table.cpp)
+trivet_add_fuzzer(npy npy.cpp)
+trivet_add_fuzzer(matrix_market matrix_market.cpp)
+trivet_add_fuzzer(pipeline pipeline.cpp)
 target_compile_definitions(fuzz_pipeline PRIVATE TRIVET_TEST_PLUGINS="${CMAKE_BINARY_DIR}/test_plugins")
 add_dependencies(fuzz_pipeline probe.serial)

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/files/csr.hpp"
+#include "core/data/csr.hpp"
 #include "tests/fuzz/reading.hpp"
 
 namespace trivet::fuzz {

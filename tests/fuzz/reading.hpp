@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/files/read.hpp"
-#include "core/files/text.hpp"
-#include "core/files/write.hpp"
+#include "core/base/text.hpp"
+#include "core/formats/read.hpp"
+#include "core/formats/write.hpp"
 
 namespace trivet::fuzz {
 

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/files/read.hpp"
+#include "core/formats/read.hpp"
 #include "tests/plugins/eigen/reference.hpp"
 #include "tests/support/backends.hpp"
 #include "trivet/call.hpp"

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "core/files/read.hpp"
+#include "core/formats/read.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trivet::tests {

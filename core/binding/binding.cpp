@@ -1,0 +1,220 @@
+#include "core/binding/binding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/base/wording.hpp"
+#include "core/binding/gaps.hpp"
+#include "core/plugin/declaration_rules.hpp"
+
+namespace trivet::core {
+namespace {
+
+constexpr Index kTreeColumns = 4;
+
+[[noreturn]] void refuse_form(const Argument& argument, const std::string& wanted, const std::string& found) {
+  refuse(argument.reference.place,
+         fmt::format("{} takes {}, but {} {}.", argument.name, wanted, argument.reference.text(), found));
+}
+
+std::string nature_of(const Value& value) {
+  if (value.kind == TRIVET_SPARSE) return "is a sparse matrix";
+  return has_columns(value) ? "has " + counted(value.columns, "dense column") : "holds distances";
+}
+
+ColumnChoice columns_for(const Argument& argument, const Source& source, const Binding* leader) {
+  const files::Table& table = *source.data.table;
+  const Reference& reference = argument.reference;
+  if (source.is_input && !reference.part.empty())
+    return {{find_column(table, reference.part, reference.place)}};
+  if (leader != nullptr) return match_columns(source, argument.form, leader->data, leader->columns.used);
+  const bool single = argument.form == TRIVET_FORM_COLUMN || argument.form == TRIVET_FORM_LABELS;
+  if (single && table.columns.size() == 1) return {{0}};
+  ColumnChoice choice = choose_columns(source, argument.form);
+  if (single && choice.used.size() != 1) {
+    refuse(reference.place, fmt::format("{} takes one column, but {} has {}. Name it, as INPUT.COLUMN in a "
+                                        "pipeline or FILE:COLUMN in a flag.",
+                                        argument.name, table.name, table.columns.size()));
+  }
+  if (choice.used.empty()) {
+    std::vector<std::string> reasons;
+    for (const LeftOut& left : choice.left_out)
+      reasons.push_back(fmt::format("{} ({})", table.column_name(left.column), left.reason));
+    refuse(reference.place, fmt::format("{} has no number column to compute with. Left out: {}.", table.name,
+                                        listed(reasons)));
+  }
+  return choice;
+}
+
+// Whether the column holds -1 and every number from 0 to its largest, and nothing else.
+bool counts_from_minus_one(const TableColumn& column, Index rows) {
+  std::vector<bool> seen(rows + 2);
+  Index distinct = 0;
+  double largest = -1;
+  for (Index row = 0; row < rows; ++row) {
+    const double label = column[row];
+    if (std::isnan(label)) continue;
+    if (label < -1 || label > static_cast<double>(rows) || label != std::floor(label)) return false;
+    distinct += seen[static_cast<Index>(label) + 1] ? 0 : 1;
+    seen[static_cast<Index>(label) + 1] = true;
+    largest = std::max(largest, label);
+  }
+  return largest >= 0 && static_cast<double>(distinct) == largest + 2;
+}
+
+// Classes such as -1 and 1, or a score of -1, 0 or 1, are not cluster labels; so an input must both count as
+// those do, and be stored or named as programs save them. An array in memory has not been saved.
+bool holds_unclustered_rows(const Plan& plan, const Source& source, Index index, const TableColumn& column) {
+  const files::Table& table = *source.data.table;
+  if (table.cells.role == TRIVET_ROLE_CLUSTERS) return true;
+  if (!source.is_input || find_named(plan.inputs, source.data.name)->value) return false;
+  const std::string name = files::lowercase(table.columns[index].name);
+  const bool saved_so = table.text ? name.ends_with("labels") || name.starts_with("cluster")
+                                   : table.cells.dtype == TRIVET_INT64;
+  return saved_so && !column.is_text() && counts_from_minus_one(column, table.rows());
+}
+
+void bind_labels(Binding& binding, const Plan& plan, const Source& source, const files::Control& control) {
+  const files::Table& table = *source.data.table;
+  TableColumn column = column_of(table, binding.columns.used.front(), control, true);
+  if (!table.has_header) column.name = binding.name;
+  if (holds_unclustered_rows(plan, source, binding.columns.used.front(), column)) {
+    const Value labels = Value::vector(TRIVET_FLOAT64, table.rows());
+    for (Index row = 0; row < labels.rows; ++row)
+      labels.cells<double>()[row] = column[row] < 0 ? std::nan("") : column[row];
+    column = {column.name, TRIVET_FLOAT64, labels.data};
+    if (table.cells.role != TRIVET_ROLE_CLUSTERS)
+      binding.notes.emplace_back("-1 is read as no label; list the column in categorical to keep it");
+  }
+  binding.value = Value::table_of(table.rows(), {std::move(column)});
+}
+
+void bind_table(Binding& binding, const files::Control& control) {
+  std::vector<TableColumn> columns;
+  for (const Index column : binding.columns.used)
+    columns.push_back(column_of(*binding.data.table, column, control, false));
+  binding.value = Value::table_of(binding.data.table->rows(), std::move(columns));
+}
+
+void bind_tree(Binding& binding, const Argument& argument) {
+  if (binding.value.columns != kTreeColumns || binding.value.dtype != TRIVET_FLOAT64)
+    refuse_form(argument, "SciPy's four float64 columns", nature_of(binding.value));
+  const bool knows_leaves = binding.data.value().role == TRIVET_ROLE_TREE && binding.data.refers_to.origin;
+  binding.rows =
+      knows_leaves ? binding.data.refers_to : all_rows_of({binding.data.table->name, binding.value.rows + 1});
+}
+
+void bind_distances(Binding& binding, const Argument& argument, const Source& source,
+                    const files::Control& control) {
+  const Value& value = source.data.value();
+  const bool one_column = source.is_input && !argument.reference.part.empty();
+  const bool has_options = source.id || !source.columns.empty() || !source.excluded.empty();
+  if (value.kind == TRIVET_SPARSE) refuse_form(argument, "distances", nature_of(value));
+  if (!has_columns(value)) {
+    binding.value = value;
+  } else if (one_column || value.kind == TRIVET_TABLE || (has_options && value.rows != value.columns)) {
+    const ColumnChoice choice = columns_for(argument, source, nullptr);
+    binding.value = table_of_value(source.data.name, numbers_of(*source.data.table, choice.used, control))
+                        ->distances(control);
+  } else {
+    binding.value = source.data.table->distances(control);
+  }
+  if (has_columns(value) && binding.value.kind == TRIVET_CONDENSED)
+    binding.rows = all_rows_of({source.data.table->name, binding.value.rows});
+  if (source.missing == Missing::kDrop) drop_blank_distances(binding, control);
+}
+
+void bind_columns(Binding& binding, const Plan& plan, const Argument& argument, const Source& source,
+                  const files::Control& control) {
+  if (argument.form == TRIVET_FORM_LABELS) return bind_labels(binding, plan, source, control);
+  if (argument.form == TRIVET_FORM_TABLE) {
+    bind_table(binding, control);
+  } else {
+    binding.value = numbers_of(*source.data.table, binding.columns.used, control);
+  }
+  if (argument.form == TRIVET_FORM_TREE) return bind_tree(binding, argument);
+  if (argument.form == TRIVET_FORM_COLUMN) binding.value.kind = TRIVET_VECTOR;
+  treat_gaps(binding, source.missing, plan, control);
+}
+
+// Rows are paired by position, so two files that name them in a like column must agree.
+void check_same_ids(const Origin& first, const Origin& second) {
+  if (!first.id || !second.id || first.table == second.table) return;
+  const files::Table& a = *first.table;
+  const files::Table& b = *second.table;
+  const std::string& name = a.columns[*first.id].name;
+  const bool alike = files::lowercase(name) == files::lowercase(b.columns[*second.id].name);
+  if (!a.text || !b.text || name.empty() || !alike) return;
+  for (Index row = 0; row < first.rows; ++row) {
+    if (a.cells(row, *first.id) == b.cells(row, *second.id)) continue;
+    const std::string ours = a.cell_text(row, *first.id);
+    const std::string theirs = b.cell_text(row, *second.id);
+    if (ours == theirs) continue;
+    refuse(a.locate(row),
+           fmt::format("{} is {} here, but {} at {}. Rows are paired by position, so sort both "
+                       "files alike, or rename the column in one.",
+                       files::excerpt(name), files::excerpt(ours), files::excerpt(theirs), b.locate(row)));
+  }
+}
+
+}  // namespace
+
+std::string Binding::locate(Index row, Index column) const {
+  const bool tree = value.rows != rows.size();
+  std::string place = row < 0 || row >= value.rows ? data.table->name : (tree ? data.rows : rows).locate(row);
+  if (column < 0 || column >= value.columns) return place;
+  if (!has_columns(value))
+    return fmt::format("{}, column {}", place, value.columns == rows.size() ? rows[column] : column);
+  return fmt::format("{}: {}", place, files::excerpt(data.table->column_name(columns.used[column])));
+}
+
+Binding make_binding(const Plan& plan, const Argument& argument, const Source& source, const Binding* leader,
+                     const files::Control& control) {
+  const Data& data = source.data;
+  Binding binding{.name = argument.name, .data = data, .rows = data.rows};
+  if (argument.form == TRIVET_FORM_SPARSE) {
+    if (data.value().kind != TRIVET_SPARSE) refuse_form(argument, "a sparse matrix", nature_of(data.value()));
+    binding.value = data.value();
+  } else if (argument.form == TRIVET_FORM_DISTANCES) {
+    bind_distances(binding, argument, source, control);
+  } else {
+    if (!has_columns(data.value())) refuse_form(argument, "columns", nature_of(data.value()));
+    if (data.centers && data.centers->columns.used.empty())
+      refuse_form(argument, "columns", "has none, as its step was given only distances");
+    binding.columns = columns_for(argument, source, leader);
+    bind_columns(binding, plan, argument, source, control);
+  }
+  binding.value.role = data.value().role;
+  return binding;
+}
+
+void check_alignment(const Binding& a, const Binding& b, const std::string& place) {
+  const Origin& first = *a.rows.origin;
+  const Origin& second = *b.rows.origin;
+  if (first.rows == second.rows) return check_same_ids(first, second);
+  refuse(place, fmt::format("{} and {} must match row for row, but {} has {} and {} has {}.", a.name, b.name,
+                            first.name, counted(first.rows, "row"), second.name, second.rows));
+}
+
+bool align(Binding& a, Binding& b, const files::Control& control) {
+  if (a.rows.kept == b.rows.kept) return false;
+  std::vector<Index> in_a;
+  std::vector<Index> in_b;
+  for (Index i = 0, j = 0; i < a.rows.size() && j < b.rows.size();) {
+    const Index row = std::min(a.rows[i], b.rows[j]);
+    if (a.rows[i] == b.rows[j]) {
+      in_a.push_back(i);
+      in_b.push_back(j);
+    }
+    i += a.rows[i] == row ? 1 : 0;
+    j += b.rows[j] == row ? 1 : 0;
+  }
+  const bool changes = std::ssize(in_a) < std::max(a.rows.size(), b.rows.size());
+  keep_rows(a, in_a, control);
+  keep_rows(b, in_b, control);
+  return changes;
+}
+
+}  // namespace trivet::core

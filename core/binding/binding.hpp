@@ -1,0 +1,37 @@
+// Turns the user's data into what a plugin declared that it takes.
+#pragma once
+
+#include "core/binding/columns.hpp"
+
+namespace trivet::core {
+
+struct GapCount {
+  std::string column;
+  Index rows = 0;
+};
+
+// One of a step's inputs as the plugin sees it, and how it came about.
+struct Binding {
+  std::string name;  // the declared input's
+  Data data;         // what it was made from
+  Value value;
+  Rows rows;             // that the value's rows stand for; of a tree, the leaves
+  ColumnChoice columns;  // of `data`; none for distances and sparse matrices
+  std::vector<GapCount> gaps;
+  std::vector<std::string> notes;
+
+  // Where a cell of `value` lies in the user's terms. Either number may be -1.
+  [[nodiscard]] std::string locate(Index row, Index column) const;
+};
+
+// `leader` is the binding whose columns it must match, if any.
+Binding make_binding(const Plan& plan, const Argument& argument, const Source& source, const Binding* leader,
+                     const files::Control& control);
+
+// Throws BadInput unless the two have rows that can be paired.
+void check_alignment(const Binding& a, const Binding& b, const std::string& place);
+
+// Leaves in both only the rows that both have. Says whether either lost any.
+bool align(Binding& a, Binding& b, const files::Control& control);
+
+}  // namespace trivet::core

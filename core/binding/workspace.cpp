@@ -1,0 +1,124 @@
+#include "core/binding/workspace.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/wording.hpp"
+#include "core/plugin/declaration_rules.hpp"
+
+namespace trivet::core {
+namespace {
+
+const Input& declared(const StepPlan& step, const Argument& argument) {
+  return *find_named(step.declaration->inputs, argument.name);
+}
+
+// The earlier argument whose columns this one is matched to, or null.
+const Argument* column_leader(const StepPlan& step, const Argument& argument) {
+  const Argument* leader = step.first_given(declared(step, argument).columns_of);
+  return leader != nullptr && leader < &argument ? leader : nullptr;
+}
+
+bool waits_for_a_step(const StepPlan& step, const Argument& argument) {
+  const Argument* leader = column_leader(step, argument);
+  return argument.reference.step || (leader != nullptr && waits_for_a_step(step, *leader));
+}
+
+std::string binding_key(const StepPlan& step, const Argument& argument) {
+  const Argument* leader = column_leader(step, argument);
+  return fmt::format("{} {} {}\n{}", argument.name, argument.form, argument.reference.text(),
+                     leader != nullptr ? binding_key(step, *leader) : "");
+}
+
+}  // namespace
+
+Workspace::Workspace(const Plan& plan, files::Control control, HeldInputs held)
+    : plan_(plan),
+      control_(std::move(control)),
+      sources_(std::move(held.sources)),
+      bindings_(std::move(held.bindings)) {
+  for (const InputPlan& input : plan.inputs) {
+    if (!sources_.contains(input.name)) sources_.emplace(input.name, load_source(plan, input, control_));
+  }
+  for (const StepPlan& step : plan.steps) bind_early(step);
+}
+
+void Workspace::bind_early(const StepPlan& step) {
+  for (const Argument& argument : step.arguments) {
+    if (waits_for_a_step(step, argument)) continue;
+    const Argument* partner = step.first_given(declared(step, argument).rows_of);
+    const Binding& bound = binding(step, argument);
+    if (partner != nullptr && !waits_for_a_step(step, *partner))
+      check_alignment(bound, binding(step, *partner), argument.reference.place);
+  }
+}
+
+const Source& Workspace::source(const Reference& reference) const {
+  const auto found = sources_.find(reference.step ? reference.text() : reference.source);
+  if (found != sources_.end()) return found->second;
+  const Output* output = find_named(plan_.steps[*reference.step].declaration->outputs, reference.part);
+  refuse(reference.place, fmt::format("with these inputs and parameters, {} does not make {} ({}).",
+                                      reference.source, reference.part, output->help));
+}
+
+std::vector<Data> Workspace::inputs() const {
+  std::vector<Data> result;
+  for (const InputPlan& input : plan_.inputs) result.push_back(sources_.at(input.name).data);
+  return result;
+}
+
+std::optional<Index> Workspace::rows_in_file(const Reference& reference) {
+  if (!reference.step) return data(reference).table->rows();
+  const StepPlan& step = plan_.steps[*reference.step];
+  const Argument* followed = step.first_given(find_named(step.declaration->outputs, reference.part)->rows_of);
+  if (followed == nullptr) return std::nullopt;
+  if (!waits_for_a_step(step, *followed)) return binding(step, *followed).rows.origin->rows;
+  Reference earlier = followed->reference;
+  if (followed->form == TRIVET_FORM_TREE && earlier.step) {
+    const StepPlan& maker = plan_.steps[*earlier.step];
+    const Argument* leaves =
+        maker.first_given(find_named(maker.declaration->outputs, earlier.part)->refers_to);
+    if (leaves == nullptr) return std::nullopt;
+    if (!waits_for_a_step(maker, *leaves)) return binding(maker, *leaves).rows.origin->rows;
+    earlier = leaves->reference;
+  }
+  return rows_in_file(earlier);
+}
+
+const Binding& Workspace::binding(const StepPlan& step, const Argument& argument) {
+  const std::string key = binding_key(step, argument);
+  if (const auto found = bindings_.find(key); found != bindings_.end()) return found->second;
+  const Argument* leader = column_leader(step, argument);
+  const Binding* matched = leader != nullptr ? &binding(step, *leader) : nullptr;
+  Binding made = make_binding(plan_, argument, source(argument.reference), matched, control_);
+  return bindings_.emplace(key, std::move(made)).first->second;
+}
+
+std::vector<Binding> Workspace::bind(const StepPlan& step) {
+  std::vector<Binding> bound;
+  for (const Argument& argument : step.arguments) bound.push_back(binding(step, argument));
+  // A row that one input lacks goes from its partner, and then from that one's other partners.
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (std::size_t i = 0; i < bound.size(); ++i) {
+      const Argument* partner = step.first_given(declared(step, step.arguments[i]).rows_of);
+      if (partner == nullptr) continue;
+      Binding& other = bound[partner - step.arguments.data()];
+      check_alignment(bound[i], other, step.arguments[i].reference.place);
+      changed |= align(bound[i], other, control_);
+    }
+  }
+  return bound;
+}
+
+void Workspace::add(const Data& output) { sources_.insert_or_assign(output.name, Source{output}); }
+
+HeldInputs Workspace::hold(const StepPlan& step) {
+  HeldInputs held;
+  for (const Argument& argument : step.arguments) {
+    if ((declared(step, argument).flags & TRIVET_VARIES) != 0) continue;
+    held.sources.emplace(argument.reference.source, source(argument.reference));
+    held.bindings.emplace(binding_key(step, argument), binding(step, argument));
+  }
+  return held;
+}
+
+}  // namespace trivet::core

@@ -1,0 +1,68 @@
+#include "core/data/buffer.hpp"
+
+#include <fmt/core.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "trivet/error.hpp"
+
+namespace trivet::files {
+namespace {
+
+// Faulting in small pages costs more than parsing what fills them. The advice covers the allocation's whole
+// mapping, which thus stays one that `realloc` can move without copying.
+void ask_for_huge_pages(char* memory) {
+  constexpr std::size_t kLarge = std::size_t{4} << 20;
+  const std::size_t bytes = malloc_usable_size(memory);
+  if (bytes >= kLarge) {
+    const std::size_t lead = reinterpret_cast<std::uintptr_t>(memory) % sysconf(_SC_PAGESIZE);
+    madvise(memory - lead, bytes + lead, MADV_HUGEPAGE);
+  }
+}
+
+[[noreturn]] void fail_to_allocate(std::string_view file, double bytes) {
+  throw Failure(fmt::format("{}: reading it needs at least {} of memory, which the system refuses.", file,
+                            spell_bytes(bytes)));
+}
+
+}  // namespace
+
+void Buffer::resize(std::size_t bytes, std::string_view file, const Control& control) {
+  check_memory(static_cast<double>(bytes), file, control);
+  char* moved = static_cast<char*>(std::realloc(memory_.get(), std::max<std::size_t>(bytes, 1)));
+  if (moved == nullptr) fail_to_allocate(file, static_cast<double>(bytes));
+  std::ignore = memory_.release();
+  memory_.reset(moved);
+  size_ = bytes;
+  ask_for_huge_pages(moved);
+}
+
+void check_memory(double bytes, std::string_view file, const Control& control) {
+  const auto allowed = static_cast<double>(control.memory_bytes);
+  if (bytes > allowed) {
+    throw Failure(fmt::format("{}: reading it needs at least {} of memory, but {} may be used.", file,
+                              spell_bytes(bytes), spell_bytes(allowed)));
+  }
+}
+
+core::Value allocate_for(std::string_view file, double bytes, const Control& control,
+                         const std::function<core::Value()>& allocate) {
+  check_memory(bytes, file, control);
+  try {
+    return allocate();
+  } catch (const std::bad_alloc&) {
+    fail_to_allocate(file, bytes);
+  }
+}
+
+core::Value new_matrix(trivet_dtype dtype, Index rows, Index columns, std::string_view file,
+                       const Control& control) {
+  const double bytes = static_cast<double>(rows) * static_cast<double>(columns * core::dtype_bytes(dtype));
+  return allocate_for(file, bytes, control, [&] { return core::Value::matrix(dtype, rows, columns); });
+}
+
+}  // namespace trivet::files

@@ -1,0 +1,300 @@
+#include "core/formats/delimited/delimited.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "core/base/parallel.hpp"
+#include "core/base/text.hpp"
+
+namespace trivet::files {
+namespace {
+
+constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
+
+// Whole records, and the rows of the table that are set aside for them.
+struct Piece {
+  std::string_view text;
+  Index first_row = 0;
+  Index room = 0;  // a bound: some lines hold no row
+  Index rows = 0;
+  Index skipped = 0;       // empty rows and comments
+  Index skipped_last = 0;  // those of them that follow its last row
+};
+
+// Cuts between lines, then joins again the few cuts that fell within a quoted cell.
+std::vector<Piece> cut_between_records(const Layout& layout, const Control& control) {
+  const auto parts = cut_between_lines(layout.body, control.piece_bytes);
+  const char separator = layout.dialect.separator;
+  std::vector<Index> lines(parts.size());
+  std::vector<char> opens(parts.size());
+  for_each_piece(control, std::ssize(parts), [&](Index i, int) {
+    lines[i] = count_line_ends(parts[i]);
+    opens[i] = static_cast<char>(ends_within_quotes(parts[i], separator, false));
+  });
+  std::vector<Piece> pieces;
+  bool within = false;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (!within) pieces.push_back({.text = parts[i].substr(0, 0)});
+    Piece& piece = pieces.back();
+    piece.text = {piece.text.data(), piece.text.size() + parts[i].size()};
+    piece.room += lines[i];
+    within = within ? ends_within_quotes(parts[i], separator, true) : opens[i] != 0;
+  }
+  Index rows = 0;
+  for (Piece& piece : pieces) {
+    // A row has at least a byte for each cell; one more place takes a short row until it is refused.
+    piece.room = std::min(piece.room, std::ssize(piece.text) / layout.least_width + 1);
+    piece.first_row = std::exchange(rows, rows + piece.room);
+  }
+  return pieces;
+}
+
+// One worker's reader of rows.
+class RowReader {
+ public:
+  RowReader(const Source& source, const Layout& layout)
+      : source_(&source), layout_(&layout), tallies_(layout.width) {}
+
+  [[nodiscard]] const std::vector<Tally>& tallies() const { return tallies_; }
+
+  void read(Piece& piece, double* cells, const char** row_starts) {
+    Scanner scanner(piece.text, layout_->dialect.separator);
+    Index row = piece.first_row;
+    Index skipped = 0;
+    Index skipped_before_row = 0;
+    while (!scanner.done()) {
+      if (skip_if_no_row(scanner)) {
+        ++skipped;
+        continue;
+      }
+      skipped_before_row = skipped;
+      row_starts[row] = scanner.position();
+      read_row(scanner, cells + row++ * layout_->width);
+    }
+    piece.rows = row - piece.first_row;
+    piece.skipped = skipped;
+    piece.skipped_last = skipped - skipped_before_row;
+  }
+
+ private:
+  bool skip_if_no_row(Scanner& scanner) {
+    const char* start = scanner.position() + (*scanner.position() == '"' ? 1 : 0);
+    if ((*start >= '0' && *start <= '9') || begins_as_word({start, 1})) return false;
+    Scanner ahead = scanner;
+    const RawCell first = ahead.cell();
+    if (!first.text.empty() && !first.text.starts_with('#')) return false;
+    ahead = scanner;
+    ahead.record(record_);
+    // In a single column, pandas writes a gap as "".
+    const bool empty = filled_width(record_) == 0 && !(layout_->width == 1 && first.quoted);
+    const bool broken = std::any_of(record_.begin(), record_.end(), [](auto& cell) { return cell.broken; });
+    if (broken || (!empty && !is_comment(record_, layout_->dialect.separator, layout_->width))) return false;
+    scanner = ahead;
+    return true;
+  }
+
+  void read_row(Scanner& scanner, double* cells) {
+    const char* begin = scanner.position();
+    const Index width = layout_->width;
+    const Dialect dialect = layout_->dialect;
+    // Between commas, a decimal comma stands only within quotes.
+    const char decimal = dialect.notation.decimal == dialect.separator ? '\0' : dialect.notation.decimal;
+    Index column = 0;
+    bool more = true;
+    for (; more && column < width; ++column, more = scanner.next_cell()) {
+      scanner.skip_padding();
+      double value = 0;
+      const char* start = scanner.position();
+      const char* end = *start == '"' ? start : read_plain_number(start, scanner.end(), decimal, value);
+      if (end != start && scanner.ends_cell(*end) && !std::isnan(value)) {
+        scanner.move_to(end);
+      } else {
+        value = read_other(scanner, tallies_[column]);
+      }
+      cells[column] = value;
+    }
+    if (column < layout_->least_width) refuse_width(begin);
+    for (; column < width; ++column) {
+      cells[column] = kGap;
+      ++tallies_[column].gaps;
+    }
+    for (; more; more = scanner.next_cell()) {
+      if (!scanner.cell().text.empty()) refuse_width(begin);
+    }
+  }
+
+  [[gnu::noinline]] double read_other(Scanner& scanner, Tally& tally) const {
+    const char* begin = scanner.position();
+    const RawCell cell = scanner.cell();
+    if (cell.broken) source_->refuse(begin, kBrokenQuote);
+    if (!begins_as_word(cell.text)) {
+      const auto number = read_number(cell.text, layout_->dialect.notation);
+      if (number && !std::isnan(*number)) return *number;
+      if (is_gap(cell.text) || is_placeholder(cell.text)) {
+        ++tally.gaps;
+        return kGap;
+      }
+    }
+    if (tally.words++ == 0) tally.first_word = cell.text;
+    return kGap;
+  }
+
+  [[noreturn]] void refuse_width(const char* begin) {
+    const char separator = layout_->dialect.separator;
+    Scanner(source_->text.substr(begin - source_->text.data()), separator).record(record_);
+    const bool longer = std::ssize(record_) > layout_->width;
+    const std::string between = separator == kBlanks ? "blanks"
+                                : separator == '\t'  ? "tabs"
+                                                     : excerpt({&separator, 1});
+    source_->refuse(
+        begin, fmt::format("this row has {} between {}, but the table has {}. {}",
+                           counted(std::ssize(record_), "cell"), between, layout_->width,
+                           longer ? "Put quotes around a cell that holds the separator, or set separator."
+                                  : "Complete the row or remove it, or set separator."));
+  }
+
+  const Source* source_;
+  const Layout* layout_;
+  std::vector<Tally> tallies_;
+  std::vector<RawCell> record_;
+};
+
+std::vector<Tally> add_tallies(const std::vector<RowReader>& readers) {
+  std::vector<Tally> sums(readers.front().tallies().size());
+  for (const RowReader& reader : readers) {
+    for (std::size_t column = 0; column < sums.size(); ++column) {
+      const Tally& part = reader.tallies()[column];
+      Tally& sum = sums[column];
+      if (part.words > 0 && (sum.words == 0 || part.first_word.data() < sum.first_word.data())) {
+        sum.first_word = part.first_word;
+      }
+      sum.gaps += part.gaps;
+      sum.words += part.words;
+    }
+  }
+  return sums;
+}
+
+// Closes the room that was left by lines with no row, and by the columns past `columns`.
+void close_up(const std::vector<Piece>& pieces, Index width, Index columns, double* cells,
+              const char** starts) {
+  Index row = 0;
+  for (const Piece& piece : pieces) {
+    if (row == piece.first_row && columns == width) {
+      row += piece.rows;
+      continue;
+    }
+    for (Index from = piece.first_row; from < piece.first_row + piece.rows; ++from, ++row) {
+      std::memmove(cells + row * columns, cells + from * width, columns * sizeof(double));
+      starts[row] = starts[from];
+    }
+  }
+}
+
+// Spreadsheets leave separators at the ends of lines, which make columns with neither name nor cells.
+Index real_columns(const Layout& layout, const std::vector<Tally>& tallies, Index rows) {
+  Index columns = layout.width;
+  while (columns > layout.least_width && tallies[columns - 1].gaps == rows) --columns;
+  return columns;
+}
+
+// A spreadsheet counts an empty row, and pandas writes a row of gaps as one, so later rows' numbers differ.
+void note_skipped_lines(Table& table, const std::vector<Piece>& pieces) {
+  Index skipped = 0;
+  Index among_rows = 0;
+  for (const Piece& piece : pieces) {
+    skipped += piece.skipped;
+    if (piece.rows > 0) among_rows = skipped - piece.skipped_last;
+  }
+  if (among_rows == 0) return;
+  table.notes.push_back(
+      fmt::format("skipped {} among the rows, as empty or comments; results have no row for them",
+                  counted(among_rows, "line")));
+}
+
+void name_columns(Table& table, const Layout& layout) {
+  table.has_header = !layout.names.empty();
+  table.columns.resize(table.cells.columns);
+  for (Index column = 0; table.has_header && column < table.cells.columns; ++column)
+    table.columns[column].name = layout.names[column];
+  table.index_names();
+  table.columns.front().row_names = layout.row_names;
+}
+
+}  // namespace
+
+Table read_delimited(Contents contents, const ReadOptions& options, const Control& control) {
+  const auto text = std::make_shared<TableText>();
+  text->contents = std::move(contents);
+  const Source& source = text->source = as_text(text->contents, options.encoding, control);
+  if (lowercase(source.text.substr(0, 32)).find("%matrixmarket") != std::string::npos) {
+    source.refuse(source.text.data(),
+                  "this is Matrix Market, where a table is wanted. Save it as CSV or .npy.");
+  }
+  const Layout layout = find_layout(source, options);
+  text->dialect = layout.dialect;
+
+  auto pieces = cut_between_records(layout, control);
+  const Index room = pieces.empty() ? 0 : pieces.back().first_row + pieces.back().room;
+  check_memory(8.0 * static_cast<double>(room * (layout.width + 1)) + static_cast<double>(source.text.size()),
+               source.name, control);
+  Table table{.name = source.name, .notes = layout.notes, .text = text};
+  table.cells = new_matrix(TRIVET_FLOAT64, room, layout.width, source.name, control);
+  double* cells = table.cells.cells<double>().data();
+  text->row_starts.resize(room);
+  std::vector readers(workers_for(control, std::ssize(pieces)), RowReader(source, layout));
+  for_each_piece(control, std::ssize(pieces), [&](Index i, int worker) {
+    readers[worker].read(pieces[i], cells, text->row_starts.data());
+  });
+
+  Index rows = 0;
+  for (const Piece& piece : pieces) rows += piece.rows;
+  if (rows == 0) throw BadInput(fmt::format("{}: the file has a header but no rows.", source.name));
+  const auto tallies = add_tallies(readers);
+  const Index columns = real_columns(layout, tallies, rows);
+  close_up(pieces, layout.width, columns, cells, text->row_starts.data());
+  text->row_starts.resize(rows);
+  table.cells.rows = rows;
+  table.cells.columns = table.cells.row_stride = columns;
+
+  note_skipped_lines(table, pieces);
+  name_columns(table, layout);
+  refuse_row_of_totals(table);
+  classify_columns(table, tallies);
+  find_ids(table, control);
+  return table;
+}
+
+void TableText::split_row(Index row, std::vector<RawCell>& cells) const {
+  Scanner(source.text.substr(row_starts[row] - source.text.data()), dialect.separator).record(cells);
+}
+
+std::vector<RawCell> TableText::split_column(Index column, const Control& control) const {
+  const std::scoped_lock lock(mutex_);
+  const bool restart = cursors_.empty() || cursor_column_ > column;
+  const Index first = restart ? 0 : cursor_column_;
+  auto cursors = restart ? row_starts : std::exchange(cursors_, {});
+  std::vector<RawCell> cells(cursors.size());
+  constexpr Index kCellBytes = 16;
+  for_each_range(control, std::ssize(cells), kCellBytes * (column - first + 1), [&](Index begin, Index end) {
+    Scanner scanner(source.text, dialect.separator);
+    for (Index row = begin; row < end; ++row) {
+      for (Index at = first; at <= column && cursors[row] != nullptr; ++at) {
+        scanner.move_to(cursors[row]);
+        const RawCell cell = scanner.cell();
+        if (at == column) cells[row] = cell;
+        cursors[row] = scanner.next_cell() ? scanner.position() : nullptr;
+      }
+    }
+  });
+  cursors_ = std::move(cursors);
+  cursor_column_ = column + 1;
+  return cells;
+}
+
+}  // namespace trivet::files

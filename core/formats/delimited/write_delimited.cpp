@@ -1,0 +1,138 @@
+// Writes CSV and TSV.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "core/base/text.hpp"
+#include "core/formats/delimited/delimited.hpp"
+#include "core/formats/writing.hpp"
+
+namespace trivet::files {
+namespace {
+
+constexpr std::string_view kGapText = "NA";
+
+// Names that a reader takes for a header, and can look up.
+std::vector<std::string> header_names(std::span<const Part> parts) {
+  std::vector<std::string> names;
+  std::unordered_map<std::string, int> uses;
+  const bool alone = parts.size() == 1 && parts.front().names.size() == 1;
+  for (const Part& part : parts) {
+    for (std::string name : part.names) {
+      if (name.empty() && (alone || !names.empty())) name = "row_name";
+      if (read_number(name, {'.', true}) || (!name.empty() && (is_gap(name) || is_placeholder(name)))) {
+        name.insert(0, "column_");
+      }
+      const std::string given = name;
+      while (uses[name]++ > 0)
+        name = fmt::format("{}_{}", given, name == given ? uses[given] : ++uses[given]);
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+// Spells rows. Every cell is followed by a separator, and the last of those becomes the line end.
+class Speller {
+ public:
+  Speller(std::string& text, char separator, bool one_column)
+      : text_(text), separator_(separator), one_column_(one_column) {}
+
+  void words(std::string_view words) {
+    // Other separators are quoted too: a spreadsheet that splits at ";" must find no formula after one.
+    const bool quoted = words.starts_with('#') || std::any_of(words.begin(), words.end(), [&](char c) {
+                          return c == ',' || c == ';' || c == '"' || c == '|' || c == '\t' || c == '\n' ||
+                                 c == '\r' || (c == ' ' && one_column_);
+                        });
+    if (quoted) text_ += '"';
+    if (resembles_formula(words) && !read_number(words, {})) text_ += '\'';
+    for (const char c : words) {
+      if (c == '"') text_ += '"';
+      text_ += c;
+    }
+    if (quoted) text_ += '"';
+    if (words.empty() && one_column_) text_ += kGapText;  // an empty line is no row
+    text_ += separator_;
+  }
+
+  void part(const Part& part, Index row) {
+    const bool typed = row >= 0 && part.table != nullptr && part.table->text;
+    if (typed) part.table->text->split_row(row, record_);
+    for (const Index column : part.columns) {
+      if (row < 0) {
+        plain(kGapText);
+      } else if (typed) {
+        typed_cell(*part.table, row, column);
+      } else {
+        computed_cell(part, row, column);
+      }
+    }
+  }
+
+  void end_row() { text_.back() = '\n'; }
+
+ private:
+  void plain(std::string_view cell) {
+    text_ += cell;
+    text_ += separator_;
+  }
+
+  // A number keeps its digits, but takes the decimal point of the file that it goes to.
+  void typed_cell(const Table& table, Index row, Index column) {
+    const RawCell cell = column < std::ssize(record_) ? record_[column] : RawCell();
+    if (table.columns[column].kind == ColumnKind::kText || std::isnan(table.cells(row, column))) {
+      return words(cell.unescaped());
+    }
+    const Notation notation = table.text->dialect.notation;
+    const bool common = std::all_of(cell.text.begin(), cell.text.end(), [](char c) {
+      return (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E';
+    });
+    if (common && notation.decimal == '.') return plain(cell.text);
+    plain(respell_number(cell.text, notation));
+  }
+
+  void computed_cell(const Part& part, Index row, Index column) {
+    if (part.is_integer(column)) {
+      const Index number = part.integer(row, column);
+      if (number < 0 && (part.negative_is_gap || part.is_text(column))) return plain(kGapText);
+      if (part.is_text(column)) return words((*part.value.table[column].dictionary)[number]);
+      append_number(text_, number);
+    } else {
+      const double number = part.value(row, column);
+      if (std::isnan(number)) return plain(kGapText);
+      append_number(text_, number);
+    }
+    text_ += separator_;
+  }
+
+  std::string& text_;
+  char separator_;
+  bool one_column_;
+  std::vector<RawCell> record_;
+};
+
+}  // namespace
+
+void write_delimited(OutputFile& file, std::span<const Part> parts, char separator, const Control& control) {
+  const auto names = header_names(parts);
+  if (names.empty()) return;
+  const bool one_column = names.size() == 1;
+  std::string header;
+  Speller header_speller(header, separator, one_column);
+  for (const std::string& name : names) header_speller.words(name);
+  header_speller.end_row();
+  file.write(header);
+  constexpr Index kCellBytes = 16;
+  write_rows(file, parts.front().row_count(), kCellBytes * std::ssize(names), control,
+             [&](Index begin, Index end, std::string& text) {
+               Speller speller(text, separator, one_column);
+               for (Index row = begin; row < end; ++row) {
+                 for (const Part& part : parts) speller.part(part, part.source_row(row));
+                 speller.end_row();
+               }
+             });
+}
+
+}  // namespace trivet::files

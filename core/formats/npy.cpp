@@ -1,0 +1,215 @@
+#include "core/formats/npy.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/base/parallel.hpp"
+#include "core/base/text.hpp"
+
+namespace trivet::files {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Header {
+  std::string_view type;  // such as "f4", without the byte order
+  bool swapped = false;
+  bool by_columns = false;
+  bool vector = false;
+  Index rows = 0;
+  Index columns = 1;
+  std::size_t offset = 0;  // of the first cell
+};
+
+[[noreturn]] void refuse(const Contents& contents, std::string_view what) {
+  throw BadInput(fmt::format("{}: {}.", contents.name, what));
+}
+
+// The header is a Python dictionary. This is the text from the value of `key` on.
+std::string_view value_of(const Contents& contents, std::string_view dictionary, std::string_view key) {
+  const std::size_t colon = dictionary.find(':', dictionary.find(key));
+  if (colon == std::string_view::npos) refuse(contents, fmt::format("the .npy header has no '{}'", key));
+  return trimmed(dictionary.substr(colon + 1));
+}
+
+void read_type(const Contents& contents, std::string_view value, Header& header) {
+  if (value.starts_with('['))
+    refuse(contents, "this is a structured array. Save its fields as a plain array or as CSV");
+  std::string_view type = value.substr(std::min<std::size_t>(1, value.size()));
+  type = type.substr(0, type.find_first_of("'\""));
+  header.swapped = type.starts_with('>');
+  header.type = type.substr(type.find_first_of("<>|=") == 0 ? 1 : 0);
+  if (header.type.starts_with('c')) refuse(contents, "the array is complex. Save real numbers");
+  if (header.type.starts_with('O')) {
+    refuse(contents,
+           "the array holds pickled Python objects, which are never loaded. Save it with astype(float)");
+  }
+  if (header.type.find_first_of("US") == 0) refuse(contents, "the array holds text. Save it as CSV");
+}
+
+void read_shape(const Contents& contents, std::string_view value, Header& header) {
+  const std::size_t close = value.find(')');
+  if (!value.starts_with('(') || close == std::string_view::npos)
+    refuse(contents, "the .npy header is damaged");
+  std::vector<Index> shape;
+  constexpr std::string_view kBetween = " ,L";  // Python 2 wrote 150L
+  for (std::size_t at = value.find_first_not_of(kBetween, 1); at < close;) {
+    const auto [end, error] = std::from_chars(value.data() + at, value.data() + close, shape.emplace_back());
+    if (error != std::errc() || shape.back() < 0) refuse(contents, "the shape in the .npy header is damaged");
+    at = value.find_first_not_of(kBetween, end - value.data());
+  }
+  if (shape.empty() || shape.size() > 2) {
+    refuse(contents,
+           fmt::format("the array has {} dimensions, where a table has 1 or 2. Save it with reshape(n, -1)",
+                       shape.size()));
+  }
+  header.vector = shape.size() == 1;
+  header.rows = shape.front();
+  header.columns = header.vector ? 1 : shape.back();
+  if (header.rows == 0 || header.columns == 0) refuse(contents, "the array has no rows or no columns");
+  if (header.columns > kMostColumns) {
+    refuse(contents,
+           fmt::format("the array has {} columns, and the limit is {}", header.columns, kMostColumns));
+  }
+}
+
+Header read_header(const Contents& contents) {
+  const std::string_view bytes = contents.bytes.view();
+  constexpr std::size_t kLengthAt = 8;  // after the magic and two bytes of version
+  if (bytes.size() < kLengthAt + 4) refuse(contents, "the .npy file is cut short");
+  const int version = static_cast<unsigned char>(bytes[kNpyMagic.size()]);
+  if (version < 1 || version > 3)
+    refuse(contents, fmt::format(".npy version {} is not known; 1 to 3 are", version));
+  const std::size_t length_bytes = version == 1 ? 2 : 4;
+  std::uint32_t length = 0;
+  std::memcpy(&length, bytes.data() + kLengthAt, length_bytes);
+  Header header{.offset = kLengthAt + length_bytes + length};
+  if (header.offset > bytes.size()) refuse(contents, "the .npy file is cut short within its header");
+  const std::string_view dictionary = bytes.substr(kLengthAt + length_bytes, length);
+  read_type(contents, value_of(contents, dictionary, "descr"), header);
+  read_shape(contents, value_of(contents, dictionary, "shape"), header);
+  const std::string_view order = value_of(contents, dictionary, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False"))
+    refuse(contents, "the .npy header is damaged");
+  header.by_columns = order.starts_with("True") && header.rows > 1 && header.columns > 1;
+  return header;
+}
+
+// IEEE binary16: a sign, 5 bits of exponent and 10 of fraction.
+struct Half {
+  std::uint16_t bits;
+
+  explicit operator float() const {
+    const int exponent = (bits >> 10) & 31;
+    const int fraction = bits & 1023;
+    const float special = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
+    const auto significand = static_cast<float>(exponent == 0 ? fraction : fraction + 1024);
+    const float magnitude = exponent == 31 ? special : std::ldexp(significand, std::max(exponent, 1) - 25);
+    return (bits >> 15) != 0 ? -magnitude : magnitude;
+  }
+};
+
+template <class From, class To>
+void convert_run(const char* from, Index stride, Index count, bool swapped, void* to) {
+  for (Index i = 0; i < count; ++i, from += stride) {
+    std::array<char, sizeof(From)> bytes{};
+    std::memcpy(bytes.data(), from, sizeof(From));
+    if (swapped) std::reverse(bytes.begin(), bytes.end());
+    From value;
+    std::memcpy(&value, bytes.data(), sizeof(From));
+    static_cast<To*>(to)[i] = static_cast<To>(value);
+  }
+}
+
+struct Type {
+  std::string_view name;
+  Index bytes;
+  trivet_dtype kept_as;
+  void (*convert)(const char* from, Index stride, Index count, bool swapped, void* to);
+};
+
+template <class From, class To>
+constexpr Type type(std::string_view name) {
+  return {name, sizeof(From), kDtype<To>, convert_run<From, To>};
+}
+
+// Each becomes the smallest type that holds it exactly, if any does.
+constexpr std::array kTypes{
+    type<float, float>("f4"),         type<double, double>("f8"),        type<Half, float>("f2"),
+    type<long double, double>("f16"), type<std::uint8_t, float>("b1"),   type<std::int8_t, float>("i1"),
+    type<std::uint8_t, float>("u1"),  type<std::int16_t, float>("i2"),   type<std::uint16_t, float>("u2"),
+    type<std::int32_t, double>("i4"), type<std::uint32_t, double>("u4"), type<Index, Index>("i8"),
+    type<std::uint64_t, double>("u8")};
+
+void check_size(const Contents& contents, const Header& header, const Type& type) {
+  const Index present = static_cast<Index>(contents.bytes.size() - header.offset);
+  const Index row_bytes = header.columns * type.bytes;
+  if (present / row_bytes < header.rows) {
+    refuse(contents, fmt::format("the file is cut short: its header claims {} rows, and it holds {}",
+                                 header.rows, present / row_bytes));
+  }
+  if (present > header.rows * row_bytes) {
+    refuse(contents, "the file goes on after its array, as when several are saved to one file. Save one");
+  }
+}
+
+core::Value converted(const Contents& contents, const Header& header, const Type& type,
+                      const Control& control) {
+  const Index row_bytes = header.columns * core::dtype_bytes(type.kept_as);
+  check_memory(static_cast<double>(contents.bytes.size() + header.rows * row_bytes), contents.name, control);
+  core::Value cells = new_matrix(type.kept_as, header.rows, header.columns, contents.name, control);
+  const Index row_step = type.bytes * (header.by_columns ? 1 : header.columns);
+  const Index column_step = type.bytes * (header.by_columns ? header.rows : 1);
+  for_each_range(control, header.rows, row_bytes, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      type.convert(contents.bytes.data() + header.offset + row * row_step, column_step, header.columns,
+                   header.swapped, static_cast<char*>(cells.data.get()) + row * row_bytes);
+    }
+  });
+  return cells;
+}
+
+}  // namespace
+
+Table read_npy(Contents contents, const Control& control) {
+  const Header header = read_header(contents);
+  const auto* type =
+      std::find_if(kTypes.begin(), kTypes.end(), [&](const Type& t) { return t.name == header.type; });
+  if (type == kTypes.end())
+    refuse(contents, fmt::format("the dtype {} is not a real number type", excerpt(header.type)));
+  check_size(contents, header, *type);
+  Table table{.name = contents.name, .columns = std::vector<Column>(header.columns)};
+  const bool native = header.type == "f4" || header.type == "f8" || header.type == "i8";
+  if (native && !header.swapped && !header.by_columns && header.offset % type->bytes == 0) {
+    const auto owner = std::make_shared<Buffer>(std::move(contents.bytes));
+    table.cells = {.dtype = type->kept_as,
+                   .rows = header.rows,
+                   .columns = header.columns,
+                   .data = core::Storage(owner, owner->data() + header.offset),
+                   .row_stride = header.columns,
+                   .column_stride = 1};
+  } else {
+    table.cells = converted(contents, header, *type, control);
+  }
+  table.cells.kind = header.vector ? TRIVET_VECTOR : TRIVET_MATRIX;
+  return table;
+}
+
+std::string npy_header(trivet_dtype dtype, std::span<const Index> shape) {
+  std::string dictionary = fmt::format("{{'descr': '<{}8', 'fortran_order': False, 'shape': ({},{}), }}",
+                                       dtype == TRIVET_INT64 ? 'i' : 'f', shape.front(),
+                                       shape.size() == 2 ? fmt::format(" {}", shape.back()) : "");
+  // With the 10 bytes before it and a line end, this puts the cells at byte 128.
+  constexpr char kLength = 118;
+  dictionary.resize(kLength - 1, ' ');
+  return fmt::format("{}{}{}\n", kNpyMagic, std::string{'\1', '\0', kLength, '\0'}, dictionary);
+}
+
+}  // namespace trivet::files

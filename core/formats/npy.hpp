@@ -1,0 +1,17 @@
+// NumPy's .npy format.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/data/table.hpp"
+#include "core/formats/contents.hpp"
+
+namespace trivet::files {
+
+Table read_npy(Contents contents, const Control& control);
+
+// What comes before the cells of a float64 or int64 array of one or two dimensions.
+std::string npy_header(trivet_dtype dtype, std::span<const Index> shape);
+
+}  // namespace trivet::files

@@ -1,0 +1,240 @@
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "core/base/parallel.hpp"
+#include "core/base/text.hpp"
+#include "core/data/csr.hpp"
+#include "core/formats/npy.hpp"
+#include "core/formats/writing.hpp"
+
+namespace trivet::files {
+namespace {
+
+using core::Value;
+
+[[noreturn]] void refuse(const std::filesystem::path& path, std::string_view what) {
+  throw BadInput(fmt::format("{}: {}.", printable(path.string()), what));
+}
+
+std::string default_name(const Block& block, const Value& value, Index column) {
+  if (block.table != nullptr)
+    return block.table->columns[column].row_names ? "" : block.table->column_name(column);
+  if (value.kind == TRIVET_TABLE) return value.table[column].name;
+  if (!value.column_names.empty()) return value.column_names[column];
+  return value.kind == TRIVET_VECTOR ? block.stem : fmt::format("{}_{}", block.stem, column);
+}
+
+Part part_of(const Block& block) {
+  Part part{block.table != nullptr ? block.table->cells : block.value,
+            block.table,
+            block.columns,
+            block.rows.get(),
+            block.names,
+            block.negative_is_gap};
+  Value& value = part.value;
+  if (value.kind == TRIVET_CONDENSED) {
+    value = {.kind = TRIVET_VECTOR,
+             .dtype = value.dtype,
+             .rows = value.cell_count(),
+             .columns = 1,
+             .data = value.data,
+             .row_stride = value.row_stride,
+             .column_stride = 1};
+  }
+  if (part.columns.empty()) {
+    part.columns.resize(value.columns);
+    std::iota(part.columns.begin(), part.columns.end(), 0);
+  }
+  for (std::size_t i = part.names.size(); i < part.columns.size(); ++i) {
+    part.names.push_back(default_name(block, value, part.columns[i]));
+  }
+  part.names.resize(part.columns.size());
+  return part;
+}
+
+template <class Number>
+Number npy_cell(const Part& part, Index row, Index column) {
+  if constexpr (std::is_integral_v<Number>) {
+    return row < 0 ? -1 : part.integer(row, column);
+  } else {
+    if (row < 0) return std::nan("");
+    const double number = part.value(row, column);
+    return part.negative_is_gap && number < 0 && part.is_integer(column) ? std::nan("") : number;
+  }
+}
+
+template <class Number>
+void write_npy_cells(OutputFile& file, std::span<const Part> parts, Index columns, const Control& control) {
+  const Index row_bytes = columns * Index{sizeof(Number)};
+  write_rows(file, parts.front().row_count(), row_bytes, control,
+             [&](Index begin, Index end, std::string& bytes) {
+               bytes.resize((end - begin) * row_bytes);
+               char* to = bytes.data();
+               for (Index row = begin; row < end; ++row) {
+                 for (const Part& part : parts) {
+                   const Index source = part.source_row(row);
+                   for (const Index column : part.columns) {
+                     const auto number = npy_cell<Number>(part, source, column);
+                     std::memcpy(std::exchange(to, to + sizeof number), &number, sizeof number);
+                   }
+                 }
+               }
+             });
+}
+
+void write_npy(OutputFile& file, std::span<const Part> parts, const Control& control) {
+  Index columns = 0;
+  bool integers = true;
+  for (const Part& part : parts) {
+    for (std::size_t i = 0; i < part.columns.size(); ++i, ++columns) {
+      const Column* facts = part.table != nullptr ? &part.table->columns[part.columns[i]] : nullptr;
+      const bool typed_text =
+          facts != nullptr && part.table->text && (facts->kind == ColumnKind::kText || !facts->fault.empty());
+      if (typed_text || part.is_text(part.columns[i])) {
+        refuse(file.path(),
+               fmt::format("{} holds text, which .npy cannot. Write .csv", excerpt(part.names[i])));
+      }
+      integers = integers && part.is_integer(part.columns[i]);
+    }
+  }
+  const trivet_kind kind = parts.front().value.kind;
+  const bool vector = columns == 1 && (kind == TRIVET_VECTOR || kind == TRIVET_TABLE);
+  const std::array shape{parts.front().row_count(), columns};
+  file.write(npy_header(integers ? TRIVET_INT64 : TRIVET_FLOAT64, std::span(shape).first(vector ? 1 : 2)));
+  (integers ? write_npy_cells<Index> : write_npy_cells<double>)(file, parts, columns, control);
+}
+
+// If the matrix equals its transpose, the number of its entries on and below the diagonal.
+std::optional<Index> symmetric_entries(const Value& matrix, Index row_bytes, const Control& control) {
+  const auto offsets = row_offsets(matrix);
+  const auto values = matrix.cells<double>();
+  std::atomic<bool> mirrored = matrix.rows == matrix.columns;
+  std::atomic<Index> lower = 0;
+  std::atomic<Index> surplus = 0;  // of the entries below the diagonal over those above
+  for_each_range(control, matrix.rows, row_bytes, [&](Index begin, Index end) {
+    Index below = 0;
+    Index above = 0;
+    for (Index row = begin; row < end && mirrored; ++row) {
+      for (Index at = offsets[row]; at < offsets[row + 1]; ++at) {
+        const Index column = column_indices(matrix)[at];
+        above += column > row ? 1 : 0;
+        if (column >= row) continue;
+        ++below;
+        const double* twin = find_entry(matrix, column, row);
+        if (twin == nullptr || *twin != values[at]) mirrored = false;
+      }
+    }
+    lower += offsets[end] - offsets[begin] - above;
+    surplus += below - above;
+  });
+  return mirrored && surplus == 0 ? std::optional(lower.load()) : std::nullopt;
+}
+
+void write_matrix_market(OutputFile& file, const Value& matrix, const Control& control) {
+  const Index row_bytes = Index{sizeof(Entry)} * (1 + matrix.entries / std::max<Index>(matrix.rows, 1));
+  const auto lower = symmetric_entries(matrix, row_bytes, control);
+  file.write(fmt::format("%%MatrixMarket matrix coordinate real {}\n{} {} {}\n",
+                         lower ? "symmetric" : "general", matrix.rows, matrix.columns,
+                         lower.value_or(matrix.entries)));
+  const auto offsets = row_offsets(matrix);
+  const auto values = matrix.cells<double>();
+  write_rows(file, matrix.rows, row_bytes, control, [&](Index begin, Index end, std::string& text) {
+    for (Index row = begin; row < end; ++row) {
+      const std::string lead = std::to_string(row + 1) + ' ';
+      for (Index at = offsets[row]; at < offsets[row + 1]; ++at) {
+        const Index column = column_indices(matrix)[at];
+        if (lower && column > row) break;
+        text += lead;
+        append_number(text, column + 1);
+        text += ' ';
+        append_number(text, values[at]);
+        text += '\n';
+      }
+    }
+  });
+}
+
+template <class Number>
+void append_spelling(std::string& text, Number number) {
+  std::array<char, 32> digits;  // NOLINT(*-member-init): float64 takes at most 24
+  text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number) - digits.data());
+}
+
+}  // namespace
+
+void append_number(std::string& text, double number) { append_spelling(text, number); }
+void append_number(std::string& text, Index number) { append_spelling(text, number); }
+
+void write_rows(OutputFile& file, Index rows, Index row_bytes, const Control& control,
+                const std::function<void(Index, Index, std::string&)>& spell) {
+  constexpr Index kPiecesToAWorker = 8;  // in one wave; enough that the workers end it together
+  const Index step =
+      std::max<Index>(1, static_cast<Index>(control.piece_bytes) / std::max<Index>(1, row_bytes));
+  const Index pieces = (rows + step - 1) / step;
+  const Index wave = kPiecesToAWorker * workers_for(control, pieces);
+  std::vector<std::string> spelt;
+  std::vector<std::string> spelling;
+  const auto write_spelt = [&] {
+    for (const std::string& bytes : spelt) file.write(bytes);
+  };
+  for (Index first = 0; first < pieces; first += wave) {
+    spelling.resize(std::min(wave, pieces - first));
+    const Index writers = spelt.empty() ? 0 : 1;
+    for_each_piece(control, writers + std::ssize(spelling), [&](Index task, int) {
+      if (task < writers) return write_spelt();
+      const Index piece = task - writers;
+      std::string bytes = std::move(spelling[piece]);  // out of the cache line that its neighbours lie in
+      bytes.clear();
+      spell((first + piece) * step, std::min(rows, (first + piece + 1) * step), bytes);
+      spelling[piece] = std::move(bytes);
+    });
+    std::swap(spelt, spelling);
+  }
+  write_spelt();
+}
+
+Format format_of(const std::filesystem::path& path) {
+  const std::string ending = lowercase(path.extension().string());
+  std::error_code ignored;
+  if (ending == ".csv" || path == kStandardOutput ||
+      (ending.empty() && std::filesystem::is_other(path, ignored))) {
+    return Format::kCsv;
+  }
+  if (ending == ".tsv") return Format::kTsv;
+  if (ending == ".npy") return Format::kNpy;
+  if (ending == ".mtx") return Format::kMatrixMarket;
+  refuse(path, "the name does not say which format to write. End it in .csv, .tsv, .npy or .mtx");
+}
+
+void write(OutputFile& file, std::span<const Block> blocks, const Control& control) {
+  const Format format = format_of(file.path());
+  const bool sparse = std::any_of(blocks.begin(), blocks.end(), [](const Block& block) {
+    return block.table == nullptr && block.value.kind == TRIVET_SPARSE;
+  });
+  if (blocks.empty()) refuse(file.path(), "there is nothing to write");
+  if (sparse != (format == Format::kMatrixMarket) || (sparse && blocks.size() > 1)) {
+    refuse(file.path(), sparse ? "a sparse matrix is written alone, to a .mtx file"
+                               : "only a sparse matrix is written as .mtx. Write .csv or .npy");
+  }
+  if (sparse) return write_matrix_market(file, blocks.front().value, control);
+  std::vector<Part> parts;
+  for (const Block& block : blocks) {
+    parts.push_back(part_of(block));
+    if (parts.back().row_count() != parts.front().row_count()) {
+      refuse(file.path(), fmt::format("values of {} and of {} rows cannot stand side by side",
+                                      parts.front().row_count(), parts.back().row_count()));
+    }
+  }
+  if (format == Format::kNpy) return write_npy(file, parts, control);
+  write_delimited(file, parts, format == Format::kTsv ? '\t' : ',', control);
+}
+
+}  // namespace trivet::files

@@ -1,0 +1,141 @@
+#include "core/output/blocks.hpp"
+
+#include <fmt/core.h>
+
+#include "core/data/gather.hpp"
+
+namespace trivet::core {
+namespace {
+
+using files::Block;
+
+std::vector<std::string> column_names_of(const Value& value, const std::string& stem) {
+  if (value.kind == TRIVET_VECTOR) return {stem};
+  std::vector<std::string> names;
+  for (Index c = 0; c < value.columns; ++c) {
+    std::string name = value.kind == TRIVET_TABLE   ? value.table[c].name
+                       : value.column_names.empty() ? std::to_string(c)
+                                                    : value.column_names[c];
+    const bool bare = name.find_first_not_of("0123456789.-") == std::string::npos;
+    names.push_back(bare ? fmt::format("{}_{}", stem, name) : std::move(name));
+  }
+  return names;
+}
+
+// Some columns of a table, or all if none are listed. What was read from a file keeps its text.
+Block table_block(const files::Table& table, std::vector<Index> columns, RowList rows) {
+  if (table.cells.kind == TRIVET_TABLE || !has_columns(table.cells))
+    return {.value = table.cells, .columns = std::move(columns), .rows = std::move(rows)};
+  return {.table = &table, .columns = std::move(columns), .rows = std::move(rows)};
+}
+
+Block id_block(const Origin& origin, RowList rows, const std::string& name) {
+  Block block = table_block(*origin.table, {*origin.id}, std::move(rows));
+  block.names = {name};
+  return block;
+}
+
+void add_centers(std::vector<Block>& blocks, const Data& data) {
+  const Centers& centers = *data.centers;
+  const Origin& origin = *data.refers_to.origin;
+  const auto rows = std::make_shared<std::vector<Index>>(centers.rows);
+  if (origin.records) {
+    blocks.push_back(table_block(*origin.table, {}, rows));
+  } else {
+    blocks.push_back({.value = vector_of(*rows), .names = {"row"}});
+    if (origin.id) blocks.push_back(id_block(origin, rows, "id"));
+  }
+  blocks.push_back({.value = vector_of(first_numbers(std::ssize(*rows))), .names = {"cluster"}});
+  if (!centers.sizes.empty()) blocks.push_back({.value = vector_of(centers.sizes), .names = {"size"}});
+}
+
+// Each column of row numbers, followed by the ids of those rows.
+void add_with_ids(std::vector<Block>& blocks, const Block& whole, const Origin& origin) {
+  const Value& value = whole.value;
+  const Index count = whole.rows ? std::ssize(*whole.rows) : value.rows;
+  for (Index c = 0; c < value.columns; ++c) {
+    const bool in_table = value.kind == TRIVET_TABLE;
+    blocks.push_back({.value = value,
+                      .columns = {c},
+                      .rows = whole.rows,
+                      .names = {whole.names[c]},
+                      .negative_is_gap = true});
+    if ((in_table ? value.table[c].dtype : value.dtype) != TRIVET_INT64 ||
+        (in_table && value.table[c].is_text()))
+      continue;
+    auto rows = std::make_shared<std::vector<Index>>(count);
+    for (Index i = 0; i < count; ++i) {
+      const Index position = whole.rows ? (*whole.rows)[i] : i;
+      (*rows)[i] = position < 0 ? -1 : static_cast<Index>(value(position, c));
+    }
+    blocks.push_back(id_block(origin, rows, whole.names[c] + "_id"));
+  }
+}
+
+void add_output(std::vector<Block>& blocks, const Data& data, const std::string& stem, bool as_text,
+                const files::Control& control) {
+  const Value& value = data.value();
+  if (!has_columns(value)) {
+    blocks.push_back({.value = with_dropped_rows(data, as_text, control), .stem = stem});
+    return;
+  }
+  if (data.centers && as_text) return add_centers(blocks, data);
+  const bool row_numbers = value.role == TRIVET_ROLE_ROW_NUMBERS;
+  Block block{.value = value,
+              .rows = data.rows.positions(),
+              .names = column_names_of(value, stem),
+              .negative_is_gap = row_numbers || value.role == TRIVET_ROLE_CLUSTERS};
+  if (row_numbers && as_text && data.refers_to.origin->id)
+    return add_with_ids(blocks, block, *data.refers_to.origin);
+  blocks.push_back(std::move(block));
+}
+
+// A step's column whose name another column has becomes STEP.NAME; the user's own keep theirs.
+void qualify_repeated_names(std::vector<Block>& blocks, const std::vector<std::string>& owners) {
+  std::map<std::string, int> uses;
+  for (const Block& block : blocks) {
+    for (const std::string& name : block.names) ++uses[name];
+    if (block.table == nullptr || !block.names.empty()) continue;
+    for (const Index c :
+         block.columns.empty() ? first_numbers(std::ssize(block.table->columns)) : block.columns)
+      ++uses[block.table->column_name(c)];
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    for (std::string& name : blocks[i].names) {
+      if (uses[name] > 1) name.insert(0, owners[i] + ".");
+    }
+  }
+}
+
+}  // namespace
+
+Value with_dropped_rows(const Data& data, bool as_text, const files::Control& control) {
+  const Value& value = data.value();
+  const RowList positions = data.rows.positions();
+  const trivet_kind kind = as_text && value.kind == TRIVET_CONDENSED ? TRIVET_SQUARE : value.kind;
+  if (!positions && kind == value.kind) return value;
+  const std::vector<Index> rows = positions ? *positions : first_numbers(value.rows);
+  return kind == TRIVET_SPARSE ? gather_rows(value, rows, control)
+                               : gather_distances(value, rows, kind, control);
+}
+
+std::vector<Block> lay_out(const OutputPlan& output, files::Format format, const Workspace& workspace) {
+  const bool as_text = format == files::Format::kCsv || format == files::Format::kTsv;
+  std::vector<Block> blocks;
+  std::vector<std::string> owners;
+  for (const Reference& part : output.parts) {
+    const Data& data = workspace.data(part);
+    if (part.step) {
+      add_output(blocks, data, part.part, as_text, workspace.control());
+    } else if (part.part.empty()) {
+      blocks.push_back(table_block(*data.table, {}, nullptr));
+    } else {
+      blocks.push_back(table_block(*data.table, {find_column(*data.table, part.part, part.place)}, nullptr));
+    }
+    owners.resize(blocks.size(), part.source);
+  }
+  qualify_repeated_names(blocks, owners);
+  return blocks;
+}
+
+}  // namespace trivet::core
