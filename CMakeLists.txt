@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(trivet VERSION 0.1.0 DESCRIPTION "Exact clustering, neighbours and eigenpairs" LANGUAGES C CXX)
 
 option(TRIVET_CUDA "Build the CUDA plugins, if the CUDA Toolkit is found" ON)
+option(TRIVET_NATIVE "Build only what this machine can run: its SIMD targets, and CUDA if it has a GPU" OFF)
 option(TRIVET_TESTS "Build the tests" ON)
 
 include(cmake/Compiler.cmake)
@@ -12,6 +13,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+include(cmake/Simd.cmake)
 
 add_subdirectory(sdk)
 add_subdirectory(core)

@@ -14,8 +14,7 @@ endfunction()
 
 trivet_add_private_library(trivet_kernels ${cpu_sources})
 target_link_libraries(trivet_kernels PUBLIC trivet::sdk hwy::hwy fmt::fmt PRIVATE Eigen3::Eigen)
-# The targets are SSE4, AVX2, AVX-512 and AVX-512 with VNNI, beside the portable one.
-target_compile_definitions(trivet_kernels PUBLIC HWY_WANT_AVX3_DL HWY_DISABLED_TARGETS=HWY_SSSE3)
+target_compile_definitions(trivet_kernels PUBLIC ${TRIVET_SIMD_DEFINITIONS})
 
 if(TRIVET_CUDA)
   trivet_add_private_library(trivet_kernels_cuda ${cuda_sources})
