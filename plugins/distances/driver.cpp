@@ -17,13 +17,13 @@ double* make_output(const Call& call, Layout layout) {
 void run_metric(const Call& call, const Kernels& kernels, Layout layout) {
   const kernels::Pairs pairs(kernels::Points(call, "points"));
   double* out = make_output(call, layout);
-  kernels.gaps(call, pairs, layout, out);
+  kernels.reduced_distances(call, pairs, layout, out);
   const Metric metric = pairs.metric();
   if (kernels.gives_distances || (metric != Metric::kCosine && metric != Metric::kHaversine)) return;
   call.device().for_ranges(layout.rows, kRowsPerTask, [&](Range rows, int /*worker*/) {
     call.check_stop();
     for (Index i = layout.start(rows.begin); i < layout.start(rows.end); ++i)
-      out[i] = distance_of_gap(metric, out[i]);
+      out[i] = distance_from_reduced(metric, out[i]);
   });
 }
 

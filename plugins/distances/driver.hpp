@@ -24,9 +24,9 @@ struct Layout {
 
 // Each fills every cell of `out`.
 struct Kernels {
-  void (*gaps)(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out);
+  void (*reduced_distances)(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out);
   void (*gower)(const Call& call, const GowerRows& rows, Layout layout, double* out);
-  bool gives_distances = false;  // `gaps` has also taken distance_of_gap()
+  bool gives_distances = false;  // `reduced_distances` has also taken distance_from_reduced()
 };
 
 Declaration declare();

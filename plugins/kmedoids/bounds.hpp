@@ -5,8 +5,8 @@
 
 namespace trivet::kmedoids {
 
-// It serves several goals at once, so that a gap is measured once for all of them. Each is a layer of the
-// table.
+// It serves several goals at once, so that a reduced distance is measured once for all of them. Each is a
+// layer of the table.
 class Bounds {
  public:
   Bounds(const Problem& problem, Kernels& kernels, Candidates candidates, Source source);
@@ -20,7 +20,7 @@ class Bounds {
   // Of some of the last update's candidates.
   void gains(const Goal& goal, std::size_t layer, Range some, std::span<double> out);
   [[nodiscard]] const Scorer& scorer() const { return *scorer_; }
-  // How many gaps it has asked the kernels for.
+  // How many reduced distances it has asked the kernels for.
   [[nodiscard]] double pairs() const { return pairs_; }
 
  private:

@@ -6,28 +6,30 @@
 namespace trivet::kmedoids {
 namespace {
 
-// Before the first medoid, gains are counted from a stand-in for each site's nearest medoid. Any gap gives a
-// valid bound, and the least that no good candidate exceeds gives the tightest. If a pivot lies a mean gap m
-// from the sites, then a better medoid lies within 2 m of it, so within gap(pivot, j) + 2 m of site j.
-std::vector<double> stand_in_gaps(const Problem& problem, Contest& contest) {
+// Before the first medoid, gains are counted from a stand-in for each site's nearest medoid. Any reduced
+// distance gives a valid bound, and the least that no good candidate exceeds gives the tightest. If a pivot
+// lies a mean reduced distance m from the sites, then a better medoid lies within 2 m of it, so within
+// reduced_distance(pivot, j) + 2 m of site j.
+std::vector<double> stand_in_distances(const Problem& problem, Contest& contest) {
   // One of three is unlikely to be an outlier.
   constexpr Site kPivots = 3;
   const std::span<const double> weights = problem.weights();
   const double total_weight = std::reduce(weights.begin(), weights.end());
   const std::vector<double> unbounded(problem.size(), kInfinity);
-  std::vector<double> gaps(problem.size());
+  std::vector<double> reduced(problem.size());
   std::vector<double> nearest;
   double least_mean = kInfinity;
   for (Site pivot = 0; pivot < kPivots; ++pivot) {
-    for (const auto [gap, site] : contest.nearby(problem.size() / kPivots * pivot, unbounded))
-      gaps[site] = gap;
-    const double mean = std::transform_reduce(gaps.begin(), gaps.end(), weights.begin(), 0.0) / total_weight;
+    for (const auto [found, site] : contest.nearby(problem.size() / kPivots * pivot, unbounded))
+      reduced[site] = found;
+    const double mean =
+        std::transform_reduce(reduced.begin(), reduced.end(), weights.begin(), 0.0) / total_weight;
     if (mean >= least_mean) continue;
     least_mean = mean;
-    nearest = gaps;
+    nearest = reduced;
   }
-  const double widest = problem.widest_gap(nearest);
-  for (double& gap : nearest) gap = std::min(widest, gap + 2 * least_mean);
+  const double widest = problem.widest_reduced(nearest);
+  for (double& stand_in : nearest) stand_in = std::min(widest, stand_in + 2 * least_mean);
   return nearest;
 }
 
@@ -35,7 +37,7 @@ class Additions : public Goal {
  public:
   Additions(const Problem& problem, Contest& contest)
       : problem_(problem),
-        nearest_{.first = stand_in_gaps(problem, contest)},
+        nearest_{.first = stand_in_distances(problem, contest)},
         is_medoid_(problem.size()),
         unbounded_(problem.size(), kInfinity) {}
 
@@ -49,14 +51,15 @@ class Additions : public Goal {
 
   [[nodiscard]] Move score(Site candidate, std::vector<Nearby> nearby) const override {
     ExactSum gain;
-    for (const auto [gap, site] : nearby) problem_.add_difference(gain, site, nearest_.first[site], gap);
+    for (const auto [reduced, site] : nearby)
+      problem_.add_difference(gain, site, nearest_.first[site], reduced);
     return {gain, candidate, -1, problem_.highest_row(candidate), std::move(nearby)};
   }
 
   void add(const Move& move) {
     std::vector<Site> changed;
-    for (const auto [gap, site] : move.nearby) {
-      nearest_.first[site] = gap;
+    for (const auto [reduced, site] : move.nearby) {
+      nearest_.first[site] = reduced;
       changed.push_back(site);
     }
     record_step(std::move(changed));

@@ -42,17 +42,17 @@ void Clustering::seat(Site site, Seat first, Seat second) {
   double& old_first = nearest_.first[site];
   double& old_second = nearest_.second[site];
   std::int32_t& old_slot = nearest_.slot[site];
-  if (first.gap == old_first && first.slot == old_slot) {
-    problem_.add_difference(removal_costs_[old_slot], site, second.gap, old_second);
+  if (first.reduced == old_first && first.slot == old_slot) {
+    problem_.add_difference(removal_costs_[old_slot], site, second.reduced, old_second);
   } else {
-    problem_.add_difference(loss_, site, first.gap, old_first);
+    problem_.add_difference(loss_, site, first.reduced, old_first);
     if (old_second > 0) problem_.add_difference(removal_costs_[old_slot], site, old_first, old_second);
-    problem_.add_difference(removal_costs_[first.slot], site, second.gap, first.gap);
+    problem_.add_difference(removal_costs_[first.slot], site, second.reduced, first.reduced);
   }
   rounded_removal_costs_[old_slot] = kStale;
   rounded_removal_costs_[first.slot] = kStale;
-  old_first = first.gap;
-  old_second = second.gap;
+  old_first = first.reduced;
+  old_second = second.reduced;
   old_slot = first.slot;
   second_slot_[site] = second.slot;
 }
@@ -66,8 +66,8 @@ void Clustering::reseat(std::span<const Site> sites) {
   const std::vector<TwoNearest> found =
       ranks_.all_gather(kernels_.two_nearest(sites.subspan(mine.begin, mine.size()), medoids));
   for (std::size_t i = 0; i < sites.size(); ++i) {
-    const Seat first{found[i].first_gap, slots[found[i].first]};
-    seat(sites[i], first, slots.size() > 1 ? Seat{found[i].second_gap, slots[found[i].second]} : first);
+    const Seat first{found[i].first_reduced, slots[found[i].first]};
+    seat(sites[i], first, slots.size() > 1 ? Seat{found[i].second_reduced, slots[found[i].second]} : first);
   }
 }
 
@@ -83,15 +83,15 @@ Move Clustering::score(Site candidate, std::vector<Nearby> nearby) const {
   // Only the medoids of nearby sites get cheaper to remove.
   std::vector<ExactSum> lowered;
   std::vector<std::int32_t> lowered_at(removal_costs_.size(), -1);
-  for (const auto [gap, site] : nearby) {
+  for (const auto [reduced, site] : nearby) {
     const double first = nearest_.first[site];
     const std::int32_t slot = nearest_.slot[site];
     if (lowered_at[slot] < 0) {
       lowered_at[slot] = static_cast<std::int32_t>(lowered.size());
       lowered.push_back(removal_costs_[slot]);
     }
-    if (gap < first) problem_.add_difference(shared, site, first, gap);
-    problem_.add_difference(lowered[lowered_at[slot]], site, std::max(gap, first), nearest_.second[site]);
+    if (reduced < first) problem_.add_difference(shared, site, first, reduced);
+    problem_.add_difference(lowered[lowered_at[slot]], site, std::max(reduced, first), nearest_.second[site]);
   }
   const auto cost = [&](std::int32_t slot) -> const ExactSum& {
     return lowered_at[slot] < 0 ? removal_costs_[slot] : lowered[lowered_at[slot]];
@@ -125,11 +125,11 @@ void Clustering::apply(const Move& move) {
     return static_cast<char>(static_cast<int>(a == left) | static_cast<int>(b == left));
   });
   std::vector<Site> changed;
-  for (const auto [gap, site] : move.nearby) {
-    const Seat entering{gap, move.slot};
+  for (const auto [reduced, site] : move.nearby) {
+    const Seat entering{reduced, move.slot};
     const Seat staying = nearest_.slot[site] == move.slot ? Seat{nearest_.second[site], second_slot_[site]}
                                                           : Seat{nearest_.first[site], nearest_.slot[site]};
-    const bool nearer = entering.gap < staying.gap;
+    const bool nearer = entering.reduced < staying.reduced;
     seat(site, nearer ? entering : staying, nearer ? staying : entering);
     bereft[site] = 0;
     changed.push_back(site);

@@ -31,7 +31,7 @@ class Clustering : public Goal {
 
  private:
   struct Seat {
-    double gap;
+    double reduced;
     std::int32_t slot;
   };
 

@@ -108,13 +108,13 @@ void Contest::refine(const Goal& goal, std::vector<Contender>& contenders, doubl
 std::vector<Nearby> Contest::my_nearby(Site from, std::span<const double> caps) {
   if (mine_.empty()) return {};
   if (auto found = bounds_->scorer().nearby(from, caps)) return std::move(*found);
-  gaps_.resize(problem_.size());
-  kernels_.gaps(from, gaps_);
+  reduced_.resize(problem_.size());
+  kernels_.reduced_distances(from, reduced_);
   std::vector<Nearby> found(mine_.size());
   std::size_t count = 0;
   for (const Site site : mine_) {
-    found[count] = {gaps_[site], site};
-    count += gaps_[site] <= caps[site] ? 1 : 0;
+    found[count] = {reduced_[site], site};
+    count += reduced_[site] <= caps[site] ? 1 : 0;
   }
   found.resize(count);
   return found;
@@ -125,17 +125,17 @@ std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
   constexpr Index kWordBits = 64;
   std::vector<Nearby> found = ranks_.all_gather(my_nearby(from, caps));
   if (std::ssize(found) < problem_.size() / kWordBits) return found;
-  gaps_.resize(problem_.size());
+  reduced_.resize(problem_.size());
   std::vector<std::uint64_t> words(problem_.size() / kWordBits + 1);
-  for (const auto [gap, site] : found) {
-    gaps_[site] = gap;
+  for (const auto [reduced, site] : found) {
+    reduced_[site] = reduced;
     words[site / kWordBits] |= std::uint64_t{1} << (site % kWordBits);
   }
   auto next = found.begin();
   for (Index word = 0; word < std::ssize(words); ++word) {
     for (std::uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
       const auto site = static_cast<Site>(word * kWordBits + std::countr_zero(bits));
-      *next++ = {gaps_[site], site};
+      *next++ = {reduced_[site], site};
     }
   }
   return found;

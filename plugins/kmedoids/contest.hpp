@@ -9,7 +9,8 @@
 namespace trivet::kmedoids {
 
 // Every rank makes the same calls, and gets the same moves. Each has a share of the sites. It bounds what
-// they gain as candidates; and when all ranks score a contender, it measures that one's gaps to them.
+// they gain as candidates; and when all ranks score a contender, it measures that one's reduced distances to
+// them.
 class Contest {
  public:
   // `order` lists every site. All ranks give the same source.
@@ -29,7 +30,7 @@ class Contest {
   std::vector<std::optional<Move>> first(Goals goals, std::span<const Index> begins, Index end);
   // How many places of the order the ranks' tables hold.
   [[nodiscard]] Index room(Goals goals) const { return table_room(goals) * ranks_.ranks(); }
-  // The sites whose gap from one site is at most their cap, in any order.
+  // The sites whose reduced distance from one site is at most their cap, in any order.
   std::vector<Nearby> nearby(Site from, std::span<const double> caps);
 
  private:
@@ -65,7 +66,7 @@ class Contest {
   Source source_;
   std::unique_ptr<Bounds> bounds_;  // null without candidates
   double wasted_pairs_ = 0;         // measured in float64 only because the rough bounds were loose
-  std::vector<double> gaps_;
+  std::vector<double> reduced_;
 };
 
 }  // namespace trivet::kmedoids

@@ -59,7 +59,7 @@ void write_solution(const Call& call, const Problem& problem, const Solution& so
   if (call.wanted("distances")) {
     const std::span<double> distances = call.make_vector<double>("distances", rows);
     for (Index row = 0; row < rows; ++row)
-      distances[row] = problem.distance(solution.gaps[problem.site_of(row)]);
+      distances[row] = problem.distance(solution.reduced[problem.site_of(row)]);
   }
   call.figure("loss", solution.loss.rounded());
   call.figure("swaps", solution.swaps);
@@ -143,7 +143,8 @@ Estimate estimate(const Call& call, const Costs& costs) {
       pairs * (fits ? std::min(measured, pair / 2 + runs * kPasses * costs.stored_pair) : measured);
   for (const Index k : values) {
     const double steps = 3 * static_cast<double>(k) * static_cast<double>(call.integer("restarts"));
-    // Making the grid and scoring contenders take as long as the exact gaps from a few hundred sites.
+    // Making the grid and scoring contenders take as long as the exact reduced distances from a few hundred
+    // sites.
     seconds += steps * (costs.step + rows * kSiteSeconds) + 400 * rows * columns * costs.exact_column;
   }
   if (values.size() > 1) seconds += pairs * exact;

@@ -7,8 +7,8 @@
 
 namespace trivet::kmedoids {
 
-// By site: the gaps to the nearest medoid and to the next, and the nearest's slot in the list of medoids.
-// While medoids are only added, `second` and `slot` are empty.
+// By site: the reduced distances to the nearest medoid and to the next, and the nearest's slot in the list of
+// medoids. While medoids are only added, `second` and `slot` are empty.
 struct Nearest {
   std::vector<double> first;
   std::vector<double> second;
@@ -51,7 +51,7 @@ class Goal {
   // A move counts only if it gains more than this.
   [[nodiscard]] virtual double least_gain() const = 0;
   [[nodiscard]] virtual bool is_medoid(Site site) const = 0;
-  // By site, the gap beyond which a candidate changes nothing for it.
+  // By site, the reduced distance beyond which a candidate changes nothing for it.
   [[nodiscard]] virtual std::span<const double> caps() const = 0;
   [[nodiscard]] virtual Move score(Site candidate, std::vector<Nearby> nearby) const = 0;
   // Its address tells this goal from others, for as long as anyone holds it.

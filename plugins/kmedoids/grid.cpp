@@ -24,10 +24,11 @@ std::vector<double> grid_origin(const kernels::Pairs& sites) {
     });
     for (Index c = 0; c < columns; ++c) origin[c] += rows[i][c] / static_cast<double>(count);
   }
-  std::vector<double> gaps(count);
+  std::vector<double> reduced(count);
   for (int step = 0; step < kSteps; ++step) {
-    kernels::line_loops<double>().gaps(kernels::Norm::kL2, origin.data(), rows, columns, gaps.data());
-    const double* farthest = rows[std::ranges::max_element(gaps) - gaps.begin()];
+    kernels::line_loops<double>().reduced_distances(kernels::Norm::kL2, origin.data(), rows, columns,
+                                                    reduced.data());
+    const double* farthest = rows[std::ranges::max_element(reduced) - reduced.begin()];
     for (Index c = 0; c < columns; ++c) origin[c] += (farthest[c] - origin[c]) / (step + kSteps / 2.0);
   }
   return origin;

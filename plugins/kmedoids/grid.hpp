@@ -1,5 +1,5 @@
 // Points moved to a grid of 16-bit integers, where |x - y|^2 = |x|^2 + |y|^2 - 2 x.y is exact. By the
-// triangle inequality, a gap changes by no more than its two points moved.
+// triangle inequality, a distance changes by no more than its two points moved.
 #pragma once
 
 #include <cmath>
@@ -13,8 +13,8 @@ namespace trivet::kmedoids {
 
 // Moving to the grid takes a point at most sqrt(columns) / 2 steps, which is 256 at this width.
 inline constexpr Index kMostGridColumns = Index{1} << 18;
-// So every point stays within 32,767 steps of the origin, and squared gaps fit in 32 unsigned bits. Sums on
-// the way there may wrap around.
+// So every point stays within 32,767 steps of the origin, and squared distances fit in 32 unsigned bits. Sums
+// on the way there may wrap around.
 inline constexpr double kGridRadius = 32500;
 
 // A place near the middle of the sites. Any will do, and the nearer all sites are to it the finer the grid.
@@ -50,7 +50,7 @@ inline Ruler grid_ruler(const Problem& problem, double step, double most_moved) 
   return Ruler::rough(problem.sites().metric(), step, 2 * most_moved, problem.heaviest());
 }
 
-// For exact gaps that are rounded down to whole steps, where none exceeds `widest`.
+// For exact distances that are rounded down to whole steps, where none exceeds `widest`.
 inline Ruler stored_ruler(const Problem& problem, double widest) {
   return Ruler::rough(problem.sites().metric(), widest / kMostSteps, 0, problem.heaviest());
 }

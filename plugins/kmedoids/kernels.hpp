@@ -46,15 +46,15 @@ struct Run {
 };
 
 // No run is longer than Kernels::Tuning::run_length. Runs that overlap have the same sites and follow each
-// other, so a scorer can measure their gaps once.
+// other, so a scorer can measure their reduced distances once.
 struct Update {
-  // Gaps, by layer, hinge and site. The old caps are the new ones of the update before.
+  // Reduced distances, by layer, hinge and site. The old caps are the new ones of the update before.
   std::vector<std::array<std::span<const double>, kHinges>> caps;
   std::vector<Site> sites;
   std::vector<Run> runs;
 };
 
-// Where a scorer gets its gaps.
+// Where a scorer gets its reduced distances.
 enum class Source {
   kExact,  // the float64 formula
   kGrid,   // integer products of points moved to a grid (grid.hpp); only for the L2 norm
@@ -67,9 +67,9 @@ struct Candidates {
                  // skipping
 };
 
-// A site, and its exact gap from a candidate.
+// A site, and its exact reduced distance from a candidate.
 struct Nearby {
-  double gap;
+  double reduced;
   Site site;
 };
 
@@ -85,27 +85,27 @@ class Scorer {
   // The greatest shared(c) + own(c, m) - removal_costs[m] of each candidate; shared(c) if there are no costs.
   virtual void gains(Index shared_column, std::span<const double> removal_costs, Range candidates,
                      std::span<double> out) = 0;
-  // Those of all its candidates whose gap from a site is at most their cap. Optional: without it, the driver
-  // asks Kernels::gaps for every gap.
+  // Those of all its candidates whose reduced distance from a site is at most their cap. Optional: without
+  // it, the driver asks Kernels::reduced_distances for every reduced distance.
   [[nodiscard]] virtual std::optional<std::vector<Nearby>> nearby(Site /*from*/,
                                                                   std::span<const double> /*caps*/) const {
     return std::nullopt;
   }
 };
 
-// The places in a list of the two medoids that are nearest to a site, and their exact gaps.
+// The places in a list of the two medoids that are nearest to a site, and their exact reduced distances.
 struct TwoNearest {
-  double first_gap = std::numeric_limits<double>::infinity();
-  double second_gap = std::numeric_limits<double>::infinity();
+  double first_reduced = std::numeric_limits<double>::infinity();
+  double second_reduced = std::numeric_limits<double>::infinity();
   std::int32_t first = -1;
   std::int32_t second = -1;
 
   // Medoids are offered in order, so the earlier wins a tie.
-  TRIVET_PORTABLE void offer(std::int32_t medoid, double gap) {
-    if (gap < first_gap) {
-      *this = {gap, first_gap, medoid, first};
-    } else if (gap < second_gap) {
-      *this = {first_gap, gap, first, medoid};
+  TRIVET_PORTABLE void offer(std::int32_t medoid, double reduced) {
+    if (reduced < first_reduced) {
+      *this = {reduced, first_reduced, medoid, first};
+    } else if (reduced < second_reduced) {
+      *this = {first_reduced, reduced, first, medoid};
     }
   }
 };
@@ -127,8 +127,8 @@ class Kernels {
   [[nodiscard]] virtual Index memory_bytes() const = 0;
   // It refers to the list of candidates.
   virtual std::unique_ptr<Scorer> scorer(Candidates candidates, Source source) = 0;
-  // The exact gaps from one site to all.
-  virtual void gaps(Site from, std::span<double> out) = 0;
+  // The exact reduced distances from one site to all.
+  virtual void reduced_distances(Site from, std::span<double> out) = 0;
   // For each of the sites.
   virtual std::vector<TwoNearest> two_nearest(std::span<const Site> sites, std::span<const Site> medoids) = 0;
 };

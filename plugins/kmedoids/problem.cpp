@@ -10,7 +10,8 @@
 namespace trivet::kmedoids {
 namespace {
 
-// Two billion rows of this weight, at the widest gap that points can have, still cost a finite sum.
+// Two billion rows of this weight, at the greatest reduced distance that points can have, still cost a finite
+// sum.
 constexpr double kHeaviestRow = 1e100;
 
 std::vector<double> read_weights(const Call& call, Index rows) {
@@ -34,8 +35,8 @@ std::vector<double> read_weights(const Call& call, Index rows) {
 bool lie_alike(const kernels::Pairs& rows, Index a, Index b, std::span<const std::int32_t> all) {
   RawVector<double> from_a(all.size());
   RawVector<double> from_b(all.size());
-  rows.gaps(a, all, from_a.data());
-  rows.gaps(b, all, from_b.data());
+  rows.reduced_distances(a, all, from_a.data());
+  rows.reduced_distances(b, all, from_b.data());
   return from_a == from_b;
 }
 
@@ -67,12 +68,12 @@ void Problem::merge_given_distances(const Device& device) {
   std::vector<std::int32_t> all(count);
   std::iota(all.begin(), all.end(), 0);
   device.for_ranges(count, 16, [&](Range range, int /*worker*/) {
-    RawVector<double> gaps;
+    RawVector<double> reduced;
     for (Index row = range.begin; row < range.end; ++row) {
       if (given_.touches_later[row] == 0) continue;
-      gaps.resize(count - row - 1);
-      rows_.gaps(row, std::span(all).subspan(row + 1), gaps.data());
-      const Index twin = row + 1 + (std::ranges::find(gaps, 0) - gaps.begin());
+      reduced.resize(count - row - 1);
+      rows_.reduced_distances(row, std::span(all).subspan(row + 1), reduced.data());
+      const Index twin = row + 1 + (std::ranges::find(reduced, 0) - reduced.begin());
       duplicates_.next[row] =
           static_cast<std::int32_t>(twin < count && lie_alike(rows_, row, twin, all) ? twin : -1);
     }
@@ -107,9 +108,9 @@ Index Problem::highest_row(Site site) const {
   return row;
 }
 
-double Problem::widest_gap(std::span<const double> gaps) const {
+double Problem::widest_reduced(std::span<const double> reduced) const {
   // The triangle inequality, with room for rounding. Given distances need not obey it.
-  return rows_.points() ? 2.000001 * std::ranges::max(gaps) : given_.widest;
+  return rows_.points() ? 2.000001 * std::ranges::max(reduced) : given_.widest;
 }
 
 }  // namespace trivet::kmedoids

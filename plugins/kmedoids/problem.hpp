@@ -29,12 +29,14 @@ class Problem {
   // By site: the sum of its rows' weights.
   [[nodiscard]] std::span<const double> weights() const { return site_weights_; }
   [[nodiscard]] double heaviest() const { return heaviest_; }
-  // No gap is wider. It takes the gaps from any one site to all.
-  [[nodiscard]] double widest_gap(std::span<const double> gaps) const;
+  // No reduced distance is wider. It takes the reduced distances from any one site to all.
+  [[nodiscard]] double widest_reduced(std::span<const double> reduced) const;
 
-  [[nodiscard]] double distance(double gap) const { return kernels::distance_of_gap(metric_, gap); }
-  // Changes `sum` by what a site's rows cost at the gap `plus`, less what they cost at `minus`. A row costs
-  // the rounded product of its weight and its distance.
+  [[nodiscard]] double distance(double reduced) const {
+    return kernels::distance_from_reduced(metric_, reduced);
+  }
+  // Changes `sum` by what a site's rows cost at the reduced distance `plus`, less what they cost at `minus`.
+  // A row costs the rounded product of its weight and its distance.
   void add_difference(ExactSum& sum, Site site, double plus, double minus) const {
     const double more = distance(plus);
     const double less = distance(minus);

@@ -11,10 +11,10 @@ namespace trivet::kmedoids {
 
 using kernels::Metric;
 
-// Rough gaps are counted in steps, and fit in 16 bits.
+// Rough distances are counted in steps, and fit in 16 bits.
 inline constexpr double kMostSteps = 65535;
 
-// Rounds down a gap of at most kMostSteps, for a stored matrix.
+// Rounds down a distance of at most kMostSteps, for a stored matrix.
 template <class T>
 TRIVET_PORTABLE std::uint16_t whole_steps(T steps) {
   return static_cast<std::uint16_t>(static_cast<std::int32_t>(steps));
@@ -35,9 +35,10 @@ struct Credit {
   double old_column;
 };
 
-// A scorer measures a gap g as at most g / step + allowance steps, and always the same for the same pair. It
-// sums a term's weight * max(cap - length(steps), 0). As length() is convex, raising the cap's gap by the
-// allowance makes that at least the true hinge; and the very same term is taken away again later.
+// A scorer measures a distance g as at most g / step + allowance steps, and always the same for the same
+// pair. It sums a term's weight * max(cap - length(steps), 0). As length() is convex, raising the cap's
+// distance by the allowance makes that at least the true hinge; and the very same term is taken away again
+// later.
 struct Ruler {
   Metric metric;
   double step;
@@ -47,7 +48,7 @@ struct Ruler {
   double margin;  // above the relative error of one length, of its cap, and of a true term weight * distance
   double rounding;  // above the relative error of a run's sum, and of all additions to a cell of the table
 
-  // Float64 gaps. A cell takes up to 2^25 additions.
+  // Float64 distances. A cell takes up to 2^25 additions.
   static Ruler exact(Metric metric) { return {metric, 1, 0, 1, 0, 0x1p-44, 0x1p-28}; }
   // Float32 steps, with up to 300 terms in one float32 sum. The least allowance covers the float64 errors in
   // counting steps.
@@ -60,7 +61,7 @@ struct Ruler {
     if (metric == Metric::kCosine) return steps * steps;
     return metric == Metric::kHaversine ? std::asin(std::fmin(0.5 * steps, 1.0)) : steps;
   }
-  // `caps` holds gaps, by hinge and site.
+  // `caps` holds distances, by hinge and site.
   template <class T, class Caps>
   [[nodiscard]] TRIVET_PORTABLE Term<T> term(const Run& run, const Caps& caps, double weight,
                                              Site site) const {
@@ -76,8 +77,8 @@ struct Ruler {
     term.reach = static_cast<T>(reach(widest));
     return term;
   }
-  // From this many steps on, a hinge with its cap at `cap` steps comes out as exactly zero. No gap passes the
-  // antipode, so a cap there reaches all.
+  // From this many steps on, a hinge with its cap at `cap` steps comes out as exactly zero. No distance
+  // passes the antipode, so a cap there reaches all.
   [[nodiscard]] TRIVET_PORTABLE double reach(double cap) const {
     const double steps = cap * (1 + kBallMargin);
     return metric == Metric::kHaversine && steps >= 2 ? std::numeric_limits<double>::infinity() : steps;
@@ -99,7 +100,7 @@ struct Ruler {
             down * (sums[kOldFirst] - sums[kOldSecond])};
   }
 
-  // Four times the widest `margin`, and above the error of three measured gaps.
+  // Four times the widest `margin`, and above the error of three measured distances.
   static constexpr double kBallMargin = 0x1p-18;
 };
 

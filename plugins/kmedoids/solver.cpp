@@ -14,20 +14,20 @@ namespace {
 // The smallest tile of any backend.
 constexpr std::int32_t kCellSites = 64;
 
-// Whether there are enough sites for rough gaps to pay, and a step of them is far from underflow.
-bool suits_rough_gaps(const Problem& problem, Kernels& kernels) {
+// Whether there are enough sites for rough distances to pay, and a step of them is far from underflow.
+bool suits_rough_distances(const Problem& problem, Kernels& kernels) {
   constexpr Site kLeastSites = 200;
   constexpr double kLeastExtent = 1e-100;
   if (problem.size() < kLeastSites || problem.sites().metric() == Metric::kHaversine) return false;
-  std::vector<double> gaps(problem.size());
-  kernels.gaps(0, gaps);
-  return problem.widest_gap(gaps) > kLeastExtent && problem.sites().columns() <= kMostGridColumns;
+  std::vector<double> reduced(problem.size());
+  kernels.reduced_distances(0, reduced);
+  return problem.widest_reduced(reduced) > kLeastExtent && problem.sites().columns() <= kMostGridColumns;
 }
 
 Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels, Index k) {
   // The formula takes about this many times as long a column as the grid.
   constexpr Index kFormulaCost = 2;
-  if (!suits_rough_gaps(problem, kernels)) return Source::kExact;
+  if (!suits_rough_distances(problem, kernels)) return Source::kExact;
   const kernels::Pairs& sites = problem.sites();
   const bool has_grid = kernels::norm_of(sites.metric()) == kernels::Norm::kL2;
   const bool costly =
@@ -42,7 +42,7 @@ Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels
 Solution solution_of(const Problem& problem, const Clustering& clustering) {
   const std::vector<Index>& medoids = clustering.medoid_rows();
   Solution solution{.labels = std::vector<std::int32_t>(problem.rows().size()),
-                    .gaps = clustering.nearest().first,
+                    .reduced = clustering.nearest().first,
                     .loss = clustering.loss(),
                     .swaps = clustering.swaps()};
   for (Index row = 0; row < problem.rows().size(); ++row) {

@@ -1,4 +1,4 @@
-// Finds the medoids for each of several k, which share BUILD and the gaps that SWAP measures.
+// Finds the medoids for each of several k, which share BUILD and the distances that SWAP measures.
 #pragma once
 
 #include "plugins/kmedoids/clustering.hpp"
@@ -10,7 +10,7 @@ namespace trivet::kmedoids {
 struct Solution {
   std::vector<Index> medoids;        // rows, by cluster
   std::vector<std::int32_t> labels;  // by row
-  std::vector<double> gaps;          // by site, to its medoid
+  std::vector<double> reduced;       // by site, to its medoid
   ExactSum loss;
   Index swaps = 0;
 };

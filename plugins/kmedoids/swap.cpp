@@ -11,7 +11,7 @@ constexpr double kTolerableRescoring = 0.25;
 
 struct Effort {
   double swaps = 0;
-  double rescored = 0;  // the gaps measured again, as a share of the window's
+  double rescored = 0;  // the reduced distances measured again, as a share of the window's
 };
 
 // Takes every candidate of the window that gains, for each clustering that has a goal.

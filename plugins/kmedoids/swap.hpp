@@ -6,8 +6,8 @@
 
 namespace trivet::kmedoids {
 
-// PAM's SWAP: always the best exchange. The clusterings take their steps together, to share the gaps
-// measured.
+// PAM's SWAP: always the best exchange. The clusterings take their steps together, to share the reduced
+// distances measured.
 void swap_best(const Call& call, Contest& contest, std::span<Clustering> clusterings);
 
 // FasterPAM: goes round the contest's order, and takes each candidate that gains, with its best removal.

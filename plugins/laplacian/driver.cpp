@@ -23,8 +23,8 @@ Graph graph_of_points(const Call& call, const kernels::SearchEngine& engine) {
   {
     const auto index = engine.index(call, points, kernels::queries_per_rank(call, points.rows()));
     const Phase phase(call, "search");
-    RawVector<double> gaps(nearest.size());
-    index->nearest_rows(call, {nullptr, mine, k, {"searching", 0, mine.size()}}, nearest, gaps);
+    RawVector<double> reduced(nearest.size());
+    index->nearest_rows(call, {nullptr, mine, k, {"searching", 0, mine.size()}}, nearest, reduced);
   }
   const Phase phase(call, "graph");
   return neighbor_graph(call, points.rows(), std::move(nearest), k);

@@ -26,8 +26,8 @@ Ball::Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, dou
 double Ball::radius_of(std::int32_t site) const {
   const kernels::Points& points = *pairs_.points();
   return points.visit([&](const auto* cells) {
-    return kernels::gap(points.norm(), centre_.data(), cells + pairs_.row(site) * points.columns(),
-                        points.columns());
+    return kernels::reduced_distance(points.norm(), centre_.data(),
+                                     cells + pairs_.row(site) * points.columns(), points.columns());
   });
 }
 

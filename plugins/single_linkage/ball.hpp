@@ -8,24 +8,26 @@
 
 namespace trivet::single_linkage {
 
-// The triangle inequality, for computed gaps: if two sides are at most a and b, the third is at most this.
-// A computed gap errs by at most (columns + 3) 2^-53 of itself, and by less than 1e-150 where squares
-// underflow. The sides' errors, the third's and this formula's own add up to less than four times that.
+// The triangle inequality, for computed reduced distances: if two sides are at most a and b, the third is at
+// most this. A computed reduced distance errs by at most (columns + 3) 2^-53 of itself, and by less than
+// 1e-150 where squares underflow. The sides' errors, the third's and this formula's own add up to less than
+// four times that.
 inline double triangle_bound(double a, double b, Index columns) {
   return (a + b) * (1 + static_cast<double>(columns + 3) * 0x1p-51) + 4e-150;
 }
 
-// Calls test(other, gap) for each of `others` with its gap from `site`, until it answers false.
+// Calls test(other, reduced distance) for each of `others` with its reduced distance from `site`, until it
+// answers false.
 template <class Test>
-bool all_gaps(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
-              const Test& test) {
+bool all_reduced(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
+                 const Test& test) {
   constexpr std::size_t kBatch = 16;
-  std::array<double, kBatch> gaps;
+  std::array<double, kBatch> reduced;
   for (std::size_t begin = 0; begin < others.size(); begin += kBatch) {
     const auto batch = others.subspan(begin, std::min(kBatch, others.size() - begin));
-    pairs.gaps(site, batch, gaps.data());
+    pairs.reduced_distances(site, batch, reduced.data());
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      if (!test(batch[i], gaps[i])) return false;
+      if (!test(batch[i], reduced[i])) return false;
     }
   }
   return true;
@@ -33,7 +35,8 @@ bool all_gaps(const kernels::Pairs& pairs, std::int32_t site, std::span<const st
 
 inline bool all_within(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
                        double width) {
-  return all_gaps(pairs, site, others, [width](std::int32_t /*other*/, double gap) { return gap <= width; });
+  return all_reduced(pairs, site, others,
+                     [width](std::int32_t /*other*/, double reduced) { return reduced <= width; });
 }
 
 class Ball {
@@ -41,7 +44,7 @@ class Ball {
   // The sites are items of `pairs`, which come from points, and no two of them are more than `width` apart.
   Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double width);
 
-  // The gap from the centre.
+  // The reduced distance from the centre.
   [[nodiscard]] double radius_of(std::int32_t site) const;
   void add(std::int32_t site, double radius);
   // How many of its sites the triangle inequality leaves to be tested against one at this radius.

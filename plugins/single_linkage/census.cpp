@@ -29,12 +29,12 @@ std::vector<std::int32_t> a_pole_of_each(const Clusters& clusters, std::vector<s
 
 std::optional<Link> LinkFinder::link_to(std::int32_t other_root) {
   const Diameters& diameters = clusters_.diameters();
-  Link least{.edge = {.gap = kInfinity}};
+  Link least{.edge = {.reduced = kInfinity}};
   const bool fits = clusters_.members().all_of(other_root, [&](std::int32_t other) {
-    return all_gaps(diameters.pairs(), other, sites_, [&](std::int32_t site, double gap) {
-      if (gap <= least.edge.gap)
-        least = std::max(least, {clusters_.sites().edge(site, other, gap), site, other});
-      return --pairs_left_ >= 0 && gap <= diameters.width();
+    return all_reduced(diameters.pairs(), other, sites_, [&](std::int32_t site, double reduced) {
+      if (reduced <= least.edge.reduced)
+        least = std::max(least, {clusters_.sites().edge(site, other, reduced), site, other});
+      return --pairs_left_ >= 0 && reduced <= diameters.width();
     });
   });
   return fits ? std::optional(least) : std::nullopt;
@@ -104,11 +104,11 @@ void Census::measure_tiles() {
   const Diameters& diameters = clusters_.diameters();
   reaches_.resize(kernels::tiles_for(std::ssize(probes_)));
   call_.device().for_each(std::ssize(reaches_), [&](Index tile, int /*worker*/) {
-    std::array<double, kTileLanes * kTileLanes> gaps;
-    centres.gaps(tile / kTileLanes, probes_of(tile), gaps.data());
+    std::array<double, kTileLanes * kTileLanes> reduced;
+    centres.reduced_distances(tile / kTileLanes, probes_of(tile), reduced.data());
     double radius = 0;
     for (Index i = 0; i < std::ssize(probes_of(tile)); ++i) {
-      radius = std::max(radius, gaps[i * kTileLanes + tile % kTileLanes]);
+      radius = std::max(radius, reduced[i * kTileLanes + tile % kTileLanes]);
     }
     reaches_[tile] = triangle_bound(radius, diameters.width(), diameters.pairs().columns());
   });
@@ -124,12 +124,12 @@ void Census::visit_tile(Index tile, std::span<Inquiry* const> inquiries) const {
   std::array<std::int32_t, kTogether * kMostWitnesses> witnesses;
   std::int32_t* end = witnesses.data();
   for (const Inquiry* inquiry : inquiries) end = std::ranges::copy(inquiry->witnesses(), end).out;
-  std::array<double, kTogether * kMostWitnesses * kTileLanes> gaps;
-  tiles_.gaps(tile, {witnesses.data(), end}, gaps.data());
+  std::array<double, kTogether * kMostWitnesses * kTileLanes> reduced;
+  tiles_.reduced_distances(tile, {witnesses.data(), end}, reduced.data());
 
   const Index lanes = std::ssize(probes_of(tile));
   const double width = clusters_.diameters().width();
-  double* widest = gaps.data();
+  double* widest = reduced.data();
   for (Inquiry* inquiry : inquiries) {
     const Index count = std::ssize(inquiry->witnesses());
     for (Index w = 1; w < count; ++w) {
@@ -154,11 +154,12 @@ void Census::take_together(std::span<const CensusRequest> requests, std::vector<
   std::array<double, 2 * kTogether * kTileLanes> to_centres;
   std::vector<Inquiry*> near;
   for (Index tile = 0; tile < kernels::tiles_for(std::ssize(probes_)); ++tile) {
-    if (centres_ && tile % kTileLanes == 0) centres_->gaps(tile / kTileLanes, poles, to_centres.data());
+    if (centres_ && tile % kTileLanes == 0)
+      centres_->reduced_distances(tile / kTileLanes, poles, to_centres.data());
     near.clear();
     for (std::size_t i = 0; i < inquiries.size(); ++i) {
-      const double* gaps = &to_centres[2 * i * kTileLanes + tile % kTileLanes];
-      if (centres_ && std::max(gaps[0], gaps[kTileLanes]) > reaches_[tile]) continue;
+      const double* reduced = &to_centres[2 * i * kTileLanes + tile % kTileLanes];
+      if (centres_ && std::max(reduced[0], reduced[kTileLanes]) > reaches_[tile]) continue;
       if (!inquiries[i].has_given_up()) near.push_back(&inquiries[i]);
     }
     if (!near.empty()) visit_tile(tile, near);

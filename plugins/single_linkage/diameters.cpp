@@ -23,8 +23,9 @@ Diameters::Poles Diameters::widest_across(std::int32_t a, std::int32_t b) const 
   Poles widest{-1, a, b};
   const auto from = [&](std::int32_t pole) {
     const auto to = [&](std::int32_t other) {
-      if (widest.gap > width_) return;
-      if (const double gap = pairs_.gap(pole, other); gap > widest.gap) widest = {gap, pole, other};
+      if (widest.reduced > width_) return;
+      if (const double reduced = pairs_.reduced_distance(pole, other); reduced > widest.reduced)
+        widest = {reduced, pole, other};
     };
     to(poles_[b].first);
     if (poles_[b].second != poles_[b].first) to(poles_[b].second);
@@ -36,12 +37,12 @@ Diameters::Poles Diameters::widest_across(std::int32_t a, std::int32_t b) const 
 
 bool Diameters::try_join(std::int32_t larger, std::int32_t smaller) {
   const Poles across = widest_across(larger, smaller);
-  if (across.gap > width_) return false;
+  if (across.reduced > width_) return false;
   // Given distances need not obey the triangle inequality, on which a ball rests.
   const bool by_ball = pairs_.points() && members_.count(larger) >= kLeastInBall;
   if (!(by_ball ? try_join_ball(larger, smaller) : all_pairs_fit(larger, smaller))) return false;
   for (const Poles& poles : {poles_[smaller], across}) {
-    if (poles.gap > poles_[larger].gap) poles_[larger] = poles;
+    if (poles.reduced > poles_[larger].reduced) poles_[larger] = poles;
   }
   return true;
 }

@@ -12,7 +12,7 @@ class Diameters {
  public:
   // Two sites of a cluster that lie far apart. Whatever is too far from the cluster is usually so from them.
   struct Poles {
-    double gap;
+    double reduced;
     std::int32_t first;
     std::int32_t second;
   };
@@ -26,7 +26,7 @@ class Diameters {
 
   // A quick test that finds most pairs of clusters that are too wide together, and no others.
   [[nodiscard]] bool plainly_too_wide(std::int32_t a, std::int32_t b) const {
-    return widest_across(a, b).gap > width_;
+    return widest_across(a, b).reduced > width_;
   }
   // The full test. If it passes, the clusters count as joined, and the caller must join their members.
   bool try_join(std::int32_t larger, std::int32_t smaller);

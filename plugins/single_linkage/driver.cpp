@@ -21,13 +21,13 @@ bool can_refuse(const Call& call, Index rows) {
 }
 
 Limits read_limits(const Call& call, const kernels::Pairs& pairs) {
-  const auto gap_limit = [&](const char* name) {
-    return kernels::widest_gap_within(pairs.metric(), distance_limit(call, name));
+  const auto reduced_limit = [&](const char* name) {
+    return kernels::greatest_reduced_within(pairs.metric(), distance_limit(call, name));
   };
   return {.merges = most_merges(call, pairs.size()),
-          .gap = gap_limit("max_distance"),
+          .reduced = reduced_limit("max_distance"),
           .size = static_cast<std::int32_t>(size_limit(call, pairs.size())),
-          .width = gap_limit("max_diameter")};
+          .width = reduced_limit("max_diameter")};
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const kernels::Pairs pairs = kernels::Pairs::of(call);
   const Limits limits = read_limits(call, pairs);
   Edges merges = can_refuse(call, pairs.size()) ? limited_merges(call, pairs, engine, limits)
-                                                : spanning_forest(call, pairs, engine, limits.gap);
+                                                : spanning_forest(call, pairs, engine, limits.reduced);
   write_results(call, pairs.size(), pairs.metric(), std::move(merges), limits.merges);
 }
 

@@ -9,15 +9,15 @@
 namespace trivet::single_linkage {
 
 struct Edge {
-  double gap;
+  double reduced;
   std::int32_t low;  // rows
   std::int32_t high;
 
-  static Edge between(std::int32_t a, std::int32_t b, double gap) {
-    return {gap, std::min(a, b), std::max(a, b)};
+  static Edge between(std::int32_t a, std::int32_t b, double reduced) {
+    return {reduced, std::min(a, b), std::max(a, b)};
   }
   bool operator<(const Edge& other) const {
-    if (gap != other.gap) return gap < other.gap;
+    if (reduced != other.reduced) return reduced < other.reduced;
     return low != other.low ? low < other.low : high < other.high;
   }
 };

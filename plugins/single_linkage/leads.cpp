@@ -22,7 +22,7 @@ Leads::Leads(const Call& call, const Sites& sites, std::span<const std::int32_t>
   leads_.resize(own.size());
   for_all(device_, std::ssize(own), [&](std::int32_t place) {
     const std::int32_t other = lists_.sites[place * k];
-    leads_[place] = {lists_.gaps[place * k], own[place], other >= 0 ? other : Lead::kAlone};
+    leads_[place] = {lists_.reduced[place * k], own[place], other >= 0 ? other : Lead::kAlone};
     used_[place] = 1;
   });
 }
@@ -36,19 +36,19 @@ void Leads::advance(std::int32_t place) {
     if (other >= 0 && component_[other] == component_[lead.site]) continue;
     used_[place] = static_cast<std::uint8_t>(next + 1);
     lead.other = other >= 0 ? other : Lead::kAlone;
-    lead.gap = lists_.gaps[list + next];
+    lead.reduced = lists_.reduced[list + next];
     return;
   }
   used_[place] = static_cast<std::uint8_t>(lists_.k);
   lead.other = Lead::kRunOut;
-  lead.gap = std::max(lead.gap, list_end(place));
+  lead.reduced = std::max(lead.reduced, list_end(place));
 }
 
 void Leads::offer(std::int32_t place) {
   const Lead& lead = leads_[place];
   if (lead.other < 0) return;
   const auto beats = [&](const Lead& rival) {
-    return lead.gap != rival.gap ? lead.gap < rival.gap : edge(lead) < edge(rival);
+    return lead.reduced != rival.reduced ? lead.reduced < rival.reduced : edge(lead) < edge(rival);
   };
   const std::atomic_ref best(best_[component_[lead.site]]);
   std::int32_t rival = best.load(std::memory_order_acquire);
@@ -90,7 +90,7 @@ void Leads::search(std::span<const std::int32_t> places, std::span<const double>
       {.sites = queries, .k = 1, .limits = limits, .partners = {.group = component_.data()}});
   for_all(device_, count, [&](std::int32_t q) {
     if (found.sites[q] >= 0) {
-      leads_[places[q]] = {found.gaps[q], queries[q], found.sites[q]};
+      leads_[places[q]] = {found.reduced[q], queries[q], found.sites[q]};
       offer(places[q]);
     } else {
       leads_[places[q]] = {std::nextafter(limits[q], kInfinity), queries[q],

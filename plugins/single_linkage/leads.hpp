@@ -7,10 +7,12 @@ namespace trivet::single_linkage {
 
 // A site's nearest site in another component.
 struct Lead {
-  static constexpr std::int32_t kRunOut = -1;  // as `other`: it is unknown, and `gap` is only a lower bound
-  static constexpr std::int32_t kAlone = -2;   // as `other`: there is none within the widest gap
+  static constexpr std::int32_t kRunOut =
+      -1;  // as `other`: it is unknown, and `reduced` is only a lower bound
+  static constexpr std::int32_t kAlone =
+      -2;  // as `other`: there is none within the greatest reduced distance
 
-  double gap;
+  double reduced;
   std::int32_t site;
   std::int32_t other;
 };
@@ -25,12 +27,14 @@ class Leads {
 
   [[nodiscard]] Index own() const { return std::ssize(used_); }
   [[nodiscard]] const Lead& operator[](std::int32_t place) const { return leads_[place]; }
-  [[nodiscard]] double list_end(std::int32_t place) const { return lists_.gaps[(place + 1) * lists_.k - 1]; }
+  [[nodiscard]] double list_end(std::int32_t place) const {
+    return lists_.reduced[(place + 1) * lists_.k - 1];
+  }
   // Null if no site of the component knows a lead.
   [[nodiscard]] const Lead* best(std::int32_t root) const {
     return best_[root] == kNone ? nullptr : &leads_[best_[root]];
   }
-  [[nodiscard]] Edge edge(const Lead& lead) const { return sites_.edge(lead.site, lead.other, lead.gap); }
+  [[nodiscard]] Edge edge(const Lead& lead) const { return sites_.edge(lead.site, lead.other, lead.reduced); }
 
   // Moves the leads out of their own components, and finds the best of each of these.
   void elect(std::span<const std::int32_t> roots);

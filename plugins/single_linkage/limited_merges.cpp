@@ -2,11 +2,13 @@
 // partners. When the order reaches the end of the list of a site that is awake, merging must wait for a
 // search.
 //
-// So the work goes in rounds. Each picks a horizon, a gap below which a batch of lists end, refills the stale
-// ones among them, sorts the listed pairs up to the horizon, and merges until it is there or a list ends.
+// So the work goes in rounds. Each picks a horizon, a reduced distance below which a batch of lists end,
+// refills the stale ones among them, sorts the listed pairs up to the horizon, and merges until it is there
+// or a list ends.
 //
-// Where many pairs tie, all lists end at one gap on the same low rows, and a round would refill them all for
-// a few merges. The pairs at such a gap are swept instead: each is taken from the list of its lower row.
+// Where many pairs tie, all lists end at one reduced distance on the same low rows, and a round would refill
+// them all for a few merges. The pairs at such a reduced distance are swept instead: each is taken from the
+// list of its lower row.
 #include "plugins/single_linkage/limited_merges.hpp"
 
 #include <cfloat>
@@ -61,34 +63,34 @@ class Merger {
     return !clusters_.is_closed(root) && !clusters_.is_full(root);
   }
 
-  // About the gap below which `count` of the awake sites have theirs, judged from a sample.
-  template <class GapOf>
-  double gap_of_lowest(Index count, const GapOf& gap_of) {
+  // About the reduced distance below which `count` of the awake sites have theirs, judged from a sample.
+  template <class ReducedOf>
+  double reduced_of_lowest(Index count, const ReducedOf& reduced_of) {
     constexpr Index kSampled = 32;
-    std::vector<double> gaps;
+    std::vector<double> reduced;
     for (Index i = 0; i < sites_; i += count / kSampled) {
-      if (const auto site = static_cast<std::int32_t>(i); is_awake(site)) gaps.push_back(gap_of(site));
+      if (const auto site = static_cast<std::int32_t>(i); is_awake(site)) reduced.push_back(reduced_of(site));
     }
-    if (std::ssize(gaps) <= kSampled) return kInfinity;
-    std::ranges::nth_element(gaps, gaps.begin() + kSampled);
-    return gaps[kSampled];
+    if (std::ssize(reduced) <= kSampled) return kInfinity;
+    std::ranges::nth_element(reduced, reduced.begin() + kSampled);
+    return reduced[kSampled];
   }
 
   // Finite, so that no padding lies within it.
   double choose_horizon() {
     const Index batch = std::max(kLeastBatch, sites_ / kBatchesInAll);
-    const auto end_gap = [&](std::int32_t site) { return lists_.end_gap(site); };
-    const auto next_gap = [&](std::int32_t site) {
+    const auto end_reduced = [&](std::int32_t site) { return lists_.end_reduced(site); };
+    const auto next_reduced = [&](std::int32_t site) {
       lists_.advance(site);
-      return lists_.next_gap(site);
+      return lists_.next_reduced(site);
     };
-    return std::min(
-        {gap_of_lowest(batch, end_gap), gap_of_lowest(batch * kBatchesInRound, next_gap), DBL_MAX});
+    return std::min({reduced_of_lowest(batch, end_reduced),
+                     reduced_of_lowest(batch * kBatchesInRound, next_reduced), DBL_MAX});
   }
 
   SiteList awake_within(double horizon) {
     return collect<std::int32_t>(device_, sites_, [&](std::int32_t site, SiteList& near) {
-      if (lists_.next_gap(site) <= horizon && is_awake(site)) near.push_back(site);
+      if (lists_.next_reduced(site) <= horizon && is_awake(site)) near.push_back(site);
     });
   }
 
@@ -97,7 +99,7 @@ class Merger {
     const auto examine = [&](std::int32_t i, std::vector<Refusal>& refusals) {
       lists_.advance(near[i]);
       is_stale[i] =
-          static_cast<char>(lists_.end_gap(near[i]) <= horizon && lists_.is_stale(near[i], refusals));
+          static_cast<char>(lists_.end_reduced(near[i]) <= horizon && lists_.is_stale(near[i], refusals));
     };
     for (const Refusal refusal : collect<Refusal>(device_, std::ssize(near), examine, kListGrain)) {
       clusters_.refuse(refusal);
@@ -119,7 +121,7 @@ class Merger {
   // An open cluster that fits with a site's own lies wholly within the width of it, so it would be in its
   // list.
   void close_if_alone(std::int32_t site) {
-    if (limits_.gap >= limits_.width && lists_.next_gap(site) == kInfinity)
+    if (limits_.reduced >= limits_.width && lists_.next_reduced(site) == kInfinity)
       clusters_.close(clusters_.root(site));
   }
 
@@ -161,29 +163,29 @@ class Merger {
     return true;
   }
 
-  // Returns the gap at which a list ends, if one does first.
+  // Returns the reduced distance at which a list ends, if one does first.
   std::optional<double> merge_within(double horizon, std::span<const Candidate> candidates) {
     for (const Candidate& pair : candidates) {
       report_progress();
       take_links_before(pair);
-      if (is_awake(pair.site) && !take(pair)) return pair.gap;
+      if (is_awake(pair.site) && !take(pair)) return pair.reduced;
     }
     take_links_before({horizon, INT32_MAX, INT32_MAX});
     return std::nullopt;
   }
 
-  // Notes a round that read so many lists and stopped at a gap. A sweep may read the list of every site, so
-  // it is due once the rounds that failed to leave one gap have read as many.
-  bool is_stuck(double gap, Index lists_read) {
-    read_at_stop_ = gap == last_stop_ ? read_at_stop_ + lists_read : 0;
-    last_stop_ = gap;
+  // Notes a round that read so many lists and stopped at a reduced distance. A sweep may read the list of
+  // every site, so it is due once the rounds that failed to leave one reduced distance have read as many.
+  bool is_stuck(double reduced, Index lists_read) {
+    read_at_stop_ = reduced == last_stop_ ? read_at_stop_ + lists_read : 0;
+    last_stop_ = reduced;
     return read_at_stop_ >= sites_;
   }
 
-  // Takes a site's pairs up to a gap. False if its list ends first.
-  bool take_list(std::int32_t site, double gap) {
+  // Takes a site's pairs up to a reduced distance. False if its list ends first.
+  bool take_list(std::int32_t site, double reduced) {
     std::vector<Candidate> candidates;
-    if (needs_list(site)) lists_.append_candidates(site, gap, candidates);
+    if (needs_list(site)) lists_.append_candidates(site, reduced, candidates);
     return std::ranges::all_of(candidates, [&](const Candidate& pair) {
       report_progress();
       take_links_before(pair);
@@ -191,15 +193,15 @@ class Merger {
     });
   }
 
-  // Takes all the pairs at a gap, once those below it are taken. They go by their lower rows, so the sites,
-  // asleep or not, take turns in order of row, and none needs a list before its turn. A pair that comes up
-  // again, from its higher row, has merged or never will.
+  // Takes all the pairs at a reduced distance, once those below it are taken. They go by their lower rows, so
+  // the sites, asleep or not, take turns in order of row, and none needs a list before its turn. A pair that
+  // comes up again, from its higher row, has merged or never will.
   //
   // A batch is twice the turns that the last one completed, or the least. So searches are linear in the turns
   // and the batches, and without a limit on width each batch completes a turn or makes a merge.
-  void sweep(double gap) {
+  void sweep(double reduced) {
     SiteList turns = collect<std::int32_t>(device_, sites_, [&](std::int32_t site, SiteList& tied) {
-      if (lists_.next_gap(site) <= gap && needs_list(site)) tied.push_back(site);
+      if (lists_.next_reduced(site) <= reduced && needs_list(site)) tied.push_back(site);
     });
     std::ranges::sort(turns, {}, [&](std::int32_t site) { return clusters_.sites().rows()[site]; });
     Index completed = 0;
@@ -208,10 +210,11 @@ class Merger {
       SiteList batch(turn, end);
       std::erase_if(batch, [&](std::int32_t site) { return !needs_list(site); });
       std::ranges::sort(batch);
-      refill_stale(batch, gap);
-      completed = std::find_if_not(turn, end, [&](std::int32_t site) { return take_list(site, gap); }) - turn;
+      refill_stale(batch, reduced);
+      completed =
+          std::find_if_not(turn, end, [&](std::int32_t site) { return take_list(site, reduced); }) - turn;
     }
-    take_links_before({gap, INT32_MAX, INT32_MAX});
+    take_links_before({reduced, INT32_MAX, INT32_MAX});
   }
 
   const Call& call_;
@@ -220,8 +223,8 @@ class Merger {
   Edges& merges_;
   Device device_ = call_.device();
   Index sites_ = clusters_.sites().size();
-  PartnerLists lists_{device_, clusters_, std::min(limits_.gap, limits_.width)};
-  Links links_{call_, clusters_, limits_.gap};
+  PartnerLists lists_{device_, clusters_, std::min(limits_.reduced, limits_.width)};
+  Links links_{call_, clusters_, limits_.reduced};
   Index taken_ = 0;
   double last_stop_ = kInfinity;
   Index read_at_stop_ = 0;

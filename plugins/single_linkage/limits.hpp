@@ -8,10 +8,10 @@
 namespace trivet::single_linkage {
 
 struct Limits {
-  Index merges = 0;          // the most merges
-  double gap = kInfinity;    // the widest gap that a merge may bridge
-  std::int32_t size = 1;     // the most rows in a cluster; at most the number of rows
-  double width = kInfinity;  // the widest gap inside a cluster
+  Index merges = 0;            // the most merges
+  double reduced = kInfinity;  // the greatest reduced distance that a merge may bridge
+  std::int32_t size = 1;       // the most rows in a cluster; at most the number of rows
+  double width = kInfinity;    // the greatest reduced distance inside a cluster
 };
 
 }  // namespace trivet::single_linkage

@@ -49,7 +49,7 @@ void Links::close_instead_of_searching(std::span<const std::int32_t> sites) {
 
 void Links::add(const Link& link) {
   partners_[clusters_.root(link.site)].push_back(link.other);
-  if (link.edge.gap <= widest_) heap_.push(link);
+  if (link.edge.reduced <= widest_) heap_.push(link);
 }
 
 std::vector<std::int32_t> Links::take_partners(std::int32_t root) {

@@ -41,7 +41,7 @@ class Band {
       queries_[site - first_] = q;
       below_[site - first_] = search.limits.empty() ? kInfinity : std::nextafter(search.limits[q], kInfinity);
       std::fill_n(&lists.sites[q * lists.k], lists.k, -1);
-      std::fill_n(&lists.gaps[q * lists.k], lists.k, kInfinity);
+      std::fill_n(&lists.reduced[q * lists.k], lists.k, kInfinity);
     }
   }
 
@@ -55,7 +55,7 @@ class Band {
       for (const Index site : vectors_) {
         __builtin_prefetch(cells_ + (ahead + (site + kLanes - 1) * step_));
         visit_hits(row, line, site, hn::LoadU(Doubles(), &below_[site - first_]), group,
-                   [&](Index hit, double gap) { offer(hit, row, gap); });
+                   [&](Index hit, double reduced) { offer(hit, row, reduced); });
       }
     }
   }
@@ -65,7 +65,7 @@ class Band {
     const Vector group = hn::Set(Doubles(), groups_[site]);
     for (Index other = site + 1; other < given_.rows; other += kLanes) {
       visit_hits(site, line, other, hn::Set(Doubles(), below_[site - first_]), group,
-                 [&](Index hit, double gap) { offer(site, hit, gap); });
+                 [&](Index hit, double reduced) { offer(site, hit, reduced); });
     }
   }
 
@@ -76,23 +76,23 @@ class Band {
     return (condensed ? Distances::position(given_.rows, a, a + 1) - (a + 1) : a) * given_.row_stride;
   }
 
-  // Calls visit(column, gap) for those of a vector of a row's cells that are in the triangle, below their
-  // limits and not of the group.
+  // Calls visit(column, reduced distance) for those of a vector of a row's cells that are in the triangle,
+  // below their limits and not of the group.
   template <class Visit>
   HWY_INLINE void visit_hits(Index row, Index line, Index column, Vector below, Vector group,
                              const Visit& visit) const {
     const auto cell = [&](Index at) HWY_ATTR { return static_cast<double>(cells_[line + at * step_]); };
-    Vector gaps;
+    Vector reduced;
     if (std::is_floating_point_v<T> && step_ == 1 && column > row && column + kLanes <= given_.rows) {
       if constexpr (std::is_floating_point_v<T>)
-        gaps = kernels::HWY_NAMESPACE::load_as_double(Doubles(), cells_ + (line + column));
+        reduced = kernels::HWY_NAMESPACE::load_as_double(Doubles(), cells_ + (line + column));
     } else {
       std::array<double, kLanes> lanes;
       for (Index at = column; at < column + kLanes; ++at)
         lanes[at - column] = at > row && at < given_.rows ? cell(at) : kInfinity;
-      gaps = hn::LoadU(Doubles(), lanes.data());
+      reduced = hn::LoadU(Doubles(), lanes.data());
     }
-    const auto hits = hn::AndNot(hn::LoadU(Doubles(), groups_ + column) == group, gaps < below);
+    const auto hits = hn::AndNot(hn::LoadU(Doubles(), groups_ + column) == group, reduced < below);
     if (hn::AllFalse(Doubles(), hits)) return;
     std::array<std::uint8_t, 8> bits{};
     hn::StoreMaskBits(Doubles(), hits, bits.data());
@@ -100,21 +100,22 @@ class Band {
       visit(column + std::countr_zero(left), cell(column + std::countr_zero(left)));
   }
 
-  // Rows come in ascending order, so one goes behind those at the same gap.
-  HWY_NOINLINE void offer(Index site, Index row, double gap) {
+  // Rows come in ascending order, so one goes behind those at the same reduced distance.
+  HWY_NOINLINE void offer(Index site, Index row, double reduced) {
     const Index q = queries_[site - first_];
     double& below = below_[site - first_];
-    if (gap >= below || !search_.partners.admits(q, search_.sites[q], static_cast<std::int32_t>(row))) return;
+    if (reduced >= below || !search_.partners.admits(q, search_.sites[q], static_cast<std::int32_t>(row)))
+      return;
     std::int32_t* rows = &lists_.sites[q * lists_.k];
-    double* gaps = &lists_.gaps[q * lists_.k];
+    double* listed = &lists_.reduced[q * lists_.k];
     Index place = lists_.k - 1;
-    for (; place > 0 && gaps[place - 1] > gap; --place) {
+    for (; place > 0 && listed[place - 1] > reduced; --place) {
       rows[place] = rows[place - 1];
-      gaps[place] = gaps[place - 1];
+      listed[place] = listed[place - 1];
     }
     rows[place] = static_cast<std::int32_t>(row);
-    gaps[place] = gap + 0.0;  // -0 becomes 0
-    below = std::min(below, gaps[lists_.k - 1]);
+    listed[place] = reduced + 0.0;  // -0 becomes 0
+    below = std::min(below, listed[lists_.k - 1]);
   }
 
   const T* cells_;

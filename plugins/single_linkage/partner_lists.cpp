@@ -18,9 +18,9 @@ PartnerLists::PartnerLists(const Device& device, Clusters& clusters, double wide
       widest_(widest),
       lists_(clusters.sites().nearest_of_all(kPartnersInList, widest)),
       used_(clusters.sites().size()),
-      next_gaps_(used_.size()) {
+      next_reduced_(used_.size()) {
   for_all(device, std::ssize(used_),
-          [&](std::int32_t site) { next_gaps_[site] = lists_.gaps[entry(site, 0)]; });
+          [&](std::int32_t site) { next_reduced_[site] = lists_.reduced[entry(site, 0)]; });
 }
 
 void PartnerLists::advance(std::int32_t site) {
@@ -28,7 +28,7 @@ void PartnerLists::advance(std::int32_t site) {
   Index place = used_[site];
   while (!has_run_out(site, place) && !clusters_.may_merge(root, cluster_at(site, place))) ++place;
   used_[site] = static_cast<std::uint8_t>(place);
-  next_gaps_[site] = lists_.gaps[entry(site, place)];
+  next_reduced_[site] = lists_.reduced[entry(site, place)];
 }
 
 bool PartnerLists::is_stale(std::int32_t site, std::vector<Refusal>& refusals) const {
@@ -53,10 +53,10 @@ void PartnerLists::append_candidates(std::int32_t site, double horizon,
                                      std::vector<Candidate>& candidates) const {
   const std::int32_t root = clusters_.root(site);
   std::int32_t latest = root;  // the first pair with a cluster settles the matter
-  for (std::int32_t place = used_[site]; lists_.gaps[entry(site, place)] <= horizon; ++place) {
+  for (std::int32_t place = used_[site]; lists_.reduced[entry(site, place)] <= horizon; ++place) {
     const std::int32_t other = lists_.sites[entry(site, place)];
-    const double gap = lists_.gaps[entry(site, place)];
-    const Edge edge = other >= 0 ? clusters_.sites().edge(site, other, gap) : Edge{gap, -1, -1};
+    const double reduced = lists_.reduced[entry(site, place)];
+    const Edge edge = other >= 0 ? clusters_.sites().edge(site, other, reduced) : Edge{reduced, -1, -1};
     if (has_run_out(site, place)) {
       candidates.push_back({edge, site, Candidate::kEnd, place});
       return;
@@ -81,10 +81,10 @@ void PartnerLists::refill(std::span<const std::int32_t> sites, double horizon) {
     lists_.copy_list(site, found, q);
     const double unreached = limits[q] < widest_ ? std::nextafter(limits[q], kInfinity) : kInfinity;
     for (Index place = 0; place < kPartnersInList; ++place) {
-      if (has_run_out(site, place)) lists_.gaps[entry(site, place)] = unreached;
+      if (has_run_out(site, place)) lists_.reduced[entry(site, place)] = unreached;
     }
     used_[site] = 0;
-    next_gaps_[site] = lists_.gaps[entry(site, 0)];
+    next_reduced_[site] = lists_.reduced[entry(site, 0)];
   });
 }
 

@@ -20,8 +20,8 @@ struct Candidate : Edge {
 
   // A list's last pair comes before its end, which has the same edge.
   bool operator<(const Candidate& next) const {
-    return std::tie(gap, low, high, next.other, site) <
-           std::tie(next.gap, next.low, next.high, other, next.site);
+    return std::tie(reduced, low, high, next.other, site) <
+           std::tie(next.reduced, next.low, next.high, other, next.site);
   }
 };
 
@@ -30,17 +30,19 @@ class PartnerLists {
   // No pair wider than `widest` is wanted.
   PartnerLists(const Device& device, Clusters& clusters, double widest);
 
-  // At most the gap of the site's next pair; infinite if there is none.
-  [[nodiscard]] double next_gap(std::int32_t site) const { return next_gaps_[site]; }
+  // At most the reduced distance of the site's next pair; infinite if there is none.
+  [[nodiscard]] double next_reduced(std::int32_t site) const { return next_reduced_[site]; }
   // Infinite if the list holds every partner.
-  [[nodiscard]] double end_gap(std::int32_t site) const { return lists_.gaps[entry(site, kPartnersInList)]; }
+  [[nodiscard]] double end_reduced(std::int32_t site) const {
+    return lists_.reduced[entry(site, kPartnersInList)];
+  }
 
   // Passes over the leading entries that cannot merge.
   void advance(std::int32_t site);
   void pass(const Candidate& pair) { used_[pair.site] = static_cast<std::uint8_t>(pair.used); }
   // Whether at most half of the list may still merge. Appends the clusters that prove too wide.
   bool is_stale(std::int32_t site, std::vector<Refusal>& refusals) const;
-  // Appends the pairs that may merge, and the list's end, up to a finite gap.
+  // Appends the pairs that may merge, and the list's end, up to a finite reduced distance.
   void append_candidates(std::int32_t site, double horizon, std::vector<Candidate>& candidates) const;
 
   // Gives ascending sites new lists, that reach at least as far as the horizon unless they are full.
@@ -61,9 +63,9 @@ class PartnerLists {
   Device device_;
   Clusters& clusters_;
   double widest_;
-  NeighborLists lists_;  // padding holds the least gap that the search did not reach
+  NeighborLists lists_;  // padding holds the least reduced distance that the search did not reach
   std::vector<std::uint8_t> used_;
-  RawVector<double> next_gaps_;
+  RawVector<double> next_reduced_;
 };
 
 }  // namespace trivet::single_linkage

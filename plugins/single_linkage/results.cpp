@@ -14,14 +14,14 @@ using kernels::DisjointSets;
 // Successive merges touch unrelated rows, so their cache lines are fetched this many merges ahead.
 constexpr std::size_t kLookAhead = 16;
 
-// Replaces each gap by its distance, and returns the exact sum of those.
+// Replaces each reduced distance by its distance, and returns the exact sum of those.
 double convert_to_distances(const Device& device, kernels::Metric metric, Edges& merges) {
   std::vector<kernels::ExactSum> sums(device.workers());
   device.for_ranges(std::ssize(merges), kLightGrain, [&](Range range, int worker) {
     kernels::ExactSum sum;
     for (Index i = range.begin; i < range.end; ++i) {
-      merges[i].gap = kernels::distance_of_gap(metric, merges[i].gap);
-      sum += merges[i].gap;
+      merges[i].reduced = kernels::distance_from_reduced(metric, merges[i].reduced);
+      sum += merges[i].reduced;
     }
     sums[worker] += sum;
   });
@@ -37,7 +37,7 @@ void write_edges(const Call& call, const Edges& merges) {
   for_all(call.device(), std::ssize(merges), [&](std::int32_t i) {
     from[i] = merges[i].low;
     to[i] = merges[i].high;
-    distances[i] = merges[i].gap;
+    distances[i] = merges[i].reduced;
   });
 }
 
@@ -74,7 +74,7 @@ void write_tree(const Edges& merges, Index rows, std::span<double> tree) {
     const Edge& later = merges[std::min(i + kLookAhead, merges.size() - 1)];
     sets.prefetch(later.low);
     sets.prefetch(later.high);
-    join(merges[i].low, merges[i].high, merges[i].gap);
+    join(merges[i].low, merges[i].high, merges[i].reduced);
   }
   for (std::int32_t row = 1; sets.count() > 1; ++row) join(0, row, kInfinity);
 }

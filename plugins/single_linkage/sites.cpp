@@ -12,7 +12,7 @@ namespace {
 using kernels::Metric;
 using kernels::Points;
 
-// Copies the chosen rows into `cells`, as points with the same gaps.
+// Copies the chosen rows into `cells`, as points with the same reduced distances.
 Points choose_rows(const Device& device, const Points& points, std::span<const std::int32_t> rows,
                    RawVector<std::byte>& cells) {
   const Index bytes = points.row_bytes();
@@ -96,7 +96,7 @@ NeighborLists Sites::nearest_here(const kernels::SiteSearch& search) const {
   if (search.sites.empty()) return lists;
   const Phase phase(call_, "search");
   if (index_) {
-    index_->nearest_sites(call_, search, lists.sites, lists.gaps);
+    index_->nearest_sites(call_, search, lists.sites, lists.reduced);
   } else {
     search_matrix(call_, pairs_, search, lists);
   }
@@ -121,7 +121,7 @@ NeighborLists Sites::gather(NeighborLists mine, Index queries) const {
     NeighborLists part(rank == communicator.rank() ? 0 : std::ssize(places), all.k);
     if (rank == communicator.rank()) std::swap(part, mine);
     communicator.broadcast(std::span(part.sites), rank);
-    communicator.broadcast(std::span(part.gaps), rank);
+    communicator.broadcast(std::span(part.reduced), rank);
     for_all(call_.device(), std::ssize(places), [&](std::int32_t i) { all.copy_list(places[i], part, i); });
   }
   return all;

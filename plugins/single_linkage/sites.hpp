@@ -9,16 +9,16 @@ namespace trivet::single_linkage {
 
 // k cells a query, nearest first, padded with -1 and infinity.
 struct NeighborLists {
-  NeighborLists(Index queries, Index k) : k(k), sites(queries * k), gaps(queries * k) {}
+  NeighborLists(Index queries, Index k) : k(k), sites(queries * k), reduced(queries * k) {}
 
   void copy_list(Index to, const NeighborLists& source, Index from) {
     std::copy_n(&source.sites[from * k], k, &sites[to * k]);
-    std::copy_n(&source.gaps[from * k], k, &gaps[to * k]);
+    std::copy_n(&source.reduced[from * k], k, &reduced[to * k]);
   }
 
   Index k;
   RawVector<std::int32_t> sites;
-  RawVector<double> gaps;
+  RawVector<double> reduced;
 };
 
 // A site is a distinct point, for which one of its rows stands, or any row of given distances.
@@ -39,8 +39,8 @@ class Sites {
   }
   // Whether a search is quicker for knowing how far to look.
   [[nodiscard]] bool limits_prune() const { return index_ != nullptr; }
-  [[nodiscard]] Edge edge(std::int32_t a, std::int32_t b, double gap) const {
-    return Edge::between(rows_[a], rows_[b], gap);
+  [[nodiscard]] Edge edge(std::int32_t a, std::int32_t b, double reduced) const {
+    return Edge::between(rows_[a], rows_[b], reduced);
   }
 
   // This rank's sites, ascending, of those that the ranks divide.

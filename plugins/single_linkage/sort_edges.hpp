@@ -17,7 +17,7 @@ RawVector<T> sorted_edges(const Device& device, std::span<const T> edges) {
   const Index count = std::ssize(edges);
   kernels::Buffer<kernels::KeyedItem> order(count);
   for_all(device, count, [&](std::int32_t i) {
-    order[i] = {static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(edges[i].gap) >> 31), i};
+    order[i] = {static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(edges[i].reduced) >> 31), i};
   });
   kernels::radix_sort(device, order, 32);
   RawVector<T> sorted(count);

@@ -60,15 +60,15 @@ class Forest {
  private:
   [[nodiscard]] std::int32_t root_at(std::int32_t place) const { return component_[leads_[place].site]; }
   // No wider edge can be the least one that leaves this site's component.
-  [[nodiscard]] double gap_to_beat(std::int32_t place) const {
+  [[nodiscard]] double reduced_to_beat(std::int32_t place) const {
     const Lead* best = leads_.best(root_at(place));
-    return best == nullptr ? widest_ : best->gap;
+    return best == nullptr ? widest_ : best->reduced;
   }
   [[nodiscard]] bool doubts(std::int32_t place) const {
-    return leads_[place].other == Lead::kRunOut && leads_[place].gap <= gap_to_beat(place);
+    return leads_[place].other == Lead::kRunOut && leads_[place].reduced <= reduced_to_beat(place);
   }
   [[nodiscard]] bool is_far(std::int32_t place) const {
-    return gap_to_beat(place) > kFar * leads_.list_end(place);
+    return reduced_to_beat(place) > kFar * leads_.list_end(place);
   }
   [[nodiscard]] bool is_sure(std::int32_t root) const {
     return leads_.best(root) != nullptr && in_doubt_[root] == 0;
@@ -141,7 +141,7 @@ class Forest {
   void search(const Places& places) {
     RawVector<double> limits(places.size());
     for_all(device_, std::ssize(places), [&](std::int32_t q) {
-      const double reach = gap_to_beat(places[q]) * (is_far(places[q]) ? 1 : kReach);
+      const double reach = reduced_to_beat(places[q]) * (is_far(places[q]) ? 1 : kReach);
       limits[q] = sites_.limits_prune() ? std::min(widest_, reach) : widest_;
     });
     leads_.search(places, limits);

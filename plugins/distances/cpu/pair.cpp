@@ -59,7 +59,7 @@ Estimate cpu_estimate(const Call& call) {
 }
 
 void run_on_cpu(const Call& call) {
-  run(call, {.gaps = distances, .gower = gower_distances, .gives_distances = true});
+  run(call, {.reduced_distances = distances, .gower = gower_distances, .gives_distances = true});
 }
 
 }  // namespace

@@ -29,16 +29,16 @@ void fill(const Call& call, const Gpu& gpu, Layout layout, double* out, const Di
   }
 }
 
-struct Gap {
+struct PairDistance {
   kernels::cuda::ExactRows rows;
   kernels::Norm norm;
 
   __device__ double operator()(Index a, Index b) const {
     const double2* const from[1] = {rows.row(a)};
     const double2* const to[1] = {rows.row(b)};
-    double gap[1][1];
-    kernels::cuda::exact_gaps(norm, from, to, rows.pairs, gap);
-    return gap[0][0];
+    double reduced[1][1];
+    kernels::cuda::exact_distances(norm, from, to, rows.pairs, reduced);
+    return reduced[0][0];
   }
 };
 
@@ -51,11 +51,11 @@ struct Gower {
   }
 };
 
-void gaps(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out) {
+void reduced_distances(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out) {
   const Gpu gpu(call.device());
   const Buffer<double2> rows = kernels::cuda::upload_rows(call, gpu, pairs, *pairs.points());
   fill(call, gpu, layout, out,
-       Gap{{rows.data(), kernels::cuda::column_pairs(pairs)}, norm_of(pairs.metric())});
+       PairDistance{{rows.data(), kernels::cuda::column_pairs(pairs)}, norm_of(pairs.metric())});
 }
 
 void gower_distances(const Call& call, const GowerRows& table, Layout layout, double* out) {
@@ -71,7 +71,7 @@ Estimate gpu_estimate(const Call& call) {
   return result;
 }
 
-void run_on_gpu(const Call& call) { run(call, {gaps, gower_distances}); }
+void run_on_gpu(const Call& call) { run(call, {reduced_distances, gower_distances}); }
 
 }  // namespace
 }  // namespace trivet::distances

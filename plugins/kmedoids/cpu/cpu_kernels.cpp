@@ -34,8 +34,8 @@ class CpuKernels : public Kernels {
     }
     if (kernels::norm_of(sites.metric()) != kernels::Norm::kL2) {
       std::vector<double> from_first(all_.size());
-      gaps(0, from_first);
-      const Ruler ruler = stored_ruler(problem_, problem_.widest_gap(from_first));
+      reduced_distances(0, from_first);
+      const Ruler ruler = stored_ruler(problem_, problem_.widest_reduced(from_first));
       const Phase phase(call_, "distances");
       if (sites.distances())
         return scorer_on(StoredTiles(call_, sites, candidates.sites, ruler.step), candidates, ruler);
@@ -52,10 +52,11 @@ class CpuKernels : public Kernels {
                      grid->ruler);
   }
 
-  void gaps(Site from, std::span<double> out) override {
+  void reduced_distances(Site from, std::span<double> out) override {
     call_.device().for_ranges(
-        std::ssize(all_), gaps_per_task(problem_.sites()), [&](Range range, int /*worker*/) {
-          problem_.sites().gaps(from, std::span(all_).subspan(range.begin, range.size()), &out[range.begin]);
+        std::ssize(all_), distances_per_task(problem_.sites()), [&](Range range, int /*worker*/) {
+          problem_.sites().reduced_distances(from, std::span(all_).subspan(range.begin, range.size()),
+                                             &out[range.begin]);
         });
   }
 
@@ -63,7 +64,7 @@ class CpuKernels : public Kernels {
     if (sieve_ && std::ssize(medoids) >= kLeastSieved)
       return sieve_->two_nearest(call_.device(), sites, medoids);
     std::vector<TwoNearest> found(sites.size());
-    const Index worthwhile = gaps_per_task(problem_.sites()) * 4 / std::ssize(medoids);
+    const Index worthwhile = distances_per_task(problem_.sites()) * 4 / std::ssize(medoids);
     const Index even = std::min(kTileLanes, (std::ssize(sites) + call_.workers() - 1) / call_.workers());
     const Index grain =
         (std::max({Index{1}, worthwhile, even}) + kFewestLanes - 1) / kFewestLanes * kFewestLanes;
@@ -84,18 +85,18 @@ class CpuKernels : public Kernels {
   void find_nearest(std::span<const Site> sites, std::span<const Site> medoids, TwoNearest* out) const {
     constexpr Index kBatch = 32;
     const ExactTiles tile(problem_.sites(), sites, call_.device());
-    alignas(64) std::array<double, kBatch * kTileLanes> gaps{};
+    alignas(64) std::array<double, kBatch * kTileLanes> reduced{};
     NearestLanes nearest{};
-    nearest.first_gap.fill(kInfinity);
-    nearest.second_gap.fill(kInfinity);
+    nearest.first_reduced.fill(kInfinity);
+    nearest.second_reduced.fill(kInfinity);
     for (Index first = 0; first < std::ssize(medoids); first += kBatch) {
       const Range places{first, std::min(std::ssize(medoids), first + kBatch)};
-      tile.gaps(0, medoids.subspan(first, places.size()), gaps.data());
-      offer_medoids(places, gaps.data(), std::ssize(sites), nearest);
+      tile.reduced_distances(0, medoids.subspan(first, places.size()), reduced.data());
+      offer_medoids(places, reduced.data(), std::ssize(sites), nearest);
     }
     for (std::size_t i = 0; i < sites.size(); ++i) {
-      out[i] = {nearest.first_gap[i], nearest.second_gap[i], static_cast<std::int32_t>(nearest.first[i]),
-                static_cast<std::int32_t>(nearest.second[i])};
+      out[i] = {nearest.first_reduced[i], nearest.second_reduced[i],
+                static_cast<std::int32_t>(nearest.first[i]), static_cast<std::int32_t>(nearest.second[i])};
     }
   }
 

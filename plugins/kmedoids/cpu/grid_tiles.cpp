@@ -38,9 +38,10 @@ Ruler snap_sites(const Problem& problem, const Device& device, const T* cells, I
   const double radius = greatest(sites, device, [&](Range some) {
     std::vector<const T*> lines(some.size());
     for (Index i = 0; i < some.size(); ++i) lines[i] = point(some.begin + i);
-    std::vector<double> gaps(lines.size());
-    kernels::line_loops<T>().gaps(kernels::Norm::kL2, narrow.data(), lines, columns, gaps.data());
-    return std::ranges::max(gaps);
+    std::vector<double> reduced(lines.size());
+    kernels::line_loops<T>().reduced_distances(kernels::Norm::kL2, narrow.data(), lines, columns,
+                                               reduced.data());
+    return std::ranges::max(reduced);
   });
   const double step = radius / kGridRadius;
   const double most_moved = greatest(sites, device, [&](Range some) {
@@ -88,8 +89,8 @@ GridTiles::GridTiles(std::shared_ptr<const GridSites> grid, std::span<const Site
   });
 }
 
-void GridTiles::gaps(Index tile, std::span<const Site> sites, float* out) const {
-  grid_gaps(&words_[offset(tile * kTileLanes, 0)], grid_->words.data(), grid_->row_words, sites, out);
+void GridTiles::reduced_distances(Index tile, std::span<const Site> sites, float* out) const {
+  grid_distances(&words_[offset(tile * kTileLanes, 0)], grid_->words.data(), grid_->row_words, sites, out);
 }
 
 void GridTiles::replace(Index candidate, Site site) {

@@ -1,4 +1,4 @@
-// Gaps in steps of the grid, from a tile of candidates to any sites.
+// Distances in steps of the grid, from a tile of candidates to any sites.
 #pragma once
 
 #include <memory>
@@ -23,12 +23,12 @@ struct GridSites {
 // Tile t holds the rows of candidates 64 t to 64 t + 63, word by word.
 class GridTiles {
  public:
-  using Gap = float;
+  using Reduced = float;
 
   GridTiles(std::shared_ptr<const GridSites> grid, std::span<const Site> candidates, const Device& device);
 
-  // Writes out[64 i + lane], the gap between sites[i] and that lane's candidate.
-  void gaps(Index tile, std::span<const Site> sites, float* out) const;
+  // Writes out[64 i + lane], the distance between sites[i] and that lane's candidate.
+  void reduced_distances(Index tile, std::span<const Site> sites, float* out) const;
   void replace(Index candidate, Site site);
   // Tiles whose candidate t lies near the mean of this one's tile t.
   [[nodiscard]] GridTiles centres() const;

@@ -28,13 +28,14 @@ void MedoidSieve::pack(const Device& device, std::span<const Site> medoids) {
   }
 }
 
-// A rough gap lies within the allowance of the true one, either way. So the true second gap is at most the
-// rough second plus one allowance, and no medoid within it measures more than another allowance beyond.
+// A rough distance lies within the allowance of the true one, either way. So the true second distance is at
+// most the rough second plus one allowance, and no medoid within it measures more than another allowance
+// beyond.
 TwoNearest MedoidSieve::nearest_to(Site site, std::span<const Site> medoids,
                                    std::span<const float> rough) const {
   TwoNearest roughly;
   for (const Site medoid : medoids) roughly.offer(0, rough[lane_of_[medoid]]);
-  const double reach = (roughly.second_gap + 2 * grid_->ruler.allowance) * (1 + Ruler::kBallMargin);
+  const double reach = (roughly.second_reduced + 2 * grid_->ruler.allowance) * (1 + Ruler::kBallMargin);
   std::vector<std::int32_t> places;
   std::vector<Site> picked;
   for (std::int32_t place = 0; place < std::ssize(medoids); ++place) {
@@ -42,10 +43,10 @@ TwoNearest MedoidSieve::nearest_to(Site site, std::span<const Site> medoids,
     places.push_back(place);
     picked.push_back(medoids[place]);
   }
-  std::vector<double> gaps(picked.size());
-  sites_.gaps(site, picked, gaps.data());
+  std::vector<double> reduced(picked.size());
+  sites_.reduced_distances(site, picked, reduced.data());
   TwoNearest found;
-  for (std::size_t i = 0; i < gaps.size(); ++i) found.offer(places[i], gaps[i]);
+  for (std::size_t i = 0; i < reduced.size(); ++i) found.offer(places[i], reduced[i]);
   return found;
 }
 
@@ -59,11 +60,11 @@ std::vector<TwoNearest> MedoidSieve::two_nearest(const Device& device, std::span
   std::vector<TwoNearest> found(sites.size());
   device.for_ranges(std::ssize(sites), grain, [&](Range some, int /*worker*/) {
     RawVector<float> rough(some.size() * lanes);
-    std::array<float, kMostSites * kTileLanes> gaps{};
+    std::array<float, kMostSites * kTileLanes> reduced{};
     for (Index lane = 0; lane < lanes; lane += kTileLanes) {
-      tiles_->gaps(lane / kTileLanes, sites.subspan(some.begin, some.size()), gaps.data());
+      tiles_->reduced_distances(lane / kTileLanes, sites.subspan(some.begin, some.size()), reduced.data());
       for (Index i = 0; i < some.size(); ++i)
-        std::copy_n(&gaps[i * kTileLanes], kTileLanes, &rough[i * lanes + lane]);
+        std::copy_n(&reduced[i * kTileLanes], kTileLanes, &rough[i * lanes + lane]);
     }
     for (Index i = 0; i < some.size(); ++i)
       found[some.begin + i] =

@@ -22,8 +22,8 @@ constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3
 constexpr Index kWordLanes = hn::MaxLanes(WordTag());
 
 template <Index kRows, Index kVectors>
-HWY_INLINE void some_grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
-                               const Site* sites, float* out) {
+HWY_INLINE void some_grid_distances(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+                                    const Site* sites, float* out) {
   const WordTag d;
   const hn::RebindToUnsigned<WordTag> du;
   const Index last = row_words - 1;
@@ -57,18 +57,19 @@ HWY_INLINE void some_grid_gaps(const std::int32_t* tile, const std::int32_t* row
   }
 }
 
-void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
-               std::span<const Site> sites, float* out) {
+void grid_distances(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+                    std::span<const Site> sites, float* out) {
   constexpr Index kRows = 4;
   Index i = 0;
   for (; i + kRows <= std::ssize(sites); i += kRows)
-    some_grid_gaps<kRows, kManyRegisters ? 4 : 2>(tile, rows, row_words, &sites[i], out + i * kTileLanes);
+    some_grid_distances<kRows, kManyRegisters ? 4 : 2>(tile, rows, row_words, &sites[i],
+                                                       out + i * kTileLanes);
   for (; i < std::ssize(sites); ++i)
-    some_grid_gaps<1, 4>(tile, rows, row_words, &sites[i], out + i * kTileLanes);
+    some_grid_distances<1, 4>(tile, rows, row_words, &sites[i], out + i * kTileLanes);
 }
 
-void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
-                 float* out) {
+void stored_distances(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
+                      float* out) {
   const hn::Rebind<std::uint16_t, WordTag> halves;
   for (const Site site : sites) {
     const std::uint16_t* row = tile + row_of[site] * kTileLanes;
@@ -81,31 +82,32 @@ void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::spa
 }
 
 // The compiler vectorises these.
-void round_rough(const float* gaps, float per_step, std::uint16_t* out) {
-  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(gaps[i] * per_step);
+void round_rough(const float* reduced, float per_step, std::uint16_t* out) {
+  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(reduced[i] * per_step);
 }
 
-void round_exact(const double* gaps, double per_step, std::uint16_t* out) {
-  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(gaps[i] * per_step);
+void round_exact(const double* reduced, double per_step, std::uint16_t* out) {
+  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(reduced[i] * per_step);
 }
 
-void offer_medoids(Range places, const double* gaps, Index lanes, NearestLanes& nearest) {
+void offer_medoids(Range places, const double* reduced, Index lanes, NearestLanes& nearest) {
   const hn::ScalableTag<double> d;
   for (Index lane = 0; lane < lanes; lane += static_cast<Index>(hn::Lanes(d))) {
-    auto first_gap = hn::LoadU(d, &nearest.first_gap[lane]);
-    auto second_gap = hn::LoadU(d, &nearest.second_gap[lane]);
+    auto first_reduced = hn::LoadU(d, &nearest.first_reduced[lane]);
+    auto second_reduced = hn::LoadU(d, &nearest.second_reduced[lane]);
     auto first = hn::LoadU(d, &nearest.first[lane]);
     auto second = hn::LoadU(d, &nearest.second[lane]);
     auto place = hn::Set(d, static_cast<double>(places.begin));
     for (Index i = 0; i < places.size(); ++i, place = place + hn::Set(d, 1)) {
-      const auto gap = hn::LoadU(d, gaps + i * kTileLanes + lane);
-      second = hn::IfThenElse(gap < first_gap, first, hn::IfThenElse(gap < second_gap, place, second));
-      first = hn::IfThenElse(gap < first_gap, place, first);
-      second_gap = hn::Min(second_gap, hn::Max(first_gap, gap));
-      first_gap = hn::Min(first_gap, gap);
+      const auto value = hn::LoadU(d, reduced + i * kTileLanes + lane);
+      second =
+          hn::IfThenElse(value < first_reduced, first, hn::IfThenElse(value < second_reduced, place, second));
+      first = hn::IfThenElse(value < first_reduced, place, first);
+      second_reduced = hn::Min(second_reduced, hn::Max(first_reduced, value));
+      first_reduced = hn::Min(first_reduced, value);
     }
-    hn::StoreU(first_gap, d, &nearest.first_gap[lane]);
-    hn::StoreU(second_gap, d, &nearest.second_gap[lane]);
+    hn::StoreU(first_reduced, d, &nearest.first_reduced[lane]);
+    hn::StoreU(second_reduced, d, &nearest.second_reduced[lane]);
     hn::StoreU(first, d, &nearest.first[lane]);
     hn::StoreU(second, d, &nearest.second[lane]);
   }
@@ -113,15 +115,15 @@ void offer_medoids(Range places, const double* gaps, Index lanes, NearestLanes& 
 
 // Ruler::length.
 template <class T>
-HWY_INLINE void gaps_to_lengths(Metric metric, T* gaps, Index count) {
+HWY_INLINE void reduced_to_lengths(Metric metric, T* reduced, Index count) {
   if (metric != Metric::kCosine && metric != Metric::kHaversine) return;
   const hn::ScalableTag<T> d;
   for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(d))) {
-    const auto gap = hn::LoadU(d, gaps + i);
+    const auto value = hn::LoadU(d, reduced + i);
     if (std::is_same_v<T, float> || metric == Metric::kCosine) {
-      hn::StoreU(gap * gap, d, gaps + i);
+      hn::StoreU(value * value, d, reduced + i);
     } else {
-      hn::StoreU(hn::Asin(d, hn::Min(gap * hn::Set(d, 0.5), hn::Set(d, 1))), d, gaps + i);
+      hn::StoreU(hn::Asin(d, hn::Min(value * hn::Set(d, 0.5), hn::Set(d, 1))), d, reduced + i);
     }
   }
 }
@@ -155,16 +157,16 @@ HWY_INLINE void add_some_hinges(const int* hinges, const Term<T>* terms, std::sp
 
 template <class T>
 HWY_INLINE void add_all_hinges(Metric metric, std::span<RunSums<T>> runs, std::span<const std::uint8_t> picks,
-                               T* gaps) {
-  gaps_to_lengths(metric, gaps, std::ssize(picks) * kTileLanes);
+                               T* reduced) {
+  reduced_to_lengths(metric, reduced, std::ssize(picks) * kTileLanes);
   for (auto& [sums, run, terms] : runs) {
     std::array<int, kHinges> hinges{};
     int count = 0;
     for (int hinge = 0; hinge < kHinges; ++hinge) {
       if (run.has(hinge)) hinges[count++] = hinge;
     }
-    for (; count >= 2; count -= 2) add_some_hinges<2>(&hinges[count - 2], terms.data(), picks, gaps, sums);
-    if (count == 1) add_some_hinges<1>(hinges.data(), terms.data(), picks, gaps, sums);
+    for (; count >= 2; count -= 2) add_some_hinges<2>(&hinges[count - 2], terms.data(), picks, reduced, sums);
+    if (count == 1) add_some_hinges<1>(hinges.data(), terms.data(), picks, reduced, sums);
   }
 }
 
@@ -187,13 +189,13 @@ HWY_INLINE void credit_all(const Ruler ruler, std::span<RunSums<T>> runs, double
 }
 
 void add_rough_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
-                      float* gaps) {
-  add_all_hinges(metric, runs, picks, gaps);
+                      float* reduced) {
+  add_all_hinges(metric, runs, picks, reduced);
 }
 
 void add_exact_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
-                      double* gaps) {
-  add_all_hinges(metric, runs, picks, gaps);
+                      double* reduced) {
+  add_all_hinges(metric, runs, picks, reduced);
 }
 
 void credit_rough(const Ruler& ruler, std::span<RunSums<float>> runs, double* table) {
@@ -224,8 +226,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trivet::kmedoids::cpu {
 
-HWY_EXPORT(grid_gaps);
-HWY_EXPORT(stored_gaps);
+HWY_EXPORT(grid_distances);
+HWY_EXPORT(stored_distances);
 HWY_EXPORT(round_rough);
 HWY_EXPORT(round_exact);
 HWY_EXPORT(offer_medoids);
@@ -235,36 +237,36 @@ HWY_EXPORT(credit_rough);
 HWY_EXPORT(credit_exact);
 HWY_EXPORT(tile_gains);
 
-void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
-               std::span<const Site> sites, float* out) {
-  HWY_DYNAMIC_DISPATCH(grid_gaps)(tile, rows, row_words, sites, out);
+void grid_distances(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+                    std::span<const Site> sites, float* out) {
+  HWY_DYNAMIC_DISPATCH(grid_distances)(tile, rows, row_words, sites, out);
 }
 
-void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
-                 float* out) {
-  HWY_DYNAMIC_DISPATCH(stored_gaps)(tile, row_of, sites, out);
+void stored_distances(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
+                      float* out) {
+  HWY_DYNAMIC_DISPATCH(stored_distances)(tile, row_of, sites, out);
 }
 
-void round_block(const float* gaps, double per_step, std::uint16_t* out) {
-  HWY_DYNAMIC_DISPATCH(round_rough)(gaps, static_cast<float>(per_step), out);
+void round_block(const float* reduced, double per_step, std::uint16_t* out) {
+  HWY_DYNAMIC_DISPATCH(round_rough)(reduced, static_cast<float>(per_step), out);
 }
 
-void round_block(const double* gaps, double per_step, std::uint16_t* out) {
-  HWY_DYNAMIC_DISPATCH(round_exact)(gaps, per_step, out);
+void round_block(const double* reduced, double per_step, std::uint16_t* out) {
+  HWY_DYNAMIC_DISPATCH(round_exact)(reduced, per_step, out);
 }
 
-void offer_medoids(Range places, const double* gaps, Index lanes, NearestLanes& nearest) {
-  HWY_DYNAMIC_DISPATCH(offer_medoids)(places, gaps, lanes, nearest);
+void offer_medoids(Range places, const double* reduced, Index lanes, NearestLanes& nearest) {
+  HWY_DYNAMIC_DISPATCH(offer_medoids)(places, reduced, lanes, nearest);
 }
 
 void add_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
-                float* gaps) {
-  HWY_DYNAMIC_DISPATCH(add_rough_hinges)(metric, runs, picks, gaps);
+                float* reduced) {
+  HWY_DYNAMIC_DISPATCH(add_rough_hinges)(metric, runs, picks, reduced);
 }
 
 void add_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
-                double* gaps) {
-  HWY_DYNAMIC_DISPATCH(add_exact_hinges)(metric, runs, picks, gaps);
+                double* reduced) {
+  HWY_DYNAMIC_DISPATCH(add_exact_hinges)(metric, runs, picks, reduced);
 }
 
 void credit_runs(const Ruler& ruler, std::span<RunSums<float>> runs, double* table) {

@@ -1,4 +1,4 @@
-// The inner loops on the CPU. Each works on rows of 64 lanes: one site's gaps to a tile of candidates.
+// The inner loops on the CPU. Each works on rows of 64 lanes: one site's distances to a tile of candidates.
 #pragma once
 
 #include "plugins/kmedoids/ruler.hpp"
@@ -14,27 +14,27 @@ template <class T>
 using HingeSums = std::array<std::array<T, kTileLanes>, kHinges>;
 
 // `tile` and `rows` are laid out as in GridTiles and GridSites.
-void grid_gaps(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
-               std::span<const Site> sites, float* out);
+void grid_distances(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
+                    std::span<const Site> sites, float* out);
 
 // Site s has row row_of[s] of `tile`.
-void stored_gaps(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
-                 float* out);
+void stored_distances(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
+                      float* out);
 
-// whole_steps() of kBlockCells gaps.
-void round_block(const float* gaps, double per_step, std::uint16_t* out);
-void round_block(const double* gaps, double per_step, std::uint16_t* out);
+// whole_steps() of kBlockCells distances.
+void round_block(const float* reduced, double per_step, std::uint16_t* out);
+void round_block(const double* reduced, double per_step, std::uint16_t* out);
 
 // TwoNearest, for a tile of sites. The places are whole numbers.
 struct NearestLanes {
-  std::array<double, kTileLanes> first_gap;
-  std::array<double, kTileLanes> second_gap;
+  std::array<double, kTileLanes> first_reduced;
+  std::array<double, kTileLanes> second_reduced;
   std::array<double, kTileLanes> first;
   std::array<double, kTileLanes> second;
 };
 
-// Offers the medoids at these places, each with a row of `gaps`, to the first `lanes` sites.
-void offer_medoids(Range places, const double* gaps, Index lanes, NearestLanes& nearest);
+// Offers the medoids at these places, each with a row of `reduced`, to the first `lanes` sites.
+void offer_medoids(Range places, const double* reduced, Index lanes, NearestLanes& nearest);
 
 // A byte can name each site of a run, and Ruler::rough allows so many terms in one sum.
 inline constexpr int kRunLength = 256;
@@ -47,11 +47,12 @@ struct RunSums {
   std::array<Term<T>, kRunLength> terms;
 };
 
-// Adds to each run the hinges of its terms[picks[i]], whose gaps are row i of `gaps`. It overwrites the gaps.
+// Adds to each run the hinges of its terms[picks[i]], whose distances are row i of `reduced`. It overwrites
+// the distances.
 void add_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
-                float* gaps);
+                float* reduced);
 void add_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
-                double* gaps);
+                double* reduced);
 
 // Adds the runs' sums to a tile's table, which has a row for each column, and sets them to zero.
 void credit_runs(const Ruler& ruler, std::span<RunSums<float>> runs, double* table);

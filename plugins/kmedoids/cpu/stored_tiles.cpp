@@ -63,12 +63,13 @@ StoredTiles::StoredTiles(const Call& call, const Tiles& source, std::span<const 
   // A band's scattered rows stay in cache, while the tiles stream past.
   call.device().for_each(bands_, [&](Index band, int /*worker*/) {
     call.progress("distances", static_cast<double>(band), static_cast<double>(bands_));
-    alignas(64) std::array<typename Tiles::Gap, kBlockCells> gaps{};
+    alignas(64) std::array<typename Tiles::Reduced, kBlockCells> reduced{};
     for (Index tile = 0; tile < tiles_; ++tile) {
       const Index own = bands.mine.begin + tile;
       if (band < traded_end && !Bands::measures(own, band)) continue;
-      source.gaps(tile, std::span(bands.rows).subspan(band * kTileLanes, kTileLanes), gaps.data());
-      round_block(gaps.data(), 1 / step, block(tile, band));
+      source.reduced_distances(tile, std::span(bands.rows).subspan(band * kTileLanes, kTileLanes),
+                               reduced.data());
+      round_block(reduced.data(), 1 / step, block(tile, band));
       if (band != own && band >= bands.mine.begin && band < bands.mine.end)
         transpose(block(tile, band), block(band - bands.mine.begin, own));
     }
@@ -94,11 +95,12 @@ StoredTiles::StoredTiles(const Call& call, const kernels::Pairs& sites, std::spa
     call.progress("distances", static_cast<double>(band), static_cast<double>(bands_));
     RawVector<std::uint16_t>& strip = strips[worker];
     strip.resize(bands_ * kBlockCells);
-    alignas(64) std::array<double, kBlockCells> gaps{};
+    alignas(64) std::array<double, kBlockCells> reduced{};
     for (Index first = 0; first < sites.size(); first += kTileLanes) {
-      source.gaps(band, std::span(row_of_).subspan(first, std::min(kTileLanes, sites.size() - first)),
-                  gaps.data());
-      round_block(gaps.data(), 1 / step, &strip[first * kTileLanes]);
+      source.reduced_distances(band,
+                               std::span(row_of_).subspan(first, std::min(kTileLanes, sites.size() - first)),
+                               reduced.data());
+      round_block(reduced.data(), 1 / step, &strip[first * kTileLanes]);
     }
     std::array<const std::uint16_t*, kTileLanes> lines{};
     for (Index tile = 0; tile < tiles_; ++tile) {

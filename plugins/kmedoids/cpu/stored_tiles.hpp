@@ -1,4 +1,4 @@
-// The stored matrix: for each tile of candidates, each site's 64 gaps in whole steps.
+// The stored matrix: for each tile of candidates, each site's 64 distances in whole steps.
 #pragma once
 
 #include "plugins/kmedoids/cpu/simd_kernels.hpp"
@@ -6,12 +6,12 @@
 
 namespace trivet::kmedoids::cpu {
 
-// It is filled in blocks: a band of 64 rows against a tile. Steps are in the units of the source's gaps.
+// It is filled in blocks: a band of 64 rows against a tile. Steps are in the units of the source's distances.
 class StoredTiles {
  public:
-  using Gap = float;
+  using Reduced = float;
 
-  // From tiles of the candidates. The rows are the candidates of each rank, in their order. So the gaps
+  // From tiles of the candidates. The rows are the candidates of each rank, in their order. So the distances
   // between two tiles can be measured once, and stored both ways. Every rank that has candidates makes this
   // call.
   template <class Tiles>
@@ -20,8 +20,8 @@ class StoredTiles {
   // From given distances, which are read in their own order, whatever that of the candidates.
   StoredTiles(const Call& call, const kernels::Pairs& sites, std::span<const Site> candidates, double step);
 
-  void gaps(Index tile, std::span<const Site> sites, float* out) const {
-    stored_gaps(&cells_[tile * bands_ * kBlockCells], row_of_.data(), sites, out);
+  void reduced_distances(Index tile, std::span<const Site> sites, float* out) const {
+    stored_distances(&cells_[tile * bands_ * kBlockCells], row_of_.data(), sites, out);
   }
   // The sites are scattered, so the hardware does not see them coming.
   void prefetch(Index tile, std::span<const Site> sites) const;

@@ -1,4 +1,4 @@
-// The CPU's scorer, for any source of gaps in tiles of 64 candidates.
+// The CPU's scorer, for any source of distances in tiles of 64 candidates.
 #pragma once
 
 #include <mutex>
@@ -11,8 +11,8 @@
 
 namespace trivet::kmedoids::cpu {
 
-// Of exact gaps to scattered sites: some ten microseconds of work.
-inline Index gaps_per_task(const kernels::Pairs& sites) {
+// Of exact distances to scattered sites: some ten microseconds of work.
+inline Index distances_per_task(const kernels::Pairs& sites) {
   return 8 + (1 << 16) / (sites.columns() + 32) / 8 * 8;
 }
 
@@ -84,7 +84,7 @@ class TileScorer : public Scorer {
     // One tile of sites is not worth sifting.
     if (sites_.size() <= kTileLanes) return std::nullopt;
     const Index tiles = std::ssize(locks_);
-    const Index grain = 1 + 2 * gaps_per_task(sites_) / kTileLanes;
+    const Index grain = 1 + 2 * distances_per_task(sites_) / kTileLanes;
     std::vector<std::vector<Nearby>> parts((tiles + grain - 1) / grain);
     call_.device().for_ranges(tiles, grain, [&](Range some, int /*worker*/) {
       parts[some.begin / grain] = nearby_in(some, from, caps);
@@ -95,12 +95,12 @@ class TileScorer : public Scorer {
   }
 
  private:
-  using Gap = typename Tiles::Gap;
+  using Reduced = typename Tiles::Reduced;
   static constexpr Index kCellsPerTask = 1 << 15;
   static constexpr Index kTasksPerStopCheck = 16;
-  // So many sites' gaps to a tile stay in the first-level cache.
+  // So many sites' distances to a tile stay in the first-level cache.
   static constexpr Index kBatch = 32;
-  using Gaps = std::array<Gap, kBatch * kTileLanes>;
+  using ReducedBlock = std::array<Reduced, kBatch * kTileLanes>;
 
   // By tile of a group, the run's sites that can reach it.
   struct Picks {
@@ -119,25 +119,26 @@ class TileScorer : public Scorer {
     if constexpr (requires { tiles_.prefetch(tile, sites); }) tiles_.prefetch(tile, sites);
   }
 
-  // Rough gaps pick the candidates that are worth an exact one.
+  // Rough distances pick the candidates that are worth an exact one.
   std::vector<Nearby> nearby_in(Range tiles, Site from, std::span<const double> caps) const {
-    const double steps_per_gap = (1 + Ruler::kBallMargin) / ruler_.step;
+    const double steps_per_reduced = (1 + Ruler::kBallMargin) / ruler_.step;
     const double slack = (1 + Ruler::kBallMargin) * ruler_.allowance;
     RawVector<Site> picked(tiles.size() * kTileLanes);
     RawVector<double> exact(picked.size());
     Index count = 0;
-    alignas(64) std::array<Gap, kTileLanes> gaps{};
+    alignas(64) std::array<Reduced, kTileLanes> reduced{};
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) prefetch(tile, {&from, 1});
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
-      tiles_.gaps(tile, {&from, 1}, gaps.data());
+      tiles_.reduced_distances(tile, {&from, 1}, reduced.data());
       const std::span<const Site> lanes = candidates_.subspan(tile * kTileLanes);
       for (Index i = 0, end = std::min(kTileLanes, std::ssize(lanes)); i < end; ++i) {
         picked[count] = lanes[i];
-        if constexpr (std::is_same_v<Gap, double>) exact[count] = gaps[i];
-        count += gaps[i] <= caps[lanes[i]] * steps_per_gap + slack ? 1 : 0;
+        if constexpr (std::is_same_v<Reduced, double>) exact[count] = reduced[i];
+        count += reduced[i] <= caps[lanes[i]] * steps_per_reduced + slack ? 1 : 0;
       }
     }
-    if constexpr (std::is_same_v<Gap, float>) sites_.gaps(from, std::span(picked).first(count), exact.data());
+    if constexpr (std::is_same_v<Reduced, float>)
+      sites_.reduced_distances(from, std::span(picked).first(count), exact.data());
     std::vector<Nearby> found;
     found.reserve(count);
     for (Index i = 0; i < count; ++i) {
@@ -151,38 +152,38 @@ class TileScorer : public Scorer {
     radii_.resize(locks_.size());
     call_.device().for_ranges(
         std::ssize(candidates), kTileLanes * kTileLanes, [&](Range group, int /*worker*/) {
-          Gaps gaps{};
+          ReducedBlock reduced{};
           for (Index first = group.begin; first < group.end; first += kBatch) {
             const Index tile = first / kTileLanes;
             const Index count = std::min(kBatch, group.end - first);
-            centres.gaps(tile / kTileLanes, candidates.subspan(first, count), gaps.data());
+            centres.reduced_distances(tile / kTileLanes, candidates.subspan(first, count), reduced.data());
             for (Index i = 0; i < count; ++i) {
-              radii_[tile] = std::max(radii_[tile], gaps[i * kTileLanes + tile % kTileLanes]);
+              radii_[tile] = std::max(radii_[tile], reduced[i * kTileLanes + tile % kTileLanes]);
             }
           }
         });
   }
 
   void add_runs(const Update& update, std::span<const Run> runs, Range tiles,
-                std::vector<RunSums<Gap>>& scratch) {
+                std::vector<RunSums<Reduced>>& scratch) {
     const std::span<const Site> sites =
         std::span(update.sites).subspan(runs[0].begin, runs[0].end - runs[0].begin);
     scratch.resize(std::max(scratch.size(), runs.size()));
-    const std::span<RunSums<Gap>> sums = std::span(scratch).first(runs.size());
-    std::array<Gap, kRunLength> reaches{};
+    const std::span<RunSums<Reduced>> sums = std::span(scratch).first(runs.size());
+    std::array<Reduced, kRunLength> reaches{};
     for (std::size_t r = 0; r < runs.size(); ++r) {
       sums[r].run = runs[r];
       for (std::size_t i = 0; i < sites.size(); ++i) {
         sums[r].terms[i] =
-            ruler_.term<Gap>(runs[r], update.caps[runs[r].layer], weights_[sites[i]], sites[i]);
+            ruler_.term<Reduced>(runs[r], update.caps[runs[r].layer], weights_[sites[i]], sites[i]);
         reaches[i] = std::max(reaches[i], sums[r].terms[i].reach);
       }
     }
     prefetch(tiles.begin, sites);
-    alignas(64) Gaps gaps{};
+    alignas(64) ReducedBlock reduced{};
     Picks picks;
     if (centres_) {
-      pick_within_reach(*centres_, sites, reaches.data(), tiles, gaps, picks);
+      pick_within_reach(*centres_, sites, reaches.data(), tiles, reduced, picks);
     } else {
       std::iota(picks.sites[0].begin(), picks.sites[0].end(), 0);
       picks.counts[0] = static_cast<int>(sites.size());
@@ -190,23 +191,23 @@ class TileScorer : public Scorer {
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
       const Index list = centres_ ? tile % kTileLanes : 0;
       const std::span<const std::uint8_t> picked(picks.sites[list].data(), picks.counts[list]);
-      if (!picked.empty()) add_to_tile({tile, tiles.end}, sums, sites, picked, gaps);
+      if (!picked.empty()) add_to_tile({tile, tiles.end}, sums, sites, picked, reduced);
     }
   }
 
-  void pick_within_reach(const Tiles& centres, std::span<const Site> sites, const Gap* reaches, Range tiles,
-                         Gaps& gaps, Picks& picks) const {
+  void pick_within_reach(const Tiles& centres, std::span<const Site> sites, const Reduced* reaches,
+                         Range tiles, ReducedBlock& reduced, Picks& picks) const {
     picks.counts.fill(0);
     for (Index first = 0; first < std::ssize(sites); first += kBatch) {
       const Index count = std::min(kBatch, std::ssize(sites) - first);
-      centres.gaps(tiles.begin / kTileLanes, sites.subspan(first, count), gaps.data());
+      centres.reduced_distances(tiles.begin / kTileLanes, sites.subspan(first, count), reduced.data());
       for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
         const Index lane = tile % kTileLanes;
-        const Gap radius = radii_[tile];
+        const Reduced radius = radii_[tile];
         int picked = picks.counts[lane];
         for (Index i = 0; i < count; ++i) {
           picks.sites[lane][picked] = static_cast<std::uint8_t>(first + i);
-          picked += Ruler::touches(gaps[i * kTileLanes + lane], radius, reaches[first + i]) ? 1 : 0;
+          picked += Ruler::touches(reduced[i * kTileLanes + lane], radius, reaches[first + i]) ? 1 : 0;
         }
         picks.counts[lane] = picked;
       }
@@ -214,16 +215,16 @@ class TileScorer : public Scorer {
   }
 
   // To the first of the tiles.
-  void add_to_tile(Range tiles, std::span<RunSums<Gap>> sums, std::span<const Site> sites,
-                   std::span<const std::uint8_t> picked, Gaps& gaps) {
+  void add_to_tile(Range tiles, std::span<RunSums<Reduced>> sums, std::span<const Site> sites,
+                   std::span<const std::uint8_t> picked, ReducedBlock& reduced) {
     const Index tile = tiles.begin;
     std::array<Site, kBatch> batch{};
     for (Index first = 0; first < std::ssize(picked); first += kBatch) {
       const auto some = picked.subspan(first, std::min(kBatch, std::ssize(picked) - first));
       for (std::size_t i = 0; i < some.size(); ++i) batch[i] = sites[some[i]];
       if (tiles.size() > 1) prefetch(tile + 1, std::span(batch).first(some.size()));
-      tiles_.gaps(tile, std::span(batch).first(some.size()), gaps.data());
-      add_hinges(ruler_.metric, sums, some, gaps.data());
+      tiles_.reduced_distances(tile, std::span(batch).first(some.size()), reduced.data());
+      add_hinges(ruler_.metric, sums, some, reduced.data());
     }
     const std::scoped_lock lock(locks_[tile]);
     credit_runs(ruler_, sums, cells(tile, 0));
@@ -236,10 +237,10 @@ class TileScorer : public Scorer {
   Tiles tiles_;
   Ruler ruler_;
   std::optional<Tiles> centres_;
-  std::vector<Gap> radii_;
-  std::vector<std::mutex> locks_;                   // by tile
-  RawVector<double> table_;                         // by tile, column and lane
-  std::vector<std::vector<RunSums<Gap>>> scratch_;  // by worker
+  std::vector<Reduced> radii_;
+  std::vector<std::mutex> locks_;                       // by tile
+  RawVector<double> table_;                             // by tile, column and lane
+  std::vector<std::vector<RunSums<Reduced>>> scratch_;  // by worker
   Index first_tile_ = 0;
   Index columns_ = 1;
 };

@@ -29,8 +29,8 @@ double greatest(const Gpu& gpu, const Fill& fill) {
 inline void find_radius(const Gpu& gpu, ExactRows rows, Index count, GridFrame frame, double* radius) {
   for_each(gpu, count, [=] __device__(Index row) {
     const auto* point = reinterpret_cast<const double*>(rows.row(row));
-    const double gap = kernels::gap(kernels::Norm::kL2, point, frame.origin, frame.columns);
-    if (gap > *radius) raise_to(radius, gap);
+    const double reduced = kernels::reduced_distance(kernels::Norm::kL2, point, frame.origin, frame.columns);
+    if (reduced > *radius) raise_to(radius, reduced);
   });
 }
 

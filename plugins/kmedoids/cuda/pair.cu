@@ -7,9 +7,9 @@ namespace trivet::kmedoids::cuda {
 namespace {
 
 template <class Exact>
-__global__ void gaps_from(Exact exact, Site from, Index count, double* out) {
+__global__ void distances_from(Exact exact, Site from, Index count, double* out) {
   const Index site = Index{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (site < count) out[site] = exact.gap(from, static_cast<Site>(site));
+  if (site < count) out[site] = exact.reduced_distance(from, static_cast<Site>(site));
 }
 
 // A warp takes a site, and its lanes take the medoids.
@@ -21,8 +21,9 @@ __global__ void find_two_nearest(Exact exact, const Site* sites, Index count, co
   if (i >= count) return;
   TwoNearest found;
   for (int first = 0; first < k; first += kWarp) {
-    const double gap = first + lane < k ? exact.gap(medoids[first + lane], sites[i]) : 0;
-    for (int j = 0; j < min(kWarp, k - first); ++j) found.offer(first + j, __shfl_sync(kAllLanes, gap, j));
+    const double reduced = first + lane < k ? exact.reduced_distance(medoids[first + lane], sites[i]) : 0;
+    for (int j = 0; j < min(kWarp, k - first); ++j)
+      found.offer(first + j, __shfl_sync(kAllLanes, reduced, j));
   }
   if (lane == 0) out[i] = found;
 }
@@ -41,7 +42,7 @@ Buffer<double> upload_distances(const Call& call, const Gpu& gpu, const kernels:
     batch.resize(start(end) - start(first));
     call.device().for_each(end - first, [&](Index i, int /*worker*/) {
       double* out = &batch[start(first + i) - start(first)];
-      for (Index other = first + i; other < size; ++other) *out++ = sites.gap(first + i, other);
+      for (Index other = first + i; other < size; ++other) *out++ = sites.reduced_distance(first + i, other);
     });
     cells.upload(batch, start(first));
   }
@@ -78,17 +79,17 @@ class CudaKernels : public Kernels {
     if (source == Source::kExact)
       return scorer_on(std::move(parts), exact, Ruler::exact(problem_.sites().metric()));
     std::vector<double> from_first(problem_.size());
-    gaps(0, from_first);
-    const Ruler ruler = stored_ruler(problem_, problem_.widest_gap(from_first));
+    reduced_distances(0, from_first);
+    const Ruler ruler = stored_ruler(problem_, problem_.widest_reduced(from_first));
     return stored_scorer_on(std::move(parts), exact, problem_.size(), ruler.step, ruler);
   }
 
-  void gaps(Site from, std::span<double> out) override {
+  void reduced_distances(Site from, std::span<double> out) override {
     // Small blocks, so that a few thousand sites still reach every multiprocessor.
     constexpr int kThreads = 64;
-    launch<gaps_from<Exact>>(gpu_, {(gaps_.size() + kThreads - 1) / kThreads, kThreads}, exact_, from,
-                             gaps_.size(), gaps_.data());
-    gaps_.download(out);
+    launch<distances_from<Exact>>(gpu_, {(reduced_.size() + kThreads - 1) / kThreads, kThreads}, exact_, from,
+                                  reduced_.size(), reduced_.data());
+    reduced_.download(out);
   }
 
   std::vector<TwoNearest> two_nearest(std::span<const Site> sites, std::span<const Site> medoids) override {
@@ -131,7 +132,7 @@ class CudaKernels : public Kernels {
   Buffer<Cell> cells_;
   Exact exact_;
   Buffer<double> weights_{gpu_, problem_.weights()};
-  Buffer<double> gaps_{gpu_, problem_.size()};
+  Buffer<double> reduced_{gpu_, problem_.size()};
 };
 
 // The points as given, in float64 and on the grid, or the distances; and each site's terms and bounds.

@@ -1,7 +1,7 @@
 // The kernels in which a block takes one tile of candidates against a list of sites.
 #pragma once
 
-#include "plugins/kmedoids/cuda/gap_sources.cuh"
+#include "plugins/kmedoids/cuda/distance_sources.cuh"
 
 namespace trivet::kmedoids::cuda {
 
@@ -55,19 +55,19 @@ struct WarpShare {
   int stride;
 };
 
-// Calls use(i, gap) in one thread for each of the sites, with its gap to the tile's centre.
+// Calls use(i, distance) in one thread for each of the sites, with its distance to the tile's centre.
 template <class Source, class Use>
-__device__ void for_centre_gaps(const Source& source, Index tile, const Site* sites, int count,
-                                const Use& use) {
+__device__ void for_centre_distances(const Source& source, Index tile, const Site* sites, int count,
+                                     const Use& use) {
   const typename Source::State centre = source.bind_centre(tile);
   for (int first = threadIdx.x / kWarp * kStepSites; first < count; first += kTile / kWarp * kStepSites) {
-    typename Source::Gap gaps[4][4];
-    source.gaps(
-        centre, [&](int slot) { return sites[min(first + slot, count - 1)]; }, gaps);
+    typename Source::Reduced reduced[4][4];
+    source.reduced_distances(
+        centre, [&](int slot) { return sites[min(first + slot, count - 1)]; }, reduced);
     const int j = quad();
     const int i = first + site_slot(j);
     if (j < 4 && i < count)
-      use(i, j == 0 ? gaps[0][0] : j == 1 ? gaps[0][1] : j == 2 ? gaps[0][2] : gaps[0][3]);
+      use(i, j == 0 ? reduced[0][0] : j == 1 ? reduced[0][1] : j == 2 ? reduced[0][2] : reduced[0][3]);
   }
 }
 
@@ -79,14 +79,15 @@ __device__ inline void raise_to(double* most, double value) {
 // `radii` starts at zero.
 template <class Source>
 __global__ void __launch_bounds__(kTile) measure_radii(Source source, Tiles tiles, double* radii) {
-  for_centre_gaps(source, tiles.tile(), tiles.candidates + tiles.tile() * kTile, tiles.candidates_in_tile(),
-                  [&](int /*i*/, double gap) { raise_to(radii + tiles.tile(), gap); });
+  for_centre_distances(source, tiles.tile(), tiles.candidates + tiles.tile() * kTile,
+                       tiles.candidates_in_tile(),
+                       [&](int /*i*/, double reduced) { raise_to(radii + tiles.tile(), reduced); });
 }
 
 // A block takes kRunLength sites.
 template <class Source>
 __global__ void __launch_bounds__(kTile)
-    store_gaps(Source source, Tiles tiles, typename Source::Gap per_step, StoredSteps stored) {
+    store_distances(Source source, Tiles tiles, typename Source::Reduced per_step, StoredSteps stored) {
   const WarpShare share(tiles);
   const typename Source::State state = share.bind(source, tiles);
   const StoredSteps::State out = share.bind(stored, tiles);
@@ -94,43 +95,43 @@ __global__ void __launch_bounds__(kTile)
   const Index end = min(stored.sites, begin + kRunLength);
   for (Index first = begin + share.first_site; first < end; first += share.stride) {
     const auto site_at = [&](int slot) { return static_cast<Site>(min(first + slot, end - 1)); };
-    typename Source::Gap gaps[4][4];
-    source.gaps(state, site_at, gaps);
+    typename Source::Reduced reduced[4][4];
+    source.reduced_distances(state, site_at, reduced);
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
       if (first + site_slot(j) >= end) continue;
       StoredSteps::of_site(out, first + site_slot(j)) = {
-          whole_steps(gaps[0][j] * per_step), whole_steps(gaps[1][j] * per_step),
-          whole_steps(gaps[2][j] * per_step), whole_steps(gaps[3][j] * per_step)};
+          whole_steps(reduced[0][j] * per_step), whole_steps(reduced[1][j] * per_step),
+          whole_steps(reduced[2][j] * per_step), whole_steps(reduced[3][j] * per_step)};
     }
   }
 }
 
 // A run, the caps of its layer, and the place for its terms.
-template <class Gap>
+template <class Reduced>
 struct DeviceRun : Run {
   std::array<const double*, kHinges> caps;
-  Term<Gap>* terms;
+  Term<Reduced>* terms;
 };
 
-template <class Gap>
+template <class Reduced>
 struct DeviceUpdate {
-  const DeviceRun<Gap>* runs;
+  const DeviceRun<Reduced>* runs;
   const Site* sites;
   const double* radii;  // by tile; null if no site is to be skipped
 };
 
 // The sites of a run that can reach a tile. Weightless ones fill the last step.
-template <class Gap>
+template <class Reduced>
 struct Picks {
-  Term<Gap> terms[kRunLength];
+  Term<Reduced> terms[kRunLength];
   Site sites[kRunLength];
   int count;
 };
 
-template <class Source, class Gap>
-__device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<Gap>& update,
-                           const DeviceRun<Gap>& run, Picks<Gap>& picks) {
+template <class Source, class Reduced>
+__device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<Reduced>& update,
+                           const DeviceRun<Reduced>& run, Picks<Reduced>& picks) {
   const int length = run.end - run.begin;
   const auto pick = [&](int i, int slot) {
     picks.terms[slot] = run.terms[i];
@@ -141,9 +142,9 @@ __device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<
   if (update.radii == nullptr) {
     for (int i = threadIdx.x; i < length; i += kTile) pick(i, i);
   } else if constexpr (Source::kHasCentres) {
-    const auto radius = static_cast<Gap>(update.radii[tile]);
-    for_centre_gaps(source, tile, update.sites + run.begin, length, [&](int i, Gap gap) {
-      if (Ruler::touches(gap, radius, run.terms[i].reach)) pick(i, atomicAdd(&picks.count, 1));
+    const auto radius = static_cast<Reduced>(update.radii[tile]);
+    for_centre_distances(source, tile, update.sites + run.begin, length, [&](int i, Reduced reduced) {
+      if (Ruler::touches(reduced, radius, run.terms[i].reach)) pick(i, atomicAdd(&picks.count, 1));
     });
   }
   __syncthreads();
@@ -155,35 +156,36 @@ __device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<
   __syncthreads();
 }
 
-template <class Gap>
-__device__ __forceinline__ void add_hinges(const Ruler& ruler, const Run& run, const Term<Gap>* terms,
-                                           Gap (&gaps)[4][4], Gap (&sums)[kHinges][4]) {
+template <class Reduced>
+__device__ __forceinline__ void add_hinges(const Ruler& ruler, const Run& run, const Term<Reduced>* terms,
+                                           Reduced (&reduced)[4][4], Reduced (&sums)[kHinges][4]) {
   if (ruler.metric == Metric::kCosine) {
 #pragma unroll
-    for (int i = 0; i < 16; ++i) gaps[i / 4][i % 4] *= gaps[i / 4][i % 4];
-  } else if (std::is_same_v<Gap, double> && ruler.metric == Metric::kHaversine) {
+    for (int i = 0; i < 16; ++i) reduced[i / 4][i % 4] *= reduced[i / 4][i % 4];
+  } else if (std::is_same_v<Reduced, double> && ruler.metric == Metric::kHaversine) {
 #pragma unroll
-    for (int i = 0; i < 16; ++i) gaps[i / 4][i % 4] = ruler.length(gaps[i / 4][i % 4]);
+    for (int i = 0; i < 16; ++i) reduced[i / 4][i % 4] = ruler.length(reduced[i / 4][i % 4]);
   }
 #pragma unroll
   for (int hinge = 0; hinge < kHinges; ++hinge) {
     if (!run.has(hinge)) continue;
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
-      const Term<Gap>& term = terms[site_slot(j)];
+      const Term<Reduced>& term = terms[site_slot(j)];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) sums[hinge][i] += term.weight * fmax(term.caps[hinge] - gaps[i][j], Gap{0});
+      for (int i = 0; i < 4; ++i)
+        sums[hinge][i] += term.weight * fmax(term.caps[hinge] - reduced[i][j], Reduced{0});
     }
   }
 }
 
 // Thread i of a quad gets the quad's totals for candidate i.
-template <class Gap>
-__device__ __forceinline__ std::array<double, kHinges> quad_totals(const Gap (&sums)[kHinges][4]) {
+template <class Reduced>
+__device__ __forceinline__ std::array<double, kHinges> quad_totals(const Reduced (&sums)[kHinges][4]) {
   std::array<double, kHinges> totals{};
 #pragma unroll
   for (int i = 0; i < 4 * kHinges; ++i) {
-    Gap sum = sums[i / 4][i % 4];
+    Reduced sum = sums[i / 4][i % 4];
     sum += __shfl_xor_sync(kAllLanes, sum, 1);
     sum += __shfl_xor_sync(kAllLanes, sum, 2);
     if (i % 4 == place_in_quad()) totals[i / 4] = sum;
@@ -192,22 +194,22 @@ __device__ __forceinline__ std::array<double, kHinges> quad_totals(const Gap (&s
 }
 
 // A block takes one run.
-template <class Source, class Gap = typename Source::Gap>
-__global__ void __launch_bounds__(kTile, std::is_same_v<Gap, float> ? 2 : 1)
-    add_runs(Source source, Tiles tiles, DeviceUpdate<Gap> update, Ruler ruler, Table table) {
-  __shared__ Picks<Gap> picks;
-  const DeviceRun<Gap> run = update.runs[tiles.list()];
+template <class Source, class Reduced = typename Source::Reduced>
+__global__ void __launch_bounds__(kTile, std::is_same_v<Reduced, float> ? 2 : 1)
+    add_runs(Source source, Tiles tiles, DeviceUpdate<Reduced> update, Ruler ruler, Table table) {
+  __shared__ Picks<Reduced> picks;
+  const DeviceRun<Reduced> run = update.runs[tiles.list()];
   pick_sites(source, tiles.tile(), update, run, picks);
   const WarpShare share(tiles);
   const int count = picks.count;
   if (share.first_site >= count) return;
   const typename Source::State state = share.bind(source, tiles);
-  Gap sums[kHinges][4] = {};
+  Reduced sums[kHinges][4] = {};
   for (int first = share.first_site; first < count; first += share.stride) {
-    Gap gaps[4][4];
-    source.gaps(
-        state, [&](int slot) { return picks.sites[first + slot]; }, gaps);
-    add_hinges(ruler, run, picks.terms + first, gaps, sums);
+    Reduced reduced[4][4];
+    source.reduced_distances(
+        state, [&](int slot) { return picks.sites[first + slot]; }, reduced);
+    add_hinges(ruler, run, picks.terms + first, reduced, sums);
   }
   const Credit credit = ruler.credit(quad_totals(sums));
   const Index place = share.place + place_in_quad();

@@ -1,4 +1,4 @@
-// The GPU's scorer, for any source of gaps.
+// The GPU's scorer, for any source of distances.
 #pragma once
 
 #include <memory>
@@ -26,12 +26,12 @@ const T* upload(const Gpu& gpu, Buffer<T>& buffer, std::span<const T> items) {
   return buffer.data();
 }
 
-template <class Gap>
-__global__ void make_terms(DeviceUpdate<Gap> update, const double* weights, Ruler ruler) {
-  const DeviceRun<Gap>& run = update.runs[blockIdx.x];
+template <class Reduced>
+__global__ void make_terms(DeviceUpdate<Reduced> update, const double* weights, Ruler ruler) {
+  const DeviceRun<Reduced>& run = update.runs[blockIdx.x];
   for (int i = threadIdx.x; i < run.end - run.begin; i += blockDim.x) {
     const Site site = update.sites[run.begin + i];
-    run.terms[i] = ruler.term<Gap>(run, run.caps, weights[site], site);
+    run.terms[i] = ruler.term<Reduced>(run, run.caps, weights[site], site);
   }
 }
 
@@ -93,16 +93,16 @@ class TileScorer : public Scorer {
   }
 
   void add(const Update& update, Range candidates) override {
-    const DeviceUpdate<Gap> on_device = upload_update(update);
+    const DeviceUpdate<Reduced> on_device = upload_update(update);
     const Index count = std::ssize(update.runs);
-    launch<make_terms<Gap>>(gpu_, {count, kTile}, on_device, parts_.weights, ruler_);
+    launch<make_terms<Reduced>>(gpu_, {count, kTile}, on_device, parts_.weights, ruler_);
     const Tiles tiles = parts_.tiles(candidates);
     const Index runs_per_launch = 1 + kBlockColumnsPerLaunch / (tiles.size * (parts_.columns + 32));
     for (Index first = 0; first < count; first += runs_per_launch) {
       if (first > 0) gpu_.wait();
       parts_.call.check_stop();
       launch<add_runs<Source>>(gpu_, {tiles.size * std::min(runs_per_launch, count - first), kTile}, source_,
-                               tiles, DeviceUpdate<Gap>{on_device.runs + first, on_device.sites, radii_},
+                               tiles, DeviceUpdate<Reduced>{on_device.runs + first, on_device.sites, radii_},
                                ruler_, table_);
     }
   }
@@ -116,7 +116,7 @@ class TileScorer : public Scorer {
   }
 
  private:
-  using Gap = typename Source::Gap;
+  using Reduced = typename Source::Reduced;
   // A launch ends within about a second, so that the user can stop the run.
   static constexpr Index kBlockColumnsPerLaunch = Index{1} << 25;
 
@@ -127,7 +127,7 @@ class TileScorer : public Scorer {
     Buffer<double> old_second;
   };
 
-  DeviceUpdate<Gap> upload_update(const Update& update) {
+  DeviceUpdate<Reduced> upload_update(const Update& update) {
     for (std::size_t layer = 0; layer < update.caps.size(); ++layer) {
       if (layer == caps_.size()) caps_.push_back({{gpu_, 0}, {gpu_, 0}, {gpu_, 0}, {gpu_, 0}});
       Caps& caps = caps_[layer];
@@ -138,8 +138,8 @@ class TileScorer : public Scorer {
     }
     Index count = 0;
     for (const Run& run : update.runs) count += run.end - run.begin;
-    Term<Gap>* terms = with_room(gpu_, terms_, count);
-    std::vector<DeviceRun<Gap>> runs;
+    Term<Reduced>* terms = with_room(gpu_, terms_, count);
+    std::vector<DeviceRun<Reduced>> runs;
     for (const Run& run : update.runs) {
       const Caps& caps = caps_[run.layer];
       runs.push_back(
@@ -148,7 +148,8 @@ class TileScorer : public Scorer {
            terms});
       terms += run.end - run.begin;
     }
-    return {upload<DeviceRun<Gap>>(gpu_, runs_, runs), upload(gpu_, sites_, std::span(update.sites)), radii_};
+    return {upload<DeviceRun<Reduced>>(gpu_, runs_, runs), upload(gpu_, sites_, std::span(update.sites)),
+            radii_};
   }
 
   ScorerParts parts_;
@@ -159,9 +160,9 @@ class TileScorer : public Scorer {
   Table table_{};
   Buffer<double> cells_{gpu_, 0};
   std::vector<Caps> caps_;  // by layer
-  Buffer<DeviceRun<Gap>> runs_{gpu_, 0};
+  Buffer<DeviceRun<Reduced>> runs_{gpu_, 0};
   Buffer<Site> sites_{gpu_, 0};
-  Buffer<Term<Gap>> terms_{gpu_, 0};
+  Buffer<Term<Reduced>> terms_{gpu_, 0};
   Buffer<double> costs_{gpu_, 0};
   Buffer<double> gains_{gpu_, 0};
 };
@@ -171,15 +172,15 @@ std::unique_ptr<Scorer> scorer_on(ScorerParts parts, const Source& source, const
   return std::make_unique<TileScorer<Source>>(std::move(parts), source, ruler);
 }
 
-// `step` is in the units of the source's gaps.
+// `step` is in the units of the source's distances.
 template <class Source>
 std::unique_ptr<Scorer> stored_scorer_on(ScorerParts parts, const Source& source, Index sites, double step,
                                          const Ruler& ruler) {
   const Phase phase(parts.call, "distances");
   const Tiles tiles = parts.all_tiles();
   const StoredSteps stored{parts.allocate<ushort4>(tiles.size * sites * (kTile / 4)), sites};
-  launch<store_gaps<Source>>(parts.gpu, {tiles.size * ((sites + kRunLength - 1) / kRunLength), kTile}, source,
-                             tiles, static_cast<typename Source::Gap>(1 / step), stored);
+  launch<store_distances<Source>>(parts.gpu, {tiles.size * ((sites + kRunLength - 1) / kRunLength), kTile},
+                                  source, tiles, static_cast<typename Source::Reduced>(1 / step), stored);
   parts.gpu.wait();
   return scorer_on(std::move(parts), stored, ruler);
 }

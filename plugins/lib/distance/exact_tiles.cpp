@@ -81,8 +81,8 @@ HWY_NOINLINE void add_slab(const Slab slab, const RowGroup& group, Index count, 
 }
 
 template <class T>
-HWY_INLINE void gaps_from(const T* cells, const Pairs& pairs, const double* tile, Index lanes,
-                          std::span<const std::int32_t> others, double* out) {
+HWY_INLINE void distances_from(const T* cells, const Pairs& pairs, const double* tile, Index lanes,
+                               std::span<const std::int32_t> others, double* out) {
   const Index width = pairs.columns();
   const Norm norm = norm_of(pairs.metric());
   const auto kernel = norm == Norm::kL2   ? add_slab<Norm::kL2>
@@ -110,12 +110,12 @@ HWY_INLINE void gaps_from(const T* cells, const Pairs& pairs, const double* tile
   }
 }
 
-void tile_gaps(const Pairs& pairs, const Points& points, const double* tile, Index lanes,
-               std::span<const std::int32_t> others, double* out) {
+void tile_reduced(const Pairs& pairs, const Points& points, const double* tile, Index lanes,
+                  std::span<const std::int32_t> others, double* out) {
   if (points.is_float32()) {
-    gaps_from(static_cast<const float*>(points.data()), pairs, tile, lanes, others, out);
+    distances_from(static_cast<const float*>(points.data()), pairs, tile, lanes, others, out);
   } else {
-    gaps_from(static_cast<const double*>(points.data()), pairs, tile, lanes, others, out);
+    distances_from(static_cast<const double*>(points.data()), pairs, tile, lanes, others, out);
   }
 }
 
@@ -125,7 +125,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trivet::kernels {
 
-HWY_EXPORT(tile_gaps);
+HWY_EXPORT(tile_reduced);
 
 ExactTiles::ExactTiles(Pairs pairs, Index size)
     : pairs_(std::move(pairs)), size_(size), cells_(tiles_for(size) * kTileLanes * pairs_.columns()) {}
@@ -151,11 +151,11 @@ ExactTiles::ExactTiles(Pairs pairs, std::span<const std::int32_t> items, const D
   });
 }
 
-void ExactTiles::gaps(Index tile, std::span<const std::int32_t> others, double* out) const {
+void ExactTiles::reduced_distances(Index tile, std::span<const std::int32_t> others, double* out) const {
   for (Index first = 0; first < std::ssize(others); first += kTileLanes, out += kTileLanes * kTileLanes) {
     const auto some = others.subspan(first, std::min(kTileLanes, std::ssize(others) - first));
     if (const std::optional<Points>& points = pairs_.points()) {
-      HWY_DYNAMIC_DISPATCH(tile_gaps)
+      HWY_DYNAMIC_DISPATCH(tile_reduced)
       (pairs_, *points, &cells_[offset(tile * kTileLanes, 0)], lanes(tile), some, out);
     } else if (const std::optional<Distances>& given = pairs_.distances()) {
       std::array<std::int32_t, kTileLanes> rows{};
@@ -168,10 +168,11 @@ void ExactTiles::gaps(Index tile, std::span<const std::int32_t> others, double* 
 }
 
 void ExactTiles::distances(Index tile, std::span<const std::int32_t> others, double* out) const {
-  gaps(tile, others, out);
+  reduced_distances(tile, others, out);
   const auto convert = [&](Metric metric) {
     for (Index i = 0; i < std::ssize(others); ++i) {
-      for (double& gap : std::span(out + i * kTileLanes, lanes(tile))) gap = distance_of_gap(metric, gap);
+      for (double& reduced : std::span(out + i * kTileLanes, lanes(tile)))
+        reduced = distance_from_reduced(metric, reduced);
     }
   };
   if (pairs_.metric() == Metric::kCosine) convert(Metric::kCosine);

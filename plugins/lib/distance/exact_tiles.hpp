@@ -1,4 +1,4 @@
-// Float64 gaps, as metric.hpp defines them, from a tile of packed items to any others, in SIMD.
+// Float64 reduced distances, as metric.hpp defines them, from a tile of packed items to any others, in SIMD.
 #pragma once
 
 #include "plugins/lib/distance/pairs.hpp"
@@ -26,14 +26,14 @@ void touch_pages(const Call& call, std::span<T> cells) {
 // Tile t holds items 64 t to 64 t + 63 of a list, column by column.
 class ExactTiles {
  public:
-  using Gap = double;
+  using Reduced = double;
 
   // Up to 1,024 items are packed without a parallel loop.
   ExactTiles(Pairs pairs, std::span<const std::int32_t> items, const Device& device);
 
-  // Writes out[64 i + lane], the gap between others[i] and that lane's item. Lanes past the list's end
-  // repeat the last item's, or are left as they are.
-  void gaps(Index tile, std::span<const std::int32_t> others, double* out) const;
+  // Writes out[64 i + lane], the reduced distance between others[i] and that lane's item. Lanes past the
+  // list's end repeat the last item's, or are left as they are.
+  void reduced_distances(Index tile, std::span<const std::int32_t> others, double* out) const;
   // The same, as distances.
   void distances(Index tile, std::span<const std::int32_t> others, double* out) const;
   // Tiles whose item t is the mean of this one's tile t. Only for points.

@@ -41,7 +41,7 @@ void transpose_lines(Lines<T> lines, Index length, double* out, Index stride) {
 
 // A lane takes a line, so that its columns are summed in order.
 template <Norm kNorm, class T>
-void gaps_by(const T* from, Lines<T> lines, Index length, double* out) {
+void distances_by(const T* from, Lines<T> lines, Index length, double* out) {
   const Doubles d;
   for (Index first = 0; first < std::ssize(lines); first += kLanes) {
     std::array<const T*, 2 * kLanes> mine;  // and the next, which are fetched ahead
@@ -62,21 +62,21 @@ void gaps_by(const T* from, Lines<T> lines, Index length, double* out) {
       double total = lanes[i];
       for (Index c = column; c < column + length % kLanes; ++c)
         total = accumulate(kNorm, total, static_cast<double>(mine[i][c]) - static_cast<double>(from[c]));
-      out[first + i] = gap_of_total(kNorm, total);
+      out[first + i] = reduced_from_total(kNorm, total);
     }
   }
 }
 
 template <class T>
-void gaps_to_lines(Norm norm, const T* from, Lines<T> lines, Index length, double* out) {
-  const auto kernel = norm == Norm::kL2   ? gaps_by<Norm::kL2, T>
-                      : norm == Norm::kL1 ? gaps_by<Norm::kL1, T>
-                                          : gaps_by<Norm::kMax, T>;
+void distances_to_lines(Norm norm, const T* from, Lines<T> lines, Index length, double* out) {
+  const auto kernel = norm == Norm::kL2   ? distances_by<Norm::kL2, T>
+                      : norm == Norm::kL1 ? distances_by<Norm::kL1, T>
+                                          : distances_by<Norm::kMax, T>;
   kernel(from, lines, length, out);
 }
 
 template <class T>
-constexpr LineLoops<T> kLoops{copy_lines<T>, transpose_lines<T>, gaps_to_lines<T>};
+constexpr LineLoops<T> kLoops{copy_lines<T>, transpose_lines<T>, distances_to_lines<T>};
 const LineLoops<float>* float_loops() { return &kLoops<float>; }
 const LineLoops<double>* double_loops() { return &kLoops<double>; }
 

@@ -16,8 +16,8 @@ struct LineLoops {
   void (*copy)(Lines<T> lines, Index length, double* out, Index stride);
   // Writes out[stride c + i] = lines[i][c].
   void (*transpose)(Lines<T> lines, Index length, double* out, Index stride);
-  // Writes out[i], the gap between `from` and lines[i].
-  void (*gaps)(Norm norm, const T* from, Lines<T> lines, Index length, double* out);
+  // Writes out[i], the reduced distance between `from` and lines[i].
+  void (*reduced_distances)(Norm norm, const T* from, Lines<T> lines, Index length, double* out);
 };
 
 // Those of the SIMD target in use.

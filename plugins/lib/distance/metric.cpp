@@ -12,14 +12,14 @@ constexpr std::array kNames{"euclidean", "manhattan", "chebyshev", "cosine", "ha
 
 }  // namespace
 
-double widest_gap_within(Metric metric, double distance) {
-  if (distance_of_gap(metric, kInfinity) <= distance) return kInfinity;
+double greatest_reduced_within(Metric metric, double distance) {
+  if (distance_from_reduced(metric, kInfinity) <= distance) return kInfinity;
   // Doubles that are not negative have the order of their bits.
   std::uint64_t within = 0;
   auto beyond = std::bit_cast<std::uint64_t>(kInfinity);
   while (beyond - within > 1) {
     const std::uint64_t middle = within + (beyond - within) / 2;
-    (distance_of_gap(metric, std::bit_cast<double>(middle)) <= distance ? within : beyond) = middle;
+    (distance_from_reduced(metric, std::bit_cast<double>(middle)) <= distance ? within : beyond) = middle;
   }
   return std::bit_cast<double>(within);
 }

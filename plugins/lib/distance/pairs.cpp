@@ -25,7 +25,7 @@ Pairs Pairs::select(std::vector<std::int32_t> rows) const {
   return selected;
 }
 
-void Pairs::given_gaps(const trivet_value& given, Index from, std::span<const std::int32_t> to,
+void Pairs::read_given(const trivet_value& given, Index from, std::span<const std::int32_t> to,
                        double* out) const {
   const std::int32_t* rows = rows_ ? rows_->data() : nullptr;
   with_distance(given, [&, a = row(from)](const auto& distance) {
@@ -33,9 +33,9 @@ void Pairs::given_gaps(const trivet_value& given, Index from, std::span<const st
   });
 }
 
-void Pairs::gaps(Index from, std::span<const std::int32_t> to, double* out) const {
+void Pairs::reduced_distances(Index from, std::span<const std::int32_t> to, double* out) const {
   if (distances_) {
-    given_gaps(distances_->raw(), from, to, out);
+    read_given(distances_->raw(), from, to, out);
     return;
   }
   if (!points_) return;
@@ -46,8 +46,8 @@ void Pairs::gaps(Index from, std::span<const std::int32_t> to, double* out) cons
     for (Index first = 0; first < std::ssize(to); first += kBatch) {
       const Index count = std::min(kBatch, std::ssize(to) - first);
       for (Index i = 0; i < count; ++i) lines[i] = cells + row(to[first + i]) * width;
-      line_loops<T>().gaps(points_->norm(), cells + row(from) * width, std::span(lines).first(count), width,
-                           out + first);
+      line_loops<T>().reduced_distances(points_->norm(), cells + row(from) * width,
+                                        std::span(lines).first(count), width, out + first);
     }
   });
 }

@@ -1,4 +1,4 @@
-// The gaps between an input's rows, whether they come from points or were given as distances.
+// The reduced distances between an input's rows, whether they come from points or were given as distances.
 #pragma once
 
 #include <cstdint>
@@ -27,18 +27,18 @@ class Pairs {
   [[nodiscard]] const std::optional<Distances>& distances() const { return distances_; }
   // 0 for given distances.
   [[nodiscard]] Index columns() const { return points_ ? points_->columns() : 0; }
-  // A given distance is its own gap, as it is under Manhattan.
+  // A given distance is its own reduced distance, as it is under Manhattan.
   [[nodiscard]] Metric metric() const { return points_ ? points_->metric() : Metric::kManhattan; }
 
-  [[nodiscard]] double gap(Index a, Index b) const {
-    if (points_) return points_->gap(row(a), row(b));
+  [[nodiscard]] double reduced_distance(Index a, Index b) const {
+    if (points_) return points_->reduced_distance(row(a), row(b));
     return distances_ ? (*distances_)(std::min(row(a), row(b)), std::max(row(a), row(b))) : 0;
   }
-  // The gaps from one item to several.
-  void gaps(Index from, std::span<const std::int32_t> to, double* out) const;
+  // The reduced distances from one item to several.
+  void reduced_distances(Index from, std::span<const std::int32_t> to, double* out) const;
 
  private:
-  void given_gaps(const trivet_value& given, Index from, std::span<const std::int32_t> to, double* out) const;
+  void read_given(const trivet_value& given, Index from, std::span<const std::int32_t> to, double* out) const;
 
   Index size_;
   std::optional<Points> points_;

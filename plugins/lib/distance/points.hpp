@@ -39,15 +39,17 @@ class Points {
   }
 
   // Between this set's row `a` and row `b` of `other`, which is as wide.
-  [[nodiscard]] double gap(Index a, const Points& other, Index b) const {
+  [[nodiscard]] double reduced_distance(Index a, const Points& other, Index b) const {
     return visit([&](const auto* mine) {
       return other.visit([&](const auto* theirs) {
-        return kernels::gap(norm(), mine + a * columns_, theirs + b * columns_, columns_);
+        return kernels::reduced_distance(norm(), mine + a * columns_, theirs + b * columns_, columns_);
       });
     });
   }
-  [[nodiscard]] double gap(Index a, Index b) const { return gap(a, *this, b); }
-  [[nodiscard]] double distance(Index a, Index b) const { return distance_of_gap(metric_, gap(a, b)); }
+  [[nodiscard]] double reduced_distance(Index a, Index b) const { return reduced_distance(a, *this, b); }
+  [[nodiscard]] double distance(Index a, Index b) const {
+    return distance_from_reduced(metric_, reduced_distance(a, b));
+  }
 
  private:
   Metric metric_;

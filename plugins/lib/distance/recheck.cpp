@@ -30,8 +30,8 @@ HWY_INLINE void transpose([[maybe_unused]] D d, [[maybe_unused]] std::array<hn::
 #endif
 }
 
-// A gap is summed in column order, so a lane must be a pair. Differences are taken along the rows, a square
-// at a time, and then transposed. There are at least as many columns as lanes.
+// A reduced distance is summed in column order, so a lane must be a pair. Differences are taken along the
+// rows, a square at a time, and then transposed. There are at least as many columns as lanes.
 template <Norm kNorm, class D, class T>
 void measure_in_lanes(D d, const WideRows& queries, const T* cells, Index columns, std::span<Pair> pairs) {
   constexpr Index kLanes = hn::MaxLanes(d);
@@ -58,9 +58,9 @@ void measure_in_lanes(D d, const WideRows& queries, const T* cells, Index column
         if (c + i >= next) totals = accumulate_lanes<kNorm>(totals, square[i]);
       }
     }
-    std::array<double, kLanes> gaps;
-    hn::StoreU(kNorm == Norm::kL2 ? hn::Sqrt(totals) : totals, d, gaps.data());
-    for (Index i = 0; i < count; ++i) pairs[first + i].gap = gaps[i];
+    std::array<double, kLanes> reduced;
+    hn::StoreU(kNorm == Norm::kL2 ? hn::Sqrt(totals) : totals, d, reduced.data());
+    for (Index i = 0; i < count; ++i) pairs[first + i].reduced = reduced[i];
   }
 }
 
@@ -71,7 +71,8 @@ void measure_cells(const WideRows& queries, const Points& points, std::span<Pair
   const Index columns = points.columns();
   if (columns < static_cast<Index>(hn::Lanes(d))) {
     for (Pair& pair : pairs)
-      pair.gap = gap(points.norm(), queries[pair.query], cells + pair.row * columns, columns);
+      pair.reduced =
+          reduced_distance(points.norm(), queries[pair.query], cells + pair.row * columns, columns);
     return;
   }
   if (points.norm() == Norm::kL2) measure_in_lanes<Norm::kL2>(d, queries, cells, columns, pairs);

@@ -1,4 +1,4 @@
-// The float64 gaps of many pairs.
+// The float64 reduced distances of many pairs.
 #pragma once
 
 #include <cstdint>
@@ -40,10 +40,10 @@ struct Pair {
   std::int32_t query;
   std::int32_t row;
   std::int32_t site;
-  double gap;
+  double reduced;
 };
 
-// Fills in each pair's gap, between a row of `queries` and one of `points`.
+// Fills in each pair's reduced distance, between a row of `queries` and one of `points`.
 void measure(const WideRows& queries, const Points& points, std::span<Pair> pairs);
 
 }  // namespace trivet::kernels

@@ -19,12 +19,12 @@ inline Index rows_to_find(const RowSearch& search) { return search.k + (search.q
 // Writes the answer for row `query` of the queries as row `place` of the results, from rows_to_find()
 // neighbours in order.
 inline void write_answer(const RowSearch& search, Index query, const Neighbor* found, Index place,
-                         std::span<Index> rows, std::span<double> gaps) {
+                         std::span<Index> rows, std::span<double> reduced) {
   const Index own = search.queries == nullptr ? query : -1;
   for (Index cell = place * search.k, end = cell + search.k; cell < end; ++cell, ++found) {
     found += found->row() == own;
     rows[cell] = found->row();
-    gaps[cell] = found->gap();
+    reduced[cell] = found->reduced();
   }
 }
 

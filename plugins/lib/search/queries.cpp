@@ -48,11 +48,11 @@ SearchShape search_shape(const Call& call, Index k) {
           .norm = norm_of(metric)};
 }
 
-void to_distances(const Device& device, Metric metric, std::span<double> gaps) {
+void to_distances(const Device& device, Metric metric, std::span<double> reduced) {
   if (metric != Metric::kCosine && metric != Metric::kHaversine) return;
-  constexpr Index kGapsPerTask = 1 << 14;
-  device.for_ranges(std::ssize(gaps), kGapsPerTask, [&](Range range, int /*worker*/) {
-    for (Index i = range.begin; i < range.end; ++i) gaps[i] = distance_of_gap(metric, gaps[i]);
+  constexpr Index kCellsPerTask = 1 << 14;
+  device.for_ranges(std::ssize(reduced), kCellsPerTask, [&](Range range, int /*worker*/) {
+    for (Index i = range.begin; i < range.end; ++i) reduced[i] = distance_from_reduced(metric, reduced[i]);
   });
 }
 

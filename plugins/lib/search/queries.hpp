@@ -21,7 +21,7 @@ inline Index queries_per_rank(const Call& call, Index queries) {
 // The search that falls to one rank, from the shapes of the inputs.
 SearchShape search_shape(const Call& call, Index k);
 
-// Turns gaps into the metric's distances.
-void to_distances(const Device& device, Metric metric, std::span<double> gaps);
+// Turns reduced distances into the metric's distances.
+void to_distances(const Device& device, Metric metric, std::span<double> reduced);
 
 }  // namespace trivet::kernels

@@ -1,6 +1,6 @@
 // Exact nearest-neighbour search, as drivers see it. Each kind of device supplies a SearchEngine.
 //
-// All spans are host memory, and all distances here are gaps (see metric.hpp).
+// All spans are host memory, and all distances here are reduced distances (see metric.hpp).
 #pragma once
 
 #include <cstdint>
@@ -36,7 +36,8 @@ struct RowSearch {
 struct SiteSearch {
   std::span<const std::int32_t> sites;  // the queries, ascending
   Index k = 1;                          // at most kMostSiteNeighbors; there may be fewer sites
-  std::span<const double> limits;       // for each query, the widest gap that counts; empty: no limit
+  std::span<const double>
+      limits;  // for each query, the greatest reduced distance that counts; empty: no limit
   Partners partners;
   Stage stage;
 };
@@ -50,19 +51,20 @@ class SearchIndex {
  public:
   virtual ~SearchIndex() = default;
 
-  // Writes k cells a query, in order of (gap, row). Every rank calls it, since they may divide the work
-  // anew: with the same queries and k, and with a range of its own, which may be empty.
+  // Writes k cells a query, in order of (reduced distance, row). Every rank calls it, since they may divide
+  // the work anew: with the same queries and k, and with a range of its own, which may be empty.
   virtual void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                            std::span<double> gaps) const = 0;
+                            std::span<double> reduced) const = 0;
 
   // Sites are numbered so that near numbers are near in space, in the same way for any number of threads.
   // These two and nearest_sites() need an index that was made for kManyQueries.
   [[nodiscard]] virtual std::span<const std::int32_t> site_rows() const = 0;  // each site's lowest row
   [[nodiscard]] virtual std::span<const std::int32_t> row_sites() const = 0;  // each row's site
 
-  // Writes k cells a query, in order of (gap, the site's lowest row), padded with -1 and infinity.
+  // Writes k cells a query, in order of (reduced distance, the site's lowest row), padded with -1 and
+  // infinity.
   virtual void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
-                             std::span<double> gaps) const = 0;
+                             std::span<double> reduced) const = 0;
 };
 
 inline constexpr Index kManyQueries = INT64_MAX;

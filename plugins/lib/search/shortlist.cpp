@@ -5,24 +5,25 @@
 namespace trivet::kernels {
 namespace {
 
-// Divides the range of some neighbours' gaps evenly. A greater gap never has a lower bin.
+// Divides the range of some neighbours' reduced distances evenly. A greater reduced distance never has a
+// lower bin.
 class Bins {
  public:
   Bins(std::span<const Neighbor> neighbors, Index count) {
     std::int64_t low = INT64_MAX;
     std::int64_t high = 0;
     for (const Neighbor& neighbor : neighbors) {
-      low = std::min(low, neighbor.gap_bits);
-      high = std::max(high, neighbor.gap_bits);
+      low = std::min(low, neighbor.reduced_bits);
+      high = std::max(high, neighbor.reduced_bits);
     }
     low_ = std::bit_cast<double>(low);
     scale_ = (static_cast<double>(count) - 0.5) / (std::bit_cast<double>(high) - low_);
   }
 
-  // False if the gaps are all alike, or if some are infinite.
+  // False if the reduced distances are all alike, or if some are infinite.
   [[nodiscard]] bool part_them() const { return scale_ > 0 && scale_ < kInfinity; }
   Index operator()(const Neighbor& neighbor) const {
-    return static_cast<Index>((neighbor.gap() - low_) * scale_);
+    return static_cast<Index>((neighbor.reduced() - low_) * scale_);
   }
 
  private:
@@ -72,7 +73,7 @@ void Shortlists::prune(Index query) {
     list = list.first(k_);
   }
   std::int64_t widest = 0;
-  for (const Neighbor& neighbor : list) widest = std::max(widest, neighbor.gap_bits);
+  for (const Neighbor& neighbor : list) widest = std::max(widest, neighbor.reduced_bits);
   state = {Neighbor::none(std::bit_cast<double>(widest)), std::ssize(list), capacity_};
 }
 

@@ -13,11 +13,11 @@ namespace trivet::kernels {
 
 // Both fields compare as integers: doubles that are not negative have the order of their bits.
 struct Neighbor {
-  std::int64_t gap_bits;
+  std::int64_t reduced_bits;
   std::int64_t tag;  // the row, above the site
 
-  static Neighbor at(double gap, std::int32_t row, std::int32_t site) {
-    return {std::bit_cast<std::int64_t>(gap), tag_of(row, site)};
+  static Neighbor at(double reduced, std::int32_t row, std::int32_t site) {
+    return {std::bit_cast<std::int64_t>(reduced), tag_of(row, site)};
   }
   // An empty place, which every row within `limit` precedes.
   static Neighbor none(double limit = kInfinity) { return at(limit + 0.0, INT32_MAX, -1); }
@@ -25,13 +25,15 @@ struct Neighbor {
     return (std::int64_t{row} << 32) | static_cast<std::uint32_t>(site);
   }
 
-  [[nodiscard]] double gap() const { return std::bit_cast<double>(gap_bits); }
+  [[nodiscard]] double reduced() const { return std::bit_cast<double>(reduced_bits); }
   [[nodiscard]] std::int32_t row() const { return static_cast<std::int32_t>(tag >> 32); }
   [[nodiscard]] std::int32_t site() const { return static_cast<std::int32_t>(tag); }
   [[nodiscard]] bool is_none() const { return row() == INT32_MAX; }
 
-  // By gap, then by row, without a branch.
-  bool operator<(const Neighbor& other) const { return gap_bits - (tag < other.tag) < other.gap_bits; }
+  // By reduced distance, then by row, without a branch.
+  bool operator<(const Neighbor& other) const {
+    return reduced_bits - (tag < other.tag) < other.reduced_bits;
+  }
 };
 
 // A short list is kept in order, and takes a neighbour in one sweep with no branch. A long one only collects
@@ -47,8 +49,8 @@ class Shortlists {
     if (is_sorted()) std::fill_n(&places_[query * k_], k_, Neighbor::none(limit));
   }
 
-  // No wider gap is among the k best.
-  [[nodiscard]] double bound(Index query) const { return states_[query].worst.gap(); }
+  // No greater reduced distance is among the k best.
+  [[nodiscard]] double bound(Index query) const { return states_[query].worst.reduced(); }
 
   void offer(Index query, const Neighbor neighbor) {
     State& state = states_[query];

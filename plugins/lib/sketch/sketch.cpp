@@ -39,7 +39,7 @@ double scale_for(const CentredSample& sample) {
     double size = 0;
     for (Index c = 0; c < sample.columns; ++c)
       size = accumulate(Norm::kMax, size, sample.cells[i * sample.columns + c]);
-    if (size > kUnderflowGap) sizes.push_back(size);
+    if (size > kUnderflowDistance) sizes.push_back(size);
   }
   if (sizes.empty()) return 1;
   const auto median = sizes.begin() + std::ssize(sizes) / 2;
@@ -52,9 +52,9 @@ double scale_for(const CentredSample& sample) {
 Sketcher::Sketcher(const Points& points, bool quick) {
   constexpr Index kQuickSample = 16;
   const CentredSample sample = quick ? CentredSample(points, kQuickSample) : CentredSample(points);
-  // Relative to the point's gap from the centre, float32 moves a sketch by 2^-24, and float64 by the rounding
-  // share r for each axis. The last coordinate is the root of a difference of squares that errs by 16 r, so
-  // it errs by 4 sqrt(r).
+  // Relative to the point's distance from the centre, float32 moves a sketch by 2^-24, and float64 by the
+  // rounding share r for each axis. The last coordinate is the root of a difference of squares that errs by
+  // 16 r, so it errs by 4 sqrt(r).
   const double error_share = 0x1p-23 + 5 * std::sqrt(rounding_share(points.columns()));
   rule_ = {points.norm(), points.columns(), scale_for(sample), error_share};
   map_ = {sample.centre, std::vector<double>(points.columns() * kStride)};

@@ -1,4 +1,4 @@
-// A few float32 coordinates for each point, between which gaps are never wider than the true ones.
+// A few float32 coordinates for each point, between which distances are never wider than the true ones.
 #pragma once
 
 #include <array>
@@ -16,18 +16,19 @@ using Sketch = std::array<float, kSketchWidth>;
 // spare: each rounding adds at most 2^-53.
 inline double rounding_share(Index columns) { return static_cast<double>(columns + 64) * 0x1p-50; }
 
-// What the underflow of squares can take from a Euclidean gap is sqrt(columns x 2^-1074), far less than this.
-inline constexpr double kUnderflowGap = 1e-150;
+// What the underflow of squares can take from a Euclidean distance is sqrt(columns x 2^-1074), far less than
+// this.
+inline constexpr double kUnderflowDistance = 1e-150;
 
 // How coordinates become a sketch, and what bound that gives.
 struct SketchRule {
   Norm norm;
   Index columns;
   double scale;        // a power of two that brings usual offsets near 1
-  double error_share;  // of a point's gap from the centre, by which its sketch can err
+  double error_share;  // of a point's distance from the centre, by which its sketch can err
 
   // Takes the weighted sums of a point's offset from the centre, and the offset's total (see accumulate()).
-  // Returns its gap from the centre.
+  // Returns its distance from the centre.
   TRIVET_PORTABLE double finish(const double* coordinates, double total, float* sketch) const {
     for (int a = 0; a < kSketchWidth; ++a) sketch[a] = narrow(coordinates[a]);
     if (norm == Norm::kL2 && columns > kSketchWidth) {
@@ -35,19 +36,20 @@ struct SketchRule {
       for (int a = 0; a < kSketchWidth - 1; ++a) rest -= coordinates[a] * coordinates[a];
       sketch[kSketchWidth - 1] = narrow(std::sqrt(rest > 0 ? rest : 0));
     }
-    return gap_of_total(norm, total);
+    return reduced_from_total(norm, total);
   }
 
-  // If a point's gap from a query is at most `gap`, the gap between their sketches, computed in float32, is
-  // at most this. `from_centre` is what finish() returned for the query.
+  // If a point's distance from a query is at most `reduced`, the distance between their sketches, computed in
+  // float32, is at most this. `from_centre` is what finish() returned for the query.
   //
-  // The exact sketches are at most `gap` apart. The query's errs by e x from_centre, where e is the error
-  // share, and the point's by e x (from_centre + gap). Summing kSketchWidth float32 terms adds a share under
-  // 2^-19, and values too small for float32 move by less than 2^-60, whose square is still a normal number.
-  [[nodiscard]] TRIVET_PORTABLE float reach(double gap, double from_centre) const {
-    const double exact = gap + 2 * error_share * (from_centre + gap) + kUnderflowGap;
+  // The exact sketches are at most `reduced` apart. The query's errs by e x from_centre, where e is the error
+  // share, and the point's by e x (from_centre + distance). Summing kSketchWidth float32 terms adds a share
+  // under 2^-19, and values too small for float32 move by less than 2^-60, whose square is still a normal
+  // number.
+  [[nodiscard]] TRIVET_PORTABLE float reach(double reduced, double from_centre) const {
+    const double exact = reduced + 2 * error_share * (from_centre + reduced) + kUnderflowDistance;
     const double scaled = exact * scale * (1 + 0x1p-18) + 0x1p-60;
-    constexpr double kMost = 0x1p60;  // beyond every gap between clamped sketches
+    constexpr double kMost = 0x1p60;  // beyond every distance between clamped sketches
     return static_cast<float>(scaled < kMost ? scaled : kMost);
   }
 
@@ -82,7 +84,7 @@ class Sketcher {
     return rule_.columns < kSketchWidth ? static_cast<int>(rule_.columns) : kSketchWidth;
   }
 
-  // Returns the row's gap from the centre.
+  // Returns the row's distance from the centre.
   double sketch(const Points& points, Index row, Sketch& sketch) const;
 
  private:

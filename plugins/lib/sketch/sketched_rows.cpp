@@ -103,7 +103,7 @@ void sketch_in_norm(const Sketcher& sketcher, const Points& points, const T* cel
     project(offsets.data(), rule.columns, map.weights.data(), coordinates.data());
     for (Index r = 0; r < count; ++r) {
       finish(rule, &coordinates[r * kWidth], totals[r], entries[first + r]);
-      if (from_centre != nullptr) from_centre[first + r] = gap_of_total(kNorm, totals[r]);
+      if (from_centre != nullptr) from_centre[first + r] = reduced_from_total(kNorm, totals[r]);
     }
   }
 }

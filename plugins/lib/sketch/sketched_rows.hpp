@@ -8,7 +8,7 @@ namespace trivet::kernels {
 
 using SketchedRow = KdEntry<float, kSketchWidth>;
 
-// Gives each entry the sketch of its row. `from_centre`, if given, gets each row's gap from the centre.
+// Gives each entry the sketch of its row. `from_centre`, if given, gets each row's distance from the centre.
 void sketch_rows(const Sketcher& sketcher, const Points& points, std::span<SketchedRow> entries,
                  double* from_centre = nullptr);
 

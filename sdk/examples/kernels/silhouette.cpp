@@ -13,7 +13,8 @@ kernels::DistanceSums distance_sums(const Call& call, const kernels::Pairs& pair
       for (Index group = 0; group < groups.size(); ++group) {
         kernels::DistanceSum sum{};
         for (Index at = groups.starts[group]; at < groups.starts[group + 1]; ++at)
-          sum.add(kernels::distance_of_gap(pairs.metric(), pairs.gap(rows.begin + i, groups.members[at])));
+          sum.add(kernels::distance_from_reduced(pairs.metric(),
+                                                 pairs.reduced_distance(rows.begin + i, groups.members[at])));
         out[group * rows.size() + i] = sum;
       }
     });

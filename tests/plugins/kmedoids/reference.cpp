@@ -30,7 +30,7 @@ Row prepared_row(const Cloud& cloud, int64_t row) {
   return x;
 }
 
-double gap(const std::string& metric, const Row& a, const Row& b) {
+double reduced_distance(const std::string& metric, const Row& a, const Row& b) {
   double squares = 0;
   double sum = 0;
   double most = 0;
@@ -43,9 +43,9 @@ double gap(const std::string& metric, const Row& a, const Row& b) {
   return metric == "chebyshev" ? most : std::sqrt(squares);
 }
 
-double distance(const std::string& metric, double gap) {
-  if (metric == "cosine") return gap * gap / 2;
-  return metric == "haversine" ? 2 * 6371.0088 * std::asin(std::min(gap / 2, 1.0)) : gap;
+double distance(const std::string& metric, double reduced) {
+  if (metric == "cosine") return reduced * reduced / 2;
+  return metric == "haversine" ? 2 * 6371.0088 * std::asin(std::min(reduced / 2, 1.0)) : reduced;
 }
 
 bool gains(__int128_t before, __int128_t after) {
@@ -64,8 +64,8 @@ ReferenceMedoids::ReferenceMedoids(const Cloud& cloud) : n_(cloud.rows()) {
   for (int64_t row = 0; row < n_; ++row) rows[row] = prepared_row(cloud, row);
   std::vector<double> terms;
   for (int64_t i = 0; i < n_ * n_; ++i) {
-    gaps_.push_back(gap(cloud.metric, rows[i / n_], rows[i % n_]));
-    distances_.push_back(distance(cloud.metric, gaps_.back()));
+    reduced_.push_back(reduced_distance(cloud.metric, rows[i / n_], rows[i % n_]));
+    distances_.push_back(distance(cloud.metric, reduced_.back()));
     terms.push_back((cloud.weights.empty() ? 1 : cloud.weights[i % n_]) * distances_.back());
   }
   // Leaves room for sums of 8,000 terms.
@@ -147,7 +147,7 @@ Clusters ReferenceMedoids::pam(int64_t k) const {
 Clusters ReferenceMedoids::fasterpam(int64_t k, std::uint64_t seed) const {
   Medoids order;
   for (int64_t row = 0; row < n_; ++row) {
-    if (std::count(&gaps_[row * n_], &gaps_[row * n_ + row], 0) == 0) order.push_back(row);
+    if (std::count(&reduced_[row * n_], &reduced_[row * n_ + row], 0) == 0) order.push_back(row);
   }
   const int64_t count = std::ssize(order);
   kernels::Random random(seed);
@@ -171,9 +171,9 @@ Clusters ReferenceMedoids::fasterpam(int64_t k, std::uint64_t seed) const {
 Clusters ReferenceMedoids::clusters(const Medoids& medoids, int64_t swaps) const {
   Clusters result{.loss = std::ldexp(static_cast<double>(loss(medoids)), unit_exponent_), .swaps = swaps};
   for (int64_t row = 0; row < n_; ++row) {
-    const int64_t nearest =
-        holds(medoids, row) ? row
-                            : std::ranges::min(medoids, {}, [&](int64_t m) { return gaps_[m * n_ + row]; });
+    const int64_t nearest = holds(medoids, row) ? row : std::ranges::min(medoids, {}, [&](int64_t m) {
+      return reduced_[m * n_ + row];
+    });
     if (!holds(result.medoids, nearest)) result.medoids.push_back(nearest);
     result.labels.push_back(std::ranges::find(result.medoids, nearest) - result.medoids.begin());
     result.distances.push_back(distances_[nearest * n_ + row]);

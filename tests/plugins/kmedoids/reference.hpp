@@ -54,7 +54,7 @@ class ReferenceMedoids {
   [[nodiscard]] Clusters clusters(const Medoids& medoids, std::int64_t swaps) const;
 
   std::int64_t n_;
-  std::vector<double> gaps_;
+  std::vector<double> reduced_;
   std::vector<double> distances_;
   int unit_exponent_;
   std::vector<__int128_t> costs_;  // [medoid * n + row], in units of 2^unit_exponent_

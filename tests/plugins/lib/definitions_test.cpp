@@ -89,12 +89,12 @@ TEST(Points, NameTheCellThatTheyRefuse) {
   EXPECT_EQ(error_of([] { distance(matrix(2, {1, 0, 0, 0}), Metric::kCosine); }).place().row, 1);
 }
 
-TEST(Metric, WidestGapIsTheLastWithinTheDistance) {
+TEST(Metric, GreatestReducedIsTheLastWithinTheDistance) {
   for (const Metric metric : {Metric::kEuclidean, Metric::kCosine, Metric::kHaversine}) {
     for (const double limit : {0.0, 0.3, 1.7}) {
-      const double gap = kernels::widest_gap_within(metric, limit);
-      EXPECT_LE(kernels::distance_of_gap(metric, gap), limit);
-      EXPECT_GT(kernels::distance_of_gap(metric, std::nextafter(gap, kInfinity)), limit);
+      const double reduced = kernels::greatest_reduced_within(metric, limit);
+      EXPECT_LE(kernels::distance_from_reduced(metric, reduced), limit);
+      EXPECT_GT(kernels::distance_from_reduced(metric, std::nextafter(reduced, kInfinity)), limit);
     }
   }
 }

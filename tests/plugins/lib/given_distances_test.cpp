@@ -18,7 +18,7 @@ struct Layout {
   Index down;
   Index across;
 };
-// By rows, by columns, with gaps between the cells; and condensed, without and with gaps.
+// By rows, by columns, with space between the cells; and condensed, without and with it.
 constexpr std::array<Layout, 5> kLayouts{{{TRIVET_SQUARE, kRows, 1},
                                           {TRIVET_SQUARE, 1, kRows},
                                           {TRIVET_SQUARE, 2 * kRows, 2},

@@ -1,4 +1,4 @@
-// Points on the GPU in float64, and their gaps as metric.hpp defines them.
+// Points on the GPU in float64, and their reduced distances as metric.hpp defines them.
 #pragma once
 
 #include "plugins/lib/base/cuda/launch.cuh"
@@ -6,7 +6,7 @@
 
 namespace trivet::kernels::cuda {
 
-// Rows of column pairs. An odd last column is paired with zero, which changes no gap.
+// Rows of column pairs. An odd last column is paired with zero, which changes no reduced distance.
 struct ExactRows {
   const double2* cells;
   int pairs;
@@ -14,10 +14,10 @@ struct ExactRows {
   __device__ const double2* row(Index item) const { return cells + item * pairs; }
 };
 
-// The gaps between each of the rows `a` and each of the rows `b`.
+// The reduced distances between each of the rows `a` and each of the rows `b`.
 template <Norm kNorm, int kA, int kB>
-__device__ __forceinline__ void norm_gaps(const double2* const (&a)[kA], const double2* const (&b)[kB],
-                                          int pairs, double (&gaps)[kA][kB]) {
+__device__ __forceinline__ void norm_distances(const double2* const (&a)[kA], const double2* const (&b)[kB],
+                                               int pairs, double (&reduced)[kA][kB]) {
   double totals[kA][kB] = {};
 #pragma unroll(kA* kB == 1 ? 8 : 1)
   for (int pair = 0; pair < pairs; ++pair) {
@@ -30,18 +30,20 @@ __device__ __forceinline__ void norm_gaps(const double2* const (&a)[kA], const d
     }
   }
 #pragma unroll
-  for (int i = 0; i < kA * kB; ++i) gaps[i / kB][i % kB] = gap_of_total(kNorm, totals[i / kB][i % kB]);
+  for (int i = 0; i < kA * kB; ++i)
+    reduced[i / kB][i % kB] = reduced_from_total(kNorm, totals[i / kB][i % kB]);
 }
 
 template <int kA, int kB>
-__device__ __forceinline__ void exact_gaps(Norm norm, const double2* const (&a)[kA],
-                                           const double2* const (&b)[kB], int pairs, double (&gaps)[kA][kB]) {
+__device__ __forceinline__ void exact_distances(Norm norm, const double2* const (&a)[kA],
+                                                const double2* const (&b)[kB], int pairs,
+                                                double (&reduced)[kA][kB]) {
   if (norm == Norm::kL2) {
-    norm_gaps<Norm::kL2>(a, b, pairs, gaps);
+    norm_distances<Norm::kL2>(a, b, pairs, reduced);
   } else if (norm == Norm::kL1) {
-    norm_gaps<Norm::kL1>(a, b, pairs, gaps);
+    norm_distances<Norm::kL1>(a, b, pairs, reduced);
   } else {
-    norm_gaps<Norm::kMax>(a, b, pairs, gaps);
+    norm_distances<Norm::kMax>(a, b, pairs, reduced);
   }
 }
 

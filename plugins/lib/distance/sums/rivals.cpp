@@ -10,7 +10,7 @@ namespace trivet::kernels {
 bool Rivals::suit(const Pairs& pairs, const Groups& groups) {
   if (groups.clusters.empty() || (pairs.metric() != Metric::kEuclidean && pairs.metric() != Metric::kCosine))
     return false;
-  // A row needs two clusters at least. A gap to a centroid takes as long as five others.
+  // A row needs two clusters at least. A distance to a centroid takes as long as five others.
   const Index clusters = 1 + groups.clusters.back();
   return clusters > 2 && 32 * clusters <= pairs.size();
 }
@@ -64,20 +64,20 @@ void Rivals::measure(Cluster& cluster, const Groups& groups) const {
 }
 
 // About a centroid that has moved by s, the variance is larger by s^2.
-void Rivals::mark_rivals(std::int32_t own, std::span<const double> gaps, char* needs) const {
+void Rivals::mark_rivals(std::int32_t own, std::span<const double> reduced, char* needs) const {
   // Above the relative error of any sum over columns or rows here, and of the silhouette's own means; and
   // above what underflow can take from them.
   const double margin = static_cast<double>(pairs_.columns() + pairs_.size() + 16) * 0x1p-49;
   constexpr double kUnderflow = 1e-280;
   const bool squared = pairs_.metric() == Metric::kCosine;
   double nearest = kInfinity;
-  for (Index c = 0; c < std::ssize(gaps); ++c) {
-    const double most = gaps[c] + clusters_[c].slack;
+  for (Index c = 0; c < std::ssize(reduced); ++c) {
+    const double most = reduced[c] + clusters_[c].slack;
     if (c != own) nearest = std::min(nearest, most * most + clusters_[c].variance);
   }
-  for (Index c = 0; c < std::ssize(gaps); ++c) {
+  for (Index c = 0; c < std::ssize(reduced); ++c) {
     const Cluster& cluster = clusters_[c];
-    const double least = std::max(0.0, gaps[c] * (1 - margin) - cluster.slack);
+    const double least = std::max(0.0, reduced[c] * (1 - margin) - cluster.slack);
     const double spread =
         squared ? std::max(0.0, cluster.variance * (1 - margin) - cluster.slack * cluster.slack) : 0;
     needs[c] = static_cast<char>(c == own || least * least + spread <= nearest * (1 + margin) + kUnderflow);
@@ -90,16 +90,17 @@ std::vector<std::vector<std::int32_t>> Rivals::rows_by_cluster(const Device& dev
   std::ranges::transform(clusters_, centroids.begin(),
                          [](const Cluster& each) { return each.centroid.data(); });
   std::vector<char> needs(rows.size() * count);
-  device.for_ranges(
-      rows.size(), 1 + (1 << 16) / (count * (pairs_.columns() + 16)), [&](Range some, int /*worker*/) {
-        std::vector<double> row(pairs_.columns());
-        std::vector<double> gaps(count);
-        for (Index i = some.begin; i < some.end; ++i) {
-          read_row(rows.begin + i, row);
-          line_loops<double>().gaps(Norm::kL2, row.data(), centroids, pairs_.columns(), gaps.data());
-          mark_rivals(cluster_of_[rows.begin + i], gaps, &needs[i * count]);
-        }
-      });
+  device.for_ranges(rows.size(), 1 + (1 << 16) / (count * (pairs_.columns() + 16)),
+                    [&](Range some, int /*worker*/) {
+                      std::vector<double> row(pairs_.columns());
+                      std::vector<double> reduced(count);
+                      for (Index i = some.begin; i < some.end; ++i) {
+                        read_row(rows.begin + i, row);
+                        line_loops<double>().reduced_distances(Norm::kL2, row.data(), centroids,
+                                                               pairs_.columns(), reduced.data());
+                        mark_rivals(cluster_of_[rows.begin + i], reduced, &needs[i * count]);
+                      }
+                    });
   std::vector<std::vector<std::int32_t>> lists(count);
   for (Index i = 0; i < rows.size(); ++i) {
     for (Index c = 0; c < count; ++c) {

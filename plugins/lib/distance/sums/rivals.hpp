@@ -5,9 +5,9 @@
 
 namespace trivet::kernels {
 
-// Let a row lie g from a cluster's centroid, and the cluster's rows a mean squared gap v. The row's mean
-// squared gap to them is then g^2 + v. Half of that is its mean cosine distance. Its mean Euclidean distance
-// is at most the root of that, and at least g, since gaps are convex.
+// Let a row lie g from a cluster's centroid, and the cluster's rows a mean squared distance v. The row's mean
+// squared distance to them is then g^2 + v. Half of that is its mean cosine distance. Its mean Euclidean
+// distance is at most the root of that, and at least g, since distances are convex.
 class Rivals {
  public:
   // Whether there are bounds for this input, and they are cheap beside all pairs.
@@ -29,7 +29,7 @@ class Rivals {
 
   void measure(Cluster& cluster, const Groups& groups) const;
   void read_row(Index item, std::span<double> out) const;
-  void mark_rivals(std::int32_t own, std::span<const double> gaps, char* needs) const;
+  void mark_rivals(std::int32_t own, std::span<const double> reduced, char* needs) const;
 
   Pairs pairs_;
   std::vector<Cluster> clusters_;

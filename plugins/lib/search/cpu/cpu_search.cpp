@@ -63,20 +63,20 @@ class DeferredIndex final : public SearchIndex {
   DeferredIndex(Points points, Index queries) : points_(std::move(points)), queries_(queries) {}
 
   void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                    std::span<double> gaps) const override {
+                    std::span<double> reduced) const override {
     if (index_ == nullptr) {
       const Sizes sizes({points_.rows(), points_.columns(), queries_, search.k, points_.norm()},
                         call.communicator().ranks());
-      if (sizes.scans() && scan_for_rows(call, points_, search, rows, gaps)) return;
+      if (sizes.scans() && scan_for_rows(call, points_, search, rows, reduced)) return;
       index_ = make_site_index(call, points_);
     }
-    index_->nearest_rows(call, search, rows, gaps);
+    index_->nearest_rows(call, search, rows, reduced);
   }
 
   [[nodiscard]] std::span<const std::int32_t> site_rows() const override { refuse(); }
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { refuse(); }
   void nearest_sites(const Call& /*call*/, const SiteSearch& /*search*/, std::span<std::int32_t> /*sites*/,
-                     std::span<double> /*gaps*/) const override {
+                     std::span<double> /*reduced*/) const override {
     refuse();
   }
 

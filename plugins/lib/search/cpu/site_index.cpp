@@ -34,7 +34,7 @@ class SiteIndex final : public SearchIndex {
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { return row_sites_.span(); }
 
   void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                    std::span<double> gaps) const override {
+                    std::span<double> reduced) const override {
     Buffer<KeyedItem> order = sites_near(call, search);
     const int site_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sites())));
     // In a tree on few columns, a query's whole search costs little more than sending its answer.
@@ -42,23 +42,23 @@ class SiteIndex final : public SearchIndex {
       radix_sort(call.device(), order, site_bits);
       answer(
           call, search, order.size(), [&](Index query) { return order[query].item; },
-          [&](Index query) { return order[query].item - search.range.begin; }, rows, gaps);
+          [&](Index query) { return order[query].item - search.range.begin; }, rows, reduced);
       return;
     }
     const AllQueries all(call.communicator(), search.range);
     const Deal deal(call, all, order, site_bits,
                     packet_size(all.size(), call.communicator().ranks(), search.k));
     Buffer<Index> dealt_rows(deal.size() * search.k);
-    Buffer<double> dealt_gaps(deal.size() * search.k);
+    Buffer<double> dealt_reduced(deal.size() * search.k);
     answer(
         call, search, deal.size(), [&](Index query) { return deal.row(query); },
-        [&](Index query) { return deal.place(query); }, dealt_rows.span(), dealt_gaps.span());
+        [&](Index query) { return deal.place(query); }, dealt_rows.span(), dealt_reduced.span());
     deal.hand_back<Index>(dealt_rows.span(), search.k, rows);
-    deal.hand_back<double>(dealt_gaps.span(), search.k, gaps);
+    deal.hand_back<double>(dealt_reduced.span(), search.k, reduced);
   }
 
   void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
-                     std::span<double> gaps) const override {
+                     std::span<double> reduced) const override {
     const Admission admission(call.device(), finder_->sites().tree, search);
     const std::span<const std::int32_t> rows = site_rows();
     const auto row_of = [&](Index query) { return rows[search.sites[query]]; };
@@ -70,7 +70,8 @@ class SiteIndex final : public SearchIndex {
                     [&](const Packet& packet, std::span<Neighbor> found) {
                       for (Index i = 0; i < std::ssize(found); ++i) {
                         sites[packet.first * search.k + i] = found[i].site();
-                        gaps[packet.first * search.k + i] = found[i].is_none() ? kInfinity : found[i].gap();
+                        reduced[packet.first * search.k + i] =
+                            found[i].is_none() ? kInfinity : found[i].reduced();
                       }
                     });
   }
@@ -106,7 +107,7 @@ class SiteIndex final : public SearchIndex {
   // sites.
   template <class RowOf, class PlaceOf>
   void answer(const Call& call, const RowSearch& search, Index queries, const RowOf& row_of,
-              const PlaceOf& place_of, std::span<Index> rows, std::span<double> gaps) const {
+              const PlaceOf& place_of, std::span<Index> rows, std::span<double> reduced) const {
     const Index wanted = rows_to_find(search);
     const Index k = std::min(wanted, sites());
     const auto deliver = [&](const Packet& packet, std::span<Neighbor> found) {
@@ -115,11 +116,11 @@ class SiteIndex final : public SearchIndex {
         if (constexpr Index kAhead = 8; i + kAhead < packet.size()) {
           const Index cell = place_of(packet.first + i + kAhead) * search.k;
           prefetch_cells(&rows[cell], search.k);
-          prefetch_cells(&gaps[cell], search.k);
+          prefetch_cells(&reduced[cell], search.k);
         }
         const Neighbor* neighbors =
             has_copies_.empty() ? &found[i * k] : expand(found.subspan(i * k, k), wanted, with_copies);
-        write_answer(search, packet.rows[i], neighbors, place_of(packet.first + i), rows, gaps);
+        write_answer(search, packet.rows[i], neighbors, place_of(packet.first + i), rows, reduced);
       }
     };
     for_each_packet(call, search.stage, queries, {.points = &queries_of(search, points_), .k = k}, row_of,
@@ -185,7 +186,7 @@ class SiteIndex final : public SearchIndex {
         nearest = nearest.first(nearest.size() - 1);
         continue;
       }
-      nearest.back() = Neighbor::at(best.gap(), next, best.site());
+      nearest.back() = Neighbor::at(best.reduced(), next, best.site());
       std::ranges::push_heap(nearest, later);
     }
     return rows.data();

@@ -26,9 +26,9 @@ void sort_by(const Gpu& gpu, Buffer<Int>& numbers, int bits, KeyOf key_of) {
 
 int bits_below(Index count) { return std::bit_width(static_cast<Key>(count - 1)); }
 
-__device__ double gap_under(Norm norm, const Rows& a, Index i, const Rows& b, Index j) {
-  if (norm == Norm::kL2) return gap_between<Norm::kL2>(a, i, b, j);
-  return norm == Norm::kL1 ? gap_between<Norm::kL1>(a, i, b, j) : gap_between<Norm::kMax>(a, i, b, j);
+__device__ double reduced_under(Norm norm, const Rows& a, Index i, const Rows& b, Index j) {
+  if (norm == Norm::kL2) return reduced_between<Norm::kL2>(a, i, b, j);
+  return norm == Norm::kL1 ? reduced_between<Norm::kL1>(a, i, b, j) : reduced_between<Norm::kMax>(a, i, b, j);
 }
 
 struct GroupOfSite {
@@ -41,10 +41,10 @@ struct GroupOfSite {
 Answers<Int> filled_lists(const Gpu& gpu, const Finder& finder, Batch& batch, const double* limits) {
   const Index cells = Index{batch.count} * batch.k;
   Answers<Int> lists{{gpu, cells}, {gpu, cells}};
-  batch.gaps = lists.gaps.data();
+  batch.reduced = lists.reduced.data();
   batch.found = lists.numbers.data();
   for_each(gpu, cells, [=, batch = batch] __device__(Index cell) {
-    batch.gaps[cell] = limits != nullptr ? limits[cell % batch.count] : kInfinity;
+    batch.reduced[cell] = limits != nullptr ? limits[cell % batch.count] : kInfinity;
     batch.found[cell] = kNoRow;
   });
   finder.fill(gpu, batch);
@@ -54,18 +54,19 @@ Answers<Int> filled_lists(const Gpu& gpu, const Finder& finder, Batch& batch, co
 }  // namespace
 
 Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, const RowQueries& queries) {
-  const Buffer<double> all_gaps(gpu, queries.count * rows);
-  double* const gaps = all_gaps.data();
-  for_each(gpu, all_gaps.size(), [=] __device__(Index pair) {
+  const Buffer<double> all_reduced(gpu, queries.count * rows);
+  double* const reduced = all_reduced.data();
+  for_each(gpu, all_reduced.size(), [=] __device__(Index pair) {
     const Index query = pair / rows;
     const bool own = queries.first_own_row >= 0 && pair % rows == queries.first_own_row + query;
-    gaps[pair] = own ? kInfinity : gap_under(queries.norm, queries.rows, query, points, pair % rows);
+    reduced[pair] = own ? kInfinity : reduced_under(queries.norm, queries.rows, query, points, pair % rows);
   });
-  // Gaps have the order of their bits. Stable sorts go from the least important key to the most.
-  Buffer<Int> pairs = count_up(gpu, all_gaps.size());
+  // Reduced distances have the order of their bits. Stable sorts go from the least important key to the most.
+  Buffer<Int> pairs = count_up(gpu, all_reduced.size());
   for (const int shift : {0, 32}) {
-    sort_by(gpu, pairs, 32,
-            [=] __device__(Int pair) { return static_cast<Key>(__double_as_longlong(gaps[pair]) >> shift); });
+    sort_by(gpu, pairs, 32, [=] __device__(Int pair) {
+      return static_cast<Key>(__double_as_longlong(reduced[pair]) >> shift);
+    });
   }
   sort_by(gpu, pairs, bits_below(queries.count),
           [=] __device__(Int pair) { return static_cast<Key>(pair / rows); });
@@ -74,10 +75,10 @@ Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, con
   Answers<Index> answers{{gpu, cells}, {gpu, cells}};
   for_each(gpu, cells,
            [=, pairs = pairs.data(), found = answers.numbers.data(),
-            found_gaps = answers.gaps.data()] __device__(Index cell) {
+            found_reduced = answers.reduced.data()] __device__(Index cell) {
              const Int pair = pairs[cell / queries.k * rows + cell % queries.k];
              found[cell] = pair % rows;
-             found_gaps[cell] = gaps[pair];
+             found_reduced[cell] = reduced[pair];
            });
   return answers;
 }
@@ -102,13 +103,13 @@ Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, const RowQueries&
               .first_own_row = queries.first_own_row};
   const Answers<Int> lists = filled_lists(gpu, finder, batch, nullptr);
 
-  Answers<Index> answers{{gpu, lists.gaps.size()}, {gpu, lists.gaps.size()}};
+  Answers<Index> answers{{gpu, lists.reduced.size()}, {gpu, lists.reduced.size()}};
   for_each(gpu, batch.count,
-           [=, rows = answers.numbers.data(), gaps = answers.gaps.data()] __device__(Index place) {
+           [=, rows = answers.numbers.data(), reduced = answers.reduced.data()] __device__(Index place) {
              const Index first = Index{batch.rows[place]} * batch.k;
              batch.list(static_cast<Int>(place)).empty_into([&](Int rank, Entry entry) {
                rows[first + rank] = entry.row;
-               gaps[first + rank] = entry.gap;
+               reduced[first + rank] = entry.reduced;
              });
            });
   return answers;
@@ -132,13 +133,13 @@ Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, const SiteQueries&
               .groups = queries.groups};
   const Answers<Int> lists = filled_lists(gpu, finder, batch, queries.limits);
 
-  Answers<Int> answers{{gpu, lists.gaps.size()}, {gpu, lists.gaps.size()}};
+  Answers<Int> answers{{gpu, lists.reduced.size()}, {gpu, lists.reduced.size()}};
   for_each(gpu, batch.count,
-           [=, found = answers.numbers.data(), gaps = answers.gaps.data()] __device__(Index place) {
+           [=, found = answers.numbers.data(), reduced = answers.reduced.data()] __device__(Index place) {
              batch.list(static_cast<Int>(place)).empty_into([&](Int rank, Entry entry) {
                const bool free = entry.row == kNoRow;
                found[place * batch.k + rank] = free ? -1 : batch.sites.row_sites[entry.row];
-               gaps[place * batch.k + rank] = free ? kInfinity : entry.gap;
+               reduced[place * batch.k + rank] = free ? kInfinity : entry.reduced;
              });
            });
   return answers;

@@ -5,11 +5,11 @@
 
 namespace trivet::kernels::cuda {
 
-// k cells a query, in order of (gap, row).
+// k cells a query, in order of (reduced distance, row).
 template <class Number>
 struct Answers {
   Buffer<Number> numbers;
-  Buffer<double> gaps;
+  Buffer<double> reduced;
 };
 
 struct RowQueries {
@@ -30,8 +30,8 @@ struct SiteQueries {
   const GroupSummary* groups;
 };
 
-// Sorts the gaps to all `rows` points. For a few queries, or a huge k, that beats any index. There must be
-// fewer than 2^31 pairs.
+// Sorts the reduced distances to all `rows` points. For a few queries, or a huge k, that beats any index.
+// There must be fewer than 2^31 pairs.
 Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, const RowQueries& queries);
 
 Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, const RowQueries& queries);

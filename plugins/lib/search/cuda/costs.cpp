@@ -50,8 +50,8 @@ bool axes_repay(const SearchShape& shape) {
 Index index_bytes(const SearchShape& shape) { return shape.rows * bytes_per_row(shape); }
 
 Index bytes_per_query(const SearchShape& shape, bool ranking_all) {
-  constexpr Index kBytesPerCell = 28;  // a gap and a row in the list, and in the answer
-  constexpr Index kBytesPerPair = 26;  // a gap, and two copies of a key and a number
+  constexpr Index kBytesPerCell = 28;  // a reduced distance and a row in the list, and in the answer
+  constexpr Index kBytesPerPair = 26;  // a reduced distance, and two copies of a key and a number
   constexpr Index kNarrowBytes = 512;  // the narrow filter's copy, in whole slabs of doubles
   return bytes_per_row(shape) + kNarrowBytes + shape.k * kBytesPerCell +
          (ranking_all ? shape.rows * kBytesPerPair : 0);

@@ -6,7 +6,7 @@
 
 namespace trivet::kernels::cuda {
 
-// Whether to sort all gaps. `indexed` says that an index is there already.
+// Whether to sort all reduced distances. `indexed` says that an index is there already.
 bool ranking_all_is_faster(const SearchShape& shape, bool indexed);
 // Whether sorting the sites along principal axes repays finding those.
 bool axes_repay(const SearchShape& shape);

@@ -37,10 +37,10 @@ Rows rows_like(const Points& points, const std::byte* cells) {
 
 template <class Number>
 void download(const Call& call, const Gpu& gpu, const Answers<Number>& answers, Index first,
-              std::span<Number> numbers, std::span<double> gaps) {
+              std::span<Number> numbers, std::span<double> reduced) {
   const Transfer transfer(call, gpu);
   answers.numbers.download(numbers.subspan(first, answers.numbers.size()));
-  answers.gaps.download(gaps.subspan(first, answers.gaps.size()));
+  answers.reduced.download(reduced.subspan(first, answers.reduced.size()));
 }
 
 // A search's partners in the GPU's memory.
@@ -99,7 +99,7 @@ class GpuIndex : public SearchIndex {
   }
 
   void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                    std::span<double> gaps) const override {
+                    std::span<double> reduced) const override {
     if (search.range.size() == 0) return;
     const Gpu gpu(call.device());
     const SearchShape shape = shape_of(search.range.size(), search.k);
@@ -120,7 +120,7 @@ class GpuIndex : public SearchIndex {
       download(call, gpu,
                index != nullptr ? find_rows(gpu, *index, queries)
                                 : rank_all_rows(gpu, own_rows(0), shape.rows, queries),
-               batch.begin * shape.k, rows, gaps);
+               batch.begin * shape.k, rows, reduced);
     });
   }
 
@@ -128,7 +128,7 @@ class GpuIndex : public SearchIndex {
   [[nodiscard]] std::span<const Int> row_sites() const override { return row_sites_; }
 
   void nearest_sites(const Call& call, const SiteSearch& search, std::span<Int> sites,
-                     std::span<double> gaps) const override {
+                     std::span<double> reduced) const override {
     if (search.sites.empty()) return;
     const Gpu gpu(call.device());
     const SearchShape shape = shape_of(std::ssize(search.sites), search.k);
@@ -148,7 +148,7 @@ class GpuIndex : public SearchIndex {
                                 .limits = data_or_null(limits, batch.begin),
                                 .partners = partners.from(batch.begin),
                                 .groups = data_or_null(groups)};
-      download(call, gpu, find_sites(gpu, index, queries), batch.begin * shape.k, sites, gaps);
+      download(call, gpu, find_sites(gpu, index, queries), batch.begin * shape.k, sites, reduced);
     });
   }
 

@@ -2,7 +2,8 @@
 //
 // In few dimensions it walks a kd-tree (tree_finder.cu). In many it skips tiles by their boxes, filters the
 // rest in low precision and rechecks in float64 (tile_walk.cuh, bounds.hpp). For a few queries or a huge k it
-// sorts all gaps (answers.cu). The points must fit the GPU's memory; queries go through in batches.
+// sorts all reduced distances (answers.cu). The points must fit the GPU's memory; queries go through in
+// batches.
 #pragma once
 
 #include "plugins/lib/search/search.hpp"

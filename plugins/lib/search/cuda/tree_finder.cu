@@ -23,7 +23,7 @@ struct Tree {
 };
 
 struct Visit {
-  double gap;  // to the node's box; infinite if the node has nothing for the query
+  double reduced;  // to the node's box; infinite if the node has nothing for the query
   Int node;
 };
 
@@ -32,8 +32,8 @@ __device__ void walk_tree(const Batch& batch, const Tree<kAxes>& tree, Int place
   const TreeShape shape = batch.sites.shape;
   const Position<double, kAxes> query = position_of<kAxes>(batch.queries, batch.rows[place]);
   const auto visit_to = [&](Int node) {
-    return Visit{batch.may_admit(place, node) ? least_gap(batch.norm, query, tree.boxes[node]) : kInfinity,
-                 node};
+    return Visit{
+        batch.may_admit(place, node) ? least_distance(batch.norm, query, tree.boxes[node]) : kInfinity, node};
   };
   const auto finite_limit = [&] {
     return fmin(batch.list(place).limit(), std::numeric_limits<double>::max());
@@ -45,18 +45,18 @@ __device__ void walk_tree(const Batch& batch, const Tree<kAxes>& tree, Int place
   later[waiting++] = visit_to(1);
   while (waiting > 0) {
     Visit visit = later[--waiting];
-    while (visit.gap <= limit && visit.node < shape.first_leaf()) {
+    while (visit.reduced <= limit && visit.node < shape.first_leaf()) {
       const Visit left = visit_to(2 * visit.node);
       const Visit right = visit_to(2 * visit.node + 1);
-      const Visit farther = right.gap < left.gap ? left : right;
-      visit = right.gap < left.gap ? right : left;
-      if (farther.gap <= limit) later[waiting++] = farther;
+      const Visit farther = right.reduced < left.reduced ? left : right;
+      visit = right.reduced < left.reduced ? right : left;
+      if (farther.reduced <= limit) later[waiting++] = farther;
     }
-    if (visit.gap > limit) continue;
+    if (visit.reduced > limit) continue;
     const Range sites = shape.sites_of(shape.depth, visit.node - shape.first_leaf());
     for (auto site = static_cast<Int>(sites.begin); site < sites.end; ++site) {
       const Position<double, kAxes> point = tree.positions[site];
-      const double found = gap(batch.norm, query.data(), point.data(), kAxes);
+      const double found = reduced_distance(batch.norm, query.data(), point.data(), kAxes);
       if (found > limit || !batch.admits(place, site)) continue;
       batch.take(place, {found, batch.sites.site_rows[site]});
       limit = finite_limit();

@@ -26,10 +26,10 @@ inline constexpr Index kLanes = hn::MaxLanes(kFloat);
 inline constexpr float kNever = std::numeric_limits<float>::infinity();
 using PerLane = std::array<float, kLanes>;
 
-// Give or take `total_errors`, a total stands for a gap g' that differs from the true gap g by at most
-// share x g + the query's error.
+// Give or take `total_errors`, a total stands for a distance g' that differs from the true distance g by at
+// most share x g + the query's error.
 struct Tolerance {
-  bool squares;  // totals are the squares of gaps
+  bool squares;  // totals are the squares of distances
   float share;   // below 1
   PerLane errors;
   PerLane total_errors;

@@ -104,13 +104,13 @@ class Scan {
 }  // namespace
 
 bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
-                   std::span<double> gaps) {
+                   std::span<double> reduced) {
   const Communicator ranks = call.communicator();
   const AllQueries all(ranks, search.range);
   const Range mine = all.places_of(ranks.rank());
   const auto row_of = [&](Index place) { return all.row(place); };
   const auto deliver = [&](Index place, const Neighbor* found) {
-    write_answer(search, search.range.begin + place - mine.begin, found, place - mine.begin, rows, gaps);
+    write_answer(search, search.range.begin + place - mine.begin, found, place - mine.begin, rows, reduced);
   };
   Scan scan(call, points, search);
   const Index k = rows_to_find(search);

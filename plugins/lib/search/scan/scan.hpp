@@ -21,7 +21,7 @@ inline bool scans_in_halves(Norm norm, Index columns, Index queries) {
 // SearchIndex::nearest_rows(), unless so many pairs have the same total that an index would be quicker. Then
 // it gives up, and returns false on every rank.
 bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
-                   std::span<double> gaps);
+                   std::span<double> reduced);
 
 // Some queries and some adjacent rows of the points.
 struct ScanTask {

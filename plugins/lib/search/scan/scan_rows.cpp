@@ -65,7 +65,7 @@ class RowScan {
     const Index expected = 2 * std::min(kLanes, count_ - v * kLanes) * (task_.k + 8);
     if (std::ssize(pairs_) > expected) task_.allowance -= std::ssize(pairs_) - expected;
     measure(wide_, task_.points, pairs_);
-    for (const Pair& pair : pairs_) lists_.offer(pair.query, Neighbor::at(pair.gap, pair.row, 0));
+    for (const Pair& pair : pairs_) lists_.offer(pair.query, Neighbor::at(pair.reduced, pair.row, 0));
   }
 
   const ScanTask& task_;

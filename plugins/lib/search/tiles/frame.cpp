@@ -49,7 +49,7 @@ Frame::Frame(const Points& points, Scoring scoring, double* record)
 
 void Frame::lay_over(const Points& points, std::span<const std::int32_t> rows) {
   std::fill_n(record_, record_size(points), 0);
-  record_[kStep] = kUnderflowGap;
+  record_[kStep] = kUnderflowDistance;
   std::vector<double> low;
   std::vector<double> high;
   points.visit([&](const auto* cells) { span_columns(points, cells, rows, low, high); });
@@ -98,8 +98,9 @@ RoundedQuery Frame::round_query(const double* row, std::int32_t* words) const {
   return {round_to_grid(scoring_, row, {centre_, unit, levels, 0}, words), unit, std::min(shift, 31)};
 }
 
-// Put the centre at 0. Let p' and q' be the rounded points, and e the query's error. A site within the gap
-// has |q - p'| <= reach. With T = |P|^2 / 2^(shift + 1) - P . Q, the score is at most T + bias sum(Q), and
+// Put the centre at 0. Let p' and q' be the rounded points, and e the query's error. A site within the
+// distance has |q - p'| <= reach. With T = |P|^2 / 2^(shift + 1) - P . Q, the score is at most T + bias
+// sum(Q), and
 //   2 step unit T = |q' - p'|^2 - |q'|^2                 <= (reach + e)^2 - |q'|^2
 //                 = |q - p'|^2 - |q|^2 + 2 (q - q') . p' <= reach^2 + 2 e radius - |q|^2.
 // The first is tighter for a query among the sites, and the second for one far from them.
@@ -114,12 +115,12 @@ double Frame::euclidean_limit(const RoundedQuery& query, double reach, double qu
 }
 
 // Every float64 quantity is widened by the rounding share, in the direction that lets more sites through.
-std::int32_t Frame::score_limit(const RoundedQuery& query, double gap) const {
+std::int32_t Frame::score_limit(const RoundedQuery& query, double reduced) const {
   const Rounding& rounding = query.rounding;
-  const double reach = (gap + record_[kError]) * (1 + share_) + 2 * kUnderflowGap;
-  const double query_error = rounding.error * (1 + share_) + share_ * rounding.length + kUnderflowGap;
+  const double reach = (reduced + record_[kError]) * (1 + share_) + 2 * kUnderflowDistance;
+  const double query_error = rounding.error * (1 + share_) + share_ * rounding.length + kUnderflowDistance;
   // The way from a query to a site passes the query's nearest point c in the grid's box, column by column. So
-  // for Manhattan gaps |q - p'| = |q - c| + |c - p'|, and for Chebyshev gaps it is at least either.
+  // for Manhattan distances |q - p'| = |q - c| + |c - p'|, and for Chebyshev distances it is at least either.
   const double outside = rounding.outside * (1 - share_) - share_ * rounding.length;
   double limit = 0;
   if (is_euclidean()) limit = euclidean_limit(query, reach, query_error);

@@ -1,9 +1,9 @@
-// Rounds points to small integers, and bounds what that can do to a gap.
+// Rounds points to small integers, and bounds what that can do to a distance.
 //
 // A frame is a grid over some nearby sites. A site p becomes centre + step x P, where P is a vector of codes.
 // A query q becomes centre + unit x Q, where unit = step x 2^shift grows until Q fits. The rounded points are
-// then taken as exact: a pair's score is an integer, and by the triangle inequality their gap differs from
-// the true one by at most the two rounding errors.
+// then taken as exact: a pair's score is an integer, and by the triangle inequality their distance differs
+// from the true one by at most the two rounding errors.
 #pragma once
 
 #include <cstdint>
@@ -33,13 +33,13 @@ class Frame {
   // Both take a row of WideRows, and write a code for each of its padded columns.
   // Writes bias - P, widens the frame's bounds to cover the site, and returns |P|^2 / 2.
   std::int32_t add_site(const double* row, std::int32_t* words);
-  // Writes Q for Euclidean gaps, and otherwise bias - Q.
+  // Writes Q for Euclidean distances, and otherwise bias - Q.
   RoundedQuery round_query(const double* row, std::int32_t* words) const;
 
-  // Every site whose float64 gap from the query is at most `gap` scores less than this. The score is
+  // Every site whose float64 distance from the query is at most `reduced` scores less than this. The score is
   // - Euclidean: (|P|^2 / 2 >> shift) + (bias - P) . Q
   // - Manhattan and Chebyshev: the norm of Q - P.
-  [[nodiscard]] std::int32_t score_limit(const RoundedQuery& query, double gap) const;
+  [[nodiscard]] std::int32_t score_limit(const RoundedQuery& query, double reduced) const;
 
  private:
   enum Field {

@@ -19,7 +19,7 @@ constexpr RealTag kReal;
 
 template <Norm kNorm>
 HWY_INLINE double length_of(hn::Vec<RealTag> totals) {
-  return gap_of_total(kNorm, total_of_lanes<kNorm>(kReal, totals));
+  return reduced_from_total(kNorm, total_of_lanes<kNorm>(kReal, totals));
 }
 
 template <Norm kNorm, class Code>

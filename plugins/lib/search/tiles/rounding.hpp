@@ -8,8 +8,8 @@
 
 namespace trivet::kernels {
 
-// Codes are bytes, or for kHalfDot 16-bit halves. The first two serve Euclidean gaps, then come Manhattan and
-// Chebyshev.
+// Codes are bytes, or for kHalfDot 16-bit halves. The first two serve Euclidean distances, then come
+// Manhattan and Chebyshev.
 enum class Scoring { kByteDot, kHalfDot, kByteSum, kByteMax };
 
 // Past this width a dot product of bytes could overflow.
@@ -35,9 +35,9 @@ struct Grid {
 // What rounding did to a row. Lengths are in the points' norm.
 struct Rounding {
   double length;   // of the row's offset from the centre
-  double outside;  // from the row to the grid's box; for Euclidean gaps it is part of `error` instead
+  double outside;  // from the row to the grid's box; for Euclidean distances it is part of `error` instead
   double error;    // from there to the rounded row
-  double sum;      // of its codes, for Euclidean gaps
+  double sum;      // of its codes, for Euclidean distances
   double squares;  // likewise
 };
 

@@ -7,21 +7,21 @@
 namespace trivet::kernels {
 namespace {
 
-// Between rows of noise the gaps differ by only 1 / sqrt(2 x columns) of their size, and rounding to bytes
-// errs by about a hundredth of it. Below this width that lets few pairs through.
+// Between rows of noise the distances differ by only 1 / sqrt(2 x columns) of their size, and rounding to
+// bytes errs by about a hundredth of it. Below this width that lets few pairs through.
 constexpr Index kLeastHalfDotColumns = 512;
 constexpr Index kSample = 16;
 
 // The median of how much farther a row's second neighbour in the sample is than its first. For normally
-// spread gaps that is about a third of their deviation.
+// spread distances that is about a third of their deviation.
 double usual_spacing(const Points& points, std::span<const std::int32_t> rows, const WideRows& wide) {
   std::vector<double> spacings;
   for (std::int32_t i = 0; i < kSample; ++i) {
     std::array<Pair, kSample> pairs;
     for (Index j = 0; j < kSample; ++j) pairs[j] = {i, rows[j]};
     measure(wide, points, pairs);
-    std::ranges::sort(pairs, {}, &Pair::gap);
-    spacings.push_back(pairs[2].gap - pairs[1].gap);  // after the row itself
+    std::ranges::sort(pairs, {}, &Pair::reduced);
+    spacings.push_back(pairs[2].reduced - pairs[1].reduced);  // after the row itself
   }
   std::ranges::sort(spacings);
   return spacings[kSample / 2];
@@ -42,7 +42,7 @@ double usual_error(Index columns, const WideRows& wide) {
   return widest / 255 * std::sqrt(static_cast<double>(columns) / 12);
 }
 
-// Where neighbours lie, 3 deviations out, the pairs within a gap multiply by e with each third of a
+// Where neighbours lie, 3 deviations out, the pairs within a distance multiply by e with each third of a
 // deviation. A query measures some 20 pairs in any case, and each costs what halves add to 160 scores.
 bool bytes_will_do(const Points& points) {
   if (points.columns() < kLeastHalfDotColumns) return true;

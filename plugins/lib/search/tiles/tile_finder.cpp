@@ -15,7 +15,7 @@ constexpr Index kMostFrameSites = 8192;
 constexpr double kMostCoarsening = 3;
 
 double diagonal(const SketchBox& box) {
-  return gap(Norm::kL2, box.low.data(), box.high.data(), kSketchWidth);
+  return reduced_distance(Norm::kL2, box.low.data(), box.high.data(), kSketchWidth);
 }
 
 // Gives each leaf its frame and its place among the strips.

@@ -149,11 +149,11 @@ class TileSearch {
     std::size_t near = 0;  // sorted out first, since a branch on each pair would be a coin toss
     for (const Pair pair : pairs) {
       pairs[near] = pair;
-      near += pair.gap <= lists_.bound(pair.query);
+      near += pair.reduced <= lists_.bound(pair.query);
     }
     QuerySet improved{};
     for (const Pair& pair : pairs.first(near)) {
-      lists_.offer(pair.query, Neighbor::at(pair.gap, pair.row, pair.site));
+      lists_.offer(pair.query, Neighbor::at(pair.reduced, pair.row, pair.site));
       improved[pair.query / 64] |= std::uint64_t{1} << (pair.query % 64);
     }
     for (Index word = 0; word < std::ssize(improved); ++word) {

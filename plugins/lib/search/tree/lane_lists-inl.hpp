@@ -49,30 +49,31 @@ class LaneLists {
   }
 
   [[nodiscard]] Reals worst() const {
-    return are_apart() ? hn::LoadU(kReal, worst_.data()) : hn::BitCast(kReal, gaps_at(k_ - 1));
+    return are_apart() ? hn::LoadU(kReal, worst_.data()) : hn::BitCast(kReal, reduced_at(k_ - 1));
   }
 
-  HWY_INLINE void offer(Reals gaps, Lanes lanes, std::int64_t tag) {
+  HWY_INLINE void offer(Reals reduced, Lanes lanes, std::int64_t tag) {
     if (are_apart()) {
-      offer_apart(gaps, lanes, tag);
+      offer_apart(reduced, lanes, tag);
       return;
     }
     const Integers never = hn::Set(kInteger, INT64_MAX);
-    const Integers gap = hn::IfThenElse(hn::RebindMask(kInteger, lanes), hn::BitCast(kInteger, gaps), never);
-    const Integers just_less = gap - hn::Set(kInteger, 1);
+    const Integers bits =
+        hn::IfThenElse(hn::RebindMask(kInteger, lanes), hn::BitCast(kInteger, reduced), never);
+    const Integers just_less = bits - hn::Set(kInteger, 1);
     const Integers tags = hn::Set(kInteger, tag);
     // Each place keeps what it has, unless the site precedes it: then it takes the site, or what the place
     // before it had if the site precedes that too.
-    Integers moving_gap = gap;
+    Integers moving_bits = bits;
     Integers moving_tag = tags;
     std::int64_t* place = sorted_.data();
     for (const std::int64_t* end = place + 2 * k_ * kLanes; place != end; place += 2 * kLanes) {
-      const Integers old_gap = hn::Load(kInteger, place);
+      const Integers old_bits = hn::Load(kInteger, place);
       const Integers old_tag = hn::Load(kInteger, place + kLanes);
-      const auto precedes = hn::IfThenElse(tags < old_tag, just_less, gap) < old_gap;
-      hn::Store(hn::IfThenElse(precedes, moving_gap, old_gap), kInteger, place);
+      const auto precedes = hn::IfThenElse(tags < old_tag, just_less, bits) < old_bits;
+      hn::Store(hn::IfThenElse(precedes, moving_bits, old_bits), kInteger, place);
       hn::Store(hn::IfThenElse(precedes, moving_tag, old_tag), kInteger, place + kLanes);
-      moving_gap = hn::IfThenElse(precedes, old_gap, gap);
+      moving_bits = hn::IfThenElse(precedes, old_bits, bits);
       moving_tag = hn::IfThenElse(precedes, old_tag, tags);
     }
   }
@@ -92,26 +93,26 @@ class LaneLists {
 
  private:
   [[nodiscard]] bool are_apart() const { return sorted_.size() == 0; }
-  [[nodiscard]] Integers gaps_at(Index place) const {
+  [[nodiscard]] Integers reduced_at(Index place) const {
     return hn::Load(kInteger, &sorted_[2 * place * kLanes]);
   }
-  void store(Index place, Integers gaps, Integers tags) {
-    hn::Store(gaps, kInteger, &sorted_[2 * place * kLanes]);
+  void store(Index place, Integers reduced, Integers tags) {
+    hn::Store(reduced, kInteger, &sorted_[2 * place * kLanes]);
     hn::Store(tags, kInteger, &sorted_[(2 * place + 1) * kLanes]);
   }
 
-  HWY_NOINLINE void offer_apart(Reals gaps, Lanes lanes, std::int64_t tag) {
-    PerLane<std::int64_t> gap_bits;
-    hn::StoreU(hn::BitCast(kInteger, gaps), kInteger, gap_bits.data());
+  HWY_NOINLINE void offer_apart(Reals reduced, Lanes lanes, std::int64_t tag) {
+    PerLane<std::int64_t> reduced_bits;
+    hn::StoreU(hn::BitCast(kInteger, reduced), kInteger, reduced_bits.data());
     for (std::uint32_t left = bits_of(kReal, lanes); left != 0; left &= left - 1) {
       const int lane = std::countr_zero(left);
-      apart_.offer(lane, {gap_bits[lane], tag});
+      apart_.offer(lane, {reduced_bits[lane], tag});
       worst_[lane] = apart_.bound(lane);
     }
   }
 
   Index k_;
-  Buffer<std::int64_t> sorted_;  // for each place, a vector of gaps and one of tags
+  Buffer<std::int64_t> sorted_;  // for each place, a vector of reduced distances and one of tags
   Shortlists apart_;
   std::span<Neighbor> found_;
   PerLane<double> worst_{};  // of the lists apart

@@ -7,7 +7,7 @@ namespace trivet::kernels {
 
 inline constexpr std::int32_t kTreeLeafSites = 32;
 
-// Narrower points are padded with zeros, which change no gap.
+// Narrower points are padded with zeros, which change no reduced distance.
 template <std::size_t kWidth>
 struct PointTree : SiteTree<double, kWidth> {
   Buffer<KdEntry<double, kWidth>> sites;

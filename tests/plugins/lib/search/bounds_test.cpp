@@ -1,4 +1,4 @@
-// Attacks each bound where it is tightest: a pair's own gap is the limit, and the pair must still pass.
+// Attacks each bound where it is tightest: a pair's own distance is the limit, and the pair must still pass.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -42,12 +42,12 @@ class Strip {
     }
   }
 
-  [[nodiscard]] bool passes(const double* query, std::int32_t site, double gap) const {
+  [[nodiscard]] bool passes(const double* query, std::int32_t site, double reduced) const {
     std::vector<double> padded(WideRows::padded(points_.columns()));
     std::copy_n(query, points_.columns(), padded.begin());
     std::vector<std::int32_t> words(words_ + 4);
     const RoundedQuery rounded = frame_.round_query(padded.data(), words.data());
-    TileQuery asked{words.data(), rounded.shift, frame_.score_limit(rounded, gap)};
+    TileQuery asked{words.data(), rounded.shift, frame_.score_limit(rounded, reduced)};
     filter_tile({scoring_, strip_.data(), words_, kStripSites}, &asked, first_rows(1), kStripSites, *hits_);
     return std::count(hits_->places.begin(), hits_->places.begin() + hits_->count, site) == 1;
   }
@@ -68,8 +68,8 @@ void expect_all_pass(const Cloud& sites, const Cloud& queries, const std::string
     const Strip strip(sites, metric, in_halves);
     for (Index query = 0; query < queries.rows(); ++query) {
       for (std::int32_t site = 0; site < kStripSites; ++site) {
-        const double gap = plain_distance(metric, queries[query], sites[site], sites.columns);
-        ASSERT_TRUE(strip.passes(queries[query], site, gap))
+        const double reduced = plain_distance(metric, queries[query], sites[site], sites.columns);
+        ASSERT_TRUE(strip.passes(queries[query], site, reduced))
             << metric << ", " << sites.columns << " columns, query " << query << ", site " << site;
       }
     }
@@ -99,7 +99,7 @@ TEST(ScoreBound, HoldsInHalves) {
 }
 
 // Two sites fix the grid at whole numbers. The others lie on its diagonal, just short of halfway between grid
-// points, as do the queries, so that both rounding errors are greatest and lengthen the gap.
+// points, as do the queries, so that both rounding errors are greatest and lengthen the distance.
 TEST(ScoreBound, HoldsWhereBothErrorsPointOutward) {
   for (const Index columns : {5, 25, 400}) {
     const auto diagonal = [columns](const std::vector<double>& places) {
@@ -157,11 +157,11 @@ TEST(ScoreBound, DiscardsWhatIsAFifthTooFar) {
   }
 }
 
-bool reaches(const Sketcher& sketcher, const Points& points, Index query, Index row, double gap) {
+bool reaches(const Sketcher& sketcher, const Points& points, Index query, Index row, double reduced) {
   static PacketSketches packet;
   Sketch sketch;
   packet.width = sketcher.width();
-  packet.reach[0] = sketcher.rule().reach(gap, sketcher.sketch(points, query, sketch));
+  packet.reach[0] = sketcher.rule().reach(reduced, sketcher.sketch(points, query, sketch));
   for (int a = 0; a < kSketchWidth; ++a) packet.at[a][0] = sketch[a];
   sketcher.sketch(points, row, sketch);
   QuerySet queries{1};

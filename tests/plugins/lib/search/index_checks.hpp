@@ -65,7 +65,7 @@ struct Rules {
 
 struct SiteAnswer {
   Numbers sites;
-  std::vector<double> gaps;
+  std::vector<double> reduced;
 };
 
 inline SiteAnswer plain_sites(const std::string& metric, const Cloud& cloud,
@@ -76,14 +76,14 @@ inline SiteAnswer plain_sites(const std::string& metric, const Cloud& cloud,
   for (Index query = 0; query < std::ssize(rules.sites); ++query) {
     std::vector<std::pair<double, std::int32_t>> all(k, {kInfinity, -1});
     for (std::int32_t site = 0; site < std::ssize(rows); ++site) {
-      const double gap =
+      const double reduced =
           plain_distance(metric, cloud[rows[rules.sites[query]]], cloud[rows[site]], cloud.columns);
-      if (rules.admits(query, site) && gap <= limits[query]) all.emplace_back(gap, rows[site]);
+      if (rules.admits(query, site) && reduced <= limits[query]) all.emplace_back(reduced, rows[site]);
     }
     std::partial_sort(all.begin(), all.begin() + k, all.end());
     for (Index i = 0; i < k; ++i) {
       answer.sites.push_back(all[i].second < 0 ? -1 : index.row_sites()[all[i].second]);
-      answer.gaps.push_back(all[i].first);
+      answer.reduced.push_back(all[i].first);
     }
   }
   return answer;

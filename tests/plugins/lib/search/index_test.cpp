@@ -51,20 +51,20 @@ TEST_P(HostSearch, FindsTheAdmittedSitesOfBruteForce) {
       const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
       const auto rows = index->site_rows();
       const Rules rules(std::ssize(rows), level, random);
-      std::vector<double> limits;  // exactly some site's gap, which must then count
+      std::vector<double> limits;  // exactly some site's reduced distance, which must then count
       for (const std::int32_t site : rules.sites) {
-        const double gap = plain_distance(metric, cloud[rows[site]],
-                                          cloud[rows[(site + random.below(9)) % rows.size()]], columns);
-        limits.push_back(random.below(2) == 0 ? kInfinity : gap);
+        const double reduced = plain_distance(metric, cloud[rows[site]],
+                                              cloud[rows[(site + random.below(9)) % rows.size()]], columns);
+        limits.push_back(random.below(2) == 0 ? kInfinity : reduced);
       }
       const Index k = 1 + random.below(kernels::kMostSiteNeighbors);
       SCOPED_TRACE(metric + ", " + std::to_string(columns) + " columns, rules " + std::to_string(level));
       const SiteAnswer expected = plain_sites(metric, cloud, *index, rules, k, limits);
       on_each_simd_target([&] {
         SiteAnswer found{Numbers(expected.sites.size()), std::vector<double>(expected.sites.size())};
-        index->nearest_sites(call_, {rules.sites, k, limits, rules.partners}, found.sites, found.gaps);
+        index->nearest_sites(call_, {rules.sites, k, limits, rules.partners}, found.sites, found.reduced);
         ASSERT_EQ(found.sites, expected.sites);
-        ASSERT_EQ(found.gaps, expected.gaps);
+        ASSERT_EQ(found.reduced, expected.reduced);
       });
     }
   }

@@ -119,8 +119,8 @@ TEST(Scan, FindsTheRowsOfBruteForceInHalves) {
   }
 }
 
-// On the diagonal every column rounds alike, so the error has its full length and lies along the gap. Zeros
-// fix the centre. The last column sets the rows apart by far less than that error.
+// On the diagonal every column rounds alike, so the error has its full length and lies along the distance.
+// Zeros fix the centre. The last column sets the rows apart by far less than that error.
 TEST(Scan, AllowsForRoundingToHalves) {
   for (const Index columns : {97, 1500, 5000}) {
     kernels::Random random(9);

@@ -24,13 +24,13 @@ __global__ void __launch_bounds__(kThreads)
     const double2* others[kMembers];
 #pragma unroll
     for (int j = 0; j < kMembers; ++j) others[j] = rows.row(members[first + j < end ? first + j : first]);
-    double gaps[1][kMembers];
-    exact_gaps(norm_of(metric), mine, others, rows.pairs, gaps);
+    double reduced[1][kMembers];
+    exact_distances(norm_of(metric), mine, others, rows.pairs, reduced);
 #pragma unroll
     for (int j = 0; j < kMembers; ++j) {
-      const double gap = gaps[0][j];
+      const double value = reduced[0][j];
       if (first + j >= end) break;
-      total.add(metric == Metric::kCosine ? rounded_product(0.5, rounded_product(gap, gap)) : gap);
+      total.add(metric == Metric::kCosine ? rounded_product(0.5, rounded_product(value, value)) : value);
     }
   }
   out[group * count + i] = total;

@@ -19,7 +19,7 @@ struct Batch {
   Int k;
   const Int* rows;   // by place: the row of `queries`
   const Int* homes;  // by place: a site nearby; in a search for sites, the query itself
-  double* gaps;      // the shortlists
+  double* reduced;   // the shortlists
   Int* found;
 
   Index first_own_row = -1;  // if not negative, query row r is point first_own_row + r, which is left out
@@ -28,7 +28,7 @@ struct Batch {
   const GroupSummary* groups = nullptr;  // by node; null if the partners have neither groups nor weights
 
   [[nodiscard]] TRIVET_PORTABLE Shortlist list(Int place) const {
-    return {gaps + place, found + place, count, k};
+    return {reduced + place, found + place, count, k};
   }
 
   [[nodiscard]] TRIVET_PORTABLE bool admits(Int place, Int site) const {

@@ -38,14 +38,15 @@ struct Box {
   }
 };
 
-// At most gap() between the point and any point in the box, with no margin: it takes the same steps, each of
-// which keeps order, from differences that are no larger. Axes beyond the real columns are 0, and add 0.
+// At most reduced_distance() between the point and any point in the box, with no margin: it takes the same
+// steps, each of which keeps order, from differences that are no larger. Axes beyond the real columns are 0,
+// and add 0.
 template <int kAxes>
-TRIVET_PORTABLE double least_gap(Norm norm, const Position<double, kAxes>& point,
-                                 const Box<double, kAxes>& box) {
+TRIVET_PORTABLE double least_distance(Norm norm, const Position<double, kAxes>& point,
+                                      const Box<double, kAxes>& box) {
   double total = 0;
   for (int a = 0; a < kAxes; ++a) total = accumulate(norm, total, box.outside(point, a));
-  return gap_of_total(norm, total);
+  return reduced_from_total(norm, total);
 }
 
 }  // namespace trivet::kernels::cuda

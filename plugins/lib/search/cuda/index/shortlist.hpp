@@ -6,26 +6,27 @@
 namespace trivet::kernels::cuda {
 
 struct Entry {
-  double gap;
+  double reduced;
   Int row;
 
   [[nodiscard]] TRIVET_PORTABLE bool before(const Entry& other) const {
-    return gap < other.gap || (gap == other.gap && row < other.row);
+    return reduced < other.reduced || (reduced == other.reduced && row < other.row);
   }
 };
 
-// The row of an entry that is still free. Any real row at the same gap comes before it.
+// The row of an entry that is still free. Any real row at the same reduced distance comes before it.
 inline constexpr Int kNoRow = INT32_MAX;
 
 // A heap with the farthest entry on top, always full. The lists of a batch are interleaved, `stride` apart.
 // Cells are volatile because warps on other multiprocessors take turns at one list.
 class Shortlist {
  public:
-  TRIVET_PORTABLE Shortlist(volatile double* gaps, volatile Int* rows, Index stride, Int k)
-      : gaps_(gaps), rows_(rows), stride_(stride), k_(k) {}
+  TRIVET_PORTABLE Shortlist(volatile double* reduced, volatile Int* rows, Index stride, Int k)
+      : reduced_(reduced), rows_(rows), stride_(stride), k_(k) {}
 
-  // No wider gap can enter. It never grows, so it may be read while another thread changes the list.
-  [[nodiscard]] TRIVET_PORTABLE double limit() const { return gaps_[0]; }
+  // No greater reduced distance can enter. It never grows, so it may be read while another thread changes the
+  // list.
+  [[nodiscard]] TRIVET_PORTABLE double limit() const { return reduced_[0]; }
 
   // False if the entry is not among the k nearest.
   [[nodiscard]] TRIVET_PORTABLE bool offer(Entry entry) const {
@@ -44,9 +45,11 @@ class Shortlist {
   }
 
  private:
-  [[nodiscard]] TRIVET_PORTABLE Entry at(Index i) const { return {gaps_[i * stride_], rows_[i * stride_]}; }
+  [[nodiscard]] TRIVET_PORTABLE Entry at(Index i) const {
+    return {reduced_[i * stride_], rows_[i * stride_]};
+  }
   TRIVET_PORTABLE void put(Index i, Entry entry) const {
-    gaps_[i * stride_] = entry.gap;
+    reduced_[i * stride_] = entry.reduced;
     rows_[i * stride_] = entry.row;
   }
 
@@ -64,7 +67,7 @@ class Shortlist {
     put(hole, entry);
   }
 
-  volatile double* gaps_;
+  volatile double* reduced_;
   volatile Int* rows_;
   Index stride_;
   Int k_;

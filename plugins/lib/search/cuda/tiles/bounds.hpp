@@ -17,11 +17,11 @@ TRIVET_PORTABLE inline float in_frame(double value, double centre, double scale)
   return std::fmin(std::fmax(static_cast<float>((value - centre) * scale), -kMost), kMost);
 }
 
-// Rows whose float64 gap is at most `limit` are at most this far apart in a frame, before y is rounded. The
-// gap's own rounding is far below 2^-20 of it.
+// Rows whose float64 distance is at most `limit` are at most this far apart in a frame, before y is rounded.
+// The distance's own rounding is far below 2^-20 of it.
 TRIVET_PORTABLE inline float frame_radius(double limit, double scale) {
-  constexpr float kMost = 0x1p60F;  // beyond every gap between clamped rows, with a finite square
-  return std::fmin(static_cast<float>((limit + kUnderflowGap) * scale) * (1 + 0x1p-20F), kMost);
+  constexpr float kMost = 0x1p60F;  // beyond every distance between clamped rows, with a finite square
+  return std::fmin(static_cast<float>((limit + kUnderflowDistance) * scale) * (1 + 0x1p-20F), kMost);
 }
 
 TRIVET_PORTABLE inline float accumulate_float(Norm norm, float total, float difference) {
@@ -66,7 +66,7 @@ struct alignas(16) Slab : std::array<__half, kSlabColumns> {};
 // A power of two that brings a frame's coordinates under 32, so that half the squared length of two slabs is
 // a finite half. Queries can then lie a thousand times as far out before they are clamped.
 TRIVET_PORTABLE inline double frame_scale(double extent) {
-  return std::ldexp(1.0, 4 - ::ilogb(std::fmax(extent, kUnderflowGap)));
+  return std::ldexp(1.0, 4 - ::ilogb(std::fmax(extent, kUnderflowDistance)));
 }
 
 // Rounds y(column) for a slab's columns, and adds the squares of the results to `squares`.

@@ -38,12 +38,12 @@ __device__ __noinline__ void recheck(const Walk& walk, Int place, Int site) {
   Entry entry{};
   if (waiting) {
     entry.row = batch.sites.site_rows[site];
-    entry.gap = gap_between<kNorm>(batch.queries, batch.rows[place], batch.sites.points, entry.row);
+    entry.reduced = reduced_between<kNorm>(batch.queries, batch.rows[place], batch.sites.points, entry.row);
   }
   // No lane waits while it holds a lock. The lists are volatile, so reading them after taking one needs no
   // fence.
   while (__any_sync(kWholeWarp, waiting)) {
-    waiting = waiting && entry.gap <= batch.list(place).limit();
+    waiting = waiting && entry.reduced <= batch.list(place).limit();
     if (waiting && atomicCAS(walk.locks + place, 0, 1) == 0) {
       batch.take(place, entry);
       release(walk.locks + place);

@@ -1,5 +1,5 @@
-// Attacks the GPU's bounds on the host, where each is tightest: a pair's own gap is the limit, and the pair
-// must still pass.
+// Attacks the GPU's bounds on the host, where each is tightest: a pair's own distance is the limit, and the
+// pair must still pass.
 #include "plugins/lib/search/cuda/tiles/bounds.hpp"
 
 #include "tests/plugins/lib/search/index_checks.hpp"
@@ -39,12 +39,12 @@ struct Sketched {
     }
   }
 
-  // Counts the pairs for which passes(query, site, limit) fails, with the limit at `share` of their gap.
+  // Counts the pairs for which passes(query, site, limit) fails, with the limit at `share` of their distance.
   template <class Passes>
   [[nodiscard]] Index discarded(double share, const Passes& passes) const {
     Index count = 0;
     for (Index q = 0; q < points.rows(); ++q) {
-      for (Index r = 0; r < points.rows(); ++r) count += !passes(q, r, share * points.gap(q, r));
+      for (Index r = 0; r < points.rows(); ++r) count += !passes(q, r, share * points.reduced_distance(q, r));
     }
     return count;
   }
@@ -150,7 +150,7 @@ Index discarded_by_boxes(const Sketched& given, double share) {
   });
 }
 
-TEST(GpuBounds, KeepEveryPairAtItsOwnGap) {
+TEST(GpuBounds, KeepEveryPairAtItsOwnDistance) {
   for (const std::string& kind : cloud_kinds()) {
     for (const Index columns : {5, 29, 61, 130}) {
       SCOPED_TRACE(kind + ", " + std::to_string(columns) + " columns");
@@ -202,7 +202,7 @@ TEST(GpuBounds, TellAFramesSitesApartFromFarAway) {
   for (const double distance : {1e2, 1e3, 1e4}) {
     const Cloud cloud = with_far_queries(25, distance, 3);
     const Sketched given(cloud, "euclidean");
-    const double share = 1 - 0.15 / given.points.gap(0, kRows - 1);
+    const double share = 1 - 0.15 / given.points.reduced_distance(0, kRows - 1);
     EXPECT_GE(discarded_by_narrow_filter(given, share), kSites * (kRows - kSites)) << distance;
   }
 }
@@ -245,12 +245,12 @@ TEST(GpuBounds, PutATreesBoxNoFartherThanItsPoints) {
     for (const std::string metric : {"euclidean", "manhattan", "chebyshev"}) {
       const Norm norm = kernels::norm_of(kernels::metric_named(metric));
       for (Index row = 2; row < cloud.rows(); ++row) {
-        const double gap = plain_distance(metric, cloud[row - 2], cloud[row], 3);
+        const double reduced = plain_distance(metric, cloud[row - 2], cloud[row], 3);
         auto box = gpu::Box<double, 4>::empty();
         box.join({at(row), at(row)});
-        ASSERT_EQ(gpu::least_gap(norm, at(row - 2), box), gap) << kind;
+        ASSERT_EQ(gpu::least_distance(norm, at(row - 2), box), reduced) << kind;
         box.join({at(row - 1), at(row - 1)});
-        ASSERT_LE(gpu::least_gap(norm, at(row - 2), box), gap) << kind;
+        ASSERT_LE(gpu::least_distance(norm, at(row - 2), box), reduced) << kind;
       }
     }
   }

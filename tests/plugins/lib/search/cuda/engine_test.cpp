@@ -55,17 +55,17 @@ class GpuSearch : public OnEachBackend {
     const auto index = index_of(points_of(cloud, metric), Method::kIndex);
     const Rules rules(std::ssize(index->site_rows()), level, random);
     const Index k = 1 + random.below(kernels::kMostSiteNeighbors);
-    // Half the limits are exactly some answer's gap, which must then count.
+    // Half the limits are exactly some answer's reduced distance, which must then count.
     std::vector<double> limits(rules.sites.size(), kInfinity);
     const SiteAnswer unlimited = plain_sites(metric, cloud, *index, rules, k, limits);
     for (std::size_t query = 0; query < limits.size(); query += 2)
-      limits[query] = unlimited.gaps[query * k + random.below(k)];
+      limits[query] = unlimited.reduced[query * k + random.below(k)];
     const SiteAnswer expected = plain_sites(metric, cloud, *index, rules, k, limits);
     SiteAnswer found = unlimited;
     std::ranges::fill(found.sites, -2);
-    index->nearest_sites(call_, {rules.sites, k, limits, rules.partners}, found.sites, found.gaps);
+    index->nearest_sites(call_, {rules.sites, k, limits, rules.partners}, found.sites, found.reduced);
     ASSERT_EQ(found.sites, expected.sites);
-    ASSERT_EQ(found.gaps, expected.gaps);
+    ASSERT_EQ(found.reduced, expected.reduced);
   }
 
   trivet_device gpu_{};

@@ -1,12 +1,12 @@
-// Where the GPU's scorers get their gaps.
+// Where the GPU's scorers get their distances.
 //
-// A warp measures 32 candidates against 16 sites at a time, and each of its threads gets 4 x 4 of those gaps,
-// in the layout of the tensor cores' results. A source has
+// A warp measures 32 candidates against 16 sites at a time, and each of its threads gets 4 x 4 of those
+// distances, in the layout of the tensor cores' results. A source has
 //
-//   Gap                                  float for steps of a Ruler, or double
-//   bind(sites, place)                   a thread's state for its four candidates, the first at that place
-//   gaps(state, site_at, out)            out[i][j]: from candidate i to site_at(site_slot(j))
-//   bind_centre(tile), if kHasCentres    the state with a tile's centre as all four candidates
+//   Reduced                                 float for steps of a Ruler, or double
+//   bind(sites, place)                      a thread's state for its four candidates, the first at that place
+//   reduced_distances(state, site_at, out)  out[i][j]: from candidate i to site_at(site_slot(j))
+//   bind_centre(tile), if kHasCentres       the state with a tile's centre as all four candidates
 #pragma once
 
 #include "plugins/kmedoids/ruler.hpp"
@@ -28,7 +28,7 @@ __device__ inline int place_in_quad() { return threadIdx.x % 4; }
 __device__ inline int site_slot(int j) { return j / 2 * 8 + 2 * place_in_quad() + j % 2; }
 
 struct ExactPoints {
-  using Gap = double;
+  using Reduced = double;
   static constexpr bool kHasCentres = true;
   struct State {
     const double2* rows[4];
@@ -45,24 +45,25 @@ struct ExactPoints {
     return {{centres.row(tile), centres.row(tile), centres.row(tile), centres.row(tile)}};
   }
   template <class SiteAt>
-  __device__ __forceinline__ void gaps(const State& state, const SiteAt& site_at, double (&out)[4][4]) const {
+  __device__ __forceinline__ void reduced_distances(const State& state, const SiteAt& site_at,
+                                                    double (&out)[4][4]) const {
     const double2* others[4];
 #pragma unroll
     for (int j = 0; j < 4; ++j) others[j] = rows.row(site_at(site_slot(j)));
-    exact_gaps(norm, state.rows, others, rows.pairs, out);
+    exact_distances(norm, state.rows, others, rows.pairs, out);
   }
-  __device__ double gap(Site a, Site b) const {
+  __device__ double reduced_distance(Site a, Site b) const {
     const double2* const from[1] = {rows.row(a)};
     const double2* const to[1] = {rows.row(b)};
     double out[1][1];
-    exact_gaps(norm, from, to, rows.pairs, out);
+    exact_distances(norm, from, to, rows.pairs, out);
     return out[0][0];
   }
 };
 
 // The upper triangle and diagonal of the distances between sites, row after row.
 struct GivenDistances {
-  using Gap = double;
+  using Reduced = double;
   static constexpr bool kHasCentres = false;
   struct State {
     Site sites[4];
@@ -78,11 +79,15 @@ struct GivenDistances {
     return {{sites[0], sites[1], sites[2], sites[3]}};
   }
   template <class SiteAt>
-  __device__ __forceinline__ void gaps(const State& state, const SiteAt& site_at, double (&out)[4][4]) const {
+  __device__ __forceinline__ void reduced_distances(const State& state, const SiteAt& site_at,
+                                                    double (&out)[4][4]) const {
 #pragma unroll
-    for (int i = 0; i < 16; ++i) out[i / 4][i % 4] = gap(state.sites[i / 4], site_at(site_slot(i % 4)));
+    for (int i = 0; i < 16; ++i)
+      out[i / 4][i % 4] = reduced_distance(state.sites[i / 4], site_at(site_slot(i % 4)));
   }
-  __device__ double gap(Site a, Site b) const { return cells[offset(size, min(a, b), max(a, b))]; }
+  __device__ double reduced_distance(Site a, Site b) const {
+    return cells[offset(size, min(a, b), max(a, b))];
+  }
 };
 
 // Points on the grid. A coordinate is 256 high + low, in two signed bytes. A uint4 holds the high bytes of
@@ -95,7 +100,7 @@ struct GridRows {
 // With one chunk, a thread keeps its candidates in registers.
 template <bool kOneChunk>
 struct GridPoints {
-  using Gap = float;
+  using Reduced = float;
   static constexpr bool kHasCentres = true;
   struct State {
     const uint4* rows[4];
@@ -121,7 +126,8 @@ struct GridPoints {
   }
 
   template <class SiteAt>
-  __device__ __forceinline__ void gaps(const State& state, const SiteAt& site_at, float (&out)[4][4]) const {
+  __device__ __forceinline__ void reduced_distances(const State& state, const SiteAt& site_at,
+                                                    float (&out)[4][4]) const {
     const uint4* const others[2] = {part(rows, site_at(quad())), part(rows, site_at(8 + quad()))};
     // By the power of 256 that they stand for, and by tensor-core tile: half the candidates, half the sites.
     int products[3][4][4] = {};
@@ -192,7 +198,7 @@ struct GridPoints {
 
 // The stored matrix, by tile, site and candidate.
 struct StoredSteps {
-  using Gap = float;
+  using Reduced = float;
   static constexpr bool kHasCentres = false;
   using State = ushort4*;
 
@@ -204,7 +210,8 @@ struct StoredSteps {
   }
   __device__ static ushort4& of_site(State state, Index site) { return state[site * (kTile / 4)]; }
   template <class SiteAt>
-  __device__ __forceinline__ void gaps(State state, const SiteAt& site_at, float (&out)[4][4]) const {
+  __device__ __forceinline__ void reduced_distances(State state, const SiteAt& site_at,
+                                                    float (&out)[4][4]) const {
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
       const ushort4 steps = __ldg(&of_site(state, site_at(site_slot(j))));
