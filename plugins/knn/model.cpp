@@ -126,7 +126,7 @@ void NeighborBatches::for_each(const std::function<void(Index, const Neighbors&,
 
 void NeighborBatches::search(Range batch) {
   const Phase phase(call_, "search");
-  const std::span<double> reduced_distances = distances_.span().first(batch.size() * k_);
+  const std::span<double> reduced = distances_.span().first(batch.size() * k_);
   const kernels::Stage stage{queries_ != nullptr ? "searching" : "leaving each out",
                              batch.begin - mine_.begin, mine_.size()};
   model_.index->nearest_rows(call_, {queries_, batch, k_, stage}, voters_.span().first(reduced.size()),

@@ -74,7 +74,7 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const auto fresh = points ? engine.index(call, *points, kernels::queries_per_rank(call, count)) : nullptr;
   const kernels::SearchIndex& index = fresh ? *fresh : *prepared->index;
   {
-    const std::span<double> reduced_distances = distances.subspan(mine.begin * k, mine.size() * k);
+    const std::span<double> reduced = distances.subspan(mine.begin * k, mine.size() * k);
     const Phase phase(call, "search");
     index.nearest_rows(call, {queries ? &*queries : nullptr, mine, k, {"searching", 0, mine.size()}},
                        rows.subspan(mine.begin * k, mine.size() * k), reduced);
