@@ -18,7 +18,7 @@ using kernels::HWY_NAMESPACE::WordTag;
 using Floats = hn::Rebind<float, WordTag>;
 
 // The running sums and their operands fill the registers: 32 with AVX-512, else 16.
-constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL;
+constexpr bool kManyRegisters = HWY_TARGET <= HWY_AVX3;
 constexpr Index kWordLanes = hn::MaxLanes(WordTag());
 
 template <Index kRows, Index kVectors>
@@ -40,7 +40,7 @@ HWY_INLINE void some_grid_distances(const std::int32_t* tile, const std::int32_t
 #pragma GCC unroll 32
       for (Index i = 0; i < kRows * kVectors; ++i) {
         dots[i] = dot_halves(dots[i], mine(w, i), hn::Set(d, row[i / kVectors][w]));
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+#if HWY_TARGET > HWY_AVX3_DL && HWY_TARGET <= HWY_SSE4
         // g++ 12 would otherwise make all products first, and spill the sums.
         asm volatile("" : "+v"(dots[i].raw));
 #endif

@@ -23,9 +23,9 @@ using Words = hwy::HWY_NAMESPACE::Vec<WordTag>;
 //
 // dot_halves(sum, a, b) adds to each lane the two products of a's and b's signed 16-bit halves.
 //
-// Highway has no operation for these.
+// Highway has no operation for these. It gives better targets lower numbers, and new releases add more.
 // NOLINTBEGIN(portability-simd-intrinsics)
-#if HWY_TARGET == HWY_AVX3_DL
+#if HWY_TARGET <= HWY_AVX3_DL
 
 inline constexpr int kSignedByteLevels = 128;
 // Assembly, because g++ 12 copies and spills the sums around the intrinsics.
@@ -38,7 +38,7 @@ HWY_INLINE Words dot_halves(Words sum, Words a, Words b) {
   return sum;
 }
 
-#elif HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+#elif HWY_TARGET <= HWY_AVX2
 
 inline constexpr int kSignedByteLevels = 64;
 // Assembly, because g++ 12 would make all of a step's products before adding any, and spill the sums.
@@ -57,7 +57,7 @@ HWY_INLINE Words dot_bytes(Words sum, Words a, Words b) {
   return sum;
 }
 
-#elif HWY_TARGET == HWY_SSE4
+#elif HWY_TARGET <= HWY_SSE4
 
 inline constexpr int kSignedByteLevels = 64;
 HWY_INLINE Words dot_halves(Words sum, Words a, Words b) { return sum + Words{_mm_madd_epi16(a.raw, b.raw)}; }
