@@ -1,28 +1,15 @@
 #include "core/data/buffer.hpp"
 
 #include <fmt/core.h>
-#include <malloc.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/base/text.hpp"
 #include "trivet/error.hpp"
+#include "trivet/memory.hpp"
 
 namespace trivet::files {
 namespace {
-
-// Faulting in small pages costs more than parsing what fills them. The advice covers the allocation's whole
-// mapping, which thus stays one that `realloc` can move without copying.
-void ask_for_huge_pages(char* memory) {
-  constexpr std::size_t kLarge = std::size_t{4} << 20;
-  const std::size_t bytes = malloc_usable_size(memory);
-  if (bytes >= kLarge) {
-    const std::size_t lead = reinterpret_cast<std::uintptr_t>(memory) % sysconf(_SC_PAGESIZE);
-    madvise(memory - lead, bytes + lead, MADV_HUGEPAGE);
-  }
-}
 
 [[noreturn]] void fail_to_allocate(std::string_view file, double bytes) {
   throw Failure(fmt::format("{}: reading it needs at least {} of memory, which the system refuses.", file,

@@ -1,6 +1,6 @@
 #include "core/plugin/declaration_reader.hpp"
 
-#include "core/plugin/growable.hpp"
+#include "trivet/growable.hpp"
 
 namespace trivet::core {
 namespace {
@@ -8,8 +8,8 @@ namespace {
 std::string text(const char* or_null) { return or_null != nullptr ? or_null : ""; }
 
 Input read(const trivet_input& in) {
-  return {text(in.name),       text(in.help),      in.form, in.flags, text(in.instead_of), text(in.rows_of),
-          text(in.columns_of), text(in.table_when)};
+  return {text(in.name),       text(in.help),       in.form, in.flags, text(in.instead_of), text(in.rows_of),
+          text(in.columns_of), text(in.table_when), in.kinds};
 }
 
 Parameter read(const trivet_parameter& p) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/plugin/growable.hpp"
+#include "trivet/growable.hpp"
 
 namespace trivet::core {
 namespace {

@@ -6,7 +6,7 @@
 #include <boost/dll/shared_library.hpp>
 
 #include "core/plugin/declaration_reader.hpp"
-#include "core/plugin/growable.hpp"
+#include "trivet/growable.hpp"
 
 namespace trivet::core {
 namespace {

@@ -1,6 +1,7 @@
 /* Pins ABI 1 on 64-bit Linux. Built plugins depend on each of these numbers, so a struct may only grow at its
  * end: add the new field and the new size, and change nothing else. */
 #include "trivet/abi.h"
+#include "trivet/search.h"
 
 #define PIN(truth) _Static_assert(truth, #truth)
 #define SIZE(type, bytes) PIN(sizeof(trivet_##type) == (bytes) && offsetof(trivet_##type, size) == 0)
@@ -8,7 +9,8 @@
   PIN(offsetof(trivet_##type, name) == (offset) && sizeof(((trivet_##type*)0)->name) == (bytes))
 
 PIN(TRIVET_ABI_VERSION == 1);
-PIN(TRIVET_OK == 0 && TRIVET_FAILED == 1 && TRIVET_BAD_INPUT == 2 && TRIVET_STOPPED == 3);
+PIN(TRIVET_OK == 0 && TRIVET_FAILED == 1 && TRIVET_BAD_INPUT == 2 && TRIVET_STOPPED == 3 &&
+    TRIVET_DEVICE_UNFIT == 4);
 PIN(TRIVET_FLOAT32 == 1 && TRIVET_FLOAT64 == 2 && TRIVET_INT64 == 3);
 PIN(TRIVET_VECTOR == 1 && TRIVET_MATRIX == 2 && TRIVET_TABLE == 3 && TRIVET_SQUARE == 4 &&
     TRIVET_CONDENSED == 5 && TRIVET_SPARSE == 6);
@@ -50,7 +52,7 @@ FIELD(scalar, integer, 16, 8);
 FIELD(scalar, real, 24, 8);
 FIELD(scalar, text, 32, 8);
 
-SIZE(input, 64);
+SIZE(input, 72);
 FIELD(input, name, 8, 8);
 FIELD(input, help, 16, 8);
 FIELD(input, form, 24, 4);
@@ -59,6 +61,7 @@ FIELD(input, instead_of, 32, 8);
 FIELD(input, rows_of, 40, 8);
 FIELD(input, columns_of, 48, 8);
 FIELD(input, table_when, 56, 8);
+FIELD(input, kinds, 64, 4);
 
 SIZE(parameter, 64);
 FIELD(parameter, name, 8, 8);
@@ -92,7 +95,7 @@ FIELD(declaration, outputs, 40, 8);
 FIELD(declaration, figures, 48, 8);
 FIELD(declaration, distributed, 56, 4);
 
-SIZE(device, 80);
+SIZE(device, 88);
 FIELD(device, self, 8, 8);
 FIELD(device, description, 16, 8);
 FIELD(device, workers, 24, 4);
@@ -102,6 +105,7 @@ FIELD(device, stream, 48, 8);
 FIELD(device, memory_bytes, 56, 8);
 FIELD(device, allocate, 64, 8);
 FIELD(device, deallocate, 72, 8);
+FIELD(device, trim, 80, 8);
 
 SIZE(backend, 56);
 FIELD(backend, name, 8, 8);
@@ -133,7 +137,7 @@ FIELD(error, subject, 16, 8);
 FIELD(error, row, 24, 8);
 FIELD(error, column, 32, 8);
 
-SIZE(call, 136);
+SIZE(call, 160);
 FIELD(call, self, 8, 8);
 FIELD(call, device, 16, 8);
 FIELD(call, communicator, 24, 8);
@@ -150,6 +154,9 @@ FIELD(call, end_phase, 104, 8);
 FIELD(call, note, 112, 8);
 FIELD(call, progress, 120, 8);
 FIELD(call, error, 128, 8);
+FIELD(call, extension, 136, 8);
+FIELD(call, foretell, 144, 8);
+FIELD(call, open_device, 152, 8);
 
 SIZE(estimate, 32);
 FIELD(estimate, seconds, 8, 8);
@@ -163,8 +170,19 @@ FIELD(algorithm, run, 24, 8);
 FIELD(algorithm, prepare, 32, 8);
 FIELD(algorithm, release, 40, 8);
 
-SIZE(plugin, 40);
+SIZE(plugin, 48);
 FIELD(plugin, abi_version, 8, 4);
 FIELD(plugin, algorithm, 16, 8);
 FIELD(plugin, backend, 24, 8);
 FIELD(plugin, transport, 32, 8);
+FIELD(plugin, extension, 40, 8);
+
+SIZE(search_request, 40);
+FIELD(search_request, points, 8, 8);
+FIELD(search_request, queries, 16, 8);
+FIELD(search_request, metric, 24, 8);
+FIELD(search_request, k, 32, 8);
+
+SIZE(search, 24);
+FIELD(search, estimate, 8, 8);
+FIELD(search, nearest, 16, 8);

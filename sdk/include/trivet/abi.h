@@ -2,7 +2,9 @@
  *
  * - A plugin exports one symbol, `trivet_plugin_entry`, and is never unloaded.
  * - Every struct begins with its own size in bytes and only grows at its end. So lists of structs are lists
- *   of pointers, ended by NULL, and a field that lies past `size` reads as zero.
+ *   of pointers, ended by NULL.
+ * - Either side may be the older. Neither reads nor writes a field that lies past the other's `size`; it
+ *   counts as zero. Ask TRIVET_HAS before using a field that stands below "Not in Trivet 0.1.0".
  * - No exception or allocation crosses. Text is UTF-8, ended by a zero byte.
  * - Where a field names inputs as "queries|points", the first one that the call was given is meant.
  */
@@ -18,12 +20,17 @@ extern "C" {
 
 #define TRIVET_ABI_VERSION 1
 
+/* Whether the struct that the other side made is long enough to have this field. */
+#define TRIVET_HAS(pointer, field) \
+  ((pointer)->size >= offsetof(__typeof__(*(pointer)), field) + sizeof(__typeof__((pointer)->field)))
+
 typedef int32_t trivet_status;
 enum {
   TRIVET_OK = 0,
-  TRIVET_FAILED = 1,    /* no convergence, no memory, a device fault */
-  TRIVET_BAD_INPUT = 2, /* the user can mend it */
-  TRIVET_STOPPED = 3    /* `progress` answered "stop" */
+  TRIVET_FAILED = 1,      /* no convergence, no memory, a device fault */
+  TRIVET_BAD_INPUT = 2,   /* the user can mend it */
+  TRIVET_STOPPED = 3,     /* `progress` answered "stop" */
+  TRIVET_DEVICE_UNFIT = 4 /* this device cannot do the work, and another may. To an older host, it failed */
 };
 
 /* ---- Values ---- */
@@ -40,6 +47,9 @@ enum {
   TRIVET_CONDENSED = 5, /* distances (0,1), (0,2) ... (1,2) ... between `rows` rows, `row_stride` apart */
   TRIVET_SPARSE = 6     /* a CSR matrix with both triangles; columns ascend within a row and do not repeat */
 };
+
+/* A set of kinds is a sum of these. */
+#define TRIVET_KIND_BIT(kind) (UINT32_C(1) << (kind))
 
 /* What an output means. Row alignment, plots and comparisons follow from this, never from a name. */
 typedef int32_t trivet_role;
@@ -126,6 +136,10 @@ typedef struct trivet_input {
   const char* rows_of;    /* NULL, or the inputs that the host aligns it with, row for row */
   const char* columns_of; /* NULL, or the input whose columns the host matches it to */
   const char* table_when; /* NULL, or "parameter=choice", under which the form is TRIVET_FORM_TABLE */
+  /* Not in Trivet 0.1.0: */
+  /* The set of kinds that it accepts; the host refuses any other. 0 means those that its form names above,
+   * to which no later kind is ever added. */
+  uint32_t kinds;
 } trivet_input;
 
 typedef struct trivet_parameter {
@@ -189,6 +203,10 @@ typedef struct trivet_device {
   int64_t memory_bytes; /* of an accelerator: free when it was opened */
   void* (*allocate)(void* self, int64_t bytes); /* in the device's memory, 64-byte aligned; NULL if full */
   void (*deallocate)(void* self, void* memory);
+  /* Not in Trivet 0.1.0: */
+  /* Gives back to the system what the allocator keeps for reuse, and returns an accelerator's free bytes as
+   * they are now. The host calls it before and after an algorithm. It may be NULL. */
+  int64_t (*trim)(void* self);
 } trivet_device;
 
 /* These functions return TRIVET_OK, or write the cause into `message`, which holds `capacity` bytes. */
@@ -270,6 +288,15 @@ typedef struct trivet_call {
    * Call it several times a second. */
   int32_t (*progress)(void* self, const char* stage, double done, double total);
   void (*error)(void* self, const trivet_error* error); /* comes before any status but OK and STOPPED */
+  /* Not in Trivet 0.1.0: */
+  /* A service for this call's backend, such as that of trivet/search.h, or NULL if none of that name is
+   * installed. It is a struct that begins with its size, and lives as long as the process. */
+  const void* (*extension)(void* self, const char* name);
+  /* For `estimate`: foretells an output's shape as `output` would get it, with 0 for `entries` that it cannot
+   * know; or, with NULL, that `run` will not make it. `trivet check` then reaches what follows the step. */
+  void (*foretell)(void* self, const char* name, const trivet_value* shape);
+  /* In `estimate`: NULL, or the accelerator, if it is open. The host asks again with it before it runs. */
+  const trivet_device* open_device;
 } trivet_call;
 
 typedef struct trivet_estimate {
@@ -291,7 +318,7 @@ typedef struct trivet_algorithm {
   void (*release)(void* state);
 } trivet_algorithm;
 
-/* The host checks `abi_version` before it calls anything. A plugin sets one of the three functions, whose
+/* The host checks `abi_version` before it calls anything. A plugin sets one of the functions, whose
  * result lives as long as the process. */
 typedef struct trivet_plugin {
   size_t size;
@@ -299,6 +326,9 @@ typedef struct trivet_plugin {
   const trivet_algorithm* (*algorithm)(void); /* in ALGORITHM.BACKEND.so */
   const trivet_backend* (*backend)(void);     /* in device.BACKEND.so */
   const trivet_transport* (*transport)(void); /* in transport.NAME.so */
+  /* Not in Trivet 0.1.0: */
+  /* In extension.NAME.BACKEND.so. The serial one also serves each backend that has none of its own. */
+  const void* (*extension)(void);
 } trivet_plugin;
 
 __attribute__((visibility("default"))) extern const trivet_plugin trivet_plugin_entry;

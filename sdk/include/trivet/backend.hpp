@@ -34,6 +34,7 @@ class OpenDevice {
     };
     abi_.allocate = [](void* self, Index bytes) { return static_cast<OpenDevice*>(self)->allocate(bytes); };
     abi_.deallocate = [](void* self, void* memory) { static_cast<OpenDevice*>(self)->deallocate(memory); };
+    abi_.trim = [](void* self) { return static_cast<OpenDevice*>(self)->trim(); };
   }
   OpenDevice(const OpenDevice&) = delete;
   OpenDevice& operator=(const OpenDevice&) = delete;
@@ -49,6 +50,7 @@ class OpenDevice {
     return std::aligned_alloc(kAlignment, (bytes + kAlignment - 1) / kAlignment * kAlignment);
   }
   virtual void deallocate(void* memory) noexcept { std::free(memory); }
+  virtual Index trim() noexcept { return abi_.memory_bytes; }
 
   std::string description_;
   trivet_device abi_{};

@@ -11,6 +11,13 @@
 
 namespace trivet {
 
+// See trivet_estimate.
+struct Estimate {
+  double seconds = 0;
+  Index bytes = 0;
+  Index device_bytes = 0;
+};
+
 // State that `prepare` makes and later runs reuse.
 struct Prepared {
   virtual ~Prepared() = default;
@@ -29,13 +36,26 @@ class Call {
   explicit Call(const trivet_call& call) : abi_(&call) {}
 
   [[nodiscard]] const trivet_call& raw() const { return *abi_; }
-  [[nodiscard]] Device device() const { return Device(*abi_->device); }  // not in `estimate`
+  // In `estimate` it has one only if that is an accelerator, and open.
+  [[nodiscard]] bool has_device() const {
+    return abi_->device != nullptr || (TRIVET_HAS(abi_, open_device) && abi_->open_device != nullptr);
+  }
+  [[nodiscard]] Device device() const {
+    return Device(abi_->device != nullptr ? *abi_->device : *abi_->open_device);
+  }
   [[nodiscard]] Communicator communicator() const { return Communicator(*abi_->communicator); }
   [[nodiscard]] int workers() const { return abi_->workers; }
   [[nodiscard]] Index memory_bytes() const { return abi_->memory_bytes; }
   template <class State>
   [[nodiscard]] State* prepared() const {
     return static_cast<State*>(static_cast<Prepared*>(abi_->prepared));
+  }
+
+  // Null if the host has none of that name. Ask TRIVET_HAS before using a field that came later.
+  template <class Extension>
+  [[nodiscard]] const Extension* extension(const char* name) const {
+    if (!TRIVET_HAS(abi_, extension) || abi_->extension == nullptr) return nullptr;
+    return static_cast<const Extension*>(abi_->extension(abi_->self, name));
   }
 
   // True if the input or parameter has a value.
@@ -68,6 +88,13 @@ class Call {
 
   [[nodiscard]] bool wanted(const char* output) const { return abi_->wanted(abi_->self, output) != 0; }
 
+  // For `estimate`: what `run` will make, so that `trivet check` can check what follows the step.
+  void will_make(const char* output, trivet_kind kind, Index rows, Index columns = 1) const {
+    const trivet_value shape{sizeof shape, kind, TRIVET_FLOAT64, rows, columns};
+    foretell(output, &shape);
+  }
+  void will_not_make(const char* output) const { foretell(output, nullptr); }
+
   template <Cell T>
   std::span<T> make_vector(const char* name, Index rows) const {
     return make_cells<T>(name, {.kind = TRIVET_VECTOR, .rows = rows, .columns = 1}, rows);
@@ -94,6 +121,7 @@ class Call {
                               .columns = columns,
                               .entries = entries}));
   }
+  template <Lazy = 0>
   Table make_table(const char* name, Index rows, const std::vector<ColumnShape>& shapes) const {
     std::vector<std::vector<const char*>> texts(shapes.size());
     std::vector<trivet_column> columns(shapes.size());
@@ -113,6 +141,7 @@ class Call {
         name, {.kind = TRIVET_TABLE, .rows = rows, .columns = std::ssize(shapes), .table = table.data()}));
   }
 
+  template <Lazy = 0>
   void figure(const char* name, const Scalar& value) const {
     const trivet_scalar scalar = to_abi(value);
     abi_->figure(abi_->self, name, &scalar);
@@ -132,6 +161,10 @@ class Call {
     return *value;
   }
 
+  void foretell(const char* output, const trivet_value* shape) const {
+    if (TRIVET_HAS(abi_, foretell) && abi_->foretell != nullptr) abi_->foretell(abi_->self, output, shape);
+  }
+
   const trivet_value& make(const char* name, trivet_value shape) const {
     shape.size = sizeof shape;
     const trivet_value* made = abi_->output(abi_->self, name, &shape);
@@ -146,6 +179,7 @@ class Call {
   }
 
   // Ends in a null, so that data() is never null itself.
+  template <Lazy = 0>
   static std::vector<const char*> pointers(const std::vector<std::string>& texts) {
     std::vector<const char*> result(texts.size() + 1, nullptr);
     for (std::size_t i = 0; i < texts.size(); ++i) result[i] = texts[i].c_str();

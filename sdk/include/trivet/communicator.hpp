@@ -75,10 +75,11 @@ class Communicator {
   }
 
   // Tells each rank r to expect counts[r], and returns what each has told this one.
-  [[nodiscard]] std::vector<Index> announce(std::span<const Index> counts) const {
+  template <Bytes Count = Index>
+  [[nodiscard]] std::vector<Count> announce(std::span<const Index> counts) const {
     const std::vector<Index> ones(ranks(), 1);
-    std::vector<Index> expected(ranks());
-    exchange<Index>(counts, ones, expected, ones);
+    std::vector<Count> expected(ranks());
+    exchange<Count>(counts, ones, expected, ones);
     return expected;
   }
 
@@ -114,6 +115,7 @@ class Communicator {
   }
 
  private:
+  template <Lazy = 0>
   [[nodiscard]] std::vector<Index> shares(Index rows, Index width) const {
     std::vector<Index> counts(ranks());
     for (int r = 0; r < ranks(); ++r) counts[r] = share(rows, r).size() * width;

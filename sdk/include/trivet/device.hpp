@@ -58,15 +58,22 @@ class Device {
     });
   }
 
+  // Throws DeviceUnfit if an accelerator is full.
+  template <Lazy = 0>
   [[nodiscard]] void* allocate(Index bytes) const {
     void* memory = device_->allocate(device_->self, std::max<Index>(bytes, 1));
-    if (memory == nullptr) {
-      throw Failure(std::string(device_->description) + " has no room for " + std::to_string(bytes) +
-                    " more bytes");
-    }
-    return memory;
+    if (memory != nullptr) return memory;
+    const std::string message =
+        std::string(device_->description) + " has no room for " + std::to_string(bytes) + " more bytes";
+    if (device_->ordinal >= 0) throw DeviceUnfit(message);
+    throw Failure(message);
   }
   void deallocate(void* memory) const { device_->deallocate(device_->self, memory); }
+  // Gives back what the allocator keeps for reuse, and returns an accelerator's free bytes.
+  Index trim() const {
+    const bool can = TRIVET_HAS(device_, trim) && device_->trim != nullptr;
+    return can ? device_->trim(device_->self) : device_->memory_bytes;
+  }
 
  private:
   const trivet_device* device_;

@@ -12,6 +12,10 @@ namespace trivet {
 
 using Index = std::int64_t;
 
+// Marks a function as `template <Lazy = 0>` only so that the standard library's templates behind it are
+// compiled where it is called, and not in every source that includes its header.
+using Lazy = int;
+
 // The input or parameter at fault, and the cell in it as the plugin saw it.
 struct Place {
   std::string subject;
@@ -40,6 +44,15 @@ struct BadInput : Error {
 // The input was sound, and the work still failed.
 struct Failure : Error {
   explicit Failure(const std::string& message) : Error(TRIVET_FAILED, message) {}
+
+ protected:
+  Failure(trivet_status status, const std::string& message) : Error(status, message) {}
+};
+
+// This device cannot do the work, as when an accelerator is full. If `auto` chose it, the step goes on
+// elsewhere.
+struct DeviceUnfit : Failure {
+  explicit DeviceUnfit(const std::string& message) : Failure(TRIVET_DEVICE_UNFIT, message) {}
 };
 
 struct Stopped : Error {

@@ -1,8 +1,11 @@
 // Host memory for large working arrays.
 #pragma once
 
+#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -10,14 +13,24 @@
 
 namespace trivet {
 
+inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+
+// Filling a large array costs more in page faults than in stores, unless its pages are huge. `memory` comes
+// from malloc or its kin. The advice covers its whole mapping, which `realloc` can thus still move uncopied.
+inline void ask_for_huge_pages(void* memory) {
+  const std::size_t bytes = malloc_usable_size(memory);
+  if (bytes < kHugePageBytes) return;
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(memory) % sysconf(_SC_PAGESIZE);
+  madvise(static_cast<char*>(memory) - lead, bytes + lead, MADV_HUGEPAGE);
+}
+
 // Uninitialised, 64-byte aligned, and released with std::free. Throws std::bad_alloc.
 inline void* allocate_aligned(std::size_t bytes) {
-  // Filling a large array costs more in page faults than in stores, unless its pages are huge.
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  const bool large = bytes >= 2 * kHugePage;
+  const bool large = bytes >= kHugePageBytes;
   void* memory = nullptr;
-  if (posix_memalign(&memory, large ? kHugePage : 64, bytes > 0 ? bytes : 1) != 0) throw std::bad_alloc();
-  if (large) madvise(memory, bytes, MADV_HUGEPAGE);
+  if (posix_memalign(&memory, large ? kHugePageBytes : 64, bytes > 0 ? bytes : 1) != 0)
+    throw std::bad_alloc();
+  if (large) ask_for_huge_pages(memory);
   return memory;
 }
 

@@ -11,7 +11,8 @@ namespace trivet {
 using Scalar = std::variant<Index, double, bool, std::string>;
 
 // The result borrows the text of `scalar`.
-inline trivet_scalar to_abi(const Scalar& scalar) {
+template <Lazy = 0>
+trivet_scalar to_abi(const Scalar& scalar) {
   constexpr std::size_t kSize = sizeof(trivet_scalar);
   if (const auto* n = std::get_if<Index>(&scalar))
     return {.size = kSize, .type = TRIVET_INTEGER, .integer = *n};
@@ -21,7 +22,8 @@ inline trivet_scalar to_abi(const Scalar& scalar) {
   return {.size = kSize, .type = TRIVET_TEXT, .text = std::get<std::string>(scalar).c_str()};
 }
 
-inline Scalar from_abi(const trivet_scalar& scalar) {
+template <Lazy = 0>
+Scalar from_abi(const trivet_scalar& scalar) {
   if (scalar.type == TRIVET_INTEGER) return scalar.integer;
   if (scalar.type == TRIVET_REAL) return scalar.real;
   if (scalar.type == TRIVET_BOOLEAN) return scalar.integer != 0;

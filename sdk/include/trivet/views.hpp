@@ -50,7 +50,7 @@ class Array {
   [[nodiscard]] Index columns() const { return value_.columns; }
   [[nodiscard]] trivet_dtype dtype() const { return value_.dtype; }
   [[nodiscard]] const trivet_value& raw() const { return value_; }
-  // True if row follows row with no gap.
+  // True if row follows row with no room between.
   [[nodiscard]] bool contiguous() const {
     return (columns() <= 1 || value_.column_stride == 1) && (rows() <= 1 || value_.row_stride == columns());
   }
