@@ -6,14 +6,14 @@
 #include <cmath>
 #include <limits>
 
-#include "plugins/eigen/checked_matrix.hpp"
-#include "plugins/eigen/convergence.hpp"
-#include "plugins/eigen/costs.hpp"
-#include "plugins/eigen/dense/spectrum.hpp"
-#include "plugins/eigen/methods.hpp"
-#include "plugins/eigen/ranks/sharing.hpp"
+#include "plugins/eigen/methods/methods.hpp"
+#include "plugins/eigen/planning/costs.hpp"
+#include "plugins/eigen/problem/checked_matrix.hpp"
+#include "plugins/eigen/problem/convergence.hpp"
 #include "plugins/eigen/results.hpp"
-#include "plugins/eigen/row_facts.hpp"
+#include "plugins/eigen/sharing.hpp"
+#include "plugins/lib/linalg/dense/symmetric_eigen.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
 namespace {

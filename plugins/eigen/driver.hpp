@@ -1,7 +1,7 @@
 // The algorithm `eigen`, for any backend's kernels.
 #pragma once
 
-#include "plugins/eigen/kernels.hpp"
+#include "plugins/eigen/kernels/kernels.hpp"
 #include "trivet/plugin.hpp"
 
 namespace trivet::eigen {

@@ -7,8 +7,8 @@
 #include <map>
 #include <tuple>
 
-#include "plugins/eigen/ranks/sharing.hpp"
-#include "plugins/eigen/row_facts.hpp"
+#include "plugins/eigen/sharing.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
 namespace {

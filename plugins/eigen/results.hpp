@@ -1,8 +1,8 @@
 // Turns the pairs of all components into the outputs of a call.
 #pragma once
 
-#include "plugins/eigen/components.hpp"
-#include "plugins/eigen/problem.hpp"
+#include "plugins/eigen/problem/problem.hpp"
+#include "plugins/lib/linalg/sparse/components.hpp"
 
 namespace trivet::eigen {
 

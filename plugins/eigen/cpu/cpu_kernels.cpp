@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "plugins/eigen/amg/amg.hpp"
 #include "plugins/eigen/cpu/narrow_kernels.hpp"
-#include "plugins/eigen/row_facts.hpp"
-#include "plugins/eigen/ssor/host_ssor.hpp"
+#include "plugins/eigen/preconditioners/amg/amg.hpp"
+#include "plugins/eigen/preconditioners/ssor/host_ssor.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
 namespace {

@@ -1,7 +1,7 @@
 // The kernels of the backends that work in host memory.
 #pragma once
 
-#include "plugins/eigen/kernels.hpp"
+#include "plugins/eigen/kernels/kernels.hpp"
 #include "trivet/device.hpp"
 
 namespace trivet::eigen {

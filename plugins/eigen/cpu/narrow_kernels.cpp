@@ -5,7 +5,7 @@
 #define HWY_TARGET_INCLUDE "plugins/eigen/cpu/narrow_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "plugins/eigen/cpu/partial-inl.hpp"
+#include "plugins/lib/linalg/dense/partial-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::eigen::HWY_NAMESPACE {

@@ -1,7 +1,7 @@
 // Products with blocks whose rows fit one vector. Packing those would cost as much as multiplying them.
 #pragma once
 
-#include "plugins/eigen/cpu/simd.hpp"
+#include "plugins/lib/linalg/dense/product.hpp"
 
 namespace trivet::eigen {
 

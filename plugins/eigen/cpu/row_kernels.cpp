@@ -1,11 +1,11 @@
-#include "plugins/eigen/cpu/simd.hpp"
+#include "plugins/lib/linalg/dense/product.hpp"
 
 #undef HWY_WANT_AVX3_DL  // it adds nothing for floating point
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/eigen/cpu/row_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "plugins/eigen/cpu/partial-inl.hpp"
+#include "plugins/lib/linalg/dense/partial-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::eigen::HWY_NAMESPACE {

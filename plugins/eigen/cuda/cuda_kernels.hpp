@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "plugins/eigen/kernels.hpp"
+#include "plugins/eigen/kernels/kernels.hpp"
 #include "plugins/lib/base/cuda/gpu.hpp"
 
 namespace trivet::eigen::cuda {

@@ -1,7 +1,7 @@
 // The multigrid cycle's kernels on the GPU.
-#include "plugins/eigen/amg/amg.hpp"
 #include "plugins/eigen/cuda/cuda_kernels.hpp"
 #include "plugins/eigen/cuda/sparse.cuh"
+#include "plugins/eigen/preconditioners/amg/amg.hpp"
 
 namespace trivet::eigen::cuda {
 namespace {

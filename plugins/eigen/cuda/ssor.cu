@@ -1,7 +1,7 @@
 // The shifted SSOR on the GPU: a triangular solve is one kernel for each stage.
 #include "plugins/eigen/cuda/cuda_kernels.hpp"
 #include "plugins/eigen/cuda/sparse.cuh"
-#include "plugins/eigen/ssor/stages.hpp"
+#include "plugins/eigen/preconditioners/ssor/stages.hpp"
 
 namespace trivet::eigen::cuda {
 namespace {

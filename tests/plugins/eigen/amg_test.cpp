@@ -1,14 +1,14 @@
 // Multigrid: its parts against plain references, and the steps that it takes on each kind of matrix.
-#include "plugins/eigen/amg/amg.hpp"
+#include "plugins/eigen/preconditioners/amg/amg.hpp"
 
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "plugins/eigen/amg/hierarchy.hpp"
-#include "plugins/eigen/amg/host_product.hpp"
-#include "plugins/eigen/amg/nodes.hpp"
-#include "plugins/eigen/kernels.hpp"
+#include "plugins/eigen/kernels/kernels.hpp"
+#include "plugins/eigen/preconditioners/amg/hierarchy.hpp"
+#include "plugins/eigen/preconditioners/amg/host_product.hpp"
+#include "plugins/eigen/preconditioners/amg/nodes.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 
 namespace trivet::eigen::amg {

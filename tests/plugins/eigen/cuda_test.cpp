@@ -3,7 +3,7 @@
 
 #include "plugins/eigen/cpu/cpu_kernels.hpp"
 #include "plugins/eigen/cuda/cuda_kernels.hpp"
-#include "plugins/eigen/ssor/stages.hpp"
+#include "plugins/eigen/preconditioners/ssor/stages.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 
 namespace trivet::eigen {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "plugins/eigen/dense/spectrum.hpp"
-#include "plugins/eigen/kernels.hpp"
+#include "plugins/eigen/kernels/kernels.hpp"
+#include "plugins/lib/linalg/dense/symmetric_eigen.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 
 namespace trivet::eigen {

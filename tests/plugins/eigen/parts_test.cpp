@@ -3,10 +3,10 @@
 #include <numeric>
 #include <set>
 
-#include "plugins/eigen/cholesky/cholesky.hpp"
 #include "plugins/eigen/cpu/cpu_kernels.hpp"
-#include "plugins/eigen/row_facts.hpp"
-#include "plugins/eigen/ssor/bordered.hpp"
+#include "plugins/eigen/preconditioners/ssor/bordered.hpp"
+#include "plugins/lib/linalg/factor/cholesky.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 
 namespace trivet::eigen {

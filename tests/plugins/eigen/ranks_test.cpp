@@ -2,10 +2,10 @@
 #include <numeric>
 #include <random>
 
-#include "plugins/eigen/cholesky/cholesky.hpp"
 #include "plugins/eigen/cpu/cpu_kernels.hpp"
-#include "plugins/eigen/ranks/hosted.hpp"
-#include "plugins/eigen/ranks/partition.hpp"
+#include "plugins/eigen/planning/partition.hpp"
+#include "plugins/eigen/preconditioners/hosted.hpp"
+#include "plugins/lib/linalg/factor/cholesky.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 #include "tests/support/thread_ranks.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "plugins/eigen/csr.hpp"
+#include "plugins/lib/linalg/sparse/csr.hpp"
 #include "tests/support/values.hpp"
 
 namespace trivet::tests {

@@ -1,7 +1,7 @@
 // The colouring that the GPU's SSOR sweeps by.
-#include "plugins/eigen/ssor/stages.hpp"
+#include "plugins/eigen/preconditioners/ssor/stages.hpp"
 
-#include "plugins/eigen/row_facts.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 
 namespace trivet::eigen {

@@ -1,0 +1,132 @@
+#include "plugins/eigen/kernels/distributed_kernels.hpp"
+
+#include "plugins/lib/linalg/distribution/halo.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+// This rank's rows, with the numbers of the columns in place of the columns.
+struct OwnRows : SparseRows {
+  OwnRows(const Device& device, const Csr& matrix, const Division& division)
+      : value_starts(division.own_rows()) {
+    offsets.resize(division.own_rows() + 1);
+    for (Index place = 0; place < division.own_rows(); ++place) {
+      value_starts[place] = matrix.offsets[division.row(place)];
+      offsets[place + 1] = offsets[place] + std::ssize(matrix.columns_of(division.row(place)));
+    }
+    columns.resize(offsets.back());
+    device.for_ranges(division.own_rows(), kRowGrain, [&](Range places, int /*worker*/) {
+      for (Index place = places.begin; place < places.end; ++place) {
+        std::ranges::transform(
+            matrix.columns_of(division.row(place)), columns.data() + offsets[place],
+            [&](Index column) { return static_cast<std::int32_t>(division.number(column)); });
+      }
+    });
+  }
+
+  // The host reads the values where they lie, and a GPU gets them packed.
+  Csr with_values(const Csr& matrix, bool on_host) {
+    if (on_host)
+      return {std::ssize(value_starts), offsets.data(), columns.data(), matrix.values, value_starts.data()};
+    values.resize(columns.size());
+    for (Index place = 0; place < std::ssize(value_starts); ++place) {
+      std::copy_n(matrix.values + value_starts[place], offsets[place + 1] - offsets[place],
+                  values.data() + offsets[place]);
+    }
+    return view();
+  }
+
+  RawVector<Index> value_starts;
+};
+
+class DividedOperator : public Operator {
+ public:
+  DividedOperator(const Device& device, BlockKernels& backend, const Csr& matrix, const Division& division)
+      : backend_(backend),
+        own_(device, matrix, division),
+        halo_(localise(device, division.shares(), {own_.columns})),
+        border_(backend, std::ssize(halo_.border().rows)) {
+    for (const std::int32_t row : halo_.border().rows) {
+      selection_.add(row, 1);
+      selection_.end_row();
+    }
+    if (halo_.own_rows() > 0) product_ = backend.load(own_.with_values(matrix, backend.in_host_memory()));
+    if (border_.get().rows > 0) select_border_ = backend.load(selection_.view());
+  }
+
+  [[nodiscard]] Index ghost_rows() const { return halo_.ghost_rows(); }
+
+  void multiply(Block x, Block y) override {
+    const Block ghosts{x.data + x.cells(), halo_.ghost_rows(), x.columns};
+    sent_.resize(border_.get().rows * x.columns);
+    received_.resize(ghosts.cells());
+    if (select_border_) {
+      select_border_->multiply(x, border_.reshape(x.columns));
+      backend_.download(border_.get(), sent_.data());
+    }
+    halo_.exchange(sent_.data(), received_.data(), x.columns);
+    if (ghosts.rows > 0) backend_.upload(received_.data(), ghosts);
+    if (product_) product_->multiply(x, y);
+  }
+
+ private:
+  BlockKernels& backend_;
+  OwnRows own_;
+  Halo halo_;
+  SparseRows selection_;  // rows of the identity
+  std::unique_ptr<Operator> product_, select_border_;
+  BlockBuffer border_;
+  RawVector<double> sent_, received_;
+};
+
+}  // namespace
+
+std::shared_ptr<double> DividedKernels::allocate(Index cells) {
+  return backend_.allocate(rows() > 0 ? cells + cells / rows() * most_ghosts_ : 1);
+}
+
+void DividedKernels::upload(const double* host, Block to) {
+  if (rows() > 0) backend_.upload(host, to);
+}
+
+void DividedKernels::download(Block from, double* host) {
+  if (rows() > 0) backend_.download(from, host);
+}
+
+void DividedKernels::fill_random(Block x, std::uint64_t seed) {
+  if (rows() > 0) backend_.fill_random(x, seed_on_rank(seed, division_.ranks().rank()));
+}
+
+std::unique_ptr<Operator> DividedKernels::load(const Csr& matrix) {
+  if (!division_.divided()) return backend_.load(matrix);
+  auto loaded = std::make_unique<DividedOperator>(device_, backend_, matrix, division_);
+  most_ghosts_ = std::max(most_ghosts_, loaded->ghost_rows());
+  return loaded;
+}
+
+Small DividedKernels::gram(Blocks left, Blocks right) {
+  Small sums = rows() > 0 ? backend_.gram(left, right) : Small(total_columns(left), total_columns(right));
+  division_.ranks().sum<double>(sums.cells);
+  return sums;
+}
+
+void DividedKernels::combine(Blocks in, const Small& coefficients, Blocks out) {
+  if (rows() > 0) backend_.combine(in, coefficients, out);
+}
+
+ResidualSquares DividedKernels::residuals(Block ax, Block bx, std::span<const double> values) {
+  const ResidualSquares own = rows() > 0 ? backend_.residuals(ax, bx, values) : ResidualSquares{};
+  std::vector<double> both(2 * values.size());
+  const auto middle = both.begin() + ax.columns;
+  std::ranges::copy(own.residual, both.begin());
+  std::ranges::copy(own.weighted, middle);
+  division_.ranks().sum<double>(both);
+  return {{both.begin(), middle}, {middle, both.end()}};
+}
+
+void DividedKernels::pick(Block in, std::span<const Pick> picks, Block weights, Block out) {
+  if (rows() > 0) backend_.pick(in, picks, weights, out);
+}
+
+}  // namespace trivet::eigen

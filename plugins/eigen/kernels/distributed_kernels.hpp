@@ -1,0 +1,41 @@
+// A backend's kernels on blocks whose rows are divided among ranks. The solvers see no difference.
+#pragma once
+
+#include "plugins/eigen/kernels/kernels.hpp"
+#include "plugins/lib/linalg/distribution/row_distribution.hpp"
+
+namespace trivet::eigen {
+
+// A block holds this rank's rows, and has room for ghosts behind them; so load every matrix before allocating
+// a block to multiply. Only the ghosts and the sums travel, by the backend's `download` and `upload`.
+class DividedKernels : public BlockKernels {
+ public:
+  DividedKernels(const Device& device, BlockKernels& backend, const Division& division)
+      : device_(device), backend_(backend), division_(division) {}
+
+  [[nodiscard]] const Division& division() const { return division_; }
+  [[nodiscard]] Index rows() const { return division_.own_rows(); }
+  [[nodiscard]] Index rows_with_ghosts() const { return rows() + most_ghosts_; }
+
+  [[nodiscard]] bool in_host_memory() const override { return backend_.in_host_memory(); }
+  std::shared_ptr<double> allocate(Index cells) override;
+  void upload(const double* host, Block to) override;
+  void download(Block from, double* host) override;
+  void fill_random(Block x, std::uint64_t seed) override;
+
+  // Takes the whole matrix, and keeps this rank's rows.
+  std::unique_ptr<Operator> load(const Csr& matrix) override;
+
+  Small gram(Blocks left, Blocks right) override;
+  void combine(Blocks in, const Small& coefficients, Blocks out) override;
+  ResidualSquares residuals(Block ax, Block bx, std::span<const double> values) override;
+  void pick(Block in, std::span<const Pick> picks, Block weights, Block out) override;
+
+ private:
+  Device device_;
+  BlockKernels& backend_;
+  const Division& division_;
+  Index most_ghosts_ = 0;
+};
+
+}  // namespace trivet::eigen

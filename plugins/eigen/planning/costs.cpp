@@ -1,0 +1,130 @@
+// The rates are those of one Zen 5 core, fitted to solids and grids of 40,000 to 1,000,000 rows. Only their
+// ratios decide anything.
+#include "plugins/eigen/planning/costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace trivet::eigen {
+namespace {
+
+constexpr double kNano = 1e-9;
+
+}  // namespace
+
+// Pair k converges by its gap to the first value outside the block, so guard vectors save steps. A solve with
+// a factor is bound by reading the factor, which makes them nearly free.
+int block_width(int k, bool factored) {
+  return k + (factored ? std::clamp(k * 3 / 5, 3, 8 + k / 5) : std::max(1, k / 6));
+}
+
+// Narrow blocks need the fewest vectors, and wide ones make the best use of each pass over them. A block must
+// also be wider than a value is repeated: up to 3 times among the lowest 16 of a cube, and then 6.
+KrylovShape::KrylovShape(std::int64_t rows, int k)
+    : width(k <= 16 ? 4 : (k <= 160 ? 8 : 16)),
+      least(2 * k + 5 * width),
+      most(static_cast<int>(std::min<std::int64_t>(rows, 4 * k + 24 * width))),
+      // Of 3 k vectors, a check takes (3 k)^3 / 8 ns, and a step about 3 k ns for each row.
+      dear_checks(std::int64_t{k} * k > rows) {
+  if (dear_checks) least += 3 * k / 4;
+}
+
+// Memory bandwidth keeps many workers from adding up.
+Costs::Costs(const Workload& workload) : work_(workload), cores_(std::pow(workload.workers, 0.8)) {
+  // Scalar problems seldom have more entries in a row than the 27 of a trilinear element.
+  if (work_.node_size == 0) work_.node_size = work_.entries > 40 * work_.rows ? 3 : 1;
+}
+
+// QR iteration runs on one thread, as does all else at small orders.
+double Costs::dense_seconds(double rows, int workers) {
+  return kNano * rows * rows * (25 + 0.2 * rows / std::clamp(rows / 200, 1.0, std::pow(workers, 0.8)));
+}
+
+double Costs::dense_bytes(double rows) { return 8 * sizeof(double) * rows * rows; }
+
+double Costs::matrix_bytes() const { return 12 * work_.entries + 8 * work_.rows; }
+
+// X, P, W and the residuals; with a mass, also B X and B W.
+double Costs::block_bytes(bool factored) const {
+  const double width = work_.by_lobpcg ? block_width(work_.k, factored) : work_.k + 2;
+  return (work_.has_mass ? 6 : 4) * sizeof(double) * width * work_.rows;
+}
+
+double Costs::columns(bool factored) const { return work_.by_lobpcg ? block_width(work_.k, factored) : 1; }
+double Costs::solves() const { return work_.by_lobpcg ? 1 : 2 * work_.k; }
+
+// An H100 streams as fast as about 80 cores, and a kernel costs it 10 microseconds.
+double Costs::on_device(double core_seconds, double launches) const {
+  return work_.on_host ? core_seconds / cores_ : core_seconds / 80 + launches * 1e-5;
+}
+
+// Two sparse products, the passes over the blocks, and the Rayleigh-Ritz problem.
+double Costs::solver_step(bool factored) const {
+  const double m = columns(factored);
+  const double products = 2 * work_.entries * (0.35 + 0.025 * m);
+  const double passes = work_.rows * (12 + m * (7 + 0.3 * m));
+  return on_device(kNano * (products + passes), 12) + 2 * dense_seconds(3 * m, work_.workers);
+}
+
+// The first cuts are made by one worker each.
+double Costs::ordering_seconds() const {
+  const double size = std::max<double>(work_.node_size, work_.run_length);
+  const double nodes = work_.rows / size;
+  const double edges = work_.entries / (size * size);
+  const double levels = std::max(1.0, std::log2(nodes / 64));
+  return kNano * (10 * edges + 120 * nodes) * (1.5 + levels / cores_);
+}
+
+double Costs::band_seconds(double entries) { return 16 * kNano * entries; }
+
+// A diagonal takes about as many steps as a path across the mesh has nodes, many times over.
+Forecast Costs::jacobi() const {
+  return {0, solver_step(false), solves() * 20 * std::cbrt(work_.rows), 8 * work_.rows};
+}
+
+Forecast Costs::amg() const {
+  const bool solid = work_.node_size > 1;
+  const double m = columns(false);
+  const double cycle = kNano * (work_.entries * (1.2 + 0.08 * m) + work_.rows * 4 * m);
+  const double setup = kNano * (80 * work_.entries + 500 * work_.rows) + 1e-3;
+  return {work_.on_host ? setup / cores_ : setup / cores_ / 2, solver_step(false) + on_device(cycle, 40),
+          solves() * (solid ? 22 : 14) * (work_.k > 1 ? 1.3 : 1),
+          12 * work_.entries + (400 + (work_.on_host ? 16 * m : 0)) * work_.rows};
+}
+
+// Stored zeros and the square diagonal blocks add a quarter to the factor.
+Forecast Costs::cholesky(FactorSize size, int cell_bytes) const {
+  const double m = columns(true);
+  const double bytes = 1.25 * size.entries * cell_bytes;
+  const double setup =
+      kNano * (size.operations * cell_bytes / 700 + 1.3 * bytes + 8 * work_.entries + 200 * work_.rows);
+  const double solve = kNano * (bytes * (0.09 + 0.003 * m) + work_.rows * (40 + 2 * m));
+  const double transfers = work_.on_host ? 0 : 1.5 * kNano * work_.rows * m;
+  return {setup / cores_, solver_step(true) + solve / cores_ + transfers, solves() * (work_.k > 1 ? 10 : 7),
+          bytes + (100 + 12 * m) * work_.rows};
+}
+
+// A step solves, makes five passes over a few blocks, and two over the basis. T is solved about three times.
+Forecast Costs::lanczos(FactorSize size) const {
+  const KrylovShape shape(static_cast<std::int64_t>(work_.rows), work_.k);
+  const double vectors = 2.6 * work_.k + 10 * shape.width;
+  const double m = shape.width;
+  const double bytes = 1.25 * size.entries * sizeof(double);
+  const double solve = bytes * (0.09 + 0.003 * m) + work_.rows * (40 + 2 * m);
+  const double passes = work_.rows * (m * 8 + vectors * (0.5 + 0.03 * m));
+  return {cholesky(size, sizeof(double)).setup_seconds + dense_seconds(vectors, work_.workers),
+          kNano * (solve + passes) / cores_, vectors / m,
+          bytes + (100 + sizeof(double) * (shape.most + 2.0 * work_.k)) * work_.rows};
+}
+
+// A cube's fill is about the worst that a mesh has.
+double Costs::likely_seconds() const {
+  const FactorSize cube{5 * std::pow(work_.rows, 4.0 / 3) * work_.node_size,
+                        4 * work_.rows * work_.rows * work_.node_size};
+  double seconds = amg().seconds();
+  if (work_.on_host && work_.by_lobpcg)
+    seconds = std::min(seconds, ordering_seconds() + lanczos(cube).seconds());
+  return seconds + 4 * kNano * work_.entries / cores_;
+}
+
+}  // namespace trivet::eigen

@@ -1,0 +1,231 @@
+#include "plugins/eigen/problem/checked_matrix.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "plugins/lib/base/random.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+// Assembly in another order leaves the triangles a few roundings apart, and printing 12 digits a little more.
+constexpr double kAsymmetryAllowed = 1e-10;
+// Between 2^-100 and 2^100, squares of residuals at the rounding level are still normal numbers.
+constexpr int kLargestExponent = 100;
+
+struct Survey {
+  double largest = 0;
+  bool finite = true;
+  // Hashes of the entries below the diagonal, less those of the entries above it, each taken at its mirror
+  // image. It is 0 for a symmetric matrix, and for another by a chance of 2^-64.
+  std::uint64_t imbalance = 0;
+};
+
+Survey survey_rows(const Csr& matrix, Range rows) {
+  Survey survey;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      const Index column = matrix.columns[at];
+      const double value = matrix.values[at] + 0.0;  // makes -0 into 0
+      const std::uint64_t place = std::min(row, column) << 32 | std::max(row, column);
+      const std::uint64_t hash = kernels::Random(std::bit_cast<std::uint64_t>(value)).skip(place).next();
+      survey.imbalance += column < row ? hash : (column > row ? -hash : 0);
+      if (!(std::abs(value) <= survey.largest)) {
+        survey.largest = std::abs(value);
+        survey.finite = survey.finite && std::isfinite(value);
+      }
+    }
+  }
+  return survey;
+}
+
+Survey survey(const Call& call, const Csr& matrix) {
+  const Range share = call.communicator().share(matrix.rows);
+  std::vector<Survey> pieces(share.size() / kRowGrain + 1);
+  call.device().for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
+    pieces[rows.begin / kRowGrain] = survey_rows(matrix, {share.begin + rows.begin, share.begin + rows.end});
+  });
+  Survey whole;
+  for (const Survey& piece : call.communicator().all_gather(std::move(pieces))) {
+    whole = {std::max(whole.largest, piece.largest), whole.finite && piece.finite,
+             whole.imbalance + piece.imbalance};
+  }
+  return whole;
+}
+
+template <class Visit>
+void for_entries(const Csr& matrix, const Visit& visit) {
+  for (Index row = 0; row < matrix.rows; ++row) {
+    for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      visit(row, Index{matrix.columns[at]}, matrix.values[at]);
+    }
+  }
+}
+
+SparseRows transposed(const Csr& matrix) {
+  SparseRows result{RawVector<Index>(matrix.rows + 1), RawVector<std::int32_t>(matrix.entries()),
+                    RawVector<double>(matrix.entries())};
+  std::vector<Index> next(matrix.rows + 1);
+  for_entries(matrix, [&](Index /*row*/, Index column, double /*value*/) { ++next[column + 1]; });
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::ranges::copy(next, result.offsets.begin());
+  for_entries(matrix, [&](Index row, Index column, double value) {
+    result.columns[next[column]] = static_cast<std::int32_t>(row);
+    result.values[next[column]++] = value;
+  });
+  return result;
+}
+
+// (A + A') / 2, times 2^-exponent.
+SparseRows symmetrised(const Device& device, const Csr& matrix, int exponent, const char* name) {
+  const SparseRows mirror = transposed(matrix);
+  const RawVector<double> pivots = diagonal(device, matrix);
+  SparseRows result;
+  result.columns.reserve(matrix.entries());
+  result.values.reserve(matrix.entries());
+  for (Index row = 0; row < matrix.rows; ++row) {
+    Index own = matrix.offsets[row];
+    Index other = mirror.offsets[row];
+    while (true) {
+      const Index own_column = own < matrix.offsets[row + 1] ? matrix.columns[own] : matrix.rows;
+      const Index other_column = other < mirror.offsets[row + 1] ? mirror.columns[other] : matrix.rows;
+      const Index column = std::min(own_column, other_column);
+      if (column == matrix.rows) break;
+      const double here = own_column == column ? matrix.values[own++] : 0;
+      const double there = other_column == column ? mirror.values[other++] : 0;
+      const double size = std::sqrt(std::abs(pivots[row])) * std::sqrt(std::abs(pivots[column]));
+      if (std::abs(here - there) > kAsymmetryAllowed * std::max(size, std::abs(here))) {
+        throw BadInput(
+            fmt::format("the matrix is not symmetric: entry ({0}, {1}) is {2} and ({1}, {0}) is {3}, "
+                        "counting from 1. If the file holds one triangle, its first line must say "
+                        "\"symmetric\"",
+                        row + 1, column + 1, here, there),
+            {name});
+      }
+      result.add(column, (std::ldexp(here, -exponent) + std::ldexp(there, -exponent)) / 2);
+    }
+    result.end_row();
+  }
+  return result;
+}
+
+[[noreturn]] void refuse_entry(const char* name, const char* fault, Index row, Index column, double value,
+                               const char* advice = "") {
+  throw BadInput(fmt::format("the {} is not {}: entry ({}, {}), counting from 1, is {}{}", name, fault,
+                             row + 1, column + 1, value, advice),
+                 {name});
+}
+
+CheckedMatrix checked(const Call& call, const char* name) {
+  const Sparse input = call.sparse(name);
+  if (input.rows != input.columns) {
+    throw BadInput(
+        fmt::format("the matrix is not square: it has {} rows and {} columns", input.rows, input.columns),
+        {name});
+  }
+  if (input.rows == 0) throw BadInput("the matrix has no rows", {name});
+  CheckedMatrix result{
+      .csr = {input.rows, input.row_offsets.data(), input.column_indices.data(), input.values.data()}};
+  const Survey found = survey(call, result.csr);
+  if (!found.finite) {
+    for_entries(result.csr, [&](Index row, Index column, double value) {
+      if (!std::isfinite(value)) refuse_entry(name, "finite", row, column, value);
+    });
+  }
+  if (found.largest > 0 && std::abs(std::ilogb(found.largest)) > kLargestExponent) {
+    result.exponent = std::ilogb(found.largest) / 2 * 2;
+  }
+  if (found.imbalance != 0 || result.exponent != 0) {
+    result.copy = symmetrised(call.device(), result.csr, result.exponent, name);
+    result.csr = result.copy.view();
+  }
+  return result;
+}
+
+// Conjugate gradients on the matrix scaled to a unit diagonal, from a random right side. They either converge
+// or meet a direction p with p'Bp <= 0; a negative value that is close to zero can outlast them.
+bool meets_negative_curvature(const Call& call, const Csr& matrix, const RawVector<double>& pivots) {
+  constexpr int kMostSteps = 50;        // a consistent finite-element mass takes under 40
+  constexpr double kConverged = 1e-12;  // of the squared residual
+  const Index n = matrix.rows;
+  RawVector<double> r(n);
+  RawVector<double> p(n);
+  RawVector<double> bp(n);
+  kernels::Random random(0);
+  double squares = 0;
+  for (Index i = 0; i < n; ++i) {
+    r[i] = (random.uniform() - 0.5) * std::sqrt(pivots[i]);
+    p[i] = r[i] / pivots[i];
+    squares += r[i] * p[i];
+  }
+  const double enough = kConverged * squares;
+  for (int step = 0; step < kMostSteps && squares > enough; ++step) {
+    const Range share = call.communicator().share(n);
+    call.device().for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
+      for (Index row = share.begin + rows.begin; row < share.begin + rows.end; ++row) {
+        const auto columns = matrix.columns_of(row);
+        bp[row] = std::transform_reduce(columns.begin(), columns.end(), matrix.values_of(row).begin(), 0.0,
+                                        std::plus(),
+                                        [&](std::int32_t column, double value) { return value * p[column]; });
+      }
+    });
+    call.communicator().complete<double>(bp);
+    const double curvature = std::transform_reduce(p.begin(), p.end(), bp.begin(), 0.0);
+    if (curvature <= 0) return true;
+    const double before = std::exchange(squares, 0);
+    for (Index i = 0; i < n; ++i) {
+      r[i] -= before / curvature * bp[i];
+      squares += r[i] * (r[i] / pivots[i]);
+    }
+    for (Index i = 0; i < n; ++i) p[i] = r[i] / pivots[i] + squares / before * p[i];
+  }
+  return false;
+}
+
+}  // namespace
+
+CheckedMatrix checked_stiffness(const Call& call) {
+  CheckedMatrix result = checked(call, "matrix");
+  const RawVector<double> pivots = diagonal(call.device(), result.csr);
+  // With a(i, i) = 0, the vector x = e(i) - t a(i, j) e(j) has x'Ax near -|x|'|A||x| for a small t.
+  for (Index row = 0; row < result.csr.rows; ++row) {
+    if (pivots[row] < 0) {
+      refuse_entry("matrix", "positive semidefinite", row, row, std::ldexp(pivots[row], result.exponent));
+    }
+    if (pivots[row] == 0 && std::ranges::any_of(result.csr.values_of(row), [](double v) { return v != 0; })) {
+      refuse_entry("matrix", "positive semidefinite", row, row, 0,
+                   " in a row that is not all zeros. If this is a graph, take its `laplacian` first");
+    }
+  }
+  return result;
+}
+
+CheckedMatrix checked_mass(const Call& call, Index rows) {
+  CheckedMatrix result = checked(call, "mass");
+  if (result.csr.rows != rows) {
+    throw BadInput(fmt::format("the mass has {} rows, and the matrix {}", result.csr.rows, rows), {"mass"});
+  }
+  const RawVector<double> pivots = diagonal(call.device(), result.csr);
+  for_entries(result.csr, [&](Index row, Index column, double value) {
+    if (column < row && value != 0 && pivots[row] > 0 && pivots[column] > 0 &&
+        value * value >= pivots[row] * pivots[column]) {
+      refuse_entry("mass", "positive definite", row, column, std::ldexp(value, result.exponent),
+                   ", which is too large for the diagonal");
+    }
+  });
+  for (Index row = 0; row < rows; ++row) {
+    if (pivots[row] <= 0) {
+      refuse_entry("mass", "positive definite", row, row, std::ldexp(pivots[row], result.exponent));
+    }
+  }
+  if (meets_negative_curvature(call, result.csr, pivots)) {
+    throw BadInput("the mass is not positive definite: it has a negative eigenvalue", {"mass"});
+  }
+  return result;
+}
+
+}  // namespace trivet::eigen

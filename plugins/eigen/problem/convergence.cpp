@@ -1,0 +1,238 @@
+#include "plugins/eigen/problem/convergence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "plugins/lib/linalg/sparse/structure.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+// A residual under so many times eps | |A| |x| | may be rounding alone.
+constexpr double kRoundings = 1000;
+constexpr double kRoundingShare = kRoundings * kEpsilon;
+// A is indefinite where x'Ax < -kIndefiniteShare |x|'|A||x|. Entries printed to 9 digits explain less.
+constexpr double kIndefiniteShare = 1e-8;
+
+// One row of a matrix, applied to x.
+struct RowProduct {
+  double value = 0;      // (A x)(i)
+  double magnitude = 0;  // (|A| |x|)(i)
+  double weight = 0;     // (|A| 1)(i)
+};
+
+RawVector<RowProduct> row_products(const Device& device, const Communicator& ranks, const Csr& matrix,
+                                   const double* x) {
+  RawVector<RowProduct> products(matrix.rows);
+  const Range share = ranks.share(matrix.rows);
+  device.for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
+    for (Index row = share.begin + rows.begin; row < share.begin + rows.end; ++row) {
+      long double sum = 0;
+      RowProduct product;
+      for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+        const double cell = x[matrix.columns[at]];
+        sum += static_cast<long double>(matrix.values[at]) * cell;
+        product.magnitude += std::abs(matrix.values[at] * cell);
+        product.weight += std::abs(matrix.values[at]);
+      }
+      product.value = static_cast<double>(sum);
+      products[row] = product;
+    }
+  });
+  ranks.complete<RowProduct>(products);
+  return products;
+}
+
+// Where most values lie within the tolerance of each other, a random vector passes at once: a smaller value
+// is only 1 / sqrt(rows) of it. So the residual must also have fallen far, or be too small to hide such a
+// part, or have been searched along for enough steps to bring that part out.
+bool has_searched(const std::vector<double>& lows, const Reading& reading, double tolerance) {
+  constexpr double kLeastPart = 1e-4;
+  constexpr std::size_t kEnoughSteps = 10;
+  return reading.residual <= kLeastPart * lows.front() || reading.within(kLeastPart * tolerance) ||
+         lows.size() > kEnoughSteps;
+}
+
+double square(double number) { return number * number; }
+
+struct InspectedVector {
+  const double* cells;
+  std::span<const RowProduct> ax;
+  std::span<const RowProduct> bx;  // empty without a mass
+  double value;
+  double energy;  // |x|'|A||x| / x'Bx
+};
+
+// Where the masses span many decades, as in L x = value D x with outliers, a vector in the light rows has so
+// small a |Bx| that rounding in the heavy rows exceeds it. It is then judged in the balanced problem, whose
+// rows and columns are divided by the roots of B's diagonal.
+bool graded_mass(const Problem& problem) {
+  constexpr double kManyDecades = 1e8;
+  return !problem.masses.empty() &&
+         std::ranges::max(problem.masses) > kManyDecades * std::ranges::min(problem.masses);
+}
+
+// A few stiff rows can raise | |A| |x| | above the residual of a vector that is far off in all the others. So
+// what each row's residual exceeds its own rounding by must also be small: no more than what the rounding
+// error of the value leaves behind.
+Reading measure(const Problem& problem, const InspectedVector& x, bool balanced) {
+  const Index n = problem.rows();
+  const auto root = [&](Index i) { return balanced ? std::sqrt(problem.masses[i]) : 1; };
+  double xx = 0;
+  for (Index i = 0; i < n; ++i) xx += square(x.cells[i] * root(i));
+  const double typical_cell = std::sqrt(xx / static_cast<double>(n));
+  double residual = 0;
+  double excess = 0;
+  double magnitude = 0;
+  double weight = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double scale = 1 / root(i);
+    const double bx = x.bx.empty() ? x.cells[i] : x.bx[i].value;
+    const double miss = std::abs(x.ax[i].value - x.value * bx);
+    const double allowed = kRoundingShare * (x.ax[i].magnitude + x.ax[i].weight * typical_cell * scale);
+    residual += square(scale * miss);
+    excess += square(scale * std::max(0.0, miss - allowed));
+    magnitude += square(scale * x.ax[i].magnitude);
+    weight += square(scale * bx);
+  }
+  const double one_rounding =
+      std::max(kEpsilon * std::sqrt(magnitude), problem.negligible * std::sqrt(weight));
+  const double value_rounding = std::max(kEpsilon * x.energy, kRoundings * problem.negligible);
+  const bool at_rounding =
+      residual <= square(kRoundings * one_rounding) && excess <= square(value_rounding) * weight;
+  return {x.value, std::sqrt(residual), std::sqrt(weight), at_rounding, one_rounding};
+}
+
+}  // namespace
+
+Reading inspect(const Device& device, const Problem& problem, const Division& rows, const double* own,
+                Index stride) {
+  const Index n = problem.rows();
+  const RawVector<double> vector = rows.whole_vector(own, stride);
+  const auto ax = row_products(device, rows.ranks(), problem.matrix, vector.data());
+  const auto bx = problem.mass ? row_products(device, rows.ranks(), *problem.mass, vector.data())
+                               : RawVector<RowProduct>();
+  const auto weighted = [&](Index i) { return problem.mass ? bx[i].value : vector[i]; };
+
+  long double xax = 0;
+  long double xbx = 0;
+  double energy = 0;  // |x|'|A||x|
+
+  for (Index i = 0; i < n; ++i) {
+    const double x = vector[i];
+    xax += static_cast<long double>(x) * ax[i].value;
+    xbx += static_cast<long double>(x) * weighted(i);
+    energy += std::abs(x) * ax[i].magnitude;
+  }
+  const auto value = static_cast<double>(xax / xbx);
+  if (xax < -kIndefiniteShare * energy) {
+    throw BadInput(
+        fmt::format("the matrix is not positive semidefinite: it has an eigenvalue of {:.6g} or less",
+                    value * problem.value_unit),
+        {"matrix"});
+  }
+
+  const InspectedVector x{vector.data(), ax, bx, value, energy / static_cast<double>(xbx)};
+  Reading reading = measure(problem, x, false);
+  if (reading.at_rounding || !graded_mass(problem)) return reading;
+  const Reading balanced = measure(problem, x, true);
+  if (balanced.at_rounding && balanced.residual > 0) {
+    reading.at_rounding = true;
+    reading.one_rounding = reading.residual * balanced.one_rounding / balanced.residual;
+  }
+  return reading;
+}
+
+Reading inspect(const Device& device, const Problem& problem, const Pairs& pairs, Index column) {
+  const Division undivided(problem.rows());
+  return inspect(device, problem, pairs.rows ? *pairs.rows : undivided,
+                 pairs.vectors.empty() ? nullptr : &pairs.vectors[column], std::ssize(pairs.readings));
+}
+
+bool certify(const Device& device, const Problem& problem, double tolerance, Pairs& pairs) {
+  bool converged = true;
+  for (Index j = 0; j < std::ssize(pairs.readings); ++j) {
+    Reading& reading = pairs.readings[j];
+    if (reading.value > 0 && reading.within(tolerance)) continue;
+    reading = inspect(device, problem, pairs, j);
+    converged = converged && (reading.at_rounding || reading.within(tolerance));
+    reading.at_rounding = reading.at_rounding && !reading.within(tolerance);
+  }
+  return converged;
+}
+
+Magnitudes::Magnitudes(const Problem& problem) {
+  // The diagonals stand in for the matrices: |a(i, j)| is at most the largest a(i, i), and B is taken to be
+  // within this factor of its diagonal. Where it is not, an inspection only comes later.
+  constexpr double kSlack = 1e3;
+  const double least_mass = problem.mass ? std::ranges::min(problem.masses) : 1;
+  rounding_above = kRoundingShare * kSlack * std::ranges::max(problem.diagonal) / std::sqrt(least_mass);
+  negative_below = -kIndefiniteShare * problem.least_ratio / kSlack;
+}
+
+std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector& inspector) {
+  lows_.push_back(lows_.empty() ? reading.residual : std::min(lows_.back(), reading.residual));
+  if (reading.value < std::min(magnitudes_.negative_below, 2 * least_inspected_)) {
+    least_inspected_ = reading.value;
+    inspector();
+  }
+  if (reading.within(tolerance_) && (searched_ || has_searched(lows_, reading, tolerance_))) return reading;
+  if (settled_ && reading.residual <= kRoundings * one_rounding_) return settled_;
+
+  settled_.reset();
+  const Index steps = std::ssize(lows_);
+  if (reading.residual > magnitudes_.rounding_above || steps < next_inspection_ ||
+      !stopped_falling(reading.residual)) {
+    return std::nullopt;
+  }
+  const Reading inspected = inspector();
+  one_rounding_ = inspected.one_rounding;
+  next_inspection_ = steps + steps / 8 + 1;
+  if (inspected.at_rounding && stopped_falling(inspected.residual)) {
+    settled_ = inspected;
+    settled_at_ = steps;
+  }
+  return settled_;
+}
+
+std::optional<Reading> PairWatch::confirm(const Reading& reading, const Inspector& inspector) {
+  if (reading.within(tolerance_)) return reading;
+  if (settled_at_ != std::ssize(lows_)) settled_ = inspector();
+  if (!settled_->at_rounding) settled_.reset();
+  return settled_;
+}
+
+void PairWatch::forget_history() {
+  lows_.clear();
+  next_inspection_ = settled_at_ = 0;
+}
+
+// It has not halved for a share of the steps so far, so a slow method is not mistaken for one that has
+// stopped. Most vectors end within a few roundings; a pause above that may be a plateau, and must last
+// longer.
+bool PairWatch::stopped_falling(double residual) const {
+  constexpr double kFewRoundings = 8;
+  const Index steps = std::ssize(lows_);
+  const bool suspect = one_rounding_ > 0 && residual > kFewRoundings * one_rounding_;
+  const Index window = suspect ? std::max<Index>(8, steps / 3) : std::max<Index>(2, steps / 8);
+  return steps > window && lows_.back() >= lows_[steps - 1 - window] / 2;
+}
+
+void fail_unconverged(const Context& context, const Problem& problem, const Pairs& so_far, int number,
+                      const Reading& worst) {
+  const bool chosen_by_user =
+      context.settings.preconditioner != "auto" || context.settings.method != "lobpcg";
+  throw Failure(fmt::format(
+      "no convergence after {} iterations with the preconditioner {}: pair {} reached the value {:.6g} with "
+      "a "
+      "relative residual of {:.2g}, and the tolerance is {:g}. Raise max_iterations{}",
+      so_far.history.size(), so_far.preconditioner, number + 1, worst.value * problem.value_unit,
+      worst.relative(), context.settings.tolerance,
+      chosen_by_user ? ", or leave method and preconditioner at their defaults" : " or tolerance"));
+}
+
+}  // namespace trivet::eigen

@@ -1,0 +1,187 @@
+#include "plugins/lib/linalg/factor/elimination.hpp"
+
+#include <numeric>
+
+#include "plugins/eigen/planning/partition.hpp"
+#include "plugins/lib/linalg/ordering/dissection.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+void find_places(Elimination& plan) {
+  plan.place.resize(plan.nodes());
+  for (Vertex node = 0; node < plan.nodes(); ++node) plan.place[plan.order[node]] = node;
+}
+
+// Liu's algorithm: a node adopts the roots of the trees that hold its earlier neighbours.
+void find_parents(Elimination& plan) {
+  plan.parents.assign(plan.nodes(), -1);
+  std::vector<Vertex> shortcuts(plan.nodes(), -1);
+  for (Vertex node = 0; node < plan.nodes(); ++node) {
+    for (const Vertex neighbour : plan.graph.of(plan.order[node])) {
+      for (Vertex below = plan.place[neighbour]; below >= 0 && below < node;) {
+        if (shortcuts[below] < 0) plan.parents[below] = node;
+        below = std::exchange(shortcuts[below], node);
+      }
+    }
+  }
+}
+
+// Renumbers the nodes so that each subtree is a run, which changes no fill. The tallest child comes just
+// before its parent, where the two can share a supernode.
+void postorder(Elimination& plan) {
+  const Vertex count = plan.nodes();
+  std::vector<Vertex> sizes(count, 1);
+  std::vector<Vertex> tallest(count, -1);
+  for (Vertex node = 0; node < count; ++node) {
+    const Vertex parent = plan.parents[node];
+    if (parent < 0) continue;
+    sizes[parent] += sizes[node];
+    if (tallest[parent] < 0 || plan.heights[node] >= plan.heights[tallest[parent]]) tallest[parent] = node;
+  }
+  std::vector<Vertex> moved(count);
+  std::vector<Vertex> room_end(count);  // where the next of a node's other children ends
+  Vertex root_end = count;
+  for (Vertex node = count - 1; node >= 0; --node) {
+    const Vertex parent = plan.parents[node];
+    if (parent >= 0 && tallest[parent] == node) {
+      moved[node] = moved[parent] - 1;
+    } else {
+      Vertex& end = parent >= 0 ? room_end[parent] : root_end;
+      moved[node] = end - 1;
+      end -= sizes[node];
+    }
+    room_end[node] = moved[node] - (tallest[node] >= 0 ? sizes[tallest[node]] : 0);
+  }
+  const auto order = plan.order;
+  const auto parents = plan.parents;
+  const auto heights = plan.heights;
+  for (Vertex node = 0; node < count; ++node) {
+    plan.order[moved[node]] = order[node];
+    plan.parents[moved[node]] = parents[node] >= 0 ? moved[parents[node]] : -1;
+    plan.heights[moved[node]] = heights[node];
+  }
+  find_places(plan);
+}
+
+// Gilbert, Ng and Peyton's counts. Row i of the factor covers the paths from its earlier neighbours up to i.
+// So add its width at each of them, take it off where two successive paths meet and above i, and sum over
+// subtrees.
+void find_heights(Elimination& plan) {
+  std::vector<Vertex> latest(plan.nodes(), -1);
+  std::vector<Vertex> finished_into(plan.nodes());
+  std::iota(finished_into.begin(), finished_into.end(), 0);
+  const auto meeting_point = [&](Vertex node) {
+    while (finished_into[node] != node) node = finished_into[node] = finished_into[finished_into[node]];
+    return node;
+  };
+  for (Vertex node = 0; node < plan.nodes(); ++node) {
+    const auto add_path = [&](Vertex vertex) {
+      const Vertex row = plan.place[vertex];
+      if (row < node) return;
+      plan.heights[node] += plan.graph.weights[vertex];
+      if (latest[row] >= 0) plan.heights[meeting_point(latest[row])] -= plan.graph.weights[vertex];
+      latest[row] = node;
+    };
+    add_path(plan.order[node]);
+    for (const Vertex neighbour : plan.graph.of(plan.order[node])) add_path(neighbour);
+    if (const Vertex parent = plan.parents[node]; parent >= 0) {
+      plan.heights[parent] += plan.heights[node] - plan.width(node);
+      finished_into[node] = parent;
+    }
+  }
+}
+
+// The work in each node's subtree, in operations of the factorisation. A cell of the factor and a row of the
+// vectors take part in every step of the solver.
+std::vector<double> subtree_work(const Elimination& plan) {
+  constexpr double kPerCell = 1500;
+  constexpr double kPerRow = 400000;
+  std::vector<double> work(plan.nodes());
+  for (Vertex node = 0; node < plan.nodes(); ++node) {
+    const auto height = static_cast<double>(plan.heights[node]);
+    const auto width = static_cast<double>(plan.width(node));
+    work[node] += width * ((height - width / 2) * (height - width / 2 + kPerCell) + kPerRow);
+    if (plan.parents[node] >= 0) work[plan.parents[node]] += work[node];
+  }
+  return work;
+}
+
+// Shares as few nodes as leave subtrees that can be dealt out evenly (Geist and Ng 1989).
+void deal_subtrees(Elimination& plan, int ranks) {
+  constexpr double kEvenEnough = 1.06;
+  constexpr double kStep = 0.85;
+  constexpr int kMostRounds = 20;  // the largest subtree is then under a twentieth of a rank's share
+  const std::vector<double> work = subtree_work(plan);
+  double ceiling = 0;
+  for (Vertex node = 0; node < plan.nodes(); ++node) ceiling += plan.parents[node] < 0 ? work[node] : 0;
+  ceiling *= kEvenEnough / ranks;
+  const auto is_root = [&](Vertex node) {
+    return work[node] <= ceiling && (plan.parents[node] < 0 || work[plan.parents[node]] > ceiling);
+  };
+  const auto deal_roots = [&] {
+    std::vector<double> loads;
+    for (Vertex node = 0; node < plan.nodes(); ++node) {
+      if (is_root(node)) loads.push_back(work[node]);
+    }
+    return Deal(loads, ranks);
+  };
+  Deal deal = deal_roots();
+  for (int round = 0; round < kMostRounds && deal.excess > kEvenEnough; ++round) {
+    ceiling *= kStep;
+    deal = deal_roots();
+  }
+  for (Vertex node = plan.nodes() - 1; node >= 0; --node) {
+    if (is_root(node)) {
+      plan.owners[node] = deal.owners.back();
+      deal.owners.pop_back();
+    } else {
+      plan.owners[node] = work[node] > ceiling ? kShared : plan.owners[plan.parents[node]];
+    }
+  }
+}
+
+// A shared node's rows of the vectors go with the subtree before it, which it borders.
+Division divide_rows(const Elimination& plan, const Communicator& ranks) {
+  std::vector<std::int32_t> of_vertices(plan.nodes());
+  std::int32_t owner = 0;
+  for (Vertex node = 0; node < plan.nodes(); ++node) {
+    if (plan.owners[node] != kShared) owner = plan.owners[node];
+    of_vertices[plan.order[node]] = owner;
+  }
+  return rows_by_node(ranks, plan.starts, of_vertices);
+}
+
+}  // namespace
+
+Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks,
+                             Ordering ordering) {
+  Elimination plan{.starts = node_starts(call.device(), matrix)};
+  plan.graph = node_graph(call.device(), matrix, plan.starts);
+  if (ordering == Ordering::kDissection) {
+    plan.order = nested_dissection(call, ranks, plan.graph);
+  } else {
+    plan.order.resize(plan.nodes());
+    std::iota(plan.order.begin(), plan.order.end(), 0);
+  }
+  plan.heights.resize(plan.nodes());
+  find_places(plan);
+  find_parents(plan);
+  postorder(plan);
+  find_heights(plan);
+  postorder(plan);
+  for (Vertex node = 0; node < plan.nodes(); ++node) {
+    for (Index column = 0; column < plan.width(node); ++column) {
+      const auto height = static_cast<double>(plan.heights[node] - column);
+      plan.entries += height;
+      plan.operations += height * height;
+    }
+  }
+  plan.owners.resize(plan.nodes());
+  if (ranks.ranks() > 1) deal_subtrees(plan, ranks.ranks());
+  plan.rows =
+      std::make_shared<const Division>(ranks.ranks() > 1 ? divide_rows(plan, ranks) : Division(matrix.rows));
+  return plan;
+}
+
+}  // namespace trivet::eigen

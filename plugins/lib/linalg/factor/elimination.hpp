@@ -1,0 +1,39 @@
+// The order in which a Cholesky factorisation eliminates a matrix's nodes, and what that will cost.
+#pragma once
+
+#include <memory>
+
+#include "plugins/lib/linalg/distribution/row_distribution.hpp"
+#include "plugins/lib/linalg/ordering/graph.hpp"
+#include "trivet/call.hpp"
+
+namespace trivet::eigen {
+
+// The owner of a node above the ranks' subtrees, in the border that they share.
+inline constexpr std::int32_t kShared = -1;
+
+// Nodes are counted by their place in the order, in which every subtree of the elimination tree is a run.
+struct Elimination {
+  std::vector<std::int32_t> starts;  // see node_starts
+  Graph graph;                       // of the nodes, in their order in the matrix
+  std::vector<Vertex> order;         // the vertex at each place
+  std::vector<Vertex> place;         // of each vertex
+  std::vector<Vertex> parents;       // in the elimination tree; -1 for a root
+  std::vector<Index> heights;        // the rows of the factor in a node's first column
+  double entries = 0;                // of the factor
+  double operations = 0;             // additions and multiplications that make it
+  std::vector<std::int32_t> owners;  // of each node: the rank that has its subtree, or kShared
+  std::shared_ptr<const Division>
+      rows;  // of the vectors: a rank has those of its subtrees, and some shared ones
+
+  [[nodiscard]] Vertex nodes() const { return graph.size(); }
+  [[nodiscard]] Index width(Vertex node) const { return graph.weights[order[node]]; }
+};
+
+enum class Ordering { kDissection, kAsGiven };
+
+// Takes time and memory in proportion to the matrix, however large the factor would be.
+Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks = lone_rank(),
+                             Ordering ordering = Ordering::kDissection);
+
+}  // namespace trivet::eigen

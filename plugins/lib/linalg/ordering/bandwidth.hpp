@@ -1,0 +1,15 @@
+// What a factor's size can be guessed from before any ordering. Every row has its diagonal entry.
+#pragma once
+
+#include "plugins/lib/linalg/sparse/csr.hpp"
+#include "trivet/error.hpp"
+
+namespace trivet::eigen {
+
+// The cells between each row's first entry and the diagonal, which hold a factor in the matrix's own order.
+double envelope(const Csr& matrix);
+
+// The most rows at one distance from the first.
+Index widest_level(const Csr& matrix);
+
+}  // namespace trivet::eigen

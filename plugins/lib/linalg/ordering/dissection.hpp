@@ -1,0 +1,25 @@
+// Cuts a graph again and again: into blocks and a border, or into an order that gives a factor little fill.
+#pragma once
+
+#include "plugins/lib/linalg/ordering/graph.hpp"
+#include "trivet/call.hpp"
+
+namespace trivet::eigen {
+
+// Nested dissection: each separator comes after the two halves that it parts, and small pieces are ordered by
+// minimum degree. Gives the vertices in their order of elimination, which depends neither on threads nor on
+// ranks.
+std::vector<Vertex> nested_dissection(const Call& call, const Communicator& ranks, const Graph& graph);
+
+// No edge joins two blocks. All lists ascend.
+struct Dissection {
+  std::vector<std::vector<Vertex>> blocks;
+  std::vector<Vertex> border;
+
+  [[nodiscard]] std::vector<double> sizes() const;
+};
+
+// At most `parts` blocks of about equal weight.
+Dissection dissect(const Call& call, const Graph& graph, Index parts);
+
+}  // namespace trivet::eigen

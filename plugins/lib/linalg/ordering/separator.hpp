@@ -1,0 +1,22 @@
+// Cuts a graph in two by taking out few vertices.
+#pragma once
+
+#include <array>
+
+#include "plugins/lib/linalg/ordering/cut.hpp"
+
+namespace trivet::eigen {
+
+// No edge joins the two halves. One of them is empty if the graph has no separator, as a clique has none.
+struct Bisection {
+  std::array<Subgraph, 2> halves;
+  std::vector<Vertex> separator;  // names in the whole graph
+};
+
+// Multilevel bisection (Karypis and Kumar 1998). Neither half has more than `largest_share` of the weight.
+// The result depends on the graph alone, and calls may run side by side.
+std::vector<Side> find_sides(const Graph& graph, double largest_share);
+
+Bisection split(const Subgraph& piece, std::span<const Side> sides);
+
+}  // namespace trivet::eigen
