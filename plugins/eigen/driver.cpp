@@ -105,18 +105,19 @@ class Part {
 };
 
 // No readings if the dense solve was not accurate enough; its vectors then serve as a start.
-Pairs try_dense(const Context& context, const Problem& problem) {
-  Pairs pairs;
+Eigenpairs try_dense(const Context& context, const Problem& problem) {
+  Eigenpairs pairs;
   for (const Accuracy accuracy : {Accuracy::kOfLargest, Accuracy::kOfEach}) {
     pairs = solve_dense(context.call, problem, accuracy);
-    if (!pairs.readings.empty() && certify(context.device, problem, context.settings.tolerance, pairs)) break;
-    pairs.readings.clear();
+    if (!pairs.ritz_values.empty() && certify(context.device, problem, context.settings.tolerance, pairs))
+      break;
+    pairs.ritz_values.clear();
   }
   return pairs;
 }
 
 // The rank that solves each component, or kEveryRank for one that would upset the balance.
-std::vector<std::int32_t> deal_components(const Components& components, Index rows, Index k, int ranks) {
+std::vector<std::int32_t> assign_components(const Components& components, Index rows, Index k, int ranks) {
   constexpr Index kComponentsPerRank = 4;
   const auto by_all = [&](Index size) {
     return ranks > 1 && !suits_dense(size, k) && size * kComponentsPerRank * ranks > rows;
@@ -126,18 +127,18 @@ std::vector<std::int32_t> deal_components(const Components& components, Index ro
     const Index size = std::ssize(components.rows_of(component));
     loads[component] = by_all(size) ? 0 : static_cast<double>(size);
   }
-  std::vector<std::int32_t> holders = Deal(loads, ranks).owners;
+  std::vector<std::int32_t> holders = LoadBalance(loads, ranks).owners;
   for (Index component = 0; component < components.count(); ++component) {
     if (loads[component] == 0) holders[component] = kEveryRank;
   }
   return holders;
 }
 
-std::vector<Pairs> solve_tiny_components(const Context& context, const Inputs& inputs,
-                                         const Components& components,
-                                         std::span<const std::int32_t> holders) {
+std::vector<Eigenpairs> solve_tiny_components(const Context& context, const Inputs& inputs,
+                                              const Components& components,
+                                              std::span<const std::int32_t> holders) {
   constexpr Index kComponentGrain = 16;
-  std::vector<Pairs> solved(components.count());
+  std::vector<Eigenpairs> solved(components.count());
   context.device.for_ranges(components.count(), kComponentGrain, [&](Range range, int /*worker*/) {
     context.call.check_stop();
     for (Index component = range.begin; component < range.end; ++component) {
@@ -174,21 +175,21 @@ void read_diagonals(const Device& device, Problem& problem) {
   }
 }
 
-Pairs iterate(const Context& context, Problem& problem, bool by_lobpcg) {
+Eigenpairs iterate(const Context& context, Problem& problem, bool by_lobpcg) {
   read_diagonals(context.device, problem);
-  Pairs pairs = by_lobpcg ? lobpcg(context, problem) : rayleigh_descent(context, problem);
+  Eigenpairs pairs = by_lobpcg ? lobpcg(context, problem) : rayleigh_descent(context, problem);
   // Even a converged value must not show the matrix to be indefinite.
-  if (pairs.readings.front().value < 0) inspect(context.device, problem, pairs, 0);
+  if (pairs.ritz_values.front().value < 0) inspect(context.device, problem, pairs, 0);
   return pairs;
 }
 
 void solve_component(const Context& context, const Inputs& inputs, const Components& components,
-                     Index component, Pairs& pairs) {
+                     Index component, Eigenpairs& pairs) {
   Part part(inputs, components, component);
   Problem& problem = part.problem;
   const bool dense = suits_dense(problem.rows(), problem.k);
   if (dense && pairs.vectors.empty()) pairs = try_dense(context, problem);
-  if (!pairs.readings.empty()) return;
+  if (!pairs.ritz_values.empty()) return;
   if (dense) {
     problem.start = std::move(pairs.vectors);
     problem.start_columns = problem.k;
@@ -206,16 +207,16 @@ Estimate estimate(const Call& call, bool on_host) {
   const Index output_bytes = 2 * matrix.rows * k * Index{sizeof(double)};  // once by component, once in all
   const auto rows = static_cast<double>(matrix.rows);
   if (suits_dense(matrix.rows, k)) {
-    return {Costs::dense_seconds(rows, call.workers()),
-            output_bytes + static_cast<Index>(Costs::dense_bytes(rows))};
+    return {CostModel::dense_seconds(rows, call.workers()),
+            output_bytes + static_cast<Index>(CostModel::dense_bytes(rows))};
   }
-  const Costs costs({.rows = rows,
-                     .entries = static_cast<double>(matrix.values.size()),
-                     .k = static_cast<int>(k),
-                     .by_lobpcg = call.text("method") == "lobpcg",
-                     .has_mass = call.has("mass"),
-                     .workers = call.workers(),
-                     .on_host = on_host});
+  const CostModel costs({.rows = rows,
+                         .entries = static_cast<double>(matrix.values.size()),
+                         .k = static_cast<int>(k),
+                         .by_lobpcg = call.text("method") == "lobpcg",
+                         .has_mass = call.has("mass"),
+                         .workers = call.workers(),
+                         .on_host = on_host});
   const auto block_bytes = static_cast<Index>(costs.block_bytes(false)) / call.communicator().ranks();
   if (on_host) return {costs.likely_seconds(), output_bytes + block_bytes};
   return {costs.likely_seconds(), output_bytes, block_bytes + static_cast<Index>(costs.matrix_bytes())};
@@ -230,20 +231,20 @@ void run(const Call& call, Kernels& kernels) {
 
   phase.emplace(call, "iterate");
   const std::vector<std::int32_t> holders =
-      deal_components(components, inputs.matrix.csr.rows, inputs.k, context.ranks.ranks());
-  std::vector<Pairs> solved = solve_tiny_components(context, inputs, components, holders);
+      assign_components(components, inputs.matrix.csr.rows, inputs.k, context.ranks.ranks());
+  std::vector<Eigenpairs> solved = solve_tiny_components(context, inputs, components, holders);
   Context alone = context;
   alone.ranks = lone_rank();
   for (const std::int32_t holder : {context.ranks.rank(), kEveryRank}) {
     for (Index component = 0; component < components.count(); ++component) {
-      if (holders[component] != holder || !solved[component].readings.empty()) continue;
+      if (holders[component] != holder || !solved[component].ritz_values.empty()) continue;
       solve_component(holder == kEveryRank ? context : alone, inputs, components, component,
                       solved[component]);
     }
   }
 
   phase.emplace(call, "output");
-  share_readings(context.ranks, holders, solved);
+  share_ritz_values(context.ranks, holders, solved);
   report(call, components, solved, inputs.k, inputs.exponents());
 }
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <tuple>
 
-#include "plugins/eigen/sharing.hpp"
+#include "plugins/lib/linalg/distribution/collectives.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
@@ -15,19 +15,19 @@ namespace {
 
 // One pair among those of all components.
 struct Found {
-  Reading reading;
+  RitzValue ritz;
   Index component = 0;
   int column = 0;
 };
 
-std::vector<Found> smallest(const std::vector<Pairs>& solved, int k) {
+std::vector<Found> smallest(const std::vector<Eigenpairs>& solved, int k) {
   std::vector<Found> found;
   for (Index component = 0; component < std::ssize(solved); ++component) {
-    const std::vector<Reading>& readings = solved[component].readings;
-    for (int j = 0; j < std::ssize(readings); ++j) found.push_back({readings[j], component, j});
+    const std::vector<RitzValue>& ritz_values = solved[component].ritz_values;
+    for (int j = 0; j < std::ssize(ritz_values); ++j) found.push_back({ritz_values[j], component, j});
   }
   std::ranges::partial_sort(found, found.begin() + k, {}, [](const Found& pair) {
-    return std::tuple(pair.reading.value, pair.component, pair.column);
+    return std::tuple(pair.ritz.value, pair.component, pair.column);
   });
   found.resize(k);
   return found;
@@ -39,11 +39,11 @@ void keep_larger(std::span<double> peaks, const double* cells) {
   }
 }
 
-Index rows_held(const Pairs& pairs) { return std::ssize(pairs.vectors) / std::ssize(pairs.readings); }
+Index rows_held(const Eigenpairs& pairs) { return std::ssize(pairs.vectors) / std::ssize(pairs.ritz_values); }
 
 // For each vector, its entry of the largest magnitude on this rank.
-std::vector<double> peaks_of(const Device& device, const Pairs& pairs) {
-  const Index width = std::ssize(pairs.readings);
+std::vector<double> peaks_of(const Device& device, const Eigenpairs& pairs) {
+  const Index width = std::ssize(pairs.ritz_values);
   std::vector<std::vector<double>> pieces((rows_held(pairs) + kRowGrain - 1) / kRowGrain);
   device.for_ranges(rows_held(pairs), kRowGrain, [&](Range range, int /*worker*/) {
     std::vector<double> peaks(width);
@@ -59,7 +59,7 @@ std::vector<double> peaks_of(const Device& device, const Pairs& pairs) {
 using Places = std::map<Index, std::vector<Index>>;
 
 // For each chosen vector, `unit` with the sign that makes its largest entry positive.
-std::vector<double> factors(const Call& call, const std::vector<Pairs>& solved,
+std::vector<double> factors(const Call& call, const std::vector<Eigenpairs>& solved,
                             const std::vector<Found>& chosen, const Places& places, double unit) {
   std::vector<double> peaks(chosen.size());
   for (const auto& [component, columns] : places) {
@@ -73,7 +73,7 @@ std::vector<double> factors(const Call& call, const std::vector<Pairs>& solved,
   return peaks;
 }
 
-void write_vectors(const Call& call, const Components& components, const std::vector<Pairs>& solved,
+void write_vectors(const Call& call, const Components& components, const std::vector<Eigenpairs>& solved,
                    const std::vector<Found>& chosen, double unit) {
   const Index k = std::ssize(chosen);
   const std::span<double> vectors = call.make_matrix<double>("vectors", call.sparse("matrix").rows, k);
@@ -81,33 +81,33 @@ void write_vectors(const Call& call, const Components& components, const std::ve
   Places places;
   for (Index j = 0; j < k; ++j) places[chosen[j].component].push_back(j);
   const std::vector<double> factor = factors(call, solved, chosen, places, unit);
-  const bool divided = call.communicator().ranks() > 1;
+  const bool distributed = call.communicator().ranks() > 1;
   std::vector<std::int32_t> written;
   for (const auto& place : places) {
-    const Pairs& pairs = solved[place.first];
+    const Eigenpairs& pairs = solved[place.first];
     const auto row_at = [&, rows = components.rows_of(place.first)](Index i) {
       return rows[pairs.rows ? pairs.rows->row(i) : i];
     };
     call.device().for_ranges(rows_held(pairs), kRowGrain, [&](Range range, int /*worker*/) {
       for (Index i = range.begin; i < range.end; ++i) {
-        const double* from = &pairs.vectors[i * pairs.readings.size()];
+        const double* from = &pairs.vectors[i * pairs.ritz_values.size()];
         double* to = &vectors[row_at(i) * k];
         for (const Index j : place.second) to[j] = from[chosen[j].column] * factor[j];
       }
     });
-    for (Index i = 0; divided && i < rows_held(pairs); ++i) written.push_back(row_at(i));
+    for (Index i = 0; distributed && i < rows_held(pairs); ++i) written.push_back(row_at(i));
   }
   complete_rows(call.communicator(), written, vectors, k);
 }
 
 // A component's history begins with its start, so it has one row more than it took steps.
-void write_history(const Call& call, const std::vector<Pairs>& solved, int exponent) {
+void write_history(const Call& call, const std::vector<Eigenpairs>& solved, int exponent) {
   Index rows = 0;
-  for (const Pairs& pairs : solved) rows += std::ssize(pairs.history);
+  for (const Eigenpairs& pairs : solved) rows += std::ssize(pairs.history);
   const Table table = call.make_table("history", rows, {{"iteration", TRIVET_INT64}, {"residual"}});
   Index row = 0;
   Index steps = 0;
-  for (const Pairs& pairs : solved) {
+  for (const Eigenpairs& pairs : solved) {
     for (Index step = 0; step < std::ssize(pairs.history); ++step, ++row) {
       steps += step > 0 ? 1 : 0;
       table[0].cells<Index>()[row] = steps;
@@ -121,9 +121,9 @@ void note_rounding(const Call& call, const std::vector<Found>& chosen, int expon
   Index count = 0;
   double bound = 0;
   for (const Found& pair : chosen) {
-    if (!pair.reading.at_rounding) continue;
+    if (!pair.ritz.at_rounding) continue;
     ++count;
-    bound = std::max(bound, std::ldexp(pair.reading.error_bound(), exponent));
+    bound = std::max(bound, std::ldexp(pair.ritz.error_bound(), exponent));
   }
   if (count == 0) return;
   call.figure("error_bound", bound);
@@ -133,17 +133,17 @@ void note_rounding(const Call& call, const std::vector<Found>& chosen, int expon
 
 }  // namespace
 
-void report(const Call& call, const Components& components, const std::vector<Pairs>& solved, int k,
+void report(const Call& call, const Components& components, const std::vector<Eigenpairs>& solved, int k,
             Exponents exponents) {
   const std::vector<Found> chosen = smallest(solved, k);
   const int value_exponent = exponents.matrix - exponents.mass;
   const std::span<double> values = call.make_vector<double>("values", k);
   const std::span<double> residuals = call.make_vector<double>("residuals", k);
   for (int j = 0; j < k; ++j) {
-    const Reading& reading = chosen[j].reading;
-    values[j] = std::ldexp(reading.value, value_exponent);
-    residuals[j] = std::ldexp(reading.residual, exponents.matrix - exponents.mass / 2);
-    if (!std::isnormal(values[j]) && !reading.at_rounding && reading.value != 0) {
+    const RitzValue& ritz = chosen[j].ritz;
+    values[j] = std::ldexp(ritz.value, value_exponent);
+    residuals[j] = std::ldexp(ritz.residual, exponents.matrix - exponents.mass / 2);
+    if (!std::isnormal(values[j]) && !ritz.at_rounding && ritz.value != 0) {
       throw BadInput("the eigenvalues lie outside the range of float64. Choose other units", {"matrix"});
     }
   }

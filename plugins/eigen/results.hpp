@@ -14,7 +14,7 @@ struct Exponents {
 
 // Reports the k smallest. `solved` has an item for each component, with all its readings and this rank's
 // rows.
-void report(const Call& call, const Components& components, const std::vector<Pairs>& solved, int k,
+void report(const Call& call, const Components& components, const std::vector<Eigenpairs>& solved, int k,
             Exponents exponents);
 
 }  // namespace trivet::eigen

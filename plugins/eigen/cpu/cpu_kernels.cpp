@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plugins/eigen/cpu/narrow_kernels.hpp"
+#include "plugins/eigen/cpu/row_kernels.hpp"
 #include "plugins/eigen/preconditioners/amg/amg.hpp"
 #include "plugins/eigen/preconditioners/ssor/host_ssor.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
@@ -100,7 +101,7 @@ struct Strip {
   std::vector<double> weights;
 };
 
-std::vector<Strip> in_strips(const Small& coefficients, Blocks out) {
+std::vector<Strip> in_strips(const DenseMatrix& coefficients, Blocks out) {
   std::vector<Strip> strips;
   const double* first = coefficients.cells.data();
   for (const Block& block : out) {
@@ -198,21 +199,22 @@ class CpuKernels : public Kernels {
   std::unique_ptr<Operator> load(const Csr& matrix) override {
     return std::make_unique<SparseOperator>(device_, matrix);
   }
-  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix, const Division& rows) override {
+  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix,
+                                      const RowDistribution& rows) override {
     return amg::on_host(call, matrix, rows);
   }
   std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) override {
     return host_ssor(device_, matrix, omega);
   }
 
-  Small gram(Blocks left, Blocks right) override {
-    Small result(total_columns(left), total_columns(right));
+  DenseMatrix gram(Blocks left, Blocks right) override {
+    DenseMatrix result(total_columns(left), total_columns(right));
     result.cells = sum_over_rows(left.front().rows, std::ssize(result.cells),
                                  [&](Range rows, double* sums) { add_gram(left, right, rows, sums); });
     return result;
   }
 
-  void combine(Blocks in, const Small& coefficients, Blocks out) override {
+  void combine(Blocks in, const DenseMatrix& coefficients, Blocks out) override {
     if (single_columns(in) && coefficients.columns == 1) {
       for_rows(in.front().rows,
                [&](Range rows) { add_up_columns(in, coefficients.cells.data(), rows, out.front()); });

@@ -9,6 +9,8 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::eigen::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using linalg::HWY_NAMESPACE::load_part;
 
 // Sums for each narrow block. Those of two fill half of the registers.
 constexpr int kSums = HWY_MAX_BYTES >= 64 ? 8 : 4;

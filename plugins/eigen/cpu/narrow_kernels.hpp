@@ -1,7 +1,8 @@
 // Products with blocks whose rows fit one vector. Packing those would cost as much as multiplying them.
 #pragma once
 
-#include "plugins/lib/linalg/dense/product.hpp"
+#include "plugins/eigen/kernels/linalg.hpp"
+#include "trivet/device.hpp"
 
 namespace trivet::eigen {
 

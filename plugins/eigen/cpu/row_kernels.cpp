@@ -1,4 +1,4 @@
-#include "plugins/lib/linalg/dense/product.hpp"
+#include "plugins/eigen/cpu/row_kernels.hpp"
 
 #undef HWY_WANT_AVX3_DL  // it adds nothing for floating point
 #undef HWY_TARGET_INCLUDE
@@ -9,6 +9,8 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::eigen::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using linalg::HWY_NAMESPACE::load_part;
 
 using Doubles = hn::ScalableTag<double>;
 
@@ -33,28 +35,6 @@ void pack(Blocks blocks, Range rows, double* tile, Index step) {
       hn::BlendedStore(load_part(last, d, from + whole), last, d, to + whole);
     }
     tile += block.columns;
-  }
-}
-
-double dot(const double* left, const double* right, Index count) {
-  const Doubles d;
-  const Index lanes = hn::Lanes(d);
-  auto even = hn::Zero(d);
-  auto odd = hn::Zero(d);
-  Index i = 0;
-  for (; i + 2 * lanes <= count; i += 2 * lanes) {
-    even = hn::MulAdd(hn::LoadU(d, left + i), hn::LoadU(d, right + i), even);
-    odd = hn::MulAdd(hn::LoadU(d, left + i + lanes), hn::LoadU(d, right + i + lanes), odd);
-  }
-  double sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(even, odd)));
-  for (; i < count; ++i) sum += left[i] * right[i];
-  return sum;
-}
-
-void dots(Blocks left, Blocks right, Range rows, double* sums) {
-  for (const Block& one : left) {
-    for (const Block& other : right)
-      *sums++ += dot(one.data + rows.begin, other.data + rows.begin, rows.size());
   }
 }
 
@@ -146,19 +126,17 @@ HWY_AFTER_NAMESPACE();
 namespace trivet::eigen {
 
 HWY_EXPORT(pack);
-HWY_EXPORT(dot);
-HWY_EXPORT(dots);
 HWY_EXPORT(add_up);
 HWY_EXPORT(sparse);
 
 void pack_rows(Blocks blocks, Range rows, double* tile, Index step) {
   HWY_DYNAMIC_DISPATCH(pack)(blocks, rows, tile, step);
 }
-double dot_product(const double* left, const double* right, Index count) {
-  return HWY_DYNAMIC_DISPATCH(dot)(left, right, count);
-}
 void add_dot_products(Blocks left, Blocks right, Range rows, double* sums) {
-  HWY_DYNAMIC_DISPATCH(dots)(left, right, rows, sums);
+  for (const Block& one : left) {
+    for (const Block& other : right)
+      *sums++ += dot_product(one.data + rows.begin, other.data + rows.begin, rows.size());
+  }
 }
 void add_up_columns(Blocks in, const double* weights, Range rows, Block out) {
   HWY_DYNAMIC_DISPATCH(add_up)(in, weights, rows, out);

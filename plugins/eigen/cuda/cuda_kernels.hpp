@@ -21,11 +21,12 @@ class CudaKernels : public Kernels {
   void fill_random(Block x, std::uint64_t seed) override;
 
   std::unique_ptr<Operator> load(const Csr& matrix) override;
-  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix, const Division& rows) override;
+  std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix,
+                                      const RowDistribution& rows) override;
   std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) override;
 
-  Small gram(Blocks left, Blocks right) override;
-  void combine(Blocks in, const Small& coefficients, Blocks out) override;
+  DenseMatrix gram(Blocks left, Blocks right) override;
+  void combine(Blocks in, const DenseMatrix& coefficients, Blocks out) override;
   ResidualSquares residuals(Block ax, Block bx, std::span<const double> values) override;
   void pick(Block in, std::span<const Pick> picks, Block weights, Block out) override;
 

@@ -70,7 +70,8 @@ class CudaCycleKernels : public amg::CycleKernels {
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> CudaKernels::amg(const Call& call, const Csr& matrix, const Division& rows) {
+std::unique_ptr<Preconditioner> CudaKernels::amg(const Call& call, const Csr& matrix,
+                                                 const RowDistribution& rows) {
   return amg::on_kernels(call, matrix, rows, std::make_unique<CudaCycleKernels>(gpu_));
 }
 

@@ -125,8 +125,8 @@ __global__ void combine_rows(const Wide in, const double* coefficients, const Bl
 
 }  // namespace
 
-Small CudaKernels::gram(Blocks left, Blocks right) {
-  Small result(total_columns(left), total_columns(right));
+DenseMatrix CudaKernels::gram(Blocks left, Blocks right) {
+  DenseMatrix result(total_columns(left), total_columns(right));
   if (result.cells.empty()) return result;
   const Index tiles = pieces(result.rows, kTile) * pieces(result.columns, kTile);
   const Index slices = std::min(pieces(kSummingBlocks, tiles), pieces(left.front().rows, kTile));
@@ -137,7 +137,7 @@ Small CudaKernels::gram(Blocks left, Blocks right) {
 }
 
 // The product goes through memory of its own, since `out` may be `in`.
-void CudaKernels::combine(Blocks in, const Small& coefficients, Blocks out) {
+void CudaKernels::combine(Blocks in, const DenseMatrix& coefficients, Blocks out) {
   if (out.empty()) return;
   const Buffer<double> factors(gpu_, std::span(coefficients.cells));
   const Buffer<double> room(gpu_, out.front().rows * coefficients.columns);

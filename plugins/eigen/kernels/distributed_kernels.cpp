@@ -8,19 +8,19 @@ namespace {
 
 // This rank's rows, with the numbers of the columns in place of the columns.
 struct OwnRows : SparseRows {
-  OwnRows(const Device& device, const Csr& matrix, const Division& division)
-      : value_starts(division.own_rows()) {
-    offsets.resize(division.own_rows() + 1);
-    for (Index place = 0; place < division.own_rows(); ++place) {
-      value_starts[place] = matrix.offsets[division.row(place)];
-      offsets[place + 1] = offsets[place] + std::ssize(matrix.columns_of(division.row(place)));
+  OwnRows(const Device& device, const Csr& matrix, const RowDistribution& distribution)
+      : value_starts(distribution.own_rows()) {
+    offsets.resize(distribution.own_rows() + 1);
+    for (Index place = 0; place < distribution.own_rows(); ++place) {
+      value_starts[place] = matrix.offsets[distribution.row(place)];
+      offsets[place + 1] = offsets[place] + std::ssize(matrix.columns_of(distribution.row(place)));
     }
     columns.resize(offsets.back());
-    device.for_ranges(division.own_rows(), kRowGrain, [&](Range places, int /*worker*/) {
+    device.for_ranges(distribution.own_rows(), kRowGrain, [&](Range places, int /*worker*/) {
       for (Index place = places.begin; place < places.end; ++place) {
         std::ranges::transform(
-            matrix.columns_of(division.row(place)), columns.data() + offsets[place],
-            [&](Index column) { return static_cast<std::int32_t>(division.number(column)); });
+            matrix.columns_of(distribution.row(place)), columns.data() + offsets[place],
+            [&](Index column) { return static_cast<std::int32_t>(distribution.number(column)); });
       }
     });
   }
@@ -40,12 +40,13 @@ struct OwnRows : SparseRows {
   RawVector<Index> value_starts;
 };
 
-class DividedOperator : public Operator {
+class DistributedOperator : public Operator {
  public:
-  DividedOperator(const Device& device, BlockKernels& backend, const Csr& matrix, const Division& division)
+  DistributedOperator(const Device& device, BlockKernels& backend, const Csr& matrix,
+                      const RowDistribution& distribution)
       : backend_(backend),
-        own_(device, matrix, division),
-        halo_(localise(device, division.shares(), {own_.columns})),
+        own_(device, matrix, distribution),
+        halo_(localise(device, distribution.ranges(), {own_.columns})),
         border_(backend, std::ssize(halo_.border().rows)) {
     for (const std::int32_t row : halo_.border().rows) {
       selection_.add(row, 1);
@@ -82,50 +83,51 @@ class DividedOperator : public Operator {
 
 }  // namespace
 
-std::shared_ptr<double> DividedKernels::allocate(Index cells) {
+std::shared_ptr<double> DistributedKernels::allocate(Index cells) {
   return backend_.allocate(rows() > 0 ? cells + cells / rows() * most_ghosts_ : 1);
 }
 
-void DividedKernels::upload(const double* host, Block to) {
+void DistributedKernels::upload(const double* host, Block to) {
   if (rows() > 0) backend_.upload(host, to);
 }
 
-void DividedKernels::download(Block from, double* host) {
+void DistributedKernels::download(Block from, double* host) {
   if (rows() > 0) backend_.download(from, host);
 }
 
-void DividedKernels::fill_random(Block x, std::uint64_t seed) {
-  if (rows() > 0) backend_.fill_random(x, seed_on_rank(seed, division_.ranks().rank()));
+void DistributedKernels::fill_random(Block x, std::uint64_t seed) {
+  if (rows() > 0) backend_.fill_random(x, seed_on_rank(seed, distribution_.ranks().rank()));
 }
 
-std::unique_ptr<Operator> DividedKernels::load(const Csr& matrix) {
-  if (!division_.divided()) return backend_.load(matrix);
-  auto loaded = std::make_unique<DividedOperator>(device_, backend_, matrix, division_);
+std::unique_ptr<Operator> DistributedKernels::load(const Csr& matrix) {
+  if (!distribution_.distributed()) return backend_.load(matrix);
+  auto loaded = std::make_unique<DistributedOperator>(device_, backend_, matrix, distribution_);
   most_ghosts_ = std::max(most_ghosts_, loaded->ghost_rows());
   return loaded;
 }
 
-Small DividedKernels::gram(Blocks left, Blocks right) {
-  Small sums = rows() > 0 ? backend_.gram(left, right) : Small(total_columns(left), total_columns(right));
-  division_.ranks().sum<double>(sums.cells);
+DenseMatrix DistributedKernels::gram(Blocks left, Blocks right) {
+  DenseMatrix sums =
+      rows() > 0 ? backend_.gram(left, right) : DenseMatrix(total_columns(left), total_columns(right));
+  distribution_.ranks().sum<double>(sums.cells);
   return sums;
 }
 
-void DividedKernels::combine(Blocks in, const Small& coefficients, Blocks out) {
+void DistributedKernels::combine(Blocks in, const DenseMatrix& coefficients, Blocks out) {
   if (rows() > 0) backend_.combine(in, coefficients, out);
 }
 
-ResidualSquares DividedKernels::residuals(Block ax, Block bx, std::span<const double> values) {
+ResidualSquares DistributedKernels::residuals(Block ax, Block bx, std::span<const double> values) {
   const ResidualSquares own = rows() > 0 ? backend_.residuals(ax, bx, values) : ResidualSquares{};
   std::vector<double> both(2 * values.size());
   const auto middle = both.begin() + ax.columns;
   std::ranges::copy(own.residual, both.begin());
   std::ranges::copy(own.weighted, middle);
-  division_.ranks().sum<double>(both);
+  distribution_.ranks().sum<double>(both);
   return {{both.begin(), middle}, {middle, both.end()}};
 }
 
-void DividedKernels::pick(Block in, std::span<const Pick> picks, Block weights, Block out) {
+void DistributedKernels::pick(Block in, std::span<const Pick> picks, Block weights, Block out) {
   if (rows() > 0) backend_.pick(in, picks, weights, out);
 }
 

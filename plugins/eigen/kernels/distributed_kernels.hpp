@@ -8,13 +8,13 @@ namespace trivet::eigen {
 
 // A block holds this rank's rows, and has room for ghosts behind them; so load every matrix before allocating
 // a block to multiply. Only the ghosts and the sums travel, by the backend's `download` and `upload`.
-class DividedKernels : public BlockKernels {
+class DistributedKernels : public BlockKernels {
  public:
-  DividedKernels(const Device& device, BlockKernels& backend, const Division& division)
-      : device_(device), backend_(backend), division_(division) {}
+  DistributedKernels(const Device& device, BlockKernels& backend, const RowDistribution& distribution)
+      : device_(device), backend_(backend), distribution_(distribution) {}
 
-  [[nodiscard]] const Division& division() const { return division_; }
-  [[nodiscard]] Index rows() const { return division_.own_rows(); }
+  [[nodiscard]] const RowDistribution& distribution() const { return distribution_; }
+  [[nodiscard]] Index rows() const { return distribution_.own_rows(); }
   [[nodiscard]] Index rows_with_ghosts() const { return rows() + most_ghosts_; }
 
   [[nodiscard]] bool in_host_memory() const override { return backend_.in_host_memory(); }
@@ -26,15 +26,15 @@ class DividedKernels : public BlockKernels {
   // Takes the whole matrix, and keeps this rank's rows.
   std::unique_ptr<Operator> load(const Csr& matrix) override;
 
-  Small gram(Blocks left, Blocks right) override;
-  void combine(Blocks in, const Small& coefficients, Blocks out) override;
+  DenseMatrix gram(Blocks left, Blocks right) override;
+  void combine(Blocks in, const DenseMatrix& coefficients, Blocks out) override;
   ResidualSquares residuals(Block ax, Block bx, std::span<const double> values) override;
   void pick(Block in, std::span<const Pick> picks, Block weights, Block out) override;
 
  private:
   Device device_;
   BlockKernels& backend_;
-  const Division& division_;
+  const RowDistribution& distribution_;
   Index most_ghosts_ = 0;
 };
 

@@ -8,14 +8,11 @@
 
 #include "plugins/eigen/kernels/preconditioner.hpp"
 #include "plugins/lib/base/random.hpp"
-#include "plugins/lib/linalg/dense/block.hpp"
-#include "plugins/lib/linalg/sparse/csr.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {
 
 struct BorderedMatrix;
-class Division;
 
 // A sparse matrix where the kernels can read it.
 class Operator {
@@ -77,10 +74,10 @@ class BlockKernels {
   virtual std::unique_ptr<Operator> load(const Csr& matrix) = 0;
 
   // left' right.
-  virtual Small gram(Blocks left, Blocks right) = 0;
+  virtual DenseMatrix gram(Blocks left, Blocks right) = 0;
   // out = in coefficients. An `out` block may be an `in` block, with the same data and columns; otherwise
   // they do not overlap.
-  virtual void combine(Blocks in, const Small& coefficients, Blocks out) = 0;
+  virtual void combine(Blocks in, const DenseMatrix& coefficients, Blocks out) = 0;
   // Turns `ax` into ax - bx diag(values).
   virtual ResidualSquares residuals(Block ax, Block bx, std::span<const double> values) = 0;
   // out(i, j) = weights(i) * picks[j].factor * in(i, picks[j].column). `weights` has one column, or no data
@@ -92,7 +89,8 @@ class BlockKernels {
 class Kernels : public BlockKernels {
  public:
   // Smoothed aggregation, for this rank's rows. The diagonal of `matrix` is positive.
-  virtual std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix, const Division& rows) = 0;
+  virtual std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix,
+                                              const RowDistribution& rows) = 0;
   // The shifted SSOR of an undivided `matrix`. It takes and gives rows in their order before the permutation.
   virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
 };

@@ -1,7 +1,7 @@
 // What the solvers ask of a preconditioner.
 #pragma once
 
-#include "plugins/lib/linalg/dense/block.hpp"
+#include "plugins/eigen/kernels/linalg.hpp"
 
 namespace trivet::eigen {
 

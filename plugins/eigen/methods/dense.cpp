@@ -5,8 +5,8 @@
 namespace trivet::eigen {
 namespace {
 
-Small as_dense(const Csr& matrix) {
-  Small dense(static_cast<int>(matrix.rows), static_cast<int>(matrix.rows));
+DenseMatrix as_dense(const Csr& matrix) {
+  DenseMatrix dense(static_cast<int>(matrix.rows), static_cast<int>(matrix.rows));
   for (int row = 0; row < dense.rows; ++row) {
     for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
       dense(row, matrix.columns[at]) = matrix.values[at];
@@ -15,8 +15,8 @@ Small as_dense(const Csr& matrix) {
   return dense;
 }
 
-Small times(const Csr& matrix, const Small& vectors) {
-  Small product(vectors.rows, vectors.columns);
+DenseMatrix times(const Csr& matrix, const DenseMatrix& vectors) {
+  DenseMatrix product(vectors.rows, vectors.columns);
   for (int row = 0; row < vectors.rows; ++row) {
     double* __restrict sums = &product(row, 0);
     for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
@@ -29,7 +29,7 @@ Small times(const Csr& matrix, const Small& vectors) {
 
 // For each column, the sum of term(cell) over its cells.
 template <class Term>
-std::vector<double> column_sums(const Small& shape, const Term& term) {
+std::vector<double> column_sums(const DenseMatrix& shape, const Term& term) {
   std::vector<double> sums(shape.columns);
   for (int row = 0; row < shape.rows; ++row) {
     for (int j = 0; j < shape.columns; ++j) sums[j] += term(row, j);
@@ -39,26 +39,26 @@ std::vector<double> column_sums(const Small& shape, const Term& term) {
 
 }  // namespace
 
-Pairs solve_dense(const Call& call, const Problem& problem, Accuracy accuracy) {
+Eigenpairs solve_dense(const Call& call, const Problem& problem, Accuracy accuracy) {
   constexpr double kWidestRange = 1e6;  // the last value kept is then known to nine digits
   const RitzStep found =
-      dense_pairs(call, {as_dense(problem.matrix), problem.mass ? as_dense(*problem.mass) : Small()},
+      dense_pairs(call, {as_dense(problem.matrix), problem.mass ? as_dense(*problem.mass) : DenseMatrix()},
                   problem.k, accuracy);
   if (accuracy == Accuracy::kOfLargest && found.values.back() > kWidestRange * found.values[problem.k - 1])
     return {};
 
-  const Small& x = found.coefficients;
-  const Small ax = times(problem.matrix, x);
-  const Small bx = problem.mass ? times(*problem.mass, x) : x;
+  const DenseMatrix& x = found.coefficients;
+  const DenseMatrix ax = times(problem.matrix, x);
+  const DenseMatrix bx = problem.mass ? times(*problem.mass, x) : x;
   const std::vector<double> values = accuracy == Accuracy::kOfEach
                                          ? found.values
                                          : column_sums(x, [&](int i, int j) { return x(i, j) * ax(i, j); });
   const auto residuals =
       column_sums(x, [&](int i, int j) { return std::pow(ax(i, j) - values[j] * bx(i, j), 2); });
   const auto weighted = column_sums(x, [&](int i, int j) { return bx(i, j) * bx(i, j); });
-  Pairs pairs{.vectors = RawVector<double>(x.cells.begin(), x.cells.end())};
+  Eigenpairs pairs{.vectors = RawVector<double>(x.cells.begin(), x.cells.end())};
   for (int j = 0; j < problem.k; ++j) {
-    pairs.readings.push_back({values[j], std::sqrt(residuals[j]), std::sqrt(weighted[j])});
+    pairs.ritz_values.push_back({values[j], std::sqrt(residuals[j]), std::sqrt(weighted[j])});
   }
   return pairs;
 }

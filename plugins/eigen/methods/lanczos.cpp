@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "plugins/eigen/methods/rayleigh_ritz.hpp"
-#include "plugins/eigen/sharing.hpp"
+#include "plugins/lib/linalg/distribution/collectives.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -14,10 +14,11 @@ namespace {
 // tridiagonal matrix T. Its largest values are the inverses of those sought.
 class Lanczos {
  public:
-  Lanczos(const Context& context, const Problem& problem, Ladder& ladder, const Operators& operators)
+  Lanczos(const Context& context, const Problem& problem, AdaptivePreconditioner& preconditioner,
+          const Operators& operators)
       : context_(context),
-        ladder_(ladder),
-        kernels_(ladder.kernels()),
+        preconditioner_(preconditioner),
+        kernels_(preconditioner.kernels()),
         operators_(operators),
         k_(problem.k),
         shape_(problem.rows(), problem.k),
@@ -26,9 +27,9 @@ class Lanczos {
         tolerance_(std::clamp(context.settings.tolerance / 4, 1e-14, 1e-5)),
         locked_(kernels_, kernels_.rows()),
         image_(locked_),
-        weighed_(locked_) {}
+        mass_room_(locked_) {}
 
-  Pairs solve() && {
+  Eigenpairs solve() && {
     if (converge() && !may_hide_repeats()) read_pairs();
     return std::move(pairs_);
   }
@@ -78,19 +79,19 @@ class Lanczos {
     const Block first = add_block();
     kernels_.fill_random(first, pairs_.history.size());
     if (locked_.get().columns > 0 && !orthonormalise_last()) return false;
-    ladder_.apply(operators_.weigh(first, weighed_), first, 0);
+    preconditioner_.apply(operators_.times_mass(first, mass_room_), first, 0);
     return orthonormalise_last();
   }
 
   // Adds a block to the basis, and a column of blocks to T.
   bool step() {
     const Block last = basis_.back();
-    ladder_.apply(operators_.weigh(last, weighed_), image_.reshape(width()), 0);
+    preconditioner_.apply(operators_.times_mass(last, mass_room_), image_.reshape(width()), 0);
     const Block next = add_block();
     kernels_.upload(image_.get().data, next);
     if (!orthonormalise_last()) return false;
     columns_.push_back(
-        kernels_.gram(std::array{last, next}, std::array{operators_.weigh(image_.get(), weighed_)}));
+        kernels_.gram(std::array{last, next}, std::array{operators_.times_mass(image_.get(), mass_room_)}));
     return true;
   }
 
@@ -104,10 +105,10 @@ class Lanczos {
       blocks.insert(blocks.end(),
                     pass > 0 ? basis_.begin() : basis_.end() - std::min<Index>(std::ssize(basis_), 3),
                     basis_.end());
-      const Small sums = kernels_.gram(blocks, std::array{operators_.weigh(block, weighed_)});
+      const DenseMatrix sums = kernels_.gram(blocks, std::array{operators_.times_mass(block, mass_room_)});
       if (!std::ranges::all_of(sums.cells, [](double sum) { return std::isfinite(sum); })) return false;
       Extension extension = orthonormal_extension(context_.call, sums);
-      agree(context_.ranks, {&extension.coefficients}, std::span(&extension.kept, 1));
+      broadcast_from_first(context_.ranks, {&extension.coefficients}, std::span(&extension.kept, 1));
       kernels_.combine(blocks, extension.coefficients, std::array{block});
       if (pass > 0 && extension.kept > 0.25) return true;
     }
@@ -115,7 +116,7 @@ class Lanczos {
   }
 
   void find_ritz_pairs(int count) {
-    Small negated(size(), size());
+    DenseMatrix negated(size(), size());
     for (int column = 0; column < size(); ++column) {
       const int first = column / width() * width();
       for (int row = column; row < std::min(first + 2 * width(), size()); ++row) {
@@ -124,13 +125,13 @@ class Lanczos {
     }
     ritz_ = dense_pairs(context_.call, {std::move(negated)}, count, Accuracy::kOfLargest);
     for (double& value : ritz_.values) value = -value;
-    agree(context_.ranks, {&ritz_.coefficients}, ritz_.values);
+    broadcast_from_first(context_.ranks, {&ritz_.coefficients}, ritz_.values);
   }
 
   // M B x / value for the first Ritz vectors x, in the whole basis. The last block's part is x's residual.
   // With it the vector is free of what A would magnify.
-  [[nodiscard]] Small images(int count) const {
-    Small result(size() + width(), count);
+  [[nodiscard]] DenseMatrix images(int count) const {
+    DenseMatrix result(size() + width(), count);
     for (int row = 0; row < size(); ++row) {
       for (int j = 0; j < count; ++j) result(row, j) = ritz_.coefficients(row, j);
     }
@@ -148,7 +149,7 @@ class Lanczos {
   // Also gives the largest estimate of |Ax - value Bx| / |Bx|.
   int count_open(double& bound) const {
     const int count = std::min(wanted(), size());
-    const Small parts = images(count);
+    const DenseMatrix parts = images(count);
     int open = wanted() - count;
     bound = 0;
     for (int j = 0; j < count; ++j) {
@@ -163,8 +164,8 @@ class Lanczos {
   // The locked vectors, and after them the images of `count` Ritz vectors.
   BlockBuffer all_vectors(int count) {
     const int locked = locked_.get().columns;
-    const Small parts = count > 0 ? images(count) : Small();
-    Small coefficients(locked + parts.rows, locked + count);
+    const DenseMatrix parts = count > 0 ? images(count) : DenseMatrix();
+    DenseMatrix coefficients(locked + parts.rows, locked + count);
     for (int j = 0; j < locked; ++j) coefficients(j, j) = 1;
     for (int row = 0; row < parts.rows; ++row) {
       for (int j = 0; j < count; ++j) coefficients(locked + row, locked + j) = parts(row, j);
@@ -197,9 +198,10 @@ class Lanczos {
   // Images are orthonormal only to the squares of their residuals, which roundings in the factor keep large.
   void orthonormalise_locked() {
     const std::array locked{locked_.get()};
-    const Small sums = kernels_.gram(locked, std::array{operators_.weigh(locked_.get(), weighed_)});
+    const DenseMatrix sums =
+        kernels_.gram(locked, std::array{operators_.times_mass(locked_.get(), mass_room_)});
     Basis basis = orthonormal_basis(context_.call, sums, sums.rows);
-    agree(context_.ranks, {&basis.all});
+    broadcast_from_first(context_.ranks, {&basis.all});
     kernels_.combine(locked, basis.all, locked);
   }
 
@@ -222,9 +224,10 @@ class Lanczos {
     const BlockBuffer x = all_vectors(wanted());
     operators_.multiply(x.get(), image_.reshape(k_));
     const ResidualSquares squares =
-        kernels_.residuals(image_.get(), operators_.weigh(x.get(), weighed_), values_);
+        kernels_.residuals(image_.get(), operators_.times_mass(x.get(), mass_room_), values_);
     for (int j = 0; j < k_; ++j) {
-      pairs_.readings.push_back({values_[j], std::sqrt(squares.residual[j]), std::sqrt(squares.weighted[j])});
+      pairs_.ritz_values.push_back(
+          {values_[j], std::sqrt(squares.residual[j]), std::sqrt(squares.weighted[j])});
     }
     image_.release();
     pairs_.vectors.resize(x.get().cells());
@@ -232,25 +235,26 @@ class Lanczos {
   }
 
   const Context& context_;
-  Ladder& ladder_;
-  DividedKernels& kernels_;
+  AdaptivePreconditioner& preconditioner_;
+  DistributedKernels& kernels_;
   const Operators& operators_;
   int k_;
   KrylovShape shape_;
   double tolerance_;
-  BlockBuffer locked_, image_, weighed_;
+  BlockBuffer locked_, image_, mass_room_;
   std::shared_ptr<double> cells_;
-  std::vector<Block> basis_;    // one block more than T has
-  std::vector<Small> columns_;  // of T: a diagonal block, and the one below it
-  RitzStep ritz_;               // of T, descending
-  std::vector<double> values_;  // of the problem, for the vectors made so far
-  Pairs pairs_;
+  std::vector<Block> basis_;          // one block more than T has
+  std::vector<DenseMatrix> columns_;  // of T: a diagonal block, and the one below it
+  RitzStep ritz_;                     // of T, descending
+  std::vector<double> values_;        // of the problem, for the vectors made so far
+  Eigenpairs pairs_;
 };
 
 }  // namespace
 
-Pairs lanczos(const Context& context, const Problem& problem, Ladder& ladder, const Operators& operators) {
-  return Lanczos(context, problem, ladder, operators).solve();
+Eigenpairs lanczos(const Context& context, const Problem& problem, AdaptivePreconditioner& preconditioner,
+                   const Operators& operators) {
+  return Lanczos(context, problem, preconditioner, operators).solve();
 }
 
 }  // namespace trivet::eigen

@@ -9,6 +9,7 @@ namespace trivet::eigen {
 
 // The k lowest pairs with their true residuals, which may miss the tolerance, and the steps' history. There
 // are no readings if it cannot vouch that they are the lowest.
-Pairs lanczos(const Context& context, const Problem& problem, Ladder& ladder, const Operators& operators);
+Eigenpairs lanczos(const Context& context, const Problem& problem, AdaptivePreconditioner& preconditioner,
+                   const Operators& operators);
 
 }  // namespace trivet::eigen

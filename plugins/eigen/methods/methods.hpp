@@ -7,12 +7,12 @@
 namespace trivet::eigen {
 
 // Locally optimal block preconditioned conjugate gradients (Knyazev 2001).
-Pairs lobpcg(const Context& context, const Problem& problem);
+Eigenpairs lobpcg(const Context& context, const Problem& problem);
 
 // Conjugate gradients on the Rayleigh quotient, or steepest descent: one pair after the other.
-Pairs rayleigh_descent(const Context& context, const Problem& problem);
+Eigenpairs rayleigh_descent(const Context& context, const Problem& problem);
 
 // A dense solve, not yet certified. It gives nothing if `accuracy` cannot tell which values are the lowest.
-Pairs solve_dense(const Call& call, const Problem& problem, Accuracy accuracy);
+Eigenpairs solve_dense(const Call& call, const Problem& problem, Accuracy accuracy);
 
 }  // namespace trivet::eigen

@@ -12,7 +12,7 @@ constexpr double kPenaltyFactor = 1e10;
 
 }  // namespace
 
-Operators::Operators(DividedKernels& kernels, const Problem& problem)
+Operators::Operators(DistributedKernels& kernels, const Problem& problem)
     : kernels_(kernels),
       matrix_(kernels_.load(problem.matrix)),
       mass_(problem.mass ? kernels_.load(*problem.mass) : nullptr),
@@ -34,10 +34,10 @@ void Operators::find_penalty_rows(const Problem& problem) {
     least_penalty_ = std::min(least_penalty_, pivot / problem.mass_diagonal(row));
   }
   if (weights.empty()) return;
-  kernels_.upload(kernels_.division().own_part(weights.data()).data(), penalty_weights_.reshape(1));
+  kernels_.upload(kernels_.distribution().own_part(weights.data()).data(), penalty_weights_.reshape(1));
 }
 
-Block Operators::weigh(Block x, BlockBuffer& room) const {
+Block Operators::times_mass(Block x, BlockBuffer& room) const {
   if (!mass_ || x.columns == 0) return x;
   mass_->multiply(x, room.reshape(x.columns));
   return room.get();
@@ -49,7 +49,7 @@ bool Operators::settle_penalty_rows(Block x, Block residuals, std::span<const do
   const double ceiling = least_penalty_ / std::sqrt(kPenaltyFactor);
   if (penalty_weights_.get().columns == 0) return false;
   kernels_.pick(residuals, successive_columns(0, x.columns), penalty_weights_.get(), room.reshape(x.columns));
-  Small coefficients(2 * x.columns, x.columns);
+  DenseMatrix coefficients(2 * x.columns, x.columns);
   for (int j = 0; j < x.columns; ++j) {
     coefficients(j, j) = 1;
     coefficients(x.columns + j, j) = values[j] < ceiling ? -1 : 0;

@@ -9,14 +9,14 @@ namespace trivet::eigen {
 
 class Operators {
  public:
-  Operators(DividedKernels& kernels, const Problem& problem);
+  Operators(DistributedKernels& kernels, const Problem& problem);
 
   // y = A x.
   void multiply(Block x, Block y) const {
     if (x.columns > 0) matrix_->multiply(x, y);
   }
   // B x: made in `room`, or x itself where there is no mass.
-  Block weigh(Block x, BlockBuffer& room) const;
+  Block times_mass(Block x, BlockBuffer& room) const;
   [[nodiscard]] bool has_mass() const { return mass_ != nullptr; }
 
   // Finite-element programs often hold an unknown at zero by a penalty such as 1e30 on its diagonal. An error
@@ -27,7 +27,7 @@ class Operators {
  private:
   void find_penalty_rows(const Problem& problem);
 
-  DividedKernels& kernels_;
+  DistributedKernels& kernels_;
   std::unique_ptr<Operator> matrix_;
   std::unique_ptr<Operator> mass_;
   BlockBuffer penalty_weights_;  // 1 / a(i, i) in penalty rows, and else 0

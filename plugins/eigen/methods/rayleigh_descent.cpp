@@ -11,8 +11,8 @@
 namespace trivet::eigen {
 namespace {
 
-Small column_of(std::initializer_list<double> cells) {
-  Small column(static_cast<int>(cells.size()), 1);
+DenseMatrix column_of(std::initializer_list<double> cells) {
+  DenseMatrix column(static_cast<int>(cells.size()), 1);
   column.cells = cells;
   return column;
 }
@@ -20,18 +20,18 @@ Small column_of(std::initializer_list<double> cells) {
 // The vectors V found so far. Later ones are sought B-orthogonal to them.
 class Deflation {
  public:
-  Deflation(DividedKernels& kernels, const Operators& operators)
+  Deflation(DistributedKernels& kernels, const Operators& operators)
       : kernels_(kernels), operators_(operators), v_(kernels, kernels.rows()), spare_(v_), bv_room_(v_) {}
 
   [[nodiscard]] Block vectors() const { return v_.get(); }
 
   void add(Block x) {
     const int count = v_.get().columns + 1;
-    Small identity(count, count);
+    DenseMatrix identity(count, count);
     for (int j = 0; j < count; ++j) identity(j, j) = 1;
     kernels_.combine(side_by_side({v_.get(), x}), identity, std::array{spare_.reshape(count)});
     std::swap(v_, spare_);
-    bv_ = operators_.weigh(v_.get(), bv_room_);
+    bv_ = operators_.times_mass(v_.get(), bv_room_);
   }
 
   // z -= V V'B z.
@@ -42,14 +42,14 @@ class Deflation {
  private:
   void subtract(Block along, Block measured_by, Block vector) {
     if (along.columns == 0) return;
-    const Small parts = kernels_.gram(std::array{measured_by}, std::array{vector});
-    Small coefficients(along.columns + 1, 1);
+    const DenseMatrix parts = kernels_.gram(std::array{measured_by}, std::array{vector});
+    DenseMatrix coefficients(along.columns + 1, 1);
     for (int j = 0; j < along.columns; ++j) coefficients(j, 0) = -parts(j, 0);
     coefficients(along.columns, 0) = 1;
     kernels_.combine(std::array{along, vector}, coefficients, std::array{vector});
   }
 
-  DividedKernels& kernels_;
+  DistributedKernels& kernels_;
   const Operators& operators_;
   BlockBuffer v_, spare_, bv_room_;
   Block bv_;
@@ -60,10 +60,10 @@ class RayleighDescent {
   RayleighDescent(const Context& context, const Problem& problem)
       : context_(context),
         problem_(problem),
-        ladder_(context, problem),
-        kernels_(ladder_.kernels()),
+        preconditioner_(context, problem),
+        kernels_(preconditioner_.kernels()),
         operators_(kernels_, problem),
-        magnitudes_(problem),
+        bounds_(problem),
         found_(kernels_, operators_),
         bx_room_(kernels_, kernels_.rows()),
         bp_room_(bx_room_),
@@ -75,7 +75,7 @@ class RayleighDescent {
 
   // A descent from a start vector may end in a pair that is not the smallest one left. So the search goes on
   // until a descent from a random vector has ended no lower than k of the values found.
-  Pairs solve() {
+  Eigenpairs solve() {
     for (int j = 0; j < std::min(problem_.start_columns, problem_.k); ++j) {
       if (take_start(j)) descend();
     }
@@ -95,9 +95,9 @@ class RayleighDescent {
     constexpr double kLeastShare = 1e-12;  // of its squared length
     RawVector<double> cells(kernels_.rows());
     for (Index i = 0; i < kernels_.rows(); ++i)
-      cells[i] = problem_.start[ladder_.division().row(i) * problem_.start_columns + column];
+      cells[i] = problem_.start[preconditioner_.distribution().row(i) * problem_.start_columns + column];
     kernels_.upload(cells.data(), x_);
-    const double whole = kernels_.gram(std::array{x_}, std::array{operators_.weigh(x_, bx_room_)})(0, 0);
+    const double whole = kernels_.gram(std::array{x_}, std::array{operators_.times_mass(x_, bx_room_)})(0, 0);
     return normalise() > kLeastShare * whole;
   }
 
@@ -106,7 +106,8 @@ class RayleighDescent {
     found_.project_vector(x_);
     found_.project_vector(x_);
     operators_.multiply(x_, f_);
-    const Small sums = kernels_.gram(std::array{x_}, std::array{f_, operators_.weigh(x_, bx_room_)});
+    const DenseMatrix sums =
+        kernels_.gram(std::array{x_}, std::array{f_, operators_.times_mass(x_, bx_room_)});
     if (sums(0, 1) > 0)
       kernels_.combine(std::array{x_}, column_of({1 / std::sqrt(sums(0, 1))}), std::array{x_});
     mu_ = sums(0, 0) / sums(0, 1);
@@ -117,18 +118,18 @@ class RayleighDescent {
   double descend() {
     // `finish` may mix up to k vectors of one value, and with them their residuals.
     const double share = problem_.k == 1 && problem_.start_columns == 0 ? 1 : 0.5 / std::sqrt(problem_.k);
-    PairWatch watch(magnitudes_, share * context_.settings.tolerance);
+    ConvergenceTest test(bounds_, share * context_.settings.tolerance);
     const bool conjugate = context_.settings.method == "cg";
-    ladder_.forget_history();
+    preconditioner_.forget_history();
     for (Index step = 0;; ++step) {
-      Reading reading = read_gradient();
-      if (operators_.settle_penalty_rows(x_, f_, std::array{mu_}, spare_)) reading = read_gradient();
-      if (watch.judge(reading, [&] { return inspect_x(reading); })) break;
-      if (step == context_.settings.max_iterations) fail(static_cast<int>(values_.size()), reading);
-      record(reading.error_bound());
-      const bool changed = ladder_.review(reading, {});
-      if (changed) watch.forget_history();
-      choose_direction(reading.residual, conjugate && !changed && step % context_.settings.restart != 0);
+      RitzValue ritz = read_gradient();
+      if (operators_.settle_penalty_rows(x_, f_, std::array{mu_}, spare_)) ritz = read_gradient();
+      if (test.judge(ritz, [&] { return inspect_x(ritz); })) break;
+      if (step == context_.settings.max_iterations) fail(static_cast<int>(values_.size()), ritz);
+      record(ritz.error_bound());
+      const bool changed = preconditioner_.review(ritz, {});
+      if (changed) test.forget_history();
+      choose_direction(ritz.residual, conjugate && !changed && step % context_.settings.restart != 0);
       minimise_along_direction();
     }
     found_.add(x_);
@@ -137,9 +138,9 @@ class RayleighDescent {
   }
 
   // f = (A - mu B) x.
-  Reading read_gradient() {
+  RitzValue read_gradient() {
     operators_.multiply(x_, f_);
-    bx_ = operators_.weigh(x_, bx_room_);
+    bx_ = operators_.times_mass(x_, bx_room_);
     ResidualSquares squares = kernels_.residuals(f_, bx_, std::array{mu_});
     if (found_.vectors().columns > 0) {
       found_.project_gradient(f_);
@@ -151,17 +152,17 @@ class RayleighDescent {
   // z = M f, and p = z - beta p, made B-orthogonal to x, with beta = z'(A - mu B) p / p'(A - mu B) p.
   void choose_direction(double gradient_length, bool conjugate) {
     kernels_.pick(f_, std::array{Pick{0, 1 / gradient_length}}, {}, z_);
-    ladder_.apply(z_, z_, mu_);
+    preconditioner_.apply(z_, z_, mu_);
     found_.project_vector(z_);
     if (conjugate) {
-      const Small sums = kernels_.gram(std::array{x_, z_, p_}, std::array{bx_, ap_, bp_});
+      const DenseMatrix sums = kernels_.gram(std::array{x_, z_, p_}, std::array{bx_, ap_, bp_});
       const double curvature = sums(2, 1) - mu_ * sums(2, 2);
       const double beta = curvature > 0 ? (sums(1, 1) - mu_ * sums(1, 2)) / curvature : 0;
       xbx_ = sums(0, 0);
       const double along_x = (sums(1, 0) - beta * sums(2, 0)) / xbx_;
       kernels_.combine(std::array{x_, z_, p_}, column_of({-along_x, 1, -beta}), std::array{p_});
     } else {
-      const Small sums = kernels_.gram(std::array{x_, z_}, std::array{bx_});
+      const DenseMatrix sums = kernels_.gram(std::array{x_, z_}, std::array{bx_});
       xbx_ = sums(0, 0);
       kernels_.combine(std::array{x_, z_}, column_of({-sums(1, 0) / xbx_, 1}), std::array{p_});
     }
@@ -172,12 +173,13 @@ class RayleighDescent {
   // x becomes the lower Ritz vector of span [x p].
   void minimise_along_direction() {
     operators_.multiply(p_, ap_);
-    bp_ = operators_.weigh(p_, bp_room_);
-    const Small sums = kernels_.gram(std::array{x_, p_}, std::array{f_, ap_, bp_});
+    bp_ = operators_.times_mass(p_, bp_room_);
+    const DenseMatrix sums = kernels_.gram(std::array{x_, p_}, std::array{f_, ap_, bp_});
     if (!std::isfinite(sums(1, 1))) {
-      throw Failure("the preconditioner " + ladder_.name() + " broke down on this matrix. Choose another");
+      throw Failure("the preconditioner " + preconditioner_.name() +
+                    " broke down on this matrix. Choose another");
     }
-    Pencil pencil{Small(2, 2), Small(2, 2)};
+    Pencil pencil{DenseMatrix(2, 2), DenseMatrix(2, 2)};
     pencil.mass.cells = {xbx_, 0, sums(0, 2), sums(1, 2)};
     pencil.stiffness.cells = {sums(0, 0) + mu_ * xbx_, 0, sums(1, 0) + mu_ * sums(0, 2), sums(1, 1)};
     const RitzStep lower = ritz_step(context_.call, pencil.stiffness,
@@ -188,17 +190,17 @@ class RayleighDescent {
 
   // The true residual holds the errors of the vectors found, which `finish` removes. Until then, a gradient
   // far below it counts as being at the rounding level.
-  Reading inspect_x(const Reading& deflated) {
+  RitzValue inspect_x(const RitzValue& deflated) {
     constexpr double kFarBelow = 1e-3;
     RawVector<double> cells(kernels_.rows());
     kernels_.download(x_, cells.data());
-    Reading reading = inspect(context_.device, problem_, ladder_.division(), cells.data(), 1);
-    reading.at_rounding = reading.at_rounding || deflated.residual < kFarBelow * reading.residual;
-    return reading;
+    RitzValue ritz = inspect(context_.device, problem_, preconditioner_.distribution(), cells.data(), 1);
+    ritz.at_rounding = ritz.at_rounding || deflated.residual < kFarBelow * ritz.residual;
+    return ritz;
   }
 
   // A Rayleigh-Ritz step on all the vectors found orders them, and gives their true residuals.
-  Pairs finish() {
+  Eigenpairs finish() {
     cells_.clear();
     Subspace space(context_.call, kernels_, operators_);
     const Block all = found_.vectors();
@@ -206,17 +208,17 @@ class RayleighDescent {
     if (!space.advance(problem_.k, {}) || space.vectors().columns < problem_.k) {
       throw Failure("the vectors found are not independent. Leave method at its default");
     }
-    pairs_.readings = space.readings();
+    pairs_.ritz_values = space.ritz_values();
     pairs_.vectors = std::move(space).take_vectors(problem_.k);
-    pairs_.preconditioner = ladder_.name();
-    pairs_.rows = ladder_.shared_division();
+    pairs_.preconditioner = preconditioner_.name();
+    pairs_.rows = preconditioner_.shared_distribution();
     if (!certify(context_.device, problem_, context_.settings.tolerance, pairs_)) {
-      const auto worst = std::ranges::max_element(pairs_.readings, {}, [](const Reading& reading) {
-        return reading.at_rounding ? 0 : reading.relative();
+      const auto worst = std::ranges::max_element(pairs_.ritz_values, {}, [](const RitzValue& ritz) {
+        return ritz.at_rounding ? 0 : ritz.relative();
       });
-      fail(static_cast<int>(worst - pairs_.readings.begin()), *worst);
+      fail(static_cast<int>(worst - pairs_.ritz_values.begin()), *worst);
     }
-    record(std::ranges::max(pairs_.readings, {}, &Reading::error_bound).error_bound());
+    record(std::ranges::max(pairs_.ritz_values, {}, &RitzValue::error_bound).error_bound());
     return std::move(pairs_);
   }
 
@@ -225,17 +227,17 @@ class RayleighDescent {
     context_.call.progress("iterating", static_cast<double>(pairs_.history.size()));
   }
 
-  [[noreturn]] void fail(int number, const Reading& reading) {
-    pairs_.preconditioner = ladder_.name();
-    fail_unconverged(context_, problem_, pairs_, number, reading);
+  [[noreturn]] void fail(int number, const RitzValue& ritz) {
+    pairs_.preconditioner = preconditioner_.name();
+    fail_unconverged(context_, problem_, pairs_, number, ritz);
   }
 
   const Context& context_;
   const Problem& problem_;
-  Ladder ladder_;
-  DividedKernels& kernels_;
+  AdaptivePreconditioner preconditioner_;
+  DistributedKernels& kernels_;
   Operators operators_;
-  Magnitudes magnitudes_;
+  InspectionBounds bounds_;
   Deflation found_;
   BlockBuffer bx_room_, bp_room_, spare_;
   std::vector<std::shared_ptr<double>> cells_;
@@ -243,12 +245,12 @@ class RayleighDescent {
   double mu_ = 0;
   double xbx_ = 1;
   std::vector<double> values_;
-  Pairs pairs_;
+  Eigenpairs pairs_;
 };
 
 }  // namespace
 
-Pairs rayleigh_descent(const Context& context, const Problem& problem) {
+Eigenpairs rayleigh_descent(const Context& context, const Problem& problem) {
   return RayleighDescent(context, problem).solve();
 }
 

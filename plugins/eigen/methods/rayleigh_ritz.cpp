@@ -10,6 +10,7 @@
 #include "plugins/lib/linalg/dense/diagonal_block.hpp"
 #include "plugins/lib/linalg/dense/product.hpp"
 #include "plugins/lib/linalg/dense/symmetric_eigen.hpp"
+#include "trivet/memory.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -25,14 +26,14 @@ constexpr double kSoundShare = 1e-6;
 // Shares below this are rounding noise of the Gram matrix.
 constexpr double kNoiseShare = 64 * kEpsilon;
 
-Matrix loaded(const Small& small) {
+Matrix loaded(const DenseMatrix& small) {
   return Eigen::Map<const RowMajor>(small.cells.data(), small.rows, small.columns);
 }
 
-Matrix symmetric(const Small& lower) { return loaded(lower).selfadjointView<Eigen::Lower>(); }
+Matrix symmetric(const DenseMatrix& lower) { return loaded(lower).selfadjointView<Eigen::Lower>(); }
 
-Small stored(const Matrix& matrix) {
-  Small small(static_cast<int>(matrix.rows()), static_cast<int>(matrix.cols()));
+DenseMatrix stored(const Matrix& matrix) {
+  DenseMatrix small(static_cast<int>(matrix.rows()), static_cast<int>(matrix.cols()));
   Eigen::Map<RowMajor>(small.cells.data(), small.rows, small.columns) = matrix;
   return small;
 }
@@ -74,7 +75,7 @@ Matrix inverse_factor(const Call& call, const Matrix& mass) {
   Matrix inverse = Matrix::Identity(order, order);
   if (mass == inverse) return inverse;
   if (order < kLeastHalved) {
-    Small cells = stored(mass);
+    DenseMatrix cells = stored(mass);
     std::vector<double> room;
     if (!invert_diagonal_block(cells.cells.data(), order, 0, room, 0)) refuse_mass();
     return loaded(cells);
@@ -167,7 +168,7 @@ Axes unit_axes(const Call& call, const Matrix& gram) {
 
 }  // namespace
 
-Basis orthonormal_basis(const Call& call, const Small& mass, int known) {
+Basis orthonormal_basis(const Call& call, const DenseMatrix& mass, int known) {
   const Matrix gram = symmetric(mass);
   const Index added = gram.rows() - known;
   Matrix basis = Matrix::Zero(gram.rows(), gram.rows());
@@ -188,7 +189,7 @@ Basis orthonormal_basis(const Call& call, const Small& mass, int known) {
   return {stored(basis.leftCols(known + sound)), stored(fresh)};
 }
 
-Extension orthonormal_extension(const Call& call, const Small& sums) {
+Extension orthonormal_extension(const Call& call, const DenseMatrix& sums) {
   const Matrix all = loaded(sums);
   const Index added = all.cols();
   const Matrix along = all.topRows(all.rows() - added);
@@ -202,8 +203,8 @@ Extension orthonormal_extension(const Call& call, const Small& sums) {
   return {stored(coefficients), axes.values(0)};
 }
 
-RitzStep ritz_step(const Call& call, const Small& stiffness, const Small& basis, int keep, int previous,
-                   std::span<const int> moving) {
+RitzStep ritz_step(const Call& call, const DenseMatrix& stiffness, const DenseMatrix& basis, int keep,
+                   int previous, std::span<const int> moving) {
   const Matrix transform = loaded(basis);
   const Axes ritz = graded_spectrum(call, projected(call, symmetric(stiffness), transform));
   keep = std::min(keep, basis.columns);

@@ -5,48 +5,49 @@
 #include <span>
 #include <vector>
 
-#include "plugins/lib/linalg/dense/block.hpp"
+#include "plugins/eigen/kernels/linalg.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {
 
 // For vectors S: S'AS and S'BS. Only their lower triangles are read.
 struct Pencil {
-  Small stiffness;
-  Small mass;
+  DenseMatrix stiffness;
+  DenseMatrix mass;
 };
 
 // Coefficients that make the columns of S = [K W] B-orthonormal, given that those of K nearly are.
 struct Basis {
-  Small all;      // for K, and for those directions of W that are known to enough digits
-  Small renewed;  // for all of W alone, with the doubtful directions enlarged so that a second pass sees them
+  DenseMatrix all;  // for K, and for those directions of W that are known to enough digits
+  DenseMatrix
+      renewed;  // for all of W alone, with the doubtful directions enlarged so that a second pass sees them
 
   [[nodiscard]] bool complete() const { return all.columns == all.rows; }
 };
 
 // Throws BadInput if `mass` shows that B is not positive definite.
-Basis orthonormal_basis(const Call& call, const Small& mass, int known);
+Basis orthonormal_basis(const Call& call, const DenseMatrix& mass, int known);
 
 // The same for a K that is orthonormal, and too wide to measure again.
 struct Extension {
-  Small coefficients;  // of the new W
+  DenseMatrix coefficients;  // of the new W
   double kept =
       0;  // the least share of its squared length that a direction kept; the errors grow by its inverse
 };
 
 // `sums` is S'BW.
-Extension orthonormal_extension(const Call& call, const Small& sums);
+Extension orthonormal_extension(const Call& call, const DenseMatrix& sums);
 
 struct RitzStep {
-  std::vector<double> values;  // ascending
-  Small coefficients;          // of the Ritz vectors X, then of the directions P; [X P] is B-orthonormal
-  Small direction_stiffness;   // P'AP
+  std::vector<double> values;       // ascending
+  DenseMatrix coefficients;         // of the Ritz vectors X, then of the directions P; [X P] is B-orthonormal
+  DenseMatrix direction_stiffness;  // P'AP
 };
 
 // The `keep` lowest Ritz pairs in the span of `basis`. P spans what those in `moving` have gained beyond the
 // first `previous` columns of S (Hetmaniuk and Lehoucq 2006).
-RitzStep ritz_step(const Call& call, const Small& stiffness, const Small& basis, int keep, int previous,
-                   std::span<const int> moving);
+RitzStep ritz_step(const Call& call, const DenseMatrix& stiffness, const DenseMatrix& basis, int keep,
+                   int previous, std::span<const int> moving);
 
 // What the error of a value is a few roundings of. The first takes less time, the more so for few pairs.
 enum class Accuracy { kOfLargest, kOfEach };

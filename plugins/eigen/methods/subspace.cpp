@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "plugins/eigen/sharing.hpp"
+#include "plugins/lib/linalg/distribution/collectives.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -20,7 +20,8 @@ struct Corner {
   int row = 0;
   int column = 0;
 };
-void copy_cells(const Small& from, Corner source, Small& to, Corner target, int rows, int columns) {
+void copy_cells(const DenseMatrix& from, Corner source, DenseMatrix& to, Corner target, int rows,
+                int columns) {
   for (int i = 0; i < rows; ++i) {
     for (int j = 0; j < columns; ++j) {
       to(target.row + i, target.column + j) = from(source.row + i, source.column + j);
@@ -29,7 +30,8 @@ void copy_cells(const Small& from, Corner source, Small& to, Corner target, int 
 }
 
 // Errors of the Gram matrix add at random, each weighted by the square of its coefficient.
-std::vector<double> drift_after(const Small& coefficients, const Small& mass, std::vector<double> drift) {
+std::vector<double> drift_after(const DenseMatrix& coefficients, const DenseMatrix& mass,
+                                std::vector<double> drift) {
   drift.resize(coefficients.rows);
   std::vector<double> after(coefficients.columns);
   for (int i = 0; i < coefficients.rows; ++i) {
@@ -42,7 +44,7 @@ std::vector<double> drift_after(const Small& coefficients, const Small& mass, st
 
 }  // namespace
 
-Subspace::Subspace(const Call& call, DividedKernels& kernels, const Operators& operators)
+Subspace::Subspace(const Call& call, DistributedKernels& kernels, const Operators& operators)
     : call_(call),
       kernels_(kernels),
       operators_(operators),
@@ -55,7 +57,7 @@ Subspace::Subspace(const Call& call, DividedKernels& kernels, const Operators& o
 
 Block Subspace::unit_residuals(std::span<const int> columns) {
   std::vector<Pick> picks;
-  for (const int column : columns) picks.push_back({column, 1 / readings_[column].residual});
+  for (const int column : columns) picks.push_back({column, 1 / ritz_values_[column].residual});
   if (!picks.empty()) kernels_.pick(r_.get(), picks, {}, w_.reshape(static_cast<int>(picks.size())));
   return w_.reshape(static_cast<int>(picks.size()));
 }
@@ -77,10 +79,11 @@ bool Subspace::advance(int keep, std::span<const int> moving) {
       return false;
     }
     Basis basis = orthonormal_basis(call_, pencil->mass, known_mass_.rows);
-    agree(kernels_.division().ranks(), {&basis.all, &basis.renewed});
+    broadcast_from_first(kernels_.distribution().ranks(), {&basis.all, &basis.renewed});
     if (basis.complete() || renewals == kMostRenewals) {
       RitzStep step = ritz_step(call_, pencil->stiffness, basis.all, keep, previous, moving);
-      agree(kernels_.division().ranks(), {&step.coefficients, &step.direction_stiffness}, step.values);
+      broadcast_from_first(kernels_.distribution().ranks(), {&step.coefficients, &step.direction_stiffness},
+                           step.values);
       drift_ = drift_after(step.coefficients, pencil->mass, drift_);
       accept(std::move(step));
       return true;
@@ -92,10 +95,10 @@ bool Subspace::advance(int keep, std::span<const int> moving) {
 
 bool Subspace::correct(std::span<const int> moving) {
   const int m = x_.get().columns;
-  Small coefficients(m + w_.get().columns, m);
+  DenseMatrix coefficients(m + w_.get().columns, m);
   for (int j = 0; j < m; ++j) coefficients(j, j) = 1;
   for (int i = 0; i < std::ssize(moving); ++i)
-    coefficients(m + i, moving[i]) = -readings_[moving[i]].residual;
+    coefficients(m + i, moving[i]) = -ritz_values_[moving[i]].residual;
   kernels_.combine(side_by_side({x_.get(), w_.get()}), coefficients, side_by_side({x_.get()}));
   std::swap(x_, w_);
   for (BlockBuffer* buffer : {&x_, &p_, &r_}) buffer->reshape(0);
@@ -110,8 +113,8 @@ void Subspace::remeasure_known() {
   const Block ap = r_.reshape(p.columns);
   operators_.multiply(p, ap);
   const Block bx = operators_.has_mass() ? bx_.get() : x_.get();
-  const Small sums =
-      kernels_.gram(side_by_side({x_.get(), p}), side_by_side({bx, operators_.weigh(p, bw_), ap}));
+  const DenseMatrix sums =
+      kernels_.gram(side_by_side({x_.get(), p}), side_by_side({bx, operators_.times_mass(p, bw_), ap}));
   copy_cells(sums, {}, known_mass_, {}, sums.rows, sums.rows);
   copy_cells(sums, {m, sums.rows}, direction_stiffness_, {}, p.columns, p.columns);
   std::ranges::fill(drift_, 0);
@@ -126,14 +129,16 @@ std::optional<Pencil> Subspace::project() {
   const int known = known_mass_.rows;
   const int size = known + w.columns;
   if (size == 0) return std::nullopt;
-  const Small residual_sums = m > 0 ? kernels_.gram(searched(), side_by_side({r_.get()})) : Small();
+  const DenseMatrix residual_sums =
+      m > 0 ? kernels_.gram(searched(), side_by_side({r_.get()})) : DenseMatrix();
   const Block aw = r_.reshape(w.columns);
   operators_.multiply(w, aw);
-  const Small sums =
-      w.columns > 0 ? kernels_.gram(searched(), side_by_side({aw, operators_.weigh(w, bw_)})) : Small();
+  const DenseMatrix sums = w.columns > 0
+                               ? kernels_.gram(searched(), side_by_side({aw, operators_.times_mass(w, bw_)}))
+                               : DenseMatrix();
   if (!std::ranges::all_of(sums.cells, [](double sum) { return std::isfinite(sum); })) return std::nullopt;
 
-  Pencil pencil{Small(size, size), Small(size, size)};
+  Pencil pencil{DenseMatrix(size, size), DenseMatrix(size, size)};
   copy_cells(known_mass_, {}, pencil.mass, {}, known, known);
   copy_cells(direction_stiffness_, {}, pencil.stiffness, {m, m}, known - m, known - m);
   for (int i = 0; i < w.columns; ++i) {
@@ -161,7 +166,7 @@ void Subspace::accept(RitzStep step) {
   }
   values_ = std::move(step.values);
   direction_stiffness_ = std::move(step.direction_stiffness);
-  known_mass_ = Small(known, known);
+  known_mass_ = DenseMatrix(known, known);
   for (int j = 0; j < known; ++j) known_mass_(j, j) = 1;
   read_residuals();
   if (m > 0 && operators_.settle_penalty_rows(x_.get(), r_.get(), values_, w_)) {
@@ -174,10 +179,10 @@ void Subspace::read_residuals() {
   const Block x = x_.get();
   if (x.columns == 0) return;
   operators_.multiply(x, r_.reshape(x.columns));
-  const ResidualSquares squares = kernels_.residuals(r_.get(), operators_.weigh(x, bx_), values_);
-  readings_.resize(x.columns);
+  const ResidualSquares squares = kernels_.residuals(r_.get(), operators_.times_mass(x, bx_), values_);
+  ritz_values_.resize(x.columns);
   for (int j = 0; j < x.columns; ++j) {
-    readings_[j] = {values_[j], std::sqrt(squares.residual[j]), std::sqrt(squares.weighted[j])};
+    ritz_values_[j] = {values_[j], std::sqrt(squares.residual[j]), std::sqrt(squares.weighted[j])};
   }
 }
 

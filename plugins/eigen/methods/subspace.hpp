@@ -10,11 +10,11 @@ namespace trivet::eigen {
 // that costs about as much as updating it, needs less memory, and makes every residual a true one.
 class Subspace {
  public:
-  Subspace(const Call& call, DividedKernels& kernels, const Operators& operators);
+  Subspace(const Call& call, DistributedKernels& kernels, const Operators& operators);
 
   [[nodiscard]] Block vectors() const { return x_.get(); }
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
-  [[nodiscard]] const std::vector<Reading>& readings() const { return readings_; }
+  [[nodiscard]] const std::vector<RitzValue>& ritz_values() const { return ritz_values_; }
 
   // These three make the directions W that the next step searches, for the caller to fill or precondition:
   // not cleared; the residuals of those vectors, scaled to length 1; random.
@@ -43,16 +43,16 @@ class Subspace {
   void read_residuals();
 
   Call call_;
-  DividedKernels& kernels_;
+  DistributedKernels& kernels_;
   const Operators& operators_;
   BlockBuffer x_, p_, w_;
   BlockBuffer r_;        // A X - B X diag(values); within a step, then A W, then the next P
   BlockBuffer bx_, bw_;  // unused without a mass
   std::vector<double> values_;
-  std::vector<Reading> readings_;
-  Small known_mass_;           // [X P]'B[X P]
-  Small direction_stiffness_;  // P'AP
-  std::vector<double> drift_;  // for each column of [X P], the error expected in those two
+  std::vector<RitzValue> ritz_values_;
+  DenseMatrix known_mass_;           // [X P]'B[X P]
+  DenseMatrix direction_stiffness_;  // P'AP
+  std::vector<double> drift_;        // for each column of [X P], the error expected in those two
 };
 
 }  // namespace trivet::eigen

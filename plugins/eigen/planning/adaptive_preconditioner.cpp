@@ -9,9 +9,9 @@
 #include "plugins/eigen/planning/partition.hpp"
 #include "plugins/eigen/preconditioners/amg/nodes.hpp"
 #include "plugins/eigen/preconditioners/diagonal.hpp"
+#include "plugins/eigen/preconditioners/factor.hpp"
 #include "plugins/eigen/preconditioners/hosted.hpp"
 #include "plugins/eigen/preconditioners/ssor/host_ssor.hpp"
-#include "plugins/lib/linalg/factor/cholesky.hpp"
 #include "plugins/lib/linalg/ordering/bandwidth.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
@@ -44,7 +44,7 @@ Csr with_positive_diagonal(const Problem& problem, SparseRows& room) {
 
 // In meshes and networks the best separator has a third of that level's rows or more, and becomes a full
 // block of the factor. In a tree it has one row, so this may delay the ordering only so far.
-double least_factor_seconds(const Costs& costs, Index widest_level) {
+double least_factor_seconds(const CostModel& costs, Index widest_level) {
   constexpr double kMostOrderings = 20;
   const double rows = static_cast<double>(widest_level) / 3;
   return std::min(costs.cholesky({rows * rows / 2, rows * rows * rows / 3}, sizeof(float)).seconds(),
@@ -60,7 +60,7 @@ bool within_pattern(const Csr& part, const Csr& whole) {
 
 }  // namespace
 
-Ladder::Ladder(const Context& context, const Problem& problem)
+AdaptivePreconditioner::AdaptivePreconditioner(const Context& context, const Problem& problem)
     : context_(context),
       problem_(problem),
       matrix_(with_positive_diagonal(problem, mended_)),
@@ -76,24 +76,24 @@ Ladder::Ladder(const Context& context, const Problem& problem)
       can_shift_(problem.least_ratio > problem.negligible &&
                  (!problem.mass || within_pattern(*problem.mass, matrix_))),
       rung_(first_rung()),
-      division_(divide_rows()),
-      kernels_(context.device, context.kernels, *division_),
+      distribution_(distribute_rows()),
+      kernels_(context.device, context.kernels, *distribution_),
       least_steps_(kLeastSteps) {
   climb_to(rung_);
 }
 
-std::shared_ptr<const Division> Ladder::divide_rows() {
+std::shared_ptr<const RowDistribution> AdaptivePreconditioner::distribute_rows() {
   if (factored()) return plan_->rows;
   const Phase phase(context_.call, "order");
   if (rung_ != Rung::kSsor) {
-    return std::make_shared<const Division>(even_division(context_.call, context_.ranks, matrix_));
+    return std::make_shared<const RowDistribution>(even_distribution(context_.call, context_.ranks, matrix_));
   }
   const Index parts = context_.settings.parts.value_or(context_.device.workers() * context_.ranks.ranks());
   bordered_ = bordered_form(context_.call, matrix_, problem_.mass, parts, context_.ranks);
   return bordered_->rows;
 }
 
-std::string Ladder::name() const {
+std::string AdaptivePreconditioner::name() const {
   switch (rung_) {
     case Rung::kNone:
       return "none";
@@ -108,12 +108,12 @@ std::string Ladder::name() const {
   }
 }
 
-void Ladder::apply(Block residuals, Block out, double shift) {
+void AdaptivePreconditioner::apply(Block residuals, Block out, double shift) {
   const Phase phase(context_.call, "precondition");
   preconditioner_->apply(residuals, out, shift);
 }
 
-Ladder::Rung Ladder::first_rung() {
+AdaptivePreconditioner::Rung AdaptivePreconditioner::first_rung() {
   const std::string& choice = context_.settings.preconditioner;
   if (choice == "none") return Rung::kNone;
   if (choice == "jacobi") return Rung::kJacobi;
@@ -131,7 +131,7 @@ Ladder::Rung Ladder::first_rung() {
 }
 
 // Lanczos needs kernels that take any number of blocks, which a GPU's do not, and has no use for a start.
-Ladder::Rung Ladder::factor_rung() {
+AdaptivePreconditioner::Rung AdaptivePreconditioner::factor_rung() {
   const Settings& settings = context_.settings;
   const KrylovShape shape(problem_.rows(), problem_.k);
   const Forecast lanczos = costs_.lanczos({plan_->entries, plan_->operations});
@@ -144,13 +144,14 @@ Ladder::Rung Ladder::factor_rung() {
 
 // A narrow band is factored as it stands in less time than an ordering takes. But its one path cannot be
 // divided.
-bool Ladder::keeps_order() const {
-  return context_.ranks.ranks() == 1 && Costs::band_seconds(envelope(matrix_)) < costs_.ordering_seconds();
+bool AdaptivePreconditioner::keeps_order() const {
+  return context_.ranks.ranks() == 1 &&
+         CostModel::band_seconds(envelope(matrix_)) < costs_.ordering_seconds();
 }
 
 // A factor's cost is known only after the ordering, which is wasted if multigrid wins. So the matrix is
 // ordered only if that is cheap beside multigrid's whole solve.
-Ladder::Rung Ladder::cheapest_rung() {
+AdaptivePreconditioner::Rung AdaptivePreconditioner::cheapest_rung() {
   constexpr double kOrderingShare = 0.4;
   constexpr double kUnnoticedSeconds = 0.02;
   const Rung iterative = fits(Rung::kAmg) ? Rung::kAmg : Rung::kJacobi;
@@ -173,7 +174,7 @@ Ladder::Rung Ladder::cheapest_rung() {
   return iterative;
 }
 
-std::optional<Ladder::Rung> Ladder::next_rung() const {
+std::optional<AdaptivePreconditioner::Rung> AdaptivePreconditioner::next_rung() const {
   if (rung_ == Rung::kDoubleFactor) {
     return context_.settings.method == "lobpcg" ? std::optional(Rung::kDampedFactor) : std::nullopt;
   }
@@ -183,7 +184,7 @@ std::optional<Ladder::Rung> Ladder::next_rung() const {
 }
 
 // At the rate of the last third of the steps.
-double Ladder::steps_to_go(const Reading& lagging) const {
+double AdaptivePreconditioner::steps_to_go(const RitzValue& lagging) const {
   // A zero mode has no relative residual to go by. No pair has more than float64's digits to gain.
   constexpr double kMostToGain = 36;
   const std::size_t window = lows_.size() / 3;
@@ -194,7 +195,7 @@ double Ladder::steps_to_go(const Reading& lagging) const {
 
 // It moves on once this rung has taken half of what the next one would, and promises to take longer than it.
 // So a wrong forecast costs a bounded factor either way.
-bool Ladder::review(const Reading& lagging, std::span<const Reading> block) {
+bool AdaptivePreconditioner::review(const RitzValue& lagging, std::span<const RitzValue> block) {
   lows_.push_back(lows_.empty() ? lagging.error_bound() : std::min(lows_.back(), lagging.error_bound()));
   if (std::ssize(lows_) < least_steps_) return false;
   const std::optional<double> shift = better_shift(block);
@@ -216,10 +217,10 @@ bool Ladder::review(const Reading& lagging, std::span<const Reading> block) {
 }
 
 // With a factor of A - shift B, pairs converge by the ratios of their distances from the shift.
-std::optional<double> Ladder::better_shift(std::span<const Reading> block) const {
+std::optional<double> AdaptivePreconditioner::better_shift(std::span<const RitzValue> block) const {
   constexpr double kLeastGain = 4;
   if (block.empty() || !can_shift_) return std::nullopt;
-  const Reading& lowest = block.front();
+  const RitzValue& lowest = block.front();
   const double spread = block.back().value - lowest.value;
   const double shift = lowest.value - std::max(lowest.error_bound(), spread / 2);
   const bool gains = kLeastGain * (block.back().value - shift) < block.back().value - shift_;
@@ -230,7 +231,7 @@ std::optional<double> Ladder::better_shift(std::span<const Reading> block) const
 
 // A shift that turns out to lie above the smallest value does no harm: the factorisation then adds to the
 // diagonal until it succeeds.
-void Ladder::shift_to(double shift) {
+void AdaptivePreconditioner::shift_to(double shift) {
   const Csr& original = problem_.matrix;
   shifted_values_.resize(original.entries());
   context_.device.for_ranges(original.rows, kRowGrain, [&](Range rows, int /*worker*/) {
@@ -246,7 +247,7 @@ void Ladder::shift_to(double shift) {
   shift_ = shift;
 }
 
-void Ladder::abandon() {
+void AdaptivePreconditioner::abandon() {
   const std::optional<Rung> next = next_rung();
   if (next) plan_factor();
   if (!next || rung_ >= Rung::kDoubleFactor || !fits(*next)) {
@@ -255,29 +256,29 @@ void Ladder::abandon() {
   climb_to(*next);
 }
 
-void Ladder::plan_factor() {
+void AdaptivePreconditioner::plan_factor() {
   if (plan_) return;
   const Phase phase(context_.call, "order");
-  plan_ = plan_elimination(context_.call, matrix_, context_.ranks,
-                           keeps_order() ? Ordering::kAsGiven : Ordering::kDissection);
+  plan_ = symbolic_factor(context_.call, matrix_, context_.ranks,
+                          keeps_order() ? Ordering::kAsGiven : Ordering::kDissection);
 }
 
-Forecast Ladder::forecast(Rung rung) const {
+Forecast AdaptivePreconditioner::forecast(Rung rung) const {
   if (rung == Rung::kAmg) return costs_.amg();
   if (rung < Rung::kAmg) return costs_.jacobi();
   return costs_.cholesky({plan_->entries, plan_->operations}, rung == Rung::kSingleFactor ? 4 : 8);
 }
 
-bool Ladder::fits(Rung rung) const {
+bool AdaptivePreconditioner::fits(Rung rung) const {
   const double blocks = context_.kernels.in_host_memory() ? costs_.block_bytes(rung > Rung::kAmg) : 0;
   return fits(forecast(rung).host_bytes + blocks);
 }
 
-bool Ladder::fits(double bytes) const {
+bool AdaptivePreconditioner::fits(double bytes) const {
   return bytes / context_.ranks.ranks() <= static_cast<double>(context_.call.memory_bytes());
 }
 
-void Ladder::climb_to(Rung rung) {
+void AdaptivePreconditioner::climb_to(Rung rung) {
   if (preconditioner_ && rung_ >= Rung::kDoubleFactor)
     least_steps_ *= 2;  // these two take turns, ever longer
   preconditioner_.reset();
@@ -291,20 +292,20 @@ void Ladder::climb_to(Rung rung) {
   forget_history();
 }
 
-std::unique_ptr<Preconditioner> Ladder::build(Rung rung) {
+std::unique_ptr<Preconditioner> AdaptivePreconditioner::build(Rung rung) {
   const Phase phase(context_.call, "setup");
   const Device& device = context_.device;
   switch (rung) {
     case Rung::kNone:
       return std::make_unique<DiagonalPreconditioner>(kernels_, RawVector<double>());
     case Rung::kJacobi:
-      return std::make_unique<DiagonalPreconditioner>(kernels_,
-                                                      division_->own_part(diagonal(device, matrix_).data()));
+      return std::make_unique<DiagonalPreconditioner>(
+          kernels_, distribution_->own_part(diagonal(device, matrix_).data()));
     case Rung::kSsor:
-      if (!division_->divided()) return context_.kernels.ssor(*bordered_, context_.settings.omega);
-      return hosted(device, kernels_, *division_, host_ssor(device, *bordered_, context_.settings.omega));
+      if (!distribution_->distributed()) return context_.kernels.ssor(*bordered_, context_.settings.omega);
+      return hosted(device, kernels_, *distribution_, host_ssor(device, *bordered_, context_.settings.omega));
     case Rung::kAmg:
-      return context_.kernels.amg(context_.call, matrix_, *division_);
+      return context_.kernels.amg(context_.call, matrix_, *distribution_);
     default:
       return build_factor(rung);
   }
@@ -312,13 +313,14 @@ std::unique_ptr<Preconditioner> Ladder::build(Rung rung) {
 
 // A larger shift than roundings explain can lift a negative value above those sought, where Lanczos, which
 // sees only the factor, would not find it.
-std::unique_ptr<Preconditioner> Ladder::build_factor(Rung rung) {
+std::unique_ptr<Preconditioner> AdaptivePreconditioner::build_factor(Rung rung) {
   constexpr double kHarmlessShift = 1e-7;
   auto factor = cholesky(context_.call, matrix_, *plan_,
                          rung == Rung::kSingleFactor ? Precision::kSingle : Precision::kDouble,
                          rung == Rung::kDampedFactor ? kDamping : 0);
   by_lanczos_ = by_lanczos_ && factor->largest_shift() < kHarmlessShift;
-  return hosted(context_.device, kernels_, *plan_->rows, std::move(factor));
+  return hosted(context_.device, kernels_, *plan_->rows,
+                std::make_unique<FactorPreconditioner>(std::move(factor)));
 }
 
 }  // namespace trivet::eigen

@@ -15,15 +15,15 @@ namespace trivet::eigen {
 // zero, both factor A - shift B instead, with the shift just below them.
 //
 // The first rung also decides which rank holds which rows of the solver's vectors.
-class Ladder {
+class AdaptivePreconditioner {
  public:
-  Ladder(const Context& context, const Problem& problem);
+  AdaptivePreconditioner(const Context& context, const Problem& problem);
 
-  [[nodiscard]] DividedKernels& kernels() { return kernels_; }
-  [[nodiscard]] const Division& division() const { return *division_; }
+  [[nodiscard]] DistributedKernels& kernels() { return kernels_; }
+  [[nodiscard]] const RowDistribution& distribution() const { return *distribution_; }
   // Null if this rank is alone.
-  [[nodiscard]] std::shared_ptr<const Division> shared_division() const {
-    return division_->divided() ? division_ : nullptr;
+  [[nodiscard]] std::shared_ptr<const RowDistribution> shared_distribution() const {
+    return distribution_->distributed() ? distribution_ : nullptr;
   }
 
   [[nodiscard]] std::string name() const;
@@ -41,7 +41,7 @@ class Ladder {
 
   // To be called once a step with the pair that lags most, and with all Ritz pairs if they are the lowest.
   // True if the preconditioner has changed.
-  bool review(const Reading& lagging, std::span<const Reading> block);
+  bool review(const RitzValue& lagging, std::span<const RitzValue> block);
   // The steps so far say nothing about those to come.
   void forget_history() { lows_.clear(); }
   // For a preconditioner that gave numbers that are not finite. Throws Failure if there is no other.
@@ -55,10 +55,10 @@ class Ladder {
   Rung factor_rung();
   [[nodiscard]] bool fits(double bytes) const;
   [[nodiscard]] bool keeps_order() const;
-  std::shared_ptr<const Division> divide_rows();
+  std::shared_ptr<const RowDistribution> distribute_rows();
   [[nodiscard]] std::optional<Rung> next_rung() const;
-  [[nodiscard]] double steps_to_go(const Reading& lagging) const;
-  [[nodiscard]] std::optional<double> better_shift(std::span<const Reading> block) const;
+  [[nodiscard]] double steps_to_go(const RitzValue& lagging) const;
+  [[nodiscard]] std::optional<double> better_shift(std::span<const RitzValue> block) const;
   void shift_to(double shift);
   void plan_factor();
   [[nodiscard]] Forecast forecast(Rung rung) const;
@@ -73,15 +73,15 @@ class Ladder {
   Csr matrix_;
   double shift_ = 0;
   RawVector<double> shifted_values_;  // of A - shift B, to which `matrix_` then points
-  Costs costs_;
+  CostModel costs_;
   bool can_shift_;  // A - shift B has the pattern of A
   std::optional<Index> widest_level_;
-  std::optional<Elimination> plan_;
+  std::optional<SymbolicFactor> plan_;
   std::optional<BorderedMatrix> bordered_;
   bool by_lanczos_ = false;
   Rung rung_;
-  std::shared_ptr<const Division> division_;
-  DividedKernels kernels_;
+  std::shared_ptr<const RowDistribution> distribution_;
+  DistributedKernels kernels_;
   Index least_steps_;  // before this rung is judged
   std::unique_ptr<Preconditioner> preconditioner_;
   std::vector<double> lows_;  // on this rung, the least error bound so far at each step

@@ -30,36 +30,38 @@ KrylovShape::KrylovShape(std::int64_t rows, int k)
 }
 
 // Memory bandwidth keeps many workers from adding up.
-Costs::Costs(const Workload& workload) : work_(workload), cores_(std::pow(workload.workers, 0.8)) {
+CostModel::CostModel(const Workload& workload) : work_(workload), cores_(std::pow(workload.workers, 0.8)) {
   // Scalar problems seldom have more entries in a row than the 27 of a trilinear element.
   if (work_.node_size == 0) work_.node_size = work_.entries > 40 * work_.rows ? 3 : 1;
 }
 
 // QR iteration runs on one thread, as does all else at small orders.
-double Costs::dense_seconds(double rows, int workers) {
+double CostModel::dense_seconds(double rows, int workers) {
   return kNano * rows * rows * (25 + 0.2 * rows / std::clamp(rows / 200, 1.0, std::pow(workers, 0.8)));
 }
 
-double Costs::dense_bytes(double rows) { return 8 * sizeof(double) * rows * rows; }
+double CostModel::dense_bytes(double rows) { return 8 * sizeof(double) * rows * rows; }
 
-double Costs::matrix_bytes() const { return 12 * work_.entries + 8 * work_.rows; }
+double CostModel::matrix_bytes() const { return 12 * work_.entries + 8 * work_.rows; }
 
 // X, P, W and the residuals; with a mass, also B X and B W.
-double Costs::block_bytes(bool factored) const {
+double CostModel::block_bytes(bool factored) const {
   const double width = work_.by_lobpcg ? block_width(work_.k, factored) : work_.k + 2;
   return (work_.has_mass ? 6 : 4) * sizeof(double) * width * work_.rows;
 }
 
-double Costs::columns(bool factored) const { return work_.by_lobpcg ? block_width(work_.k, factored) : 1; }
-double Costs::solves() const { return work_.by_lobpcg ? 1 : 2 * work_.k; }
+double CostModel::columns(bool factored) const {
+  return work_.by_lobpcg ? block_width(work_.k, factored) : 1;
+}
+double CostModel::solves() const { return work_.by_lobpcg ? 1 : 2 * work_.k; }
 
 // An H100 streams as fast as about 80 cores, and a kernel costs it 10 microseconds.
-double Costs::on_device(double core_seconds, double launches) const {
+double CostModel::on_device(double core_seconds, double launches) const {
   return work_.on_host ? core_seconds / cores_ : core_seconds / 80 + launches * 1e-5;
 }
 
 // Two sparse products, the passes over the blocks, and the Rayleigh-Ritz problem.
-double Costs::solver_step(bool factored) const {
+double CostModel::solver_step(bool factored) const {
   const double m = columns(factored);
   const double products = 2 * work_.entries * (0.35 + 0.025 * m);
   const double passes = work_.rows * (12 + m * (7 + 0.3 * m));
@@ -67,7 +69,7 @@ double Costs::solver_step(bool factored) const {
 }
 
 // The first cuts are made by one worker each.
-double Costs::ordering_seconds() const {
+double CostModel::ordering_seconds() const {
   const double size = std::max<double>(work_.node_size, work_.run_length);
   const double nodes = work_.rows / size;
   const double edges = work_.entries / (size * size);
@@ -75,14 +77,14 @@ double Costs::ordering_seconds() const {
   return kNano * (10 * edges + 120 * nodes) * (1.5 + levels / cores_);
 }
 
-double Costs::band_seconds(double entries) { return 16 * kNano * entries; }
+double CostModel::band_seconds(double entries) { return 16 * kNano * entries; }
 
 // A diagonal takes about as many steps as a path across the mesh has nodes, many times over.
-Forecast Costs::jacobi() const {
+Forecast CostModel::jacobi() const {
   return {0, solver_step(false), solves() * 20 * std::cbrt(work_.rows), 8 * work_.rows};
 }
 
-Forecast Costs::amg() const {
+Forecast CostModel::amg() const {
   const bool solid = work_.node_size > 1;
   const double m = columns(false);
   const double cycle = kNano * (work_.entries * (1.2 + 0.08 * m) + work_.rows * 4 * m);
@@ -93,7 +95,7 @@ Forecast Costs::amg() const {
 }
 
 // Stored zeros and the square diagonal blocks add a quarter to the factor.
-Forecast Costs::cholesky(FactorSize size, int cell_bytes) const {
+Forecast CostModel::cholesky(FactorSize size, int cell_bytes) const {
   const double m = columns(true);
   const double bytes = 1.25 * size.entries * cell_bytes;
   const double setup =
@@ -105,7 +107,7 @@ Forecast Costs::cholesky(FactorSize size, int cell_bytes) const {
 }
 
 // A step solves, makes five passes over a few blocks, and two over the basis. T is solved about three times.
-Forecast Costs::lanczos(FactorSize size) const {
+Forecast CostModel::lanczos(FactorSize size) const {
   const KrylovShape shape(static_cast<std::int64_t>(work_.rows), work_.k);
   const double vectors = 2.6 * work_.k + 10 * shape.width;
   const double m = shape.width;
@@ -118,7 +120,7 @@ Forecast Costs::lanczos(FactorSize size) const {
 }
 
 // A cube's fill is about the worst that a mesh has.
-double Costs::likely_seconds() const {
+double CostModel::likely_seconds() const {
   const FactorSize cube{5 * std::pow(work_.rows, 4.0 / 3) * work_.node_size,
                         4 * work_.rows * work_.rows * work_.node_size};
   double seconds = amg().seconds();

@@ -46,9 +46,9 @@ struct Forecast {
   [[nodiscard]] double seconds() const { return setup_seconds + steps * step_seconds; }
 };
 
-class Costs {
+class CostModel {
  public:
-  explicit Costs(const Workload& workload);
+  explicit CostModel(const Workload& workload);
 
   static double dense_seconds(double rows, int workers);
   static double dense_bytes(double rows);

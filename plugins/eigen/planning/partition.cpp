@@ -43,12 +43,12 @@ Owners by_dissection(const Call& call, const Graph& graph, int ranks) {
   constexpr Index kPartsPerRank = 4;  // halving gives equal parts only to a power of two
   const Dissection parts =
       dissect(call, graph, std::has_single_bit(static_cast<unsigned>(ranks)) ? ranks : kPartsPerRank * ranks);
-  const Deal deal(parts.sizes(), ranks);
+  const LoadBalance balance(parts.sizes(), ranks);
   Owners owners(graph.size(), -1);
   std::vector<Index> loads(ranks);
   for (std::size_t part = 0; part < parts.blocks.size(); ++part) {
-    for (const Vertex vertex : parts.blocks[part]) owners[vertex] = deal.owners[part];
-    loads[deal.owners[part]] += std::ssize(parts.blocks[part]);
+    for (const Vertex vertex : parts.blocks[part]) owners[vertex] = balance.owners[part];
+    loads[balance.owners[part]] += std::ssize(parts.blocks[part]);
   }
   for (const Vertex vertex : parts.border) {
     std::int32_t owner = -1;
@@ -63,19 +63,10 @@ Owners by_dissection(const Call& call, const Graph& graph, int ranks) {
 
 }  // namespace
 
-Division rows_by_node(const Communicator& ranks, std::span<const std::int32_t> starts,
-                      std::span<const std::int32_t> owners) {
-  RawVector<std::int32_t> of_rows(starts.back());
-  for (std::size_t node = 0; node < owners.size(); ++node) {
-    for (Index row = starts[node]; row < starts[node + 1]; ++row) of_rows[row] = owners[node];
-  }
-  return {ranks, of_rows};
-}
-
 // Most meshes are numbered in a sweep, and cutting a graph takes as long as several steps of the solver.
-Division even_division(const Call& call, const Communicator& ranks, const Csr& matrix) {
+RowDistribution even_distribution(const Call& call, const Communicator& ranks, const Csr& matrix) {
   constexpr double kFewCrossing = 0.06;
-  if (ranks.ranks() == 1) return Division(matrix.rows);
+  if (ranks.ranks() == 1) return RowDistribution(matrix.rows);
   const amg::Nodes nodes = amg::find_nodes(call.device(), matrix);
   Owners owners = in_runs(matrix, nodes.starts, ranks.ranks());
   if (const double share = crossing_share(matrix, nodes, owners); share > kFewCrossing) {

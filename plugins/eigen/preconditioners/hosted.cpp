@@ -8,8 +8,8 @@ namespace {
 // Takes a block from one division to another.
 class Move {
  public:
-  Move(const Device& device, const Division& from, const Division& to)
-      : sources_(numbers(from, to)), halo_(localise(device, from.shares(), {sources_})) {}
+  Move(const Device& device, const RowDistribution& from, const RowDistribution& to)
+      : sources_(numbers(from, to)), halo_(localise(device, from.ranges(), {sources_})) {}
 
   RawVector<double> operator()(RawVector<double> cells, Index width) const {
     cells.resize((halo_.own_rows() + halo_.ghost_rows()) * width);
@@ -21,7 +21,7 @@ class Move {
   }
 
  private:
-  static std::vector<std::int32_t> numbers(const Division& from, const Division& to) {
+  static std::vector<std::int32_t> numbers(const RowDistribution& from, const RowDistribution& to) {
     std::vector<std::int32_t> found(to.own_rows());
     for (Index place = 0; place < to.own_rows(); ++place) {
       found[place] = static_cast<std::int32_t>(from.number(to.row(place)));
@@ -35,12 +35,12 @@ class Move {
 
 class Hosted : public Preconditioner {
  public:
-  Hosted(const Device& device, DividedKernels& kernels, const Division& rows, bool moves,
+  Hosted(const Device& device, DistributedKernels& kernels, const RowDistribution& rows, bool moves,
          std::unique_ptr<Preconditioner> on_host)
       : kernels_(kernels), rows_(rows.own_rows()), on_host_(std::move(on_host)) {
     if (!moves) return;
-    there_.emplace(device, kernels.division(), rows);
-    back_.emplace(device, rows, kernels.division());
+    there_.emplace(device, kernels.distribution(), rows);
+    back_.emplace(device, rows, kernels.distribution());
   }
 
   void apply(Block residuals, Block out, double shift) override {
@@ -54,7 +54,7 @@ class Hosted : public Preconditioner {
   }
 
  private:
-  DividedKernels& kernels_;
+  DistributedKernels& kernels_;
   Index rows_;
   std::unique_ptr<Preconditioner> on_host_;
   std::optional<Move> there_, back_;
@@ -63,9 +63,9 @@ class Hosted : public Preconditioner {
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> hosted(const Device& device, DividedKernels& kernels, const Division& rows,
-                                       std::unique_ptr<Preconditioner> on_host) {
-  const bool moves = rows.divided() && &rows != &kernels.division();
+std::unique_ptr<Preconditioner> hosted(const Device& device, DistributedKernels& kernels,
+                                       const RowDistribution& rows, std::unique_ptr<Preconditioner> on_host) {
+  const bool moves = rows.distributed() && &rows != &kernels.distribution();
   if (kernels.in_host_memory() && !moves) return on_host;
   return std::make_unique<Hosted>(device, kernels, rows, moves, std::move(on_host));
 }

@@ -6,7 +6,7 @@
 namespace trivet::eigen {
 
 // `rows` is the division of `on_host`. Where it is not the solver's, whole blocks travel there and back.
-std::unique_ptr<Preconditioner> hosted(const Device& device, DividedKernels& kernels, const Division& rows,
-                                       std::unique_ptr<Preconditioner> on_host);
+std::unique_ptr<Preconditioner> hosted(const Device& device, DistributedKernels& kernels,
+                                       const RowDistribution& rows, std::unique_ptr<Preconditioner> on_host);
 
 }  // namespace trivet::eigen

@@ -1,7 +1,7 @@
 // Refuses matrices that the solvers cannot take, and puts the others in the form they expect.
 #pragma once
 
-#include "plugins/lib/linalg/sparse/csr.hpp"
+#include "plugins/eigen/kernels/linalg.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {

@@ -50,10 +50,10 @@ RawVector<RowProduct> row_products(const Device& device, const Communicator& ran
 // Where most values lie within the tolerance of each other, a random vector passes at once: a smaller value
 // is only 1 / sqrt(rows) of it. So the residual must also have fallen far, or be too small to hide such a
 // part, or have been searched along for enough steps to bring that part out.
-bool has_searched(const std::vector<double>& lows, const Reading& reading, double tolerance) {
+bool has_searched(const std::vector<double>& lows, const RitzValue& ritz, double tolerance) {
   constexpr double kLeastPart = 1e-4;
   constexpr std::size_t kEnoughSteps = 10;
-  return reading.residual <= kLeastPart * lows.front() || reading.within(kLeastPart * tolerance) ||
+  return ritz.residual <= kLeastPart * lows.front() || ritz.within(kLeastPart * tolerance) ||
          lows.size() > kEnoughSteps;
 }
 
@@ -79,7 +79,7 @@ bool graded_mass(const Problem& problem) {
 // A few stiff rows can raise | |A| |x| | above the residual of a vector that is far off in all the others. So
 // what each row's residual exceeds its own rounding by must also be small: no more than what the rounding
 // error of the value leaves behind.
-Reading measure(const Problem& problem, const InspectedVector& x, bool balanced) {
+RitzValue measure(const Problem& problem, const InspectedVector& x, bool balanced) {
   const Index n = problem.rows();
   const auto root = [&](Index i) { return balanced ? std::sqrt(problem.masses[i]) : 1; };
   double xx = 0;
@@ -109,8 +109,8 @@ Reading measure(const Problem& problem, const InspectedVector& x, bool balanced)
 
 }  // namespace
 
-Reading inspect(const Device& device, const Problem& problem, const Division& rows, const double* own,
-                Index stride) {
+RitzValue inspect(const Device& device, const Problem& problem, const RowDistribution& rows,
+                  const double* own, Index stride) {
   const Index n = problem.rows();
   const RawVector<double> vector = rows.whole_vector(own, stride);
   const auto ax = row_products(device, rows.ranks(), problem.matrix, vector.data());
@@ -137,35 +137,35 @@ Reading inspect(const Device& device, const Problem& problem, const Division& ro
   }
 
   const InspectedVector x{vector.data(), ax, bx, value, energy / static_cast<double>(xbx)};
-  Reading reading = measure(problem, x, false);
-  if (reading.at_rounding || !graded_mass(problem)) return reading;
-  const Reading balanced = measure(problem, x, true);
+  RitzValue ritz = measure(problem, x, false);
+  if (ritz.at_rounding || !graded_mass(problem)) return ritz;
+  const RitzValue balanced = measure(problem, x, true);
   if (balanced.at_rounding && balanced.residual > 0) {
-    reading.at_rounding = true;
-    reading.one_rounding = reading.residual * balanced.one_rounding / balanced.residual;
+    ritz.at_rounding = true;
+    ritz.one_rounding = ritz.residual * balanced.one_rounding / balanced.residual;
   }
-  return reading;
+  return ritz;
 }
 
-Reading inspect(const Device& device, const Problem& problem, const Pairs& pairs, Index column) {
-  const Division undivided(problem.rows());
-  return inspect(device, problem, pairs.rows ? *pairs.rows : undivided,
-                 pairs.vectors.empty() ? nullptr : &pairs.vectors[column], std::ssize(pairs.readings));
+RitzValue inspect(const Device& device, const Problem& problem, const Eigenpairs& pairs, Index column) {
+  const RowDistribution undistributed(problem.rows());
+  return inspect(device, problem, pairs.rows ? *pairs.rows : undistributed,
+                 pairs.vectors.empty() ? nullptr : &pairs.vectors[column], std::ssize(pairs.ritz_values));
 }
 
-bool certify(const Device& device, const Problem& problem, double tolerance, Pairs& pairs) {
+bool certify(const Device& device, const Problem& problem, double tolerance, Eigenpairs& pairs) {
   bool converged = true;
-  for (Index j = 0; j < std::ssize(pairs.readings); ++j) {
-    Reading& reading = pairs.readings[j];
-    if (reading.value > 0 && reading.within(tolerance)) continue;
-    reading = inspect(device, problem, pairs, j);
-    converged = converged && (reading.at_rounding || reading.within(tolerance));
-    reading.at_rounding = reading.at_rounding && !reading.within(tolerance);
+  for (Index j = 0; j < std::ssize(pairs.ritz_values); ++j) {
+    RitzValue& ritz = pairs.ritz_values[j];
+    if (ritz.value > 0 && ritz.within(tolerance)) continue;
+    ritz = inspect(device, problem, pairs, j);
+    converged = converged && (ritz.at_rounding || ritz.within(tolerance));
+    ritz.at_rounding = ritz.at_rounding && !ritz.within(tolerance);
   }
   return converged;
 }
 
-Magnitudes::Magnitudes(const Problem& problem) {
+InspectionBounds::InspectionBounds(const Problem& problem) {
   // The diagonals stand in for the matrices: |a(i, j)| is at most the largest a(i, i), and B is taken to be
   // within this factor of its diagonal. Where it is not, an inspection only comes later.
   constexpr double kSlack = 1e3;
@@ -174,22 +174,21 @@ Magnitudes::Magnitudes(const Problem& problem) {
   negative_below = -kIndefiniteShare * problem.least_ratio / kSlack;
 }
 
-std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector& inspector) {
-  lows_.push_back(lows_.empty() ? reading.residual : std::min(lows_.back(), reading.residual));
-  if (reading.value < std::min(magnitudes_.negative_below, 2 * least_inspected_)) {
-    least_inspected_ = reading.value;
+std::optional<RitzValue> ConvergenceTest::judge(const RitzValue& ritz, const Inspector& inspector) {
+  lows_.push_back(lows_.empty() ? ritz.residual : std::min(lows_.back(), ritz.residual));
+  if (ritz.value < std::min(bounds_.negative_below, 2 * least_inspected_)) {
+    least_inspected_ = ritz.value;
     inspector();
   }
-  if (reading.within(tolerance_) && (searched_ || has_searched(lows_, reading, tolerance_))) return reading;
-  if (settled_ && reading.residual <= kRoundings * one_rounding_) return settled_;
+  if (ritz.within(tolerance_) && (searched_ || has_searched(lows_, ritz, tolerance_))) return ritz;
+  if (settled_ && ritz.residual <= kRoundings * one_rounding_) return settled_;
 
   settled_.reset();
   const Index steps = std::ssize(lows_);
-  if (reading.residual > magnitudes_.rounding_above || steps < next_inspection_ ||
-      !stopped_falling(reading.residual)) {
+  if (ritz.residual > bounds_.rounding_above || steps < next_inspection_ || !stopped_falling(ritz.residual)) {
     return std::nullopt;
   }
-  const Reading inspected = inspector();
+  const RitzValue inspected = inspector();
   one_rounding_ = inspected.one_rounding;
   next_inspection_ = steps + steps / 8 + 1;
   if (inspected.at_rounding && stopped_falling(inspected.residual)) {
@@ -199,14 +198,14 @@ std::optional<Reading> PairWatch::judge(const Reading& reading, const Inspector&
   return settled_;
 }
 
-std::optional<Reading> PairWatch::confirm(const Reading& reading, const Inspector& inspector) {
-  if (reading.within(tolerance_)) return reading;
+std::optional<RitzValue> ConvergenceTest::confirm(const RitzValue& ritz, const Inspector& inspector) {
+  if (ritz.within(tolerance_)) return ritz;
   if (settled_at_ != std::ssize(lows_)) settled_ = inspector();
   if (!settled_->at_rounding) settled_.reset();
   return settled_;
 }
 
-void PairWatch::forget_history() {
+void ConvergenceTest::forget_history() {
   lows_.clear();
   next_inspection_ = settled_at_ = 0;
 }
@@ -214,7 +213,7 @@ void PairWatch::forget_history() {
 // It has not halved for a share of the steps so far, so a slow method is not mistaken for one that has
 // stopped. Most vectors end within a few roundings; a pause above that may be a plateau, and must last
 // longer.
-bool PairWatch::stopped_falling(double residual) const {
+bool ConvergenceTest::stopped_falling(double residual) const {
   constexpr double kFewRoundings = 8;
   const Index steps = std::ssize(lows_);
   const bool suspect = one_rounding_ > 0 && residual > kFewRoundings * one_rounding_;
@@ -222,8 +221,8 @@ bool PairWatch::stopped_falling(double residual) const {
   return steps > window && lows_.back() >= lows_[steps - 1 - window] / 2;
 }
 
-void fail_unconverged(const Context& context, const Problem& problem, const Pairs& so_far, int number,
-                      const Reading& worst) {
+void fail_unconverged(const Context& context, const Problem& problem, const Eigenpairs& so_far, int number,
+                      const RitzValue& worst) {
   const bool chosen_by_user =
       context.settings.preconditioner != "auto" || context.settings.method != "lobpcg";
   throw Failure(fmt::format(

@@ -10,34 +10,34 @@ namespace trivet::eigen {
 // Reads a vector on the host, in extended precision; this rank's cells of it lie `stride` apart.
 // `at_rounding` tells whether the residual is as small as rounding may leave it. Throws BadInput if the
 // vector shows A to be indefinite. It starts no parallel loop for kRowGrain rows or fewer.
-Reading inspect(const Device& device, const Problem& problem, const Division& rows, const double* own,
-                Index stride);
-Reading inspect(const Device& device, const Problem& problem, const Pairs& pairs, Index column);
+RitzValue inspect(const Device& device, const Problem& problem, const RowDistribution& rows,
+                  const double* own, Index stride);
+RitzValue inspect(const Device& device, const Problem& problem, const Eigenpairs& pairs, Index column);
 
 // For vectors from a process that has ended: replaces each reading that misses the tolerance by an inspected
 // one, and tells whether all have converged.
-bool certify(const Device& device, const Problem& problem, double tolerance, Pairs& pairs);
+bool certify(const Device& device, const Problem& problem, double tolerance, Eigenpairs& pairs);
 
 // Cheap bounds for any x with x'Bx = 1, which spare most inspections.
-struct Magnitudes {
-  explicit Magnitudes(const Problem& problem);
+struct InspectionBounds {
+  explicit InspectionBounds(const Problem& problem);
 
   double rounding_above = 0;  // no larger residual is at the rounding level
   double negative_below = 0;  // no larger value shows A to be indefinite
 };
 
 // Follows one pair from step to step.
-class PairWatch {
+class ConvergenceTest {
  public:
-  using Inspector = std::function<Reading()>;
+  using Inspector = std::function<RitzValue()>;
 
-  PairWatch(const Magnitudes& magnitudes, double tolerance)
-      : magnitudes_(magnitudes), tolerance_(tolerance) {}
+  ConvergenceTest(const InspectionBounds& bounds, double tolerance)
+      : bounds_(bounds), tolerance_(tolerance) {}
 
   // To be called once a step. Gives the final reading if the pair has converged.
-  std::optional<Reading> judge(const Reading& reading, const Inspector& inspector);
+  std::optional<RitzValue> judge(const RitzValue& ritz, const Inspector& inspector);
   // A pair at the rounding level is not inspected at every step. This judges its vector as it is now.
-  std::optional<Reading> confirm(const Reading& reading, const Inspector& inspector);
+  std::optional<RitzValue> confirm(const RitzValue& ritz, const Inspector& inspector);
   // A new preconditioner may get further than the old one did.
   void forget_history();
   // The vector comes from a search that has already brought out any smaller value.
@@ -46,19 +46,19 @@ class PairWatch {
  private:
   [[nodiscard]] bool stopped_falling(double residual) const;
 
-  Magnitudes magnitudes_;
+  InspectionBounds bounds_;
   double tolerance_;
   bool searched_ = false;
   std::vector<double> lows_;  // the least residual so far, at each step
   Index next_inspection_ = 0;
   double least_inspected_ = 0;
   double one_rounding_ = 0;
-  std::optional<Reading> settled_;  // the inspection that found it at the rounding level
+  std::optional<RitzValue> settled_;  // the inspection that found it at the rounding level
   Index settled_at_ = 0;
 };
 
 // Throws the Failure that tells how far a run got. `worst` is pair `number`, counted from 0.
-[[noreturn]] void fail_unconverged(const Context& context, const Problem& problem, const Pairs& so_far,
-                                   int number, const Reading& worst);
+[[noreturn]] void fail_unconverged(const Context& context, const Problem& problem, const Eigenpairs& so_far,
+                                   int number, const RitzValue& worst);
 
 }  // namespace trivet::eigen

@@ -52,7 +52,7 @@ struct Problem {
 };
 
 // An eigenvalue estimate, and how well its vector fits.
-struct Reading {
+struct RitzValue {
   double value = 0;
   double residual = 0;       // |Ax - value Bx|
   double weighted = 0;       // |Bx|
@@ -68,12 +68,12 @@ struct Reading {
 };
 
 // Converged pairs of a problem, ascending to rounding.
-struct Pairs {
-  std::vector<Reading> readings;
+struct Eigenpairs {
+  std::vector<RitzValue> ritz_values;
   RawVector<double> vectors;    // this rank's rows, one after another, with a column for each reading
   std::vector<double> history;  // for each step, the largest error bound among the pairs being sought
   std::string preconditioner = "none";
-  std::shared_ptr<const Division> rows;  // null unless several ranks hold the vectors
+  std::shared_ptr<const RowDistribution> rows;  // null unless several ranks hold the vectors
 };
 
 }  // namespace trivet::eigen

@@ -56,7 +56,7 @@ double dot(const Vector& a, const Vector& b) {
 // Levels whose nodes grow, as they do after learning.
 Hierarchy grown_hierarchy(int node_size) {
   const Value matrix = tests::random_stiffness(node_size < 3 ? 2000 : 700, node_size, node_size);
-  Hierarchy hierarchy(host(), view(matrix), Division(matrix.rows));
+  Hierarchy hierarchy(host(), view(matrix), RowDistribution(matrix.rows));
   hierarchy.coarsen(
       {kMostCandidates, node_size, random_cells<RawVector<float>>(matrix.rows * kMostCandidates, 1)}, 0);
   return hierarchy;
@@ -132,13 +132,15 @@ Vector applied(Preconditioner& cycle, Vector x, int columns = 1) {
 TEST(AmgParts, TheCycleIsSymmetricAndPositiveAtAnyWidthOnAnyThreads) {
   for (const int size : {1, 3}) {
     const Value matrix = tests::random_stiffness(1500, size, 7);
-    const auto cycle = on_host(host(), view(matrix), Division(matrix.rows));
+    const auto cycle = on_host(host(), view(matrix), RowDistribution(matrix.rows));
     const Vector x = random_cells(matrix.rows, 1);
     const Vector y = random_cells(matrix.rows, 2);
     const Vector mx = applied(*cycle, x);
     EXPECT_GT(dot(x, mx), 0);
     EXPECT_NEAR(dot(y, mx), dot(x, applied(*cycle, y)), 1e-4 * dot(x, mx));
-    EXPECT_EQ(applied(*on_host(tests::BareCall("serial").get(), view(matrix), Division(matrix.rows)), x), mx);
+    EXPECT_EQ(
+        applied(*on_host(tests::BareCall("serial").get(), view(matrix), RowDistribution(matrix.rows)), x),
+        mx);
     for (const int columns : {3, 8, 21}) {
       Vector wide = random_cells(matrix.rows * columns, 3);
       for (Index row = 0; row < matrix.rows; ++row) wide[(row + 1) * columns - 1] = x[row];
@@ -166,7 +168,7 @@ Value graph_laplacian(Index nodes, Index reach) {
 
 TEST(AmgParts, HubsDoNotFillTheCoarseLevels) {
   const auto blocks_for_node = [](const Value& matrix) {
-    Hierarchy hierarchy(host(), view(matrix), Division(matrix.rows));
+    Hierarchy hierarchy(host(), view(matrix), RowDistribution(matrix.rows));
     hierarchy.coarsen(hierarchy.constants(), 0);
     return static_cast<double>(hierarchy.levels()[1].prolongation->blocks()) / matrix.rows;
   };

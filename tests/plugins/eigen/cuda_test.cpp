@@ -76,7 +76,7 @@ void try_block_algebra(Trial& trial, Index rows, int width) {
   const Blocks two = Blocks(blocks).first(2);
   trial.keep(trial.kernels.gram(blocks, two).cells);
 
-  Small coefficients(total_columns(blocks), total_columns(two));
+  DenseMatrix coefficients(total_columns(blocks), total_columns(two));
   coefficients.cells = trial.cells(trial.random_block(coefficients.rows, coefficients.columns));
   trial.kernels.combine(blocks, coefficients, two);
   for (const Block& block : blocks) trial.keep(block);
@@ -120,7 +120,7 @@ TEST_P(CudaKernels, SparseProductsAgreeAtEveryWidth) {
 TEST_P(CudaKernels, CyclesAgreeAtEveryWidth) {
   const Value matrix = tests::poisson(17);
   expect_agreement(1e-4, [&](Trial& trial) {
-    const auto cycle = trial.kernels.amg(call(), view(matrix), Division(matrix.rows));
+    const auto cycle = trial.kernels.amg(call(), view(matrix), RowDistribution(matrix.rows));
     for (const int width : {1, 3, 8, 18}) {
       const Block out = trial.random_block(matrix.rows, width);
       cycle->apply(trial.random_block(matrix.rows, width), out, 0);

@@ -55,14 +55,14 @@ class EigenParts : public ::testing::Test {
     const std::vector<Block> blocks{random_block(rows, width), random_block(rows, (width + 1) / 2)};
     const int total = total_columns(blocks);
     const Blocks first(blocks.data(), 1);
-    Small gram(total, width);
+    DenseMatrix gram(total, width);
     for (Index row = 0; row < rows; ++row) {
       for (int at = 0; at < total * width; ++at)
         gram.cells[at] += cell(blocks, row, at / width) * cell(first, row, at % width);
     }
     EXPECT_LT(largest_difference(kernels->gram(blocks, first).cells, gram.cells), 1e-10);
 
-    Small weights(total, width);
+    DenseMatrix weights(total, width);
     weights.cells = cells_of(random_block(total, width));
     std::vector<double> combined(rows * width);
     for (Index at = 0; at < rows * width; ++at) {
@@ -84,12 +84,12 @@ class EigenParts : public ::testing::Test {
   }
 
   // How far M A x is from a multiple of x.
-  double error_of_inverse(Preconditioner& inverse, const Value& matrix, int width) {
+  double error_of_inverse(Factor& inverse, const Value& matrix, int width) {
     const Block x = random_block(matrix.rows, width);
     const Block ax = random_block(matrix.rows, width);
     const Block found = random_block(matrix.rows, width);
     std::ranges::copy(plain_product(tests::entries_of(matrix), x), ax.data);
-    inverse.apply(ax, found, 0);
+    inverse.solve(ax, found);
     std::vector<double> cells = cells_of(found);
     const double factor = std::inner_product(cells.begin(), cells.end(), x.data, 0.0) /
                           std::inner_product(cells.begin(), cells.end(), cells.begin(), 0.0);
@@ -132,7 +132,7 @@ TEST_F(EigenParts, SparseProductsAreRightAtEveryWidth) {
 TEST_F(EigenParts, ThePredictedFillIsThatOfPlainElimination) {
   for (const int size : {1, 3}) {
     const Value matrix = tests::random_stiffness(700, size, 5);
-    const Elimination plan = plan_elimination(call, view(matrix));
+    const SymbolicFactor plan = symbolic_factor(call, view(matrix));
     ASSERT_EQ(std::set(plan.order.begin(), plan.order.end()).size(), plan.nodes());
     std::vector<std::set<Vertex>> later(plan.nodes());
     for (Vertex node = 0; node < plan.nodes(); ++node) {
@@ -149,7 +149,7 @@ TEST_F(EigenParts, ThePredictedFillIsThatOfPlainElimination) {
 // The band of this cube holds 3.2 million entries.
 TEST_F(EigenParts, DissectionKeepsTheFillLow) {
   const Value cube = tests::poisson(20);
-  EXPECT_LT(plan_elimination(call, view(cube)).entries, 0.9e6);
+  EXPECT_LT(symbolic_factor(call, view(cube)).entries, 0.9e6);
 }
 
 TEST_F(EigenParts, AFactorInvertsItsMatrix) {
@@ -160,7 +160,7 @@ TEST_F(EigenParts, AFactorInvertsItsMatrix) {
   int width = 0;
   const auto check = [&](const Value& matrix) {
     width = (width + 2) % 19 + 1;
-    const Elimination plan = plan_elimination(call, view(matrix));
+    const SymbolicFactor plan = symbolic_factor(call, view(matrix));
     const auto factor = [&](Precision precision) { return cholesky(call, view(matrix), plan, precision); };
     EXPECT_LT(error_of_inverse(*factor(Precision::kSingle), matrix, width), 1e-2);
     EXPECT_LT(error_of_inverse(*factor(Precision::kDouble), matrix, width), 1e-10);

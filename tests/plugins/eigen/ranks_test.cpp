@@ -4,8 +4,8 @@
 
 #include "plugins/eigen/cpu/cpu_kernels.hpp"
 #include "plugins/eigen/planning/partition.hpp"
+#include "plugins/eigen/preconditioners/factor.hpp"
 #include "plugins/eigen/preconditioners/hosted.hpp"
-#include "plugins/lib/linalg/factor/cholesky.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 #include "tests/support/thread_ranks.hpp"
 
@@ -17,9 +17,9 @@ class EigenRanks : public Solving {
   // Also compares with one process, and gives the steps taken as a multiple of its.
   static double solve_as_alone(const Job& job) {
     const Outcome alone = run_on("serial", "eigen", job, 1);
-    const Outcome divided = solve(job);
-    expect_values(divided, cells(alone.outputs.at("values")), 1e-6, 1e-12);
-    return (number(divided, "iterations") + 1) / (number(alone, "iterations") + 1);
+    const Outcome distributed = solve(job);
+    expect_values(distributed, cells(alone.outputs.at("values")), 1e-6, 1e-12);
+    return (number(distributed, "iterations") + 1) / (number(alone, "iterations") + 1);
   }
 };
 TRIVET_ON_RANKS(EigenRanks, "1", "2", "3", "5");
@@ -83,9 +83,9 @@ TEST_P(EigenRanks, ComponentsOfAllSizesAreDealtOut) {
 }
 
 // The host's kernels, which claim that only they can read their blocks, as a GPU's do.
-class DistantKernels : public eigen::DividedKernels {
+class DistantKernels : public eigen::DistributedKernels {
  public:
-  using DividedKernels::DividedKernels;
+  using DistributedKernels::DistributedKernels;
   [[nodiscard]] bool in_host_memory() const override { return false; }
 };
 
@@ -96,19 +96,21 @@ TEST_P(EigenRanks, AFactorInvertsItsMatrixOnAnyDivision) {
     const Communicator all(raw);
     const BareCall bare("openmp");
     const Call call = bare.get();
-    const eigen::Division rows = eigen::even_division(call, all, view(matrix));
+    const eigen::RowDistribution rows = eigen::even_distribution(call, all, view(matrix));
     const auto backend = eigen::cpu_kernels(call.device());
-    const eigen::Division undivided(1);
-    DistantKernels distant(call.device(), *backend, undivided);
-    eigen::DividedKernels kernels(call.device(), distant, rows);
+    const eigen::RowDistribution undistributed(1);
+    DistantKernels distant(call.device(), *backend, undistributed);
+    eigen::DistributedKernels kernels(call.device(), distant, rows);
     const auto product = kernels.load(view(matrix));
-    const eigen::Elimination plan = eigen::plan_elimination(call, view(matrix), all);
-    EXPECT_EQ(plan.order, eigen::plan_elimination(call, view(matrix)).order);
+    const eigen::SymbolicFactor plan = eigen::symbolic_factor(call, view(matrix), all);
+    EXPECT_EQ(plan.order, eigen::symbolic_factor(call, view(matrix)).order);
     eigen::BlockBuffer x(kernels, kernels.rows());
     eigen::BlockBuffer y = x;
     kernels.fill_random(x.reshape(3), 1);
     product->multiply(x.get(), y.reshape(3));
-    hosted(call.device(), kernels, *plan.rows, cholesky(call, view(matrix), plan, eigen::Precision::kDouble))
+    hosted(call.device(), kernels, *plan.rows,
+           std::make_unique<eigen::FactorPreconditioner>(
+               cholesky(call, view(matrix), plan, eigen::Precision::kDouble)))
         ->apply(y.get(), y.get(), 0);
     for (const double square : kernels.residuals(y.get(), x.get(), std::vector(3, 1.0)).residual) {
       EXPECT_LT(square, 1e-20);

@@ -16,7 +16,7 @@ struct Entry {
 };
 using Entries = std::vector<Entry>;
 
-inline eigen::Csr view(const Value& matrix) {
+inline linalg::Csr view(const Value& matrix) {
   const Sparse sparse(matrix.cells_abi());
   return {sparse.rows, sparse.row_offsets.data(), sparse.column_indices.data(), sparse.values.data()};
 }

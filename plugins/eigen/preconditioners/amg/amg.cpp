@@ -48,7 +48,7 @@ Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& co
   return learnt;
 }
 
-std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, const Division& rows,
+std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, const RowDistribution& rows,
                               std::unique_ptr<CycleKernels> kernels, int most_lanes) {
   Hierarchy hierarchy(call, matrix, rows);
   auto cycle = std::make_unique<Cycle>(std::move(kernels), most_lanes);
@@ -69,7 +69,7 @@ std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, const Divisio
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix, const Division& rows,
+std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix, const RowDistribution& rows,
                                            std::unique_ptr<CycleKernels> kernels, int most_lanes) {
   auto cycle = set_up(call, matrix, rows, std::move(kernels), most_lanes);
   // The allocator would keep the set-up's middle-sized arrays, which the solver's large blocks cannot reuse.

@@ -9,12 +9,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "plugins/eigen/kernels/linalg.hpp"
 #include "trivet/device.hpp"
 #include "trivet/memory.hpp"
-
-namespace trivet::eigen {
-class Halo;
-}
 
 namespace trivet::eigen::amg {
 

@@ -20,7 +20,7 @@ void Cycle::extend(std::span<const Level> levels) {
 }
 
 std::unique_ptr<CycleMatrix> Cycle::load(const std::shared_ptr<const BlockMatrix>& matrix) {
-  return matrix ? load_divided(*kernels_, matrix) : nullptr;
+  return matrix ? load_distributed(*kernels_, matrix) : nullptr;
 }
 
 void Cycle::use_lanes(int lanes) {

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "plugins/eigen/preconditioners/amg/block_matrix.hpp"
-#include "plugins/lib/linalg/dense/block.hpp"
 
 namespace trivet::eigen::amg {
 

@@ -16,20 +16,20 @@ void append_row(const BlockMatrix& from, Index row, BlockMatrix& to) {
 }
 
 // Sends rows of `matrix`, and returns those that the ranks sent here.
-BlockMatrix mailed(const Communicator& ranks, const BlockMatrix& matrix, const Mail& mail) {
+BlockMatrix exchanged_rows(const Communicator& ranks, const BlockMatrix& matrix, const RowsByRank& outgoing) {
   const BlockShape shape{0, matrix.columns, matrix.height, matrix.width};
   BlockMatrix sent{shape, {0}};
   std::vector<Index> lengths;
   std::vector<Index> blocks(ranks.ranks());
   for (int rank = 0; rank < ranks.ranks(); ++rank) {
-    for (Index left = mail.counts[rank]; left > 0; --left) {
-      append_row(matrix, mail.rows[sent.rows], sent);
+    for (Index left = outgoing.counts[rank]; left > 0; --left) {
+      append_row(matrix, outgoing.rows[sent.rows], sent);
       lengths.push_back(sent.offsets[sent.rows] - sent.offsets[sent.rows - 1]);
       blocks[rank] += lengths.back();
     }
   }
   BlockMatrix received{shape, {0}};
-  for (const Index length : ranks.all_to_all<Index>(lengths, mail.counts)) {
+  for (const Index length : ranks.all_to_all<Index>(lengths, outgoing.counts)) {
     received.offsets.push_back(received.offsets[received.rows++] + length);
   }
   received.indices.resize(received.blocks());
@@ -45,8 +45,9 @@ BlockMatrix mailed(const Communicator& ranks, const BlockMatrix& matrix, const M
 
 // The rows `own` of a matrix of which the ranks hold terms. `foreign` has this rank's rows for the halo's
 // ghosts.
-BlockMatrix added_at_owners(const BlockMatrix& terms, Range own, const Halo& halo, const Mail& foreign) {
-  const BlockMatrix received = mailed(halo.ranks(), terms, foreign);
+BlockMatrix added_at_owners(const BlockMatrix& terms, Range own, const Halo& halo,
+                            const RowsByRank& foreign) {
+  const BlockMatrix received = exchanged_rows(halo.ranks(), terms, foreign);
   const std::vector<std::int32_t>& targets = halo.border().rows;
   std::vector<Index> arrivals(targets.size());
   std::iota(arrivals.begin(), arrivals.end(), 0);
@@ -99,9 +100,9 @@ std::vector<std::int32_t> successive(Range range) {
   return numbers;
 }
 
-class DividedMatrix : public CycleMatrix {
+class DistributedMatrix : public CycleMatrix {
  public:
-  DividedMatrix(CycleKernels& kernels, std::shared_ptr<const BlockMatrix> matrix)
+  DistributedMatrix(CycleKernels& kernels, std::shared_ptr<const BlockMatrix> matrix)
       : kernels_(kernels), halo_(matrix->halo), width_(matrix->width) {
     if (halo_ && !halo_->border().rows.empty()) {
       select_border_ = kernels.load(
@@ -139,7 +140,8 @@ class DividedMatrix : public CycleMatrix {
 
 }  // namespace
 
-void divide_columns(const Device& device, const Shares& nodes, BlockMatrix& matrix, BlockMatrix* other) {
+void distribute_columns(const Device& device, const RankRanges& nodes, BlockMatrix& matrix,
+                        BlockMatrix* other) {
   const std::span<std::int32_t> more = other != nullptr ? other->indices : std::span<std::int32_t>();
   matrix.halo = std::make_shared<const Halo>(localise(device, nodes, {matrix.indices, more}));
   matrix.columns = matrix.halo->own_rows() + matrix.halo->ghost_rows();
@@ -149,9 +151,9 @@ void divide_columns(const Device& device, const Shares& nodes, BlockMatrix& matr
 }
 
 // With a rank's rows A_r of A and P_r of P, the next matrix is the sum of P_r' A_r P over the ranks.
-void finish_divided_level(const Device& device, const BlockMatrix& fine, Coarsening& next) {
+void finish_distributed_level(const Device& device, const BlockMatrix& fine, Coarsening& next) {
   const Halo& halo = *fine.halo;
-  const Shares coarse = shares_of(halo.ranks(), next.restriction.rows);
+  const RankRanges coarse = rank_ranges(halo.ranks(), next.restriction.rows);
   next.restriction.halo = fine.halo;
 
   BlockMatrix& prolongation = next.prolongation;
@@ -160,7 +162,7 @@ void finish_divided_level(const Device& device, const BlockMatrix& fine, Coarsen
   prolongation = added_at_owners(prolongation, {0, fine.rows}, halo,
                                  {successive({fine.rows, fine.columns}), halo.ghosts().counts});
   const BlockMatrix own_transposed = transposed(device, prolongation);
-  const BlockMatrix ghost_rows = mailed(halo.ranks(), prolongation, halo.border());
+  const BlockMatrix ghost_rows = exchanged_rows(halo.ranks(), prolongation, halo.border());
   for (Index row = 0; row < ghost_rows.rows; ++row) append_row(ghost_rows, row, prolongation);
   const BlockMatrix terms = galerkin_product(device, own_transposed, fine, prolongation);
   prolongation.rows = fine.rows;
@@ -175,13 +177,13 @@ void finish_divided_level(const Device& device, const BlockMatrix& fine, Coarsen
   }
   const Halo owners(coarse, std::move(foreign));
   next.matrix = added_at_owners(terms, coarse.mine(), owners, owners.ghosts());
-  divide_columns(device, coarse, next.matrix, &prolongation);
+  distribute_columns(device, coarse, next.matrix, &prolongation);
 }
 
 Coarsening gathered(const Device& device, const BlockMatrix& matrix, const Candidates& candidates) {
   const Halo& halo = *matrix.halo;
-  const Shares& nodes = halo.shares();
-  const Shares blocks = shares_of(halo.ranks(), matrix.blocks());
+  const RankRanges& nodes = halo.ranges();
+  const RankRanges blocks = rank_ranges(halo.ranks(), matrix.blocks());
   RawVector<Index> starts(matrix.offsets.begin(), matrix.offsets.end() - 1);
   for (Index& start : starts) start += blocks.mine().begin;
   RawVector<std::int32_t> numbers(matrix.indices);
@@ -197,13 +199,14 @@ Coarsening gathered(const Device& device, const BlockMatrix& matrix, const Candi
                    {candidates.count, candidates.exact,
                     nodes.joined(candidates.values.data(), Index{matrix.height} * candidates.count)}};
   whole.matrix.offsets.push_back(blocks.total());
-  divide_columns(device, nodes, whole.restriction);
+  distribute_columns(device, nodes, whole.restriction);
   return whole;
 }
 
-std::unique_ptr<CycleMatrix> load_divided(CycleKernels& kernels, std::shared_ptr<const BlockMatrix> matrix) {
+std::unique_ptr<CycleMatrix> load_distributed(CycleKernels& kernels,
+                                              std::shared_ptr<const BlockMatrix> matrix) {
   if (!matrix->halo && matrix->rows > 0) return kernels.load(std::move(matrix));
-  return std::make_unique<DividedMatrix>(kernels, std::move(matrix));
+  return std::make_unique<DistributedMatrix>(kernels, std::move(matrix));
 }
 
 }  // namespace trivet::eigen::amg

@@ -17,16 +17,17 @@ inline void fetch_ghosts(const BlockMatrix& matrix, float* vector) {
 }
 
 // Gives matrices whose columns are the nodes of all ranks one halo.
-void divide_columns(const Device& device, const Shares& nodes, BlockMatrix& matrix,
-                    BlockMatrix* other = nullptr);
+void distribute_columns(const Device& device, const RankRanges& nodes, BlockMatrix& matrix,
+                        BlockMatrix* other = nullptr);
 
 // Makes the level below `fine` from the restriction to this rank's aggregates, and its transpose.
-void finish_divided_level(const Device& device, const BlockMatrix& fine, Coarsening& next);
+void finish_distributed_level(const Device& device, const BlockMatrix& fine, Coarsening& next);
 
 // The same level, whole on every rank.
 Coarsening gathered(const Device& device, const BlockMatrix& matrix, const Candidates& candidates);
 
 // Its product first fetches any ghosts into the room behind x.
-std::unique_ptr<CycleMatrix> load_divided(CycleKernels& kernels, std::shared_ptr<const BlockMatrix> matrix);
+std::unique_ptr<CycleMatrix> load_distributed(CycleKernels& kernels,
+                                              std::shared_ptr<const BlockMatrix> matrix);
 
 }  // namespace trivet::eigen::amg

@@ -10,9 +10,9 @@ namespace trivet::eigen::amg {
 namespace {
 
 // This rank's nodes, on its own rows, and where every row of the matrix stands among the nodes of all ranks.
-struct DividedNodes {
+struct DistributedNodes {
   Nodes own;
-  Shares shares;
+  RankRanges ranges;
   RawVector<std::uint32_t> all_slots;  // empty if `own` has them all
 
   [[nodiscard]] const std::uint32_t* slots() const {
@@ -20,18 +20,18 @@ struct DividedNodes {
   }
 };
 
-DividedNodes divide_nodes(Nodes all, const Division& rows) {
+DistributedNodes distribute_nodes(Nodes all, const RowDistribution& rows) {
   const Index count = all.count();
-  if (!rows.divided()) return {std::move(all), {lone_rank(), {count}}};
+  if (!rows.distributed()) return {std::move(all), {lone_rank(), {count}}};
   const int ranks = rows.ranks().ranks();
   std::vector<std::int32_t> owners(count);
   for (Index node = 0, owner = 0; node < count; ++node) {
     const Index number = rows.number(all.starts[node]);
-    while (number < rows.shares().of(static_cast<int>(owner)).begin) --owner;
-    while (owner + 1 < ranks && number >= rows.shares().of(static_cast<int>(owner)).end) ++owner;
+    while (number < rows.ranges().of(static_cast<int>(owner)).begin) --owner;
+    while (owner + 1 < ranks && number >= rows.ranges().of(static_cast<int>(owner)).end) ++owner;
     owners[node] = static_cast<std::int32_t>(owner);
   }
-  const Division nodes(rows.ranks(), owners);
+  const RowDistribution nodes(rows.ranks(), owners);
   Nodes own{all.size, {0}};
   own.slots.reserve(rows.own_rows());
   for (Index node = 0; node < count; ++node) {
@@ -43,20 +43,20 @@ DividedNodes divide_nodes(Nodes all, const Division& rows) {
     }
     if (place >= 0) own.starts.push_back(static_cast<std::int32_t>(own.slots.size()));
   }
-  return {std::move(own), nodes.shares(), std::move(all.slots)};
+  return {std::move(own), nodes.ranges(), std::move(all.slots)};
 }
 
 // Its columns are the nodes of all ranks.
 template <int Size>
-BlockMatrix scaled_blocks(const Device& device, const Csr& matrix, const Division& rows,
-                          const DividedNodes& nodes, const RawVector<double>& scales) {
+BlockMatrix scaled_blocks(const Device& device, const Csr& matrix, const RowDistribution& rows,
+                          const DistributedNodes& nodes, const RawVector<double>& scales) {
   const std::uint32_t* slots = nodes.slots();
   const auto rows_of = [&](Index node) {
     const Index first = rows.row(nodes.own.starts[node]);
     return Range{first, first + nodes.own.starts[node + 1] - nodes.own.starts[node]};
   };
   return assemble(
-      device, {nodes.own.count(), nodes.shares.total(), Size, Size},
+      device, {nodes.own.count(), nodes.ranges.total(), Size, Size},
       [&](Index node, int /*worker*/, const auto& touch) {
         const auto [first, end] = rows_of(node);
         for (Index at = matrix.offsets[first], stop = matrix.offsets[end]; at < stop; ++at) {
@@ -93,18 +93,19 @@ BlockMatrix without_empty_slots(const Device& device, const BlockMatrix& map, co
 
 }  // namespace
 
-Coarsening finest_level(const Device& device, const Csr& matrix, const Division& rows) {
-  const DividedNodes divided = divide_nodes(find_nodes(device, matrix), rows);
-  const Nodes& nodes = divided.own;
+Coarsening finest_level(const Device& device, const Csr& matrix, const RowDistribution& rows) {
+  const DistributedNodes distributed = distribute_nodes(find_nodes(device, matrix), rows);
+  const Nodes& nodes = distributed.own;
   RawVector<double> scales = diagonal(device, matrix);
   for_each_index(device, matrix.rows, [&](Index row) { scales[row] = 1 / std::sqrt(scales[row]); });
-  Coarsening level{
-      block_diagonal(device, nodes.count(), nodes.size),
-      block_diagonal(device, nodes.count(), nodes.size),
-      with_node_size(nodes.size,
-                     [&](auto size) { return scaled_blocks<size>(device, matrix, rows, divided, scales); }),
-      {nodes.size, nodes.size, RawVector<float>(nodes.count() * nodes.size * nodes.size, 0)}};
-  if (rows.divided()) divide_columns(device, divided.shares, level.matrix);
+  Coarsening level{block_diagonal(device, nodes.count(), nodes.size),
+                   block_diagonal(device, nodes.count(), nodes.size),
+                   with_node_size(nodes.size,
+                                  [&](auto size) {
+                                    return scaled_blocks<size>(device, matrix, rows, distributed, scales);
+                                  }),
+                   {nodes.size, nodes.size, RawVector<float>(nodes.count() * nodes.size * nodes.size, 0)}};
+  if (rows.distributed()) distribute_columns(device, distributed.ranges, level.matrix);
   // Dividing by the middle scale keeps vectors in the middle of float32's range.
   const auto [least, most] = std::ranges::minmax(scales);
   const double middle = std::sqrt(least * most);

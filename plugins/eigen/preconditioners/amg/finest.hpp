@@ -3,12 +3,11 @@
 
 #include "plugins/eigen/preconditioners/amg/scaling.hpp"
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
-#include "plugins/lib/linalg/sparse/csr.hpp"
 
 namespace trivet::eigen::amg {
 
 // This rank's rows of the matrix in float32, up to one positive factor. Each candidate is constant in one
 // unknown of every node and zero in the others. For a solid those are its translations.
-Coarsening finest_level(const Device& device, const Csr& matrix, const Division& rows);
+Coarsening finest_level(const Device& device, const Csr& matrix, const RowDistribution& rows);
 
 }  // namespace trivet::eigen::amg

@@ -73,7 +73,7 @@ Coarsening next_level(const Device& device, const Level& level, const Candidates
                   std::move(tentative.coarse)};
   next.prolongation = transposed(device, next.restriction);
   if (matrix.halo) {
-    finish_divided_level(device, matrix, next);
+    finish_distributed_level(device, matrix, next);
   } else {
     next.matrix = galerkin_product(device, next.restriction, matrix, next.prolongation);
   }
@@ -87,14 +87,14 @@ Coarsening next_level(const Device& device, const Level& level, const Candidates
 bool needs_gathering(const BlockMatrix& matrix, bool finest) {
   constexpr Index kLeastNodesOnRank = 200;
   if (!matrix.halo) return false;
-  const Index nodes = matrix.halo->shares().total();
+  const Index nodes = matrix.halo->ranges().total();
   return nodes * matrix.height <= kMostDenseUnknowns ||
          (!finest && nodes < kLeastNodesOnRank * ranks_of(matrix).ranks());
 }
 
 // Nodes whose links all lead to other ranks stay single for as long as the levels are divided.
 bool hardly_shrinks(const BlockMatrix& fine, const BlockMatrix& coarse) {
-  return fine.halo && 3 * coarse.halo->shares().total() > 2 * fine.halo->shares().total();
+  return fine.halo && 3 * coarse.halo->ranges().total() > 2 * fine.halo->ranges().total();
 }
 
 bool has_aggregates(const Level& level) {
@@ -103,7 +103,7 @@ bool has_aggregates(const Level& level) {
 
 }  // namespace
 
-Hierarchy::Hierarchy(const Call& call, const Csr& matrix, const Division& rows)
+Hierarchy::Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows)
     : call_(call), device_(call.device()) {
   constants_ = add_level(finest_level(device_, matrix, rows));
 }

@@ -23,7 +23,7 @@ struct Level {
 class Hierarchy {
  public:
   // Builds the finest level.
-  Hierarchy(const Call& call, const Csr& matrix, const Division& rows);
+  Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
   // See finest_level.

@@ -70,7 +70,7 @@ class HostKernels : public CycleKernels {
 
 }  // namespace
 
-std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix, const Division& rows) {
+std::unique_ptr<Preconditioner> on_host(const Call& call, const Csr& matrix, const RowDistribution& rows) {
   // Wide cycles save reading the matrix again. With short rows their vectors take more memory than all the
   // levels, so they are kept to about 60 MB.
   constexpr Index kShortRow = 10;

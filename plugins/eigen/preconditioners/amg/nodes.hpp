@@ -2,7 +2,6 @@
 #pragma once
 
 #include "plugins/eigen/preconditioners/amg/block_matrix.hpp"
-#include "plugins/lib/linalg/sparse/csr.hpp"
 
 namespace trivet::eigen::amg {
 

@@ -4,7 +4,6 @@
 #include <limits>
 #include <numeric>
 
-#include "plugins/eigen/planning/partition.hpp"
 #include "plugins/lib/linalg/ordering/dissection.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
@@ -15,14 +14,15 @@ namespace {
 struct Permutation {
   std::vector<std::int32_t> order;  // the matrix's row at each permuted row
   std::vector<Range> ranges;        // of each block, and last of the border
-  Division rows;
+  RowDistribution rows;
 };
 
 // The vectors' rows in the border go to the ranks in even runs.
-std::vector<std::int32_t> node_owners(const Dissection& parts, const Deal& deal, Index nodes, int ranks) {
+std::vector<std::int32_t> node_owners(const Dissection& parts, const LoadBalance& balance, Index nodes,
+                                      int ranks) {
   std::vector<std::int32_t> owners(nodes);
   for (std::size_t block = 0; block < parts.blocks.size(); ++block) {
-    for (const Vertex node : parts.blocks[block]) owners[node] = deal.owners[block];
+    for (const Vertex node : parts.blocks[block]) owners[node] = balance.owners[block];
   }
   for (Index at = 0; at < std::ssize(parts.border); ++at) {
     owners[parts.border[at]] = static_cast<std::int32_t>(at * ranks / std::ssize(parts.border));
@@ -31,7 +31,7 @@ std::vector<std::int32_t> node_owners(const Dissection& parts, const Deal& deal,
 }
 
 Permutation permute(const Call& call, const Communicator& ranks, const Csr& matrix, Index parts) {
-  Permutation result{.rows = Division(matrix.rows)};
+  Permutation result{.rows = RowDistribution(matrix.rows)};
   std::vector<std::int32_t>& order = result.order;
   if (parts == 1 && ranks.ranks() == 1) {
     order.resize(matrix.rows);
@@ -48,13 +48,14 @@ Permutation permute(const Call& call, const Communicator& ranks, const Csr& matr
     }
     result.ranges.push_back({first, std::ssize(order)});
   };
-  const Deal deal(cut.sizes(), ranks.ranks());
+  const LoadBalance balance(cut.sizes(), ranks.ranks());
   for (std::size_t block = 0; block < cut.blocks.size(); ++block) {
-    if (deal.owners[block] == ranks.rank()) add_part(cut.blocks[block]);
+    if (balance.owners[block] == ranks.rank()) add_part(cut.blocks[block]);
   }
   add_part(cut.border);
   if (ranks.ranks() > 1) {
-    result.rows = rows_by_node(ranks, starts, node_owners(cut, deal, std::ssize(starts) - 1, ranks.ranks()));
+    result.rows =
+        rows_by_node(ranks, starts, node_owners(cut, balance, std::ssize(starts) - 1, ranks.ranks()));
   }
   return result;
 }
@@ -98,7 +99,7 @@ BorderedPart store_part(const Csr& matrix, std::span<const std::int32_t> order,
 BorderedMatrix bordered_form(const Call& call, const Csr& matrix, const std::optional<Csr>& mass, Index parts,
                              const Communicator& ranks) {
   Permutation permutation = permute(call, ranks, matrix, parts);
-  BorderedMatrix result{.rows = std::make_shared<const Division>(std::move(permutation.rows))};
+  BorderedMatrix result{.rows = std::make_shared<const RowDistribution>(std::move(permutation.rows))};
   std::vector<std::int32_t> place(matrix.rows, -1);
   double limit = std::numeric_limits<double>::infinity();
   for (const std::int32_t original : permutation.order) {

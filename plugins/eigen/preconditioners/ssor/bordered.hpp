@@ -10,8 +10,8 @@
 #include <optional>
 #include <vector>
 
+#include "plugins/eigen/kernels/linalg.hpp"
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
-#include "plugins/lib/linalg/sparse/csr.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::eigen {
@@ -37,7 +37,7 @@ struct BorderedMatrix {
   std::vector<double> diagonal;       // permuted, as is the next
   std::vector<double> mass_diagonal;  // ones if there is no mass
   double shift_limit = 0;
-  std::shared_ptr<const Division> rows;
+  std::shared_ptr<const RowDistribution> rows;
 
   // The shift that SSOR takes for an eigenvalue estimate: S = diagonal - shift * mass_diagonal must stay well
   // above zero, so there is none while the estimate is above half of the least ratio of the two.

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // A borrowed block of vectors, row after row with no gaps. Only kernels read `data`.
 struct Block {
@@ -41,13 +41,13 @@ inline std::vector<Block> side_by_side(std::initializer_list<Block> blocks) {
 }
 
 // A small host matrix, row after row.
-struct Small {
+struct DenseMatrix {
   int rows = 0;
   int columns = 0;
   std::vector<double> cells;
 
-  Small() = default;
-  Small(int row_count, int column_count)
+  DenseMatrix() = default;
+  DenseMatrix(int row_count, int column_count)
       : rows(row_count), columns(column_count), cells(static_cast<std::size_t>(row_count) * column_count) {}
 
   double& operator()(int row, int column) { return cells[static_cast<std::size_t>(row) * columns + column]; }
@@ -56,4 +56,4 @@ struct Small {
   }
 };
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

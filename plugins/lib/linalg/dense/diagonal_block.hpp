@@ -7,7 +7,7 @@
 
 #include "trivet/error.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // Factors the lower triangle of `block` + shift I = D D', and replaces the block by D^-T. Changes nothing,
 // and returns false, at a pivot that rounding could have made up. It eliminates in [block I], which leaves
@@ -40,4 +40,4 @@ bool invert_diagonal_block(T* block, Index width, double shift, std::vector<doub
   return true;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -6,7 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // While it lives, this thread rounds subnormal results to zero.
 class FlushToZero {
@@ -22,4 +22,4 @@ class FlushToZero {
 #endif
 };
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

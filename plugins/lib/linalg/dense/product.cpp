@@ -8,7 +8,7 @@
 #include "plugins/lib/linalg/dense/partial-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace trivet::eigen::HWY_NAMESPACE {
+namespace trivet::linalg::HWY_NAMESPACE {
 
 // A tile's sums, one row of b and one cell of a fill the registers: 8 x 3 + 4 of 32, or 4 x 3 + 4 of 16.
 constexpr int kTileRows = HWY_MAX_BYTES >= 64 ? 8 : 4;
@@ -91,20 +91,39 @@ void multiply_tiles(const Product<T>& p) {
   for (; row < p.rows; ++row) tile_row<1>(p, row);
 }
 
+double dot(const double* left, const double* right, Index count) {
+  const hn::ScalableTag<double> d;
+  const Index lanes = hn::Lanes(d);
+  auto even = hn::Zero(d);
+  auto odd = hn::Zero(d);
+  Index i = 0;
+  for (; i + 2 * lanes <= count; i += 2 * lanes) {
+    even = hn::MulAdd(hn::LoadU(d, left + i), hn::LoadU(d, right + i), even);
+    odd = hn::MulAdd(hn::LoadU(d, left + i + lanes), hn::LoadU(d, right + i + lanes), odd);
+  }
+  double sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(even, odd)));
+  for (; i < count; ++i) sum += left[i] * right[i];
+  return sum;
+}
+
 void multiply_floats(const Product<float>& p) { multiply_tiles(p); }
 void multiply_doubles(const Product<double>& p) { multiply_tiles(p); }
 
-}  // namespace trivet::eigen::HWY_NAMESPACE
+}  // namespace trivet::linalg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 HWY_EXPORT(multiply_floats);
 HWY_EXPORT(multiply_doubles);
+HWY_EXPORT(dot);
 
 void multiply(const Product<float>& product) { HWY_DYNAMIC_DISPATCH(multiply_floats)(product); }
 void multiply(const Product<double>& product) { HWY_DYNAMIC_DISPATCH(multiply_doubles)(product); }
+double dot_product(const double* left, const double* right, Index count) {
+  return HWY_DYNAMIC_DISPATCH(dot)(left, right, count);
+}
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg
 #endif

@@ -7,11 +7,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "plugins/lib/linalg/dense/block.hpp"
-#include "plugins/lib/linalg/sparse/csr.hpp"
-#include "trivet/device.hpp"
+#include "trivet/error.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 inline constexpr Index kReadAhead = 16;
 
@@ -59,21 +57,6 @@ void multiply(const Product<double>& product);
 // The columns of b that stay in the second-level cache at this depth: whole tiles of the product.
 inline Index cached_columns(Index depth) { return std::max<Index>(40000 / (depth + 1) / 24, 1) * 24; }
 
-// Copies some rows of blocks that stand side by side into `tile`, whose rows are `step` apart.
-void pack_rows(Blocks blocks, Range rows, double* tile, Index step);
-
 double dot_product(const double* left, const double* right, Index count);
 
-// For blocks of one column each, where vectors must run along the rows. sums += left' right, row after row.
-void add_dot_products(Blocks left, Blocks right, Range rows, double* sums);
-// out = in weights. `out` may be among `in`.
-void add_up_columns(Blocks in, const double* weights, Range rows, Block out);
-
-// The rows of a solid's node have the same columns, so three of them can share each load from x.
-inline constexpr int kSharedRows = 3;
-
-// Some rows of y = A x, for a matrix with `value_starts`. Where shared[i] is not 0, rows i to i + 2 lie in
-// `rows`, and have the same columns and successive values.
-void multiply_rows(const Csr& matrix, const std::uint8_t* shared, Range rows, Block x, Block y);
-
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -10,7 +10,7 @@
 #include "plugins/lib/linalg/dense/product.hpp"
 #include "plugins/lib/linalg/dense/symmetric_eigen_kernels.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // In a matrix whose largest cell is near 1, a smaller cell is dropped, since its square may underflow.
@@ -223,4 +223,4 @@ Spectrum lowest_pairs(const Call& call, const double* cells, Index order, Index 
   return result;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

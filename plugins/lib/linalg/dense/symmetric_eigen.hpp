@@ -6,7 +6,7 @@
 #include "plugins/lib/linalg/dense/block.hpp"
 #include "trivet/call.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // Up to this order, the dense algebra starts no parallel loop, and so may run inside one.
 inline constexpr Index kMostSerialOrder = 128;
@@ -20,4 +20,4 @@ struct Spectrum {
 // are a few roundings of the largest value. The result does not depend on the threads.
 Spectrum lowest_pairs(const Call& call, const double* cells, Index order, Index keep);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

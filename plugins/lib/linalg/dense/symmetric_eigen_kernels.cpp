@@ -7,7 +7,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace trivet::eigen::HWY_NAMESPACE {
+namespace trivet::linalg::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 using Tile = hn::CappedTag<double, kSymmetricTile>;
@@ -104,11 +104,11 @@ void times_vectors(const Diagonalisation& z, double* strip, Index columns) {
   }
 }
 
-}  // namespace trivet::eigen::HWY_NAMESPACE
+}  // namespace trivet::linalg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 HWY_EXPORT(symmetric_product);
 HWY_EXPORT(times_vectors);
@@ -121,5 +121,5 @@ void multiply_by_vectors(const Diagonalisation& z, double* strip, Index columns)
   HWY_DYNAMIC_DISPATCH(times_vectors)(z, strip, columns);
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg
 #endif

@@ -6,7 +6,7 @@
 #include "trivet/device.hpp"
 #include "trivet/memory.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // A symmetric matrix is padded with zeros to whole tiles of this size. Only the tiles on and above the
 // diagonal are read.
@@ -36,4 +36,4 @@ inline constexpr Index kStripColumns = 32;
 // strip = Z strip, in at least its first `columns` columns.
 void multiply_by_vectors(const Diagonalisation& z, double* strip, Index columns);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

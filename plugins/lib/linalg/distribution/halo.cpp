@@ -3,19 +3,19 @@
 #include <atomic>
 #include <cstddef>
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
-Halo::Halo(Shares shares, std::vector<std::int32_t> ghosts)
-    : shares_(std::move(shares)), ghosts_{std::move(ghosts), std::vector<Index>(ranks().ranks())} {
+Halo::Halo(RankRanges ranges, std::vector<std::int32_t> ghosts)
+    : ranges_(std::move(ranges)), ghosts_{std::move(ghosts), std::vector<Index>(ranks().ranks())} {
   int owner = 0;
   for (const std::int32_t number : ghosts_.rows) {
-    while (number >= shares_.of(owner).end) ++owner;
+    while (number >= ranges_.of(owner).end) ++owner;
     ++ghosts_.counts[owner];
   }
   border_.counts = ranks().announce(ghosts_.counts);
   border_.rows.resize(std::reduce(border_.counts.begin(), border_.counts.end()));
   ranks().exchange<std::int32_t>(ghosts_.rows, ghosts_.counts, border_.rows, border_.counts);
-  for (std::int32_t& row : border_.rows) row -= static_cast<std::int32_t>(shares_.mine().begin);
+  for (std::int32_t& row : border_.rows) row -= static_cast<std::int32_t>(ranges_.mine().begin);
 }
 
 void Halo::exchange_bytes(const void* border, void* ghosts, Index row_bytes) const {
@@ -28,7 +28,7 @@ void Halo::exchange_bytes(const void* border, void* ghosts, Index row_bytes) con
       {static_cast<std::byte*>(ghosts), ghosts_.rows.size() * row_bytes}, bytes(ghosts_.counts));
 }
 
-Halo localise(const Device& device, Shares shares, std::initializer_list<std::span<std::int32_t>> lists) {
+Halo localise(const Device& device, RankRanges ranges, std::initializer_list<std::span<std::int32_t>> lists) {
   const auto for_numbers = [&](const auto& body) {
     constexpr Index kGrain = 1 << 16;
     for (const std::span<std::int32_t> list : lists) {
@@ -37,22 +37,22 @@ Halo localise(const Device& device, Shares shares, std::initializer_list<std::sp
       });
     }
   };
-  const Range mine = shares.mine();
-  RawVector<std::int32_t> places(shares.total(), 0);
+  const Range mine = ranges.mine();
+  RawVector<std::int32_t> places(ranges.total(), 0);
   for_numbers([mine, marks = places.data()](std::int32_t number) {
     if (number < mine.begin || number >= mine.end) {
       std::atomic_ref(marks[number]).store(1, std::memory_order_relaxed);
     }
   });
   std::vector<std::int32_t> ghosts;
-  for (std::int32_t number = 0; number < shares.total(); ++number) {
+  for (std::int32_t number = 0; number < ranges.total(); ++number) {
     const bool ghost = places[number] != 0;
     places[number] =
         static_cast<std::int32_t>(ghost ? mine.size() + std::ssize(ghosts) : number - mine.begin);
     if (ghost) ghosts.push_back(number);
   }
   for_numbers([&](std::int32_t& number) { number = places[number]; });
-  return {std::move(shares), std::move(ghosts)};
+  return {std::move(ranges), std::move(ghosts)};
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

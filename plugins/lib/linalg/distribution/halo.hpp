@@ -5,10 +5,10 @@
 
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // Rows of one rank that go to others, or the reverse.
-struct Mail {
+struct RowsByRank {
   std::vector<std::int32_t> rows;  // rank after rank
   std::vector<Index> counts;       // for each rank
 };
@@ -16,19 +16,19 @@ struct Mail {
 class Halo {
  public:
   // Every rank calls it with the numbers of its ghosts, ascending.
-  Halo(Shares shares, std::vector<std::int32_t> ghosts);
+  Halo(RankRanges ranges, std::vector<std::int32_t> ghosts);
 
-  [[nodiscard]] const Shares& shares() const { return shares_; }
-  [[nodiscard]] const Communicator& ranks() const { return shares_.ranks(); }
-  [[nodiscard]] Index own_rows() const { return shares_.mine().size(); }
+  [[nodiscard]] const RankRanges& ranges() const { return ranges_; }
+  [[nodiscard]] const Communicator& ranks() const { return ranges_.ranks(); }
+  [[nodiscard]] Index own_rows() const { return ranges_.mine().size(); }
   [[nodiscard]] Index ghost_rows() const { return std::ssize(ghosts_.rows); }
   // The ghosts, by their numbers.
-  [[nodiscard]] const Mail& ghosts() const { return ghosts_; }
+  [[nodiscard]] const RowsByRank& ghosts() const { return ghosts_; }
   // The own rows that are ghosts of others, by their places.
-  [[nodiscard]] const Mail& border() const { return border_; }
+  [[nodiscard]] const RowsByRank& border() const { return border_; }
   // Of an own row, or of a ghost behind those.
   [[nodiscard]] Index number(Index place) const {
-    return place < own_rows() ? shares_.mine().begin + place : ghosts_.rows[place - own_rows()];
+    return place < own_rows() ? ranges_.mine().begin + place : ghosts_.rows[place - own_rows()];
   }
 
   // Sends the rows of the border, each `width` cells long, and takes the ghosts.
@@ -49,12 +49,12 @@ class Halo {
  private:
   void exchange_bytes(const void* border, void* ghosts, Index row_bytes) const;
 
-  Shares shares_;
-  Mail ghosts_;
-  Mail border_;
+  RankRanges ranges_;
+  RowsByRank ghosts_;
+  RowsByRank border_;
 };
 
 // Turns the numbers of rows in all the lists into places: the own rows, then the ghosts that the lists need.
-Halo localise(const Device& device, Shares shares, std::initializer_list<std::span<std::int32_t>> lists);
+Halo localise(const Device& device, RankRanges ranges, std::initializer_list<std::span<std::int32_t>> lists);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <queue>
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 std::vector<Index> rows_of_each(std::span<const std::int32_t> owners, int ranks) {
@@ -29,7 +29,7 @@ double sum_over(const Communicator& ranks, double mine) {
 }
 
 // The largest job left goes to the rank with the least load.
-Deal::Deal(std::span<const double> loads, int ranks) : owners(loads.size()) {
+LoadBalance::LoadBalance(std::span<const double> loads, int ranks) : owners(loads.size()) {
   if (ranks == 1) return;
   std::vector<Index> jobs(loads.size());
   std::iota(jobs.begin(), jobs.end(), 0);
@@ -48,16 +48,16 @@ Deal::Deal(std::span<const double> loads, int ranks) : owners(loads.size()) {
   if (largest > 0) excess = largest * ranks / std::accumulate(loads.begin(), loads.end(), 0.0);
 }
 
-Shares::Shares(const Communicator& ranks, std::vector<Index> counts)
+RankRanges::RankRanges(const Communicator& ranks, std::vector<Index> counts)
     : ranks_(ranks), firsts_(std::move(counts)) {
   firsts_.push_back(0);
   std::exclusive_scan(firsts_.begin(), firsts_.end(), firsts_.begin(), Index{0});
 }
 
-Division::Division(const Communicator& ranks, std::span<const std::int32_t> owners)
-    : shares_(ranks, rows_of_each(owners, ranks.ranks())), numbers_(owners.size()) {
+RowDistribution::RowDistribution(const Communicator& ranks, std::span<const std::int32_t> owners)
+    : ranges_(ranks, rows_of_each(owners, ranks.ranks())), numbers_(owners.size()) {
   std::vector<Index> next(ranks.ranks());
-  for (int rank = 0; rank < ranks.ranks(); ++rank) next[rank] = shares_.of(rank).begin;
+  for (int rank = 0; rank < ranks.ranks(); ++rank) next[rank] = ranges_.of(rank).begin;
   rows_.reserve(own_rows());
   for (std::int32_t row = 0; row < std::ssize(owners); ++row) {
     numbers_[row] = static_cast<std::int32_t>(next[owners[row]]++);
@@ -65,7 +65,7 @@ Division::Division(const Communicator& ranks, std::span<const std::int32_t> owne
   }
 }
 
-RawVector<double> Division::own_part(const double* whole, Index width) const {
+RawVector<double> RowDistribution::own_part(const double* whole, Index width) const {
   RawVector<double> own(own_rows() * width);
   for (Index at = 0; at < own_rows(); ++at) {
     for (Index j = 0; j < width; ++j) own[at * width + j] = whole[row(at) * width + j];
@@ -73,14 +73,23 @@ RawVector<double> Division::own_part(const double* whole, Index width) const {
   return own;
 }
 
-RawVector<double> Division::whole_vector(const double* own, Index stride) const {
+RawVector<double> RowDistribution::whole_vector(const double* own, Index stride) const {
   RawVector<double> cells(own_rows());
   for (Index at = 0; at < own_rows(); ++at) cells[at] = own[at * stride];
-  if (!divided()) return cells;
-  const RawVector<double> by_number = shares_.joined(cells.data());
+  if (!distributed()) return cells;
+  const RawVector<double> by_number = ranges_.joined(cells.data());
   cells.resize(by_number.size());
   for (Index at = 0; at < std::ssize(cells); ++at) cells[at] = by_number[numbers_[at]];
   return cells;
 }
 
-}  // namespace trivet::eigen
+RowDistribution rows_by_node(const Communicator& ranks, std::span<const std::int32_t> starts,
+                             std::span<const std::int32_t> owners) {
+  RawVector<std::int32_t> of_rows(starts.back());
+  for (std::size_t node = 0; node < owners.size(); ++node) {
+    for (Index row = starts[node]; row < starts[node + 1]; ++row) of_rows[row] = owners[node];
+  }
+  return {ranks, of_rows};
+}
+
+}  // namespace trivet::linalg

@@ -8,7 +8,7 @@
 #include "trivet/communicator.hpp"
 #include "trivet/memory.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // For work that a rank does by itself.
 Communicator lone_rank();
@@ -17,17 +17,17 @@ bool on_any_rank(const Communicator& ranks, bool mine);
 double sum_over(const Communicator& ranks, double mine);
 
 // A rank for each job, so that the loads come out even.
-struct Deal {
-  Deal(std::span<const double> loads, int ranks);
+struct LoadBalance {
+  LoadBalance(std::span<const double> loads, int ranks);
 
   std::vector<std::int32_t> owners;
   double excess = 1;  // the largest load, as a multiple of the mean
 };
 
 // Items that are numbered rank after rank.
-class Shares {
+class RankRanges {
  public:
-  Shares(const Communicator& ranks, std::vector<Index> counts);
+  RankRanges(const Communicator& ranks, std::vector<Index> counts);
 
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   [[nodiscard]] Range of(int rank) const { return {firsts_[rank], firsts_[rank + 1]}; }
@@ -51,28 +51,30 @@ class Shares {
 };
 
 // Every rank calls this with its own count.
-inline Shares shares_of(const Communicator& ranks, Index mine) { return {ranks, ranks.one_of_each(mine)}; }
+inline RankRanges rank_ranges(const Communicator& ranks, Index mine) {
+  return {ranks, ranks.one_of_each(mine)};
+}
 
 // Rows that are dealt out among ranks in any way. A rank keeps its own in ascending order, and may have none.
-class Division {
+class RowDistribution {
  public:
   // This rank has them all.
-  explicit Division(Index rows = 0) : shares_(lone_rank(), {rows}) {}
+  explicit RowDistribution(Index rows = 0) : ranges_(lone_rank(), {rows}) {}
   // `owners` has the rank of each row, and is the same on all ranks.
-  Division(const Communicator& ranks, std::span<const std::int32_t> owners);
+  RowDistribution(const Communicator& ranks, std::span<const std::int32_t> owners);
 
-  [[nodiscard]] const Shares& shares() const { return shares_; }
-  [[nodiscard]] const Communicator& ranks() const { return shares_.ranks(); }
-  [[nodiscard]] bool divided() const { return !numbers_.empty(); }
-  [[nodiscard]] Index own_rows() const { return shares_.mine().size(); }
+  [[nodiscard]] const RankRanges& ranges() const { return ranges_; }
+  [[nodiscard]] const Communicator& ranks() const { return ranges_.ranks(); }
+  [[nodiscard]] bool distributed() const { return !numbers_.empty(); }
+  [[nodiscard]] Index own_rows() const { return ranges_.mine().size(); }
 
   // The row at a place among this rank's own.
-  [[nodiscard]] Index row(Index place) const { return divided() ? rows_[place] : place; }
+  [[nodiscard]] Index row(Index place) const { return distributed() ? rows_[place] : place; }
   // Where a row stands when all are counted rank after rank.
-  [[nodiscard]] Index number(Index row) const { return divided() ? numbers_[row] : row; }
+  [[nodiscard]] Index number(Index row) const { return distributed() ? numbers_[row] : row; }
   // Among this rank's own rows, or -1.
   [[nodiscard]] Index place(Index row) const {
-    const Index offset = number(row) - shares_.mine().begin;
+    const Index offset = number(row) - ranges_.mine().begin;
     return offset >= 0 && offset < own_rows() ? offset : -1;
   }
 
@@ -82,9 +84,14 @@ class Division {
   [[nodiscard]] RawVector<double> whole_vector(const double* own, Index stride) const;
 
  private:
-  Shares shares_;
+  RankRanges ranges_;
   RawVector<std::int32_t> numbers_;
   RawVector<std::int32_t> rows_;
 };
 
-}  // namespace trivet::eigen
+// A rank for each node becomes one for each row. `starts` has each node's first row, and last the rows'
+// count.
+RowDistribution rows_by_node(const Communicator& ranks, std::span<const std::int32_t> starts,
+                             std::span<const std::int32_t> owners);
+
+}  // namespace trivet::linalg

@@ -9,13 +9,13 @@
 #include "plugins/lib/linalg/factor/numeric.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // In the forward solve, segments that run side by side subtract from the same later rows. So each gets rows
 // of its own for those, past the end of the vectors, which are added up between the stages.
 struct PrivateRows {
-  PrivateRows(const Device& device, const Layout& layout)
+  PrivateRows(const Device& device, const SupernodalLayout& layout)
       : rows(layout.rows), firsts(layout.panels.size()), total(std::ssize(layout.order)) {
     for (const std::vector<Segment>& stage : layout.stages) {
       for (const Segment& segment : stage) {
@@ -28,7 +28,7 @@ struct PrivateRows {
   }
 
   // The rows that a segment reaches beyond itself are those below its last panel.
-  void redirect(const Layout& layout, const Segment& segment) {
+  void redirect(const SupernodalLayout& layout, const Segment& segment) {
     const Panel& last = layout.panels[segment.back()];
     const auto outside = layout.rows_of(last).subspan(last.width);
     for (const std::int32_t p : segment) {
@@ -42,7 +42,7 @@ struct PrivateRows {
     }
   }
 
-  std::vector<std::int32_t> rows;  // Layout::rows, redirected
+  std::vector<std::int32_t> rows;  // SupernodalLayout::rows, redirected
   std::vector<Index> firsts;       // for a segment's last panel, the segment's first private row
   Index total;                     // rows of the vectors, and private ones
 };
@@ -50,7 +50,7 @@ struct PrivateRows {
 template <class T>
 class Cholesky : public Factor {
  public:
-  Cholesky(const Call& call, const Csr& matrix, const Elimination& plan, double damping)
+  Cholesky(const Call& call, const Csr& matrix, const SymbolicFactor& plan, double damping)
       : device_(call.device()),
         layout_(plan, device_.workers()),
         private_(device_, layout_),
@@ -69,7 +69,7 @@ class Cholesky : public Factor {
   [[nodiscard]] double largest_shift() const override { return factor_.largest_shift; }
 
   // out = S L^-T L^-1 S in. In a shared row, the ranks' cells add up to the vector until its panel is solved.
-  void apply(Block in, Block out, double /*shift*/) override {
+  void solve(Block in, Block out) override {
     // A row is a power of two or whole cache lines, so that no vector straddles two rows.
     step_ = in.columns <= 16 ? std::max<Index>(std::bit_ceil(static_cast<unsigned>(in.columns)), 4)
                              : (in.columns + 15) / 16 * 16;
@@ -211,7 +211,7 @@ class Cholesky : public Factor {
   }
 
   Device device_;
-  Layout layout_;
+  SupernodalLayout layout_;
   PrivateRows private_;
   RawVector<double> scales_;        // of this rank's rows, as is the next
   RawVector<std::int32_t> places_;  // in the layout
@@ -223,10 +223,10 @@ class Cholesky : public Factor {
 
 }  // namespace
 
-std::unique_ptr<Factor> cholesky(const Call& call, const Csr& matrix, const Elimination& plan,
+std::unique_ptr<Factor> cholesky(const Call& call, const Csr& matrix, const SymbolicFactor& plan,
                                  Precision precision, double damping) {
   if (precision == Precision::kSingle) return std::make_unique<Cholesky<float>>(call, matrix, plan, damping);
   return std::make_unique<Cholesky<double>>(call, matrix, plan, damping);
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

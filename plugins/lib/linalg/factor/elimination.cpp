@@ -2,19 +2,18 @@
 
 #include <numeric>
 
-#include "plugins/eigen/planning/partition.hpp"
 #include "plugins/lib/linalg/ordering/dissection.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
-void find_places(Elimination& plan) {
+void find_places(SymbolicFactor& plan) {
   plan.place.resize(plan.nodes());
   for (Vertex node = 0; node < plan.nodes(); ++node) plan.place[plan.order[node]] = node;
 }
 
 // Liu's algorithm: a node adopts the roots of the trees that hold its earlier neighbours.
-void find_parents(Elimination& plan) {
+void find_parents(SymbolicFactor& plan) {
   plan.parents.assign(plan.nodes(), -1);
   std::vector<Vertex> shortcuts(plan.nodes(), -1);
   for (Vertex node = 0; node < plan.nodes(); ++node) {
@@ -29,7 +28,7 @@ void find_parents(Elimination& plan) {
 
 // Renumbers the nodes so that each subtree is a run, which changes no fill. The tallest child comes just
 // before its parent, where the two can share a supernode.
-void postorder(Elimination& plan) {
+void postorder(SymbolicFactor& plan) {
   const Vertex count = plan.nodes();
   std::vector<Vertex> sizes(count, 1);
   std::vector<Vertex> tallest(count, -1);
@@ -67,7 +66,7 @@ void postorder(Elimination& plan) {
 // Gilbert, Ng and Peyton's counts. Row i of the factor covers the paths from its earlier neighbours up to i.
 // So add its width at each of them, take it off where two successive paths meet and above i, and sum over
 // subtrees.
-void find_heights(Elimination& plan) {
+void find_heights(SymbolicFactor& plan) {
   std::vector<Vertex> latest(plan.nodes(), -1);
   std::vector<Vertex> finished_into(plan.nodes());
   std::iota(finished_into.begin(), finished_into.end(), 0);
@@ -94,7 +93,7 @@ void find_heights(Elimination& plan) {
 
 // The work in each node's subtree, in operations of the factorisation. A cell of the factor and a row of the
 // vectors take part in every step of the solver.
-std::vector<double> subtree_work(const Elimination& plan) {
+std::vector<double> subtree_work(const SymbolicFactor& plan) {
   constexpr double kPerCell = 1500;
   constexpr double kPerRow = 400000;
   std::vector<double> work(plan.nodes());
@@ -108,7 +107,7 @@ std::vector<double> subtree_work(const Elimination& plan) {
 }
 
 // Shares as few nodes as leave subtrees that can be dealt out evenly (Geist and Ng 1989).
-void deal_subtrees(Elimination& plan, int ranks) {
+void assign_subtrees(SymbolicFactor& plan, int ranks) {
   constexpr double kEvenEnough = 1.06;
   constexpr double kStep = 0.85;
   constexpr int kMostRounds = 20;  // the largest subtree is then under a twentieth of a rank's share
@@ -119,22 +118,22 @@ void deal_subtrees(Elimination& plan, int ranks) {
   const auto is_root = [&](Vertex node) {
     return work[node] <= ceiling && (plan.parents[node] < 0 || work[plan.parents[node]] > ceiling);
   };
-  const auto deal_roots = [&] {
+  const auto balance_roots = [&] {
     std::vector<double> loads;
     for (Vertex node = 0; node < plan.nodes(); ++node) {
       if (is_root(node)) loads.push_back(work[node]);
     }
-    return Deal(loads, ranks);
+    return LoadBalance(loads, ranks);
   };
-  Deal deal = deal_roots();
-  for (int round = 0; round < kMostRounds && deal.excess > kEvenEnough; ++round) {
+  LoadBalance balance = balance_roots();
+  for (int round = 0; round < kMostRounds && balance.excess > kEvenEnough; ++round) {
     ceiling *= kStep;
-    deal = deal_roots();
+    balance = balance_roots();
   }
   for (Vertex node = plan.nodes() - 1; node >= 0; --node) {
     if (is_root(node)) {
-      plan.owners[node] = deal.owners.back();
-      deal.owners.pop_back();
+      plan.owners[node] = balance.owners.back();
+      balance.owners.pop_back();
     } else {
       plan.owners[node] = work[node] > ceiling ? kShared : plan.owners[plan.parents[node]];
     }
@@ -142,7 +141,7 @@ void deal_subtrees(Elimination& plan, int ranks) {
 }
 
 // A shared node's rows of the vectors go with the subtree before it, which it borders.
-Division divide_rows(const Elimination& plan, const Communicator& ranks) {
+RowDistribution distribute_rows(const SymbolicFactor& plan, const Communicator& ranks) {
   std::vector<std::int32_t> of_vertices(plan.nodes());
   std::int32_t owner = 0;
   for (Vertex node = 0; node < plan.nodes(); ++node) {
@@ -154,9 +153,9 @@ Division divide_rows(const Elimination& plan, const Communicator& ranks) {
 
 }  // namespace
 
-Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks,
-                             Ordering ordering) {
-  Elimination plan{.starts = node_starts(call.device(), matrix)};
+SymbolicFactor symbolic_factor(const Call& call, const Csr& matrix, const Communicator& ranks,
+                               Ordering ordering) {
+  SymbolicFactor plan{.starts = node_starts(call.device(), matrix)};
   plan.graph = node_graph(call.device(), matrix, plan.starts);
   if (ordering == Ordering::kDissection) {
     plan.order = nested_dissection(call, ranks, plan.graph);
@@ -178,10 +177,10 @@ Elimination plan_elimination(const Call& call, const Csr& matrix, const Communic
     }
   }
   plan.owners.resize(plan.nodes());
-  if (ranks.ranks() > 1) deal_subtrees(plan, ranks.ranks());
-  plan.rows =
-      std::make_shared<const Division>(ranks.ranks() > 1 ? divide_rows(plan, ranks) : Division(matrix.rows));
+  if (ranks.ranks() > 1) assign_subtrees(plan, ranks.ranks());
+  plan.rows = std::make_shared<const RowDistribution>(ranks.ranks() > 1 ? distribute_rows(plan, ranks)
+                                                                        : RowDistribution(matrix.rows));
   return plan;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -7,13 +7,13 @@
 #include "plugins/lib/linalg/ordering/graph.hpp"
 #include "trivet/call.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // The owner of a node above the ranks' subtrees, in the border that they share.
 inline constexpr std::int32_t kShared = -1;
 
 // Nodes are counted by their place in the order, in which every subtree of the elimination tree is a run.
-struct Elimination {
+struct SymbolicFactor {
   std::vector<std::int32_t> starts;  // see node_starts
   Graph graph;                       // of the nodes, in their order in the matrix
   std::vector<Vertex> order;         // the vertex at each place
@@ -23,7 +23,7 @@ struct Elimination {
   double entries = 0;                // of the factor
   double operations = 0;             // additions and multiplications that make it
   std::vector<std::int32_t> owners;  // of each node: the rank that has its subtree, or kShared
-  std::shared_ptr<const Division>
+  std::shared_ptr<const RowDistribution>
       rows;  // of the vectors: a rank has those of its subtrees, and some shared ones
 
   [[nodiscard]] Vertex nodes() const { return graph.size(); }
@@ -33,7 +33,7 @@ struct Elimination {
 enum class Ordering { kDissection, kAsGiven };
 
 // Takes time and memory in proportion to the matrix, however large the factor would be.
-Elimination plan_elimination(const Call& call, const Csr& matrix, const Communicator& ranks = lone_rank(),
-                             Ordering ordering = Ordering::kDissection);
+SymbolicFactor symbolic_factor(const Call& call, const Csr& matrix, const Communicator& ranks = lone_rank(),
+                               Ordering ordering = Ordering::kDissection);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <numeric>
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // Narrow panels cost more in overhead than in stored zeros, and wide ones the reverse.
 double zeros_allowed(Index width) { return width <= 12 ? 0.5 : (width <= 32 ? 0.15 : 0.03); }
 
-bool is_foreign(const Elimination& plan, Vertex node) {
+bool is_foreign(const SymbolicFactor& plan, Vertex node) {
   return plan.owners[node] != kShared && plan.owners[node] != plan.rows->ranks().rank();
 }
 
 // Where each supernode begins, and last the number of nodes. A supernode is a path in the elimination tree
 // whose columns are stored with the same rows. Another rank's subtree counts as one.
-std::vector<Vertex> supernode_starts(const Elimination& plan) {
+std::vector<Vertex> supernode_starts(const SymbolicFactor& plan) {
   std::vector<Vertex> starts;
   Index width = 0;
   Index zeros = 0;
@@ -43,7 +43,7 @@ std::vector<Vertex> supernode_starts(const Elimination& plan) {
 }
 
 // Fills `order` and `place`, and gives the first row of each node.
-std::vector<std::int32_t> number_rows(const Elimination& plan, Layout& layout) {
+std::vector<std::int32_t> number_rows(const SymbolicFactor& plan, SupernodalLayout& layout) {
   std::vector<std::int32_t> firsts{0};
   layout.place.resize(plan.starts.back(), -1);
   for (Vertex node = 0; node < plan.nodes(); ++node) {
@@ -59,7 +59,7 @@ std::vector<std::int32_t> number_rows(const Elimination& plan, Layout& layout) {
 }
 
 // Cuts the supernode whose rows were just added, from `rows_at` on, into panels. They share that list.
-void add_panels(Layout& layout, Index rows_at, std::int32_t first, std::int32_t end, bool shared) {
+void add_panels(SupernodalLayout& layout, Index rows_at, std::int32_t first, std::int32_t end, bool shared) {
   for (std::int32_t column = first; column < end; column += kPanelWidth, rows_at += kPanelWidth) {
     const Panel panel{.first = column,
                       .width = std::min(kPanelWidth, end - column),
@@ -72,7 +72,8 @@ void add_panels(Layout& layout, Index rows_at, std::int32_t first, std::int32_t 
 }
 
 // The nodes below a supernode are its later neighbours, and those below its children.
-void make_panels(const Elimination& plan, const std::vector<std::int32_t>& firsts, Layout& layout) {
+void make_panels(const SymbolicFactor& plan, const std::vector<std::int32_t>& firsts,
+                 SupernodalLayout& layout) {
   const std::vector<Vertex> starts = supernode_starts(plan);
   std::vector<std::vector<Vertex>> waiting;  // the lists of finished children; the latest is on top
   std::vector<Vertex> seen_by(plan.nodes(), -1);
@@ -106,7 +107,7 @@ bool same_supernode(const Panel& one, const Panel& other) {
   return one.rows_at + one.height == other.rows_at + other.height;
 }
 
-std::vector<std::int32_t> panels_of_columns(const Layout& layout) {
+std::vector<std::int32_t> panels_of_columns(const SupernodalLayout& layout) {
   std::vector<std::int32_t> panel_of(layout.order.size());
   for (std::int32_t p = 0; p < std::ssize(layout.panels); ++p) {
     std::fill_n(panel_of.begin() + layout.panels[p].first, layout.panels[p].width, p);
@@ -115,7 +116,7 @@ std::vector<std::int32_t> panels_of_columns(const Layout& layout) {
 }
 
 // Children hang on the first panel of a supernode, so that no segment ends within one.
-void find_parents(Layout& layout, std::span<const std::int32_t> panel_of) {
+void find_parents(SupernodalLayout& layout, std::span<const std::int32_t> panel_of) {
   for (std::int32_t p = 0; p < std::ssize(layout.panels); ++p) {
     Panel& panel = layout.panels[p];
     if (panel.below() > 0) panel.parent = panel_of[layout.rows_of(panel)[panel.width]];
@@ -127,7 +128,7 @@ void find_parents(Layout& layout, std::span<const std::int32_t> panel_of) {
 }
 
 // The ranks take the shared panels in turn. So each has its share of the updates to any one of them.
-void deal_shared_panels(Layout& layout) {
+void assign_shared_panels(SupernodalLayout& layout) {
   std::vector<std::size_t> levels(layout.panels.size());
   std::vector<Index> loads(layout.ranks.ranks());
   for (std::int32_t p = 0; p < std::ssize(layout.panels); ++p) {
@@ -144,7 +145,7 @@ void deal_shared_panels(Layout& layout) {
   }
 }
 
-void place_cells(Layout& layout) {
+void place_cells(SupernodalLayout& layout) {
   constexpr Index kAlignment = 16;  // cells: a cache line of floats
   for (Panel& panel : layout.panels) {
     if (!layout.holds(panel)) continue;
@@ -153,7 +154,7 @@ void place_cells(Layout& layout) {
   }
 }
 
-void list_updates(Layout& layout, std::span<const std::int32_t> panel_of) {
+void list_updates(SupernodalLayout& layout, std::span<const std::int32_t> panel_of) {
   const auto count = static_cast<std::int32_t>(layout.panels.size());
   std::vector<std::pair<std::int32_t, Update>> found;
   layout.update_starts.resize(count + 1);
@@ -187,7 +188,7 @@ std::vector<Index> subtree_cells(const std::vector<Panel>& panels) {
   return cells;
 }
 
-void make_stages(Layout& layout, int workers) {
+void make_stages(SupernodalLayout& layout, int workers) {
   // Below this a thread finishes a subtree sooner than it could share it.
   constexpr Index kLeastShared = 200000;
   constexpr Index kSubtreesPerWorker = 8;
@@ -233,14 +234,14 @@ void make_stages(Layout& layout, int workers) {
 
 }  // namespace
 
-Layout::Layout(const Elimination& plan, int workers) : ranks(plan.rows->ranks()) {
+SupernodalLayout::SupernodalLayout(const SymbolicFactor& plan, int workers) : ranks(plan.rows->ranks()) {
   make_panels(plan, number_rows(plan, *this), *this);
   const std::vector<std::int32_t> panel_of = panels_of_columns(*this);
   find_parents(*this, panel_of);
-  deal_shared_panels(*this);
+  assign_shared_panels(*this);
   place_cells(*this);
   list_updates(*this, panel_of);
   make_stages(*this, workers);
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -3,7 +3,7 @@
 
 #include "plugins/lib/linalg/factor/elimination.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // Two tiles of the dense product wide. Wider panels would waste more on their square diagonal blocks.
 inline constexpr int kPanelWidth = 96;
@@ -17,7 +17,7 @@ struct Panel {
   std::int32_t parent = -1;
   bool shared = false;     // it lies above the ranks' subtrees
   std::int32_t owner = 0;  // the rank that holds its cells
-  Index rows_at = 0;       // in Layout::rows
+  Index rows_at = 0;       // in SupernodalLayout::rows
   Index cells_at = 0;      // in the factor
 
   [[nodiscard]] Index below() const { return height - width; }
@@ -36,8 +36,8 @@ using Segment = std::vector<std::int32_t>;
 
 // A rank's view: its own subtrees, and all shared panels. Their rows and columns are counted in the order of
 // elimination.
-struct Layout {
-  Layout(const Elimination& plan, int workers);
+struct SupernodalLayout {
+  SupernodalLayout(const SymbolicFactor& plan, int workers);
 
   [[nodiscard]] std::span<const std::int32_t> rows_of(const Panel& panel) const {
     return std::span(rows).subspan(panel.rows_at, panel.height);
@@ -62,4 +62,4 @@ struct Layout {
   std::vector<std::vector<std::int32_t>> shared_levels;
 };
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -14,7 +14,7 @@
 #include "plugins/lib/linalg/dense/product.hpp"
 #include "plugins/lib/linalg/factor/panel_sums.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // Rows of a product that pass through a worker's room at once.
@@ -23,7 +23,8 @@ constexpr Index kBatchRows = 48;
 template <class T>
 class Factoriser {
  public:
-  Factoriser(const Call& call, const Csr& matrix, std::span<const double> scales, const Layout& layout)
+  Factoriser(const Call& call, const Csr& matrix, std::span<const double> scales,
+             const SupernodalLayout& layout)
       : call_(call),
         device_(call.device()),
         matrix_(matrix),
@@ -88,9 +89,9 @@ class Factoriser {
   // Cuts one of `panels` independent panels, so that every worker has a share. A task's rows stay in the
   // second-level cache, and the first holds the whole diagonal block.
   void add_tasks(std::int32_t panel, T* cells, Index panels, std::vector<Task>& tasks) const {
-    const Index shares = (2 * device_.workers() + panels - 1) / panels;
+    const Index parts = (2 * device_.workers() + panels - 1) / panels;
     const Index height = layout_.panels[panel].height;
-    const Index rows = std::clamp<Index>((height + shares - 1) / shares, 2 * kPanelWidth, 1024);
+    const Index rows = std::clamp<Index>((height + parts - 1) / parts, 2 * kPanelWidth, 1024);
     for (Index row = 0; row < height; row += rows) {
       tasks.push_back({panel, {row, std::min(row + rows, height)}, cells});
     }
@@ -286,7 +287,7 @@ class Factoriser {
   Device device_;
   Csr matrix_;
   std::span<const double> scales_;
-  const Layout& layout_;
+  const SupernodalLayout& layout_;
   RawVector<T> cells_;
   std::vector<Room> rooms_;
   double shift_ = 0;
@@ -297,7 +298,7 @@ class Factoriser {
 
 template <class T>
 FactorCells<T> factorise(const Call& call, const Csr& matrix, std::span<const double> scales,
-                         const Layout& layout, double least_shift) {
+                         const SupernodalLayout& layout, double least_shift) {
   // The first shift is 1e-5 in float. An indefinite matrix needs more, and the solver then finds it out. Only
   // entries far above their diagonal, which no semidefinite matrix has, defeat the last one.
   constexpr double kFirstShift = 84 * std::numeric_limits<T>::epsilon();
@@ -313,9 +314,9 @@ FactorCells<T> factorise(const Call& call, const Csr& matrix, std::span<const do
   return std::move(factoriser).cells();
 }
 
-template FactorCells<float> factorise(const Call&, const Csr&, std::span<const double>, const Layout&,
-                                      double);
-template FactorCells<double> factorise(const Call&, const Csr&, std::span<const double>, const Layout&,
-                                       double);
+template FactorCells<float> factorise(const Call&, const Csr&, std::span<const double>,
+                                      const SupernodalLayout&, double);
+template FactorCells<double> factorise(const Call&, const Csr&, std::span<const double>,
+                                       const SupernodalLayout&, double);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

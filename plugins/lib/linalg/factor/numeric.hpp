@@ -3,7 +3,7 @@
 
 #include "plugins/lib/linalg/factor/layout.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 template <class T>
 struct FactorCells {
@@ -16,6 +16,6 @@ struct FactorCells {
 // stored as the transpose of its inverse, which turns triangular solves into products. T is float or double.
 template <class T>
 FactorCells<T> factorise(const Call& call, const Csr& matrix, std::span<const double> scales,
-                         const Layout& layout, double least_shift);
+                         const SupernodalLayout& layout, double least_shift);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -8,7 +8,7 @@
 #include "plugins/lib/linalg/dense/product.hpp"
 #include "plugins/lib/linalg/factor/layout.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 template <class T>
 class PanelSums {
@@ -16,7 +16,7 @@ class PanelSums {
   // `panels` is the same list on every rank, and ascends by owner. has_terms(panel) tells if this rank adds
   // to one.
   template <class HasTerms>
-  PanelSums(const Layout& layout, std::span<const std::int32_t> panels, const HasTerms& has_terms)
+  PanelSums(const SupernodalLayout& layout, std::span<const std::int32_t> panels, const HasTerms& has_terms)
       : layout_(layout), panels_(panels), listed_(layout.ranks.ranks()), counts_(layout.ranks.ranks()) {
     Index cells = 0;
     for (std::int32_t at = 0; at < std::ssize(panels); ++at) {
@@ -53,7 +53,7 @@ class PanelSums {
   }
 
  private:
-  const Layout& layout_;
+  const SupernodalLayout& layout_;
   std::span<const std::int32_t> panels_;
   std::vector<std::int32_t> list_;  // places in `panels_`
   std::vector<Index> listed_;       // panels for each rank
@@ -62,4 +62,4 @@ class PanelSums {
   RawVector<T> terms_;
 };
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

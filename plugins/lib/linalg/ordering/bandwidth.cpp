@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 double envelope(const Csr& matrix) {
   Index cells = 0;
@@ -27,4 +27,4 @@ Index widest_level(const Csr& matrix) {
   return widest;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -4,7 +4,7 @@
 #include "plugins/lib/linalg/sparse/csr.hpp"
 #include "trivet/error.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // The cells between each row's first entry and the diagonal, which hold a factor in the matrix's own order.
 double envelope(const Csr& matrix);
@@ -12,4 +12,4 @@ double envelope(const Csr& matrix);
 // The most rows at one distance from the first.
 Index widest_level(const Csr& matrix);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // A pass moves separator vertices to one side, best gain first. Each move pulls that vertex's neighbours on
@@ -144,4 +144,4 @@ Cut refined(const Graph& graph, std::vector<Side> sides, Index heaviest_side) {
   return cut;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

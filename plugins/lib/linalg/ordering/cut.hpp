@@ -5,7 +5,7 @@
 
 #include "plugins/lib/linalg/ordering/graph.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // 0, 1 or kSeparator. No edge joins side 0 to side 1.
 using Side = std::uint8_t;
@@ -22,4 +22,4 @@ struct Cut {
 // Improves a cut by Fiduccia-Mattheyses passes, which let no side grow beyond `heaviest_side`.
 Cut refined(const Graph& graph, std::vector<Side> sides, Index heaviest_side);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -8,7 +8,7 @@
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
 #include "plugins/lib/linalg/ordering/separator.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // Minimum degree orders pieces of this size as well as dissection does, and sooner.
@@ -101,7 +101,7 @@ void divide(const Piece& piece, std::span<const Side> sides, std::vector<Piece>&
   std::ranges::copy(bisection.separator, place);
 }
 
-Deal deal_by_size(std::span<const Piece> pieces, int ranks) {
+LoadBalance balance_by_size(std::span<const Piece> pieces, int ranks) {
   std::vector<double> sizes;
   for (const Piece& piece : pieces) sizes.push_back(piece.part.graph.size());
   return {sizes, ranks};
@@ -109,16 +109,16 @@ Deal deal_by_size(std::span<const Piece> pieces, int ranks) {
 
 // Every rank gives the cells of the pieces that were dealt to it, one for each vertex, and gets those of all.
 template <class T, class CellsOf>
-void complete_pieces(const Communicator& ranks, const Deal& deal, const CellsOf& cells_of) {
+void complete_pieces(const Communicator& ranks, const LoadBalance& balance, const CellsOf& cells_of) {
   std::vector<T> mine;
-  for (std::size_t piece = 0; piece < deal.owners.size(); ++piece) {
-    if (deal.owners[piece] == ranks.rank()) std::ranges::copy(cells_of(piece), std::back_inserter(mine));
+  for (std::size_t piece = 0; piece < balance.owners.size(); ++piece) {
+    if (balance.owners[piece] == ranks.rank()) std::ranges::copy(cells_of(piece), std::back_inserter(mine));
   }
   const std::vector<T> all = ranks.all_gather(std::move(mine));
   auto next = all.begin();
   for (int rank = 0; rank < ranks.ranks(); ++rank) {
-    for (std::size_t piece = 0; piece < deal.owners.size(); ++piece) {
-      if (deal.owners[piece] != rank) continue;
+    for (std::size_t piece = 0; piece < balance.owners.size(); ++piece) {
+      if (balance.owners[piece] != rank) continue;
       const std::span<T> cells = cells_of(piece);
       next = std::ranges::copy_n(next, std::ssize(cells), cells.begin()).in;
     }
@@ -128,21 +128,21 @@ void complete_pieces(const Communicator& ranks, const Deal& deal, const CellsOf&
 // Cuts pieces until they can be dealt out evenly. One rank finds each cut, and all make the halves.
 void cut_for_ranks(const Call& call, const Communicator& ranks, std::vector<Piece>& pieces) {
   constexpr double kEvenEnough = 1.05;
-  while (deal_by_size(pieces, ranks.ranks()).excess > kEvenEnough) {
+  while (balance_by_size(pieces, ranks.ranks()).excess > kEvenEnough) {
     std::vector<Piece> cut;
     for (Piece& piece : std::exchange(pieces, {})) {
       (piece.part.graph.size() > kLeafSize ? cut : pieces).push_back(std::move(piece));
     }
     if (cut.empty()) return;
-    const Deal deal = deal_by_size(cut, ranks.ranks());
+    const LoadBalance balance = balance_by_size(cut, ranks.ranks());
     std::vector<std::vector<Side>> sides(cut.size());
     call.device().for_each(std::ssize(cut), [&](Index index, int /*worker*/) {
       call.progress("ordering", 0);
       const Graph& graph = cut[index].part.graph;
-      sides[index] = deal.owners[index] == ranks.rank() ? find_sides(graph, kLargestShare)
-                                                        : std::vector<Side>(graph.size());
+      sides[index] = balance.owners[index] == ranks.rank() ? find_sides(graph, kLargestShare)
+                                                           : std::vector<Side>(graph.size());
     });
-    complete_pieces<Side>(ranks, deal, [&](std::size_t index) { return std::span(sides[index]); });
+    complete_pieces<Side>(ranks, balance, [&](std::size_t index) { return std::span(sides[index]); });
     for (std::size_t index = 0; index < cut.size(); ++index) divide(cut[index], sides[index], pieces);
   }
 }
@@ -183,16 +183,16 @@ std::vector<Vertex> nested_dissection(const Call& call, const Communicator& rank
   std::vector<Piece> pieces;
   pieces.push_back({whole(graph), order.data()});
   cut_for_ranks(call, ranks, pieces);
-  const Deal deal = deal_by_size(pieces, ranks.ranks());
+  const LoadBalance balance = balance_by_size(pieces, ranks.ranks());
   std::vector<std::span<Vertex>> places;
   std::vector<Piece> mine;
   for (std::size_t index = 0; index < pieces.size(); ++index) {
     Piece piece = std::move(pieces[index]);
     places.emplace_back(piece.order, piece.part.graph.size());
-    if (deal.owners[index] == ranks.rank()) mine.push_back(std::move(piece));
+    if (balance.owners[index] == ranks.rank()) mine.push_back(std::move(piece));
   }
   order_pieces(call, graph, std::move(mine));
-  complete_pieces<Vertex>(ranks, deal, [&](std::size_t index) { return places[index]; });
+  complete_pieces<Vertex>(ranks, balance, [&](std::size_t index) { return places[index]; });
   return order;
 }
 
@@ -230,4 +230,4 @@ Dissection dissect(const Call& call, const Graph& graph, Index parts) {
   return result;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -4,7 +4,7 @@
 #include "plugins/lib/linalg/ordering/graph.hpp"
 #include "trivet/call.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // Nested dissection: each separator comes after the two halves that it parts, and small pieces are ordered by
 // minimum degree. Gives the vertices in their order of elimination, which depends neither on threads nor on
@@ -22,4 +22,4 @@ struct Dissection {
 // At most `parts` blocks of about equal weight.
 Dissection dissect(const Call& call, const Graph& graph, Index parts);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -5,7 +5,7 @@
 
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 Index Graph::total_weight() const { return std::accumulate(weights.begin(), weights.end(), Index{0}); }
 
@@ -69,4 +69,4 @@ Subgraph whole(Graph graph) {
   return {std::move(graph), std::move(names)};
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

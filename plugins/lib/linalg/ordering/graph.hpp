@@ -7,7 +7,7 @@
 #include "plugins/lib/linalg/sparse/csr.hpp"
 #include "trivet/device.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 using Vertex = std::int32_t;
 
@@ -40,4 +40,4 @@ struct Subgraph {
 
 Subgraph whole(Graph graph);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -6,7 +6,7 @@
 #include "plugins/lib/base/random.hpp"
 #include "plugins/lib/linalg/ordering/cut.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // Small enough to try many cuts on, and large enough to show the graph's shape.
@@ -177,4 +177,4 @@ Bisection split(const Subgraph& piece, std::span<const Side> sides) {
   return result;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -5,7 +5,7 @@
 
 #include "plugins/lib/linalg/ordering/cut.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // No edge joins the two halves. One of them is empty if the graph has no separator, as a clique has none.
 struct Bisection {
@@ -19,4 +19,4 @@ std::vector<Side> find_sides(const Graph& graph, double largest_share);
 
 Bisection split(const Subgraph& piece, std::span<const Side> sides);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

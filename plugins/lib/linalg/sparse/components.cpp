@@ -5,7 +5,7 @@
 
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // A union-find forest in which every parent is a lower row, so that each root is its tree's first row.
@@ -102,4 +102,4 @@ SparseRows Components::extract(const Csr& matrix, Index component) const {
   return part;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -7,7 +7,7 @@
 #include "plugins/lib/linalg/sparse/csr.hpp"
 #include "trivet/device.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // Components are numbered by their first rows. A stored zero joins nothing.
 class Components {
@@ -28,4 +28,4 @@ class Components {
   RawVector<std::int32_t> places_;  // where each row stands in `rows_`
 };
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -6,7 +6,7 @@
 
 #include "trivet/memory.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // A borrowed matrix. A problem's is square with both triangles, and its columns ascend within a row and do
 // not repeat.
@@ -44,4 +44,4 @@ struct SparseRows {
   }
 };
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 namespace {
 
 // The share of stored cells in the size x size blocks that hold any.
@@ -88,4 +88,4 @@ bool diffusion_like(const Csr& matrix) {
   return positive <= kMostPositiveShare * all;
 }
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg

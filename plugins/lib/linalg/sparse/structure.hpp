@@ -4,7 +4,7 @@
 #include "plugins/lib/linalg/sparse/csr.hpp"
 #include "trivet/device.hpp"
 
-namespace trivet::eigen {
+namespace trivet::linalg {
 
 // Rows in one piece of a parallel pass: enough to hide the cost of handing it out.
 inline constexpr Index kRowGrain = 4096;
@@ -25,4 +25,4 @@ double run_length(const Csr& matrix);
 // is positive.
 bool diffusion_like(const Csr& matrix);
 
-}  // namespace trivet::eigen
+}  // namespace trivet::linalg
