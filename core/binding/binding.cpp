@@ -48,45 +48,16 @@ ColumnChoice columns_for(const Argument& argument, const Source& source, const B
   return choice;
 }
 
-// Whether the column holds -1 and every number from 0 to its largest, and nothing else.
-bool counts_from_minus_one(const TableColumn& column, Index rows) {
-  std::vector<bool> seen(rows + 2);
-  Index distinct = 0;
-  double largest = -1;
-  for (Index row = 0; row < rows; ++row) {
-    const double label = column[row];
-    if (std::isnan(label)) continue;
-    if (label < -1 || label > static_cast<double>(rows) || label != std::floor(label)) return false;
-    distinct += seen[static_cast<Index>(label) + 1] ? 0 : 1;
-    seen[static_cast<Index>(label) + 1] = true;
-    largest = std::max(largest, label);
-  }
-  return largest >= 0 && static_cast<double>(distinct) == largest + 2;
-}
-
-// Classes such as -1 and 1, or a score of -1, 0 or 1, are not cluster labels; so an input must both count as
-// those do, and be stored or named as programs save them. An array in memory has not been saved.
-bool holds_unclustered_rows(const Plan& plan, const Source& source, Index index, const TableColumn& column) {
-  const files::Table& table = *source.data.table;
-  if (table.cells.role == TRIVET_ROLE_CLUSTERS) return true;
-  if (!source.is_input || find_named(plan.inputs, source.data.name)->value) return false;
-  const std::string name = files::lowercase(table.columns[index].name);
-  const bool saved_so = table.text ? name.ends_with("labels") || name.starts_with("cluster")
-                                   : table.cells.dtype == TRIVET_INT64;
-  return saved_so && !column.is_text() && counts_from_minus_one(column, table.rows());
-}
-
-void bind_labels(Binding& binding, const Plan& plan, const Source& source, const files::Control& control) {
-  const files::Table& table = *source.data.table;
-  TableColumn column = column_of(table, binding.columns.used.front(), control, true);
+// Only a step's clusters mark rows with -1. Anywhere else it is a value, and the plugin knows what it means.
+void bind_labels(Binding& binding, const files::Control& control) {
+  const files::Table& table = *binding.data.table;
+  TableColumn column = table.column(binding.columns.used.front(), control, true);
   if (!table.has_header) column.name = binding.name;
-  if (holds_unclustered_rows(plan, source, binding.columns.used.front(), column)) {
+  if (table.cells.role == TRIVET_ROLE_CLUSTERS) {
     const Value labels = Value::vector(TRIVET_FLOAT64, table.rows());
     for (Index row = 0; row < labels.rows; ++row)
       labels.cells<double>()[row] = column[row] < 0 ? std::nan("") : column[row];
     column = {column.name, TRIVET_FLOAT64, labels.data};
-    if (table.cells.role != TRIVET_ROLE_CLUSTERS)
-      binding.notes.emplace_back("-1 is read as no label; list the column in categorical to keep it");
   }
   binding.value = Value::table_of(table.rows(), {std::move(column)});
 }
@@ -94,7 +65,7 @@ void bind_labels(Binding& binding, const Plan& plan, const Source& source, const
 void bind_table(Binding& binding, const files::Control& control) {
   std::vector<TableColumn> columns;
   for (const Index column : binding.columns.used)
-    columns.push_back(column_of(*binding.data.table, column, control, false));
+    columns.push_back(binding.data.table->column(column, control));
   binding.value = Value::table_of(binding.data.table->rows(), std::move(columns));
 }
 
@@ -116,7 +87,7 @@ void bind_distances(Binding& binding, const Argument& argument, const Source& so
     binding.value = value;
   } else if (one_column || value.kind == TRIVET_TABLE || (has_options && value.rows != value.columns)) {
     const ColumnChoice choice = columns_for(argument, source, nullptr);
-    binding.value = table_of_value(source.data.name, numbers_of(*source.data.table, choice.used, control))
+    binding.value = table_of_value(source.data.name, source.data.table->numbers(choice.used, control))
                         ->distances(control);
   } else {
     binding.value = source.data.table->distances(control);
@@ -128,11 +99,11 @@ void bind_distances(Binding& binding, const Argument& argument, const Source& so
 
 void bind_columns(Binding& binding, const Plan& plan, const Argument& argument, const Source& source,
                   const files::Control& control) {
-  if (argument.form == TRIVET_FORM_LABELS) return bind_labels(binding, plan, source, control);
+  if (argument.form == TRIVET_FORM_LABELS) return bind_labels(binding, control);
   if (argument.form == TRIVET_FORM_TABLE) {
     bind_table(binding, control);
   } else {
-    binding.value = numbers_of(*source.data.table, binding.columns.used, control);
+    binding.value = source.data.table->numbers(binding.columns.used, control);
   }
   if (argument.form == TRIVET_FORM_TREE) return bind_tree(binding, argument);
   if (argument.form == TRIVET_FORM_COLUMN) binding.value.kind = TRIVET_VECTOR;

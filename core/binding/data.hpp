@@ -59,11 +59,4 @@ struct Data {
 // Gives a value in memory the face of a table that was read.
 std::shared_ptr<files::Table> table_of_value(const std::string& name, Value value);
 
-// False for distances and sparse matrices, whose columns are rows again.
-bool has_columns(const Value& value);
-
-// `Table::numbers` and `Table::column`, also for the tables of `table_of_value`.
-Value numbers_of(const files::Table& table, const std::vector<Index>& columns, const files::Control& control);
-TableColumn column_of(const files::Table& table, Index column, const files::Control& control, bool classes);
-
 }  // namespace trivet::core

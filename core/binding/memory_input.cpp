@@ -8,8 +8,8 @@
 #include "core/base/parallel.hpp"
 #include "core/base/wording.hpp"
 #include "core/binding/data.hpp"
+#include "core/data/column_rules.hpp"
 #include "core/data/csr.hpp"
-#include "core/formats/delimited/delimited.hpp"
 
 namespace trivet::core {
 namespace {
@@ -57,9 +57,9 @@ std::shared_ptr<files::Table> table_in_memory(const InputPlan& input, const file
   }
   for (const auto& [column, fault] : input.faults) {
     table->columns.at(column).kind = files::ColumnKind::kNumbers;
-    table->columns.at(column).fault = fault;
+    table->columns.at(column).fault = files::Fault::kNumbersAsText;
   }
-  files::find_ids(*table, control);
+  files::apply_table_rules(*table, control);
   return table;
 }
 

@@ -18,6 +18,7 @@ struct Uses {
   bool sparse = false;
   bool distances = false;
   bool table = false;
+  bool tree = false;
   bool leading = false;  // its own options decide which columns some step computes with
   std::vector<Reference> columns;
 };
@@ -34,6 +35,7 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
       const trivet_form form = argument.form;
       uses.sparse |= form == TRIVET_FORM_SPARSE;
       uses.distances |= form == TRIVET_FORM_DISTANCES;
+      uses.tree |= form == TRIVET_FORM_TREE;
       uses.table |= form == TRIVET_FORM_TABLE;
       uses.leading |=
           (form == TRIVET_FORM_POINTS || form == TRIVET_FORM_NUMBERS || form == TRIVET_FORM_TABLE) &&
@@ -45,15 +47,16 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
 
 std::shared_ptr<files::Table> read(const InputPlan& input, const Uses& uses, const files::Control& control) {
   if (input.value) return table_in_memory(input, control);
-  if (uses.sparse)
-    return table_of_value(files::printable(input.path.string()), files::read_sparse(input.path, control));
   const Settings& options = input.options;
   const files::ReadOptions reading{.header = options.one<bool>("header"),
                                    .separator = options.one<std::string>("separator").value_or(""),
                                    .decimal = options.one<std::string>("decimal").value_or(""),
                                    .encoding = options.one<std::string>("encoding").value_or(""),
                                    .skip = options.one<Index>("skip")};
-  return std::make_shared<files::Table>(files::read_table(input.path, reading, control));
+  auto table = std::make_shared<files::Table>(files::read_table(input.path, reading, control));
+  if (table->rows() == 0 && !uses.tree)
+    refuse(table->name, table->is_array ? "the array has no rows." : "the file has a header but no rows.");
+  return table;
 }
 
 // Flags give every table the same options, though queries and labels may lack a column that the points have.
@@ -120,10 +123,7 @@ Source load_source(const Plan& plan, const InputPlan& input, const files::Contro
   refuse_repeats(source.columns, *table, input);
   for (const Index column : columns_in("exclude")) source.excluded.insert(column);
   for (const Index column : columns_in("id")) source.id = column;
-  for (const Index column : columns_in("categorical")) {
-    table->columns[column].kind = files::ColumnKind::kText;
-    table->columns[column].fault.clear();
-  }
+  for (const Index column : columns_in("categorical")) table->make_categorical(column);
   for (const Reference& reference : uses.columns)
     source.named.insert(find_column(*table, reference.part, reference.place));
   const bool records = has_columns(table->cells) && !uses.distances;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/base/parallel.hpp"
 #include "core/data/buffer.hpp"
@@ -29,8 +30,11 @@ Value gather_array(const Value& array, std::span<const Index> rows, const files:
 Value gather_table(const Value& table, std::span<const Index> rows, const files::Control& control) {
   std::vector<TableColumn> columns = table.table;
   for (TableColumn& column : columns) {
-    const Value cells{
-        .dtype = column.dtype, .rows = table.rows, .columns = 1, .data = column.data, .row_stride = 1};
+    const Value cells{.dtype = column.dtype,
+                      .rows = table.rows,
+                      .columns = 1,
+                      .data = column.data,
+                      .row_stride = std::exchange(column.stride, 1)};
     column.data = gather_array(cells, rows, control).data;
   }
   return Value::table_of(std::ssize(rows), std::move(columns));

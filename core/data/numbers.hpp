@@ -9,6 +9,9 @@
 
 namespace trivet::files {
 
+// From here on, one float64 stands for several whole numbers.
+inline constexpr double kFirstInexact = 0x1p53;
+
 struct Notation {
   char decimal = '.';
   bool stated = false;  // by the user. Only then is "1,234" or "1.234" taken for a thousand and more.
@@ -28,6 +31,13 @@ std::optional<double> read_number(std::string_view text, Notation notation);
 
 // The digits of such a number, with a decimal point and no grouping.
 std::string respell_number(std::string_view text, Notation notation);
+
+// 1 for True, TRUE or true, as Python, R and JSON write it, and 0 for the opposites.
+inline std::optional<double> read_truth(std::string_view text) {
+  if (text == "True" || text == "TRUE" || text == "true") return 1;
+  if (text == "False" || text == "FALSE" || text == "false") return 0;
+  return std::nullopt;
+}
 
 // Empty, NA, NaN, N/A and the like: a gap in any column.
 bool is_gap(std::string_view text);

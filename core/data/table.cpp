@@ -3,16 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
-#include <unordered_map>
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
-#include "core/formats/delimited/delimited.hpp"
-#include "core/formats/npy.hpp"
-#include "core/formats/read.hpp"
+#include "core/data/buffer.hpp"
+#include "core/data/gather.hpp"
+#include "core/data/numbers.hpp"
+#include "core/data/text_column.hpp"
 
 namespace trivet::files {
 namespace {
@@ -22,45 +21,86 @@ using core::Value;
 
 constexpr std::string_view kNameless = "column_";
 
-// Codes the texts of a column in sorted order. Equal texts may be spelt in several ways, as with and without
-// quotes.
-TableColumn encode(const std::vector<RawCell>& cells, const Source* source, const Control& control) {
-  TableColumn column{.dtype = TRIVET_INT64, .data = core::allocate(std::ssize(cells) * Index{sizeof(Index)})};
-  const std::span codes(column.cells<Index>(), cells.size());
-  std::array<std::unordered_map<std::string_view, Index>, 2> seen;  // without quotes, and within
-  std::vector<std::pair<std::string, Index>> spellings;
-  for (std::size_t row = 0; row < cells.size(); ++row) {
-    if (row % (1 << 16) == 0) check_stop(control);
-    const auto [entry, added] = seen[cells[row].quoted ? 1 : 0].try_emplace(cells[row].text, -1);
-    if (added && !is_gap(cells[row].text)) {
-      if (source != nullptr) source->require_utf8(cells[row].text.data(), cells[row].text);
-      entry->second = std::ssize(spellings);
-      spellings.emplace_back(cells[row].unescaped(), entry->second);
-    }
-    codes[row] = entry->second;
-  }
-  std::sort(spellings.begin(), spellings.end());
-  std::vector<std::string> dictionary;
-  std::vector<Index> sorted_code(spellings.size());
-  for (auto& [text, code] : spellings) {
-    if (dictionary.empty() || dictionary.back() != text) dictionary.push_back(std::move(text));
-    sorted_code[code] = std::ssize(dictionary) - 1;
-  }
-  for (Index& code : codes) code = code < 0 ? code : sorted_code[code];
-  column.dictionary = std::make_shared<std::vector<std::string>>(std::move(dictionary));
-  return column;
+// One column of an array or a table, where it lies.
+TableColumn view_of(const Value& cells, Index column) {
+  if (cells.kind == TRIVET_TABLE) return cells.table[column];
+  const Index offset = column * cells.column_stride * core::dtype_bytes(cells.dtype);
+  return {.dtype = cells.dtype,
+          .data = core::Storage(cells.data, static_cast<char*>(cells.data.get()) + offset),
+          .stride = cells.row_stride};
 }
 
-TableColumn text_column(const Table& table, Index index, const Control& control) {
-  if (table.text) return encode(table.text->split_column(index, control), &table.text->source, control);
-  std::vector<std::string> texts(table.rows());
-  std::vector<RawCell> cells(table.rows());
-  for (Index row = 0; row < table.rows(); ++row) cells[row].text = texts[row] = table.cell_text(row, index);
-  return encode(cells, nullptr, control);
+// Rows [begin, end) of a column, into every `width`th cell of `to`.
+template <class To>
+void copy_cells(const TableColumn& column, Index begin, Index end, To* to, Index width) {
+  with_cells(column.dtype, column.data.get(), [&, stride = column.stride](const auto* from) {
+    for (Index row = begin; row < end; ++row) to[row * width] = static_cast<To>(from[row * stride]);
+  });
+}
+
+template <class To>
+void copy_columns(const Value& cells, std::span<const Index> chosen, const Value& result,
+                  const Control& control) {
+  To* to = result.cells<To>().data();
+  const Index width = result.columns;
+  const Index row_bytes = width * Index{sizeof(To)};
+  if (cells.kind != TRIVET_TABLE && cells.column_stride == 1) {
+    return with_cells(cells.dtype, cells.data.get(), [&](const auto* from) {
+      for_each_range(control, result.rows, row_bytes, [&](Index begin, Index end) {
+        for (Index row = begin; row < end; ++row) {
+          const auto* source = from + row * cells.row_stride;
+          std::ranges::transform(chosen, to + row * width,
+                                 [&](Index c) { return static_cast<To>(source[c]); });
+        }
+      });
+    });
+  }
+  constexpr Index kRowsToATile = 64;  // whose lines stay in the cache until all their columns are filled
+  std::vector<TableColumn> views;
+  for (const Index column : chosen) views.push_back(view_of(cells, column));
+  for_each_range(control, result.rows, row_bytes, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; row += kRowsToATile) {
+      for (Index c = 0; c < width; ++c)
+        copy_cells(views[c], row, std::min(end, row + kRowsToATile), to + c, width);
+    }
+  });
+}
+
+// The chosen columns, if they are all of a float array, or lie row by row as a frame's column of vectors
+// does.
+std::optional<Value> whole_matrix(const Value& cells, std::span<const Index> chosen) {
+  const Index width = std::ssize(chosen);
+  const auto apart = [](Index a, Index b) { return b != a + 1; };
+  if (chosen.empty() || std::ranges::adjacent_find(chosen, apart) != chosen.end()) return std::nullopt;
+  const TableColumn first = view_of(cells, chosen.front());
+  if (first.dtype == TRIVET_INT64) return std::nullopt;
+  const bool table = cells.kind == TRIVET_TABLE;
+  if (width != (table ? first.stride : cells.columns)) return std::nullopt;
+  for (Index c = 1; table && c < width; ++c) {
+    const TableColumn& next = cells.table[chosen[c]];
+    const bool same_owner = !next.data.owner_before(first.data) && !first.data.owner_before(next.data);
+    if (!same_owner || next.dtype != first.dtype || next.stride != width ||
+        next.data.get() != static_cast<char*>(first.data.get()) + c * core::dtype_bytes(first.dtype))
+      return std::nullopt;
+  }
+  return Value{.dtype = first.dtype,
+               .rows = cells.rows,
+               .columns = width,
+               .data = first.data,
+               .row_stride = first.stride,
+               .column_stride = table ? 1 : cells.column_stride,
+               .role = cells.role};
+}
+
+std::string spell_cell(const TableColumn& column, Index row, ColumnKind kind) {
+  if (column.is_text()) return column[row] < 0 ? "NA" : (*column.dictionary)[static_cast<Index>(column[row])];
+  if (std::isnan(column[row])) return "NaN";
+  if (kind == ColumnKind::kTruths || column.truths) return column[row] != 0 ? "True" : "False";
+  if (column.dtype == TRIVET_INT64) return std::to_string(column.cells<Index>()[row * column.stride]);
+  return fmt::format("{}", column[row]);
 }
 
 bool has_long_whole_numbers(const Table& table, Index index) {
-  constexpr double kFirstInexact = 0x1p53;
   for (Index row = 0; row < table.rows(); ++row) {
     if (std::abs(table.cells(row, index)) >= kFirstInexact) {
       return table.cell_text(row, index).find_first_not_of("-0123456789") == std::string::npos;
@@ -69,35 +109,57 @@ bool has_long_whole_numbers(const Table& table, Index index) {
   return false;
 }
 
-void require_numbers(const Table& table, Index index) {
-  const Column& column = table.columns[index];
-  if (!column.fault.empty()) throw BadInput(column.fault);
-  if (column.kind == ColumnKind::kText) {
-    throw BadInput(fmt::format("{}: {} is a column of text, where numbers are wanted.", table.name,
-                               excerpt(table.column_name(index))));
+std::optional<StrayCell> first_stray_cell(const Table& table, Index index, const Control& control) {
+  if (table.columns[index].fault != Fault::kNumbersAsText) return table.text->stray(index);
+  const TableColumn column = table.column_as_text(index, control);
+  for (Index row = 0; row < table.rows(); ++row) {
+    const Index code = column.cells<Index>()[row];
+    if (code >= 0 && std::isnan(read_number((*column.dictionary)[code], {}).value_or(NAN)))
+      return StrayCell{row, "Convert the column to numbers"};
   }
+  return std::nullopt;
 }
 
-template <class From, class To>
-void gather(const From* from, Index width, std::span<const Index> columns,
-            std::optional<std::span<const Index>> rows, const Value& result, const Control& control) {
-  To* to = result.cells<To>().data();
-  for_each_range(control, result.rows, result.columns * Index{sizeof(To)}, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      const From* source = from + (rows ? (*rows)[row] : row) * width;
-      std::transform(columns.begin(), columns.end(), to + row * result.columns,
-                     [&](Index column) { return static_cast<To>(source[column]); });
-    }
-  });
-}
-
-std::vector<Index> counting(Index first, Index end) {
-  std::vector<Index> numbers;
-  for (; first < end; ++first) numbers.push_back(first);
-  return numbers;
+void require_numbers(const Table& table, Index index, const Control& control) {
+  if (!table.columns[index].has_text()) return;
+  const std::string name =
+      table.has_header ? excerpt(table.column_name(index)) : fmt::format("column {}", index);
+  if (table.columns[index].fault == Fault::kNone)
+    throw BadInput(fmt::format("{}: {} is a column of text, where numbers are wanted.", table.name, name));
+  const auto stray = first_stray_cell(table, index, control);
+  if (!stray) {
+    throw BadInput(fmt::format(
+        "{}: {} holds numbers as text. Convert it to numbers, or name it in exclude or categorical.",
+        table.name, name));
+  }
+  throw BadInput(fmt::format(
+      "{}: {} is a column of numbers, but holds {}. {}; or name the column in exclude or categorical.",
+      table.locate(stray->row), name, excerpt(table.cell_text(stray->row, index)), stray->cure));
 }
 
 }  // namespace
+
+Table table_of_value(std::string name, Value value) {
+  Table table{.name = std::move(name), .has_header = !value.column_names.empty()};
+  if (has_columns(value)) table.columns.resize(value.columns);
+  for (std::size_t c = 0; c < value.column_names.size(); ++c) table.columns[c].name = value.column_names[c];
+  for (std::size_t c = 0; c < value.table.size(); ++c) {
+    const TableColumn& own = value.table[c];
+    table.columns[c] = {own.name, own.is_text() ? ColumnKind::kText
+                                  : own.truths  ? ColumnKind::kTruths
+                                                : ColumnKind::kNumbers};
+    table.has_header |= !own.name.empty();
+  }
+  table.is_array = !table.has_header;
+  table.index_names();
+  table.cells = std::move(value);
+  return table;
+}
+
+void Table::make_categorical(Index column) {
+  columns[column].kind = ColumnKind::kText;
+  columns[column].fault = Fault::kNone;
+}
 
 void Table::index_names() {
   for (Index column = 0; column < std::ssize(columns); ++column) {
@@ -149,60 +211,58 @@ std::string Table::column_name(Index column) const {
 }
 
 std::string Table::locate(Index row) const {
-  return text ? fmt::format("{}:{}", name, line_at(text->source.text, text->row_starts[row]))
-              : fmt::format("{}, row {}", name, row);
+  const auto line = text ? text->line_of(row) : std::nullopt;
+  return line ? fmt::format("{}:{}", name, *line) : fmt::format("{}, row {}", name, row);
 }
 
 std::string Table::cell_text(Index row, Index column) const {
-  if (!text) {
-    if (cells.kind == TRIVET_TABLE && cells.table[column].dtype == TRIVET_INT64) {
-      const TableColumn& own = cells.table[column];
-      const Index cell = own.cells<Index>()[row];
-      return !own.is_text() ? std::to_string(cell) : cell < 0 ? "NA" : (*own.dictionary)[cell];
-    }
-    if (cells.dtype == TRIVET_INT64)
-      return std::to_string(cells.cells<Index>()[row * cells.row_stride + column * cells.column_stride]);
-    return std::isnan(cells(row, column)) ? "NaN" : fmt::format("{}", cells(row, column));
-  }
-  std::vector<RawCell> record;
-  text->split_row(row, record);
-  return column < std::ssize(record) ? record[column].unescaped() : "";
+  return is_spelt(column) ? text->cell(row, column)
+                          : spell_cell(view_of(cells, column), row, columns[column].kind);
 }
 
-Value Table::numbers(std::span<const Index> chosen, const Control& control,
-                     std::optional<std::span<const Index>> kept) const {
-  for (const Index index : chosen) require_numbers(*this, index);
-  const auto is_all = [](std::span<const Index> list, Index count) {
-    return std::ssize(list) == count &&
-           std::adjacent_find(list.begin(), list.end(), std::greater_equal()) == list.end();
-  };
-  Value result = cells;
-  result.kind = TRIVET_MATRIX;
-  if (cells.dtype == TRIVET_INT64 || !is_all(chosen, cells.columns) || (kept && !is_all(*kept, rows()))) {
-    const trivet_dtype dtype = cells.dtype == TRIVET_FLOAT32 ? TRIVET_FLOAT32 : TRIVET_FLOAT64;
-    result = new_matrix(dtype, kept ? std::ssize(*kept) : rows(), std::ssize(chosen), name, control);
-    with_cells(cells.dtype, cells.data.get(), [&]<class From>(const From* from) {
-      using To = std::conditional_t<std::is_same_v<From, float>, float, double>;
-      gather<From, To>(from, cells.columns, chosen, kept, result, control);
+Value Table::numbers(std::span<const Index> chosen, const Control& control) const {
+  for (const Index index : chosen) require_numbers(*this, index, control);
+  std::optional<Value> result = whole_matrix(cells, chosen);
+  if (!result) {
+    const bool narrow = std::ranges::all_of(chosen, [&](Index column) {
+      return (cells.kind == TRIVET_TABLE ? cells.table[column].dtype : cells.dtype) == TRIVET_FLOAT32;
     });
+    result = new_matrix(narrow ? TRIVET_FLOAT32 : TRIVET_FLOAT64, rows(), std::ssize(chosen), name, control);
+    (narrow ? copy_columns<float> : copy_columns<double>)(cells, chosen, *result, control);
   }
   for (std::size_t i = 0; has_header && i < chosen.size(); ++i)
-    result.column_names.push_back(column_name(chosen[i]));
+    result->column_names.push_back(column_name(chosen[i]));
+  return std::move(*result);
+}
+
+TableColumn Table::column_as_text(Index index, const Control& control) const {
+  TableColumn result = is_spelt(index) ? text->coded(index, control) : view_of(cells, index);
+  if (!result.is_text()) {
+    TextCoder coder(rows());
+    for (Index row = 0; row < rows(); ++row)
+      coder.add(std::isnan(result[row]) ? "" : spell_cell(result, row, columns[index].kind));
+    result = std::move(coder).finish();
+  }
+  result.name = column_name(index);
   return result;
 }
 
 TableColumn Table::column(Index index, const Control& control, bool classes) const {
   const Column& facts = columns[index];
-  TableColumn result;
-  if (facts.kind == ColumnKind::kText ||
-      (classes && (facts.dressed || has_long_whole_numbers(*this, index)))) {
-    result = text_column(*this, index, control);
-  } else {
-    require_numbers(*this, index);
-    result.data = core::allocate(rows() * Index{sizeof(double)});
-    for (Index row = 0; row < rows(); ++row) result.cells<double>()[row] = cells(row, index);
+  const bool classes_are_text = facts.fault == Fault::kDressed || facts.fault == Fault::kNumbersAsText;
+  if (facts.kind == ColumnKind::kText || (classes && classes_are_text)) return column_as_text(index, control);
+  require_numbers(*this, index, control);
+  TableColumn result = view_of(cells, index);
+  // A column with a type of its own keeps it. One of a matrix becomes float64.
+  const bool typed = cells.kind == TRIVET_TABLE && result.stride == 1;
+  if (classes && (!typed || is_spelt(index)) && has_long_whole_numbers(*this, index))
+    return column_as_text(index, control);
+  if (!typed) {
+    const TableColumn view = std::exchange(result, {.data = core::allocate(rows() * Index{sizeof(double)})});
+    copy_cells(view, 0, rows(), result.cells<double>(), 1);
   }
   result.name = column_name(index);
+  result.truths = facts.kind == ColumnKind::kTruths;
   return result;
 }
 
@@ -211,7 +271,8 @@ Value Table::distances(const Control& control) const {
   const bool named =
       cells.columns > 1 && (first.row_names || first.id_like || first.kind == ColumnKind::kText ||
                             (has_header && cells.columns == rows() + 1 && rows() > 2));
-  Value result = numbers(counting(named ? 1 : 0, cells.columns), control);
+  const std::vector<Index> all = core::first_numbers(width());
+  Value result = numbers(std::span(all).subspan(named ? 1 : 0), control);
   const bool one_distance = result.cell_count() == 1 && (cells.kind == TRIVET_VECTOR || result(0, 0) != 0);
   if (result.rows == result.columns && !one_distance) {
     result.kind = TRIVET_SQUARE;
@@ -231,23 +292,6 @@ Value Table::distances(const Control& control) const {
           .data = result.data,
           .row_stride = result.columns == 1 ? result.row_stride : result.column_stride,
           .column_stride = 1};
-}
-
-Table read_table(Contents contents, const ReadOptions& options, const Control& control) {
-  Table table = contents.bytes.view().starts_with(kNpyMagic)
-                    ? read_npy(std::move(contents), control)
-                    : read_delimited(std::move(contents), options, control);
-  for (const std::string& name : options.categorical) {
-    Column& column = table.columns[table.index_of(name)];
-    column.kind = ColumnKind::kText;
-    column.fault.clear();
-    column.dressed = false;
-  }
-  return table;
-}
-
-Table read_table(const std::filesystem::path& path, const ReadOptions& options, const Control& control) {
-  return read_table(load(path, control), options, control);
 }
 
 }  // namespace trivet::files

@@ -1,6 +1,7 @@
-// A table as it was read from a CSV or .npy file.
+// The one table of typed, named columns that every input becomes, whatever file or frame it came from.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -17,39 +18,77 @@ namespace trivet::files {
 enum class ColumnKind {
   kNumbers,
   kText,
-  kEmpty,  // every cell is a gap
+  kEmpty,   // every cell is a gap
+  kTruths,  // numbers, 0 or 1, that stand for false and true
+};
+
+// Why a column that looks like numbers cannot be computed with. It is an error only once a step uses it.
+enum class Fault {
+  kNone,
+  kStrayText,      // a few cells are words
+  kDressed,        // its cells are like "$5" or "5 kg"; as classes they are text
+  kNumbersAsText,  // its source holds it as text, so it may be codes; as classes it is text
 };
 
 struct Column {
   std::string name;  // as in the header, which may leave it empty; empty if there is no header
   ColumnKind kind = ColumnKind::kNumbers;
+  Fault fault = Fault::kNone;
   bool row_names = false;  // the unnamed first column that R and pandas write
   bool id_like = false;    // distinct values under a name such as "id" or "Customer ID"
-  // If not empty, the message of using this number column: it has text in a few cells, or numbers such as
-  // "$5" that cannot be read. `Table::numbers` and `Table::column` throw it.
-  std::string fault;
-  bool dressed = false;  // the fault is of the second sort, which is none in a column of classes
+
+  [[nodiscard]] bool has_text() const { return kind == ColumnKind::kText || fault != Fault::kNone; }
 };
 
-struct TableText;
+// The first cell of a column that is neither a number nor a gap.
+struct StrayCell {
+  Index row = 0;
+  std::string cure;  // such as "Write it as a plain number or NA"
+};
 
-// Copies share their cells. Rows are the file's data rows, from 0. Errors are `BadInput`, placed in the file.
+// A table's cells as their source spelt them. The source alone decides which of them are gaps. Text is taken
+// from here only when it is needed, so a column of text that no step uses costs nothing.
+class CellTexts {
+ public:
+  virtual ~CellTexts() = default;
+
+  // False for a column whose numbers say all.
+  [[nodiscard]] virtual bool spells(Index /*column*/) const { return true; }
+  // From 1, if the source has lines. It may count them, so it is for messages and not for loops.
+  [[nodiscard]] virtual std::optional<Index> line_of(Index /*row*/) const { return std::nullopt; }
+  [[nodiscard]] virtual std::string cell(Index row, Index column) const = 0;
+  // Calls `use` with each cell that is no gap, from the top.
+  virtual void visit(Index column, const Control& control,
+                     const std::function<void(std::string_view)>& use) const = 0;
+  // The column as `text_column` makes it.
+  [[nodiscard]] virtual core::TableColumn coded(Index column, const Control& control) const = 0;
+  // Of a column whose fault is kStrayText or kDressed.
+  [[nodiscard]] virtual StrayCell stray(Index /*column*/) const { return {}; }
+};
+
+// Copies share their cells. Rows are the source's data rows, from 0. Errors are `BadInput`, placed there.
 struct Table {
-  std::string name;  // of the file, fit for messages
+  std::string name;  // of the file or the input, fit for messages
   bool has_header = false;
+  bool is_array = false;  // bare numbers, which are taken as given: the column rules pass it by
   std::vector<Column> columns;
-  // Every cell, row after row, with NaN for gaps and text. It is float64, but float32 or int64 if a .npy file
-  // is; a vector if that has one dimension. It is the file's own memory, so using all of it copies nothing.
+  // Every number, with NaN for gaps and for the words that `text` holds. It is the source's own memory where
+  // it can be, so using all of it copies nothing. Distances and a sparse matrix have no `columns`.
   core::Value cells;
+  std::shared_ptr<const CellTexts> text;  // null if `cells` say all
   std::vector<std::string> notes;         // for the summary: what was skipped or assumed
-  std::shared_ptr<const TableText> text;  // the cells as they were typed; null for .npy
+  std::vector<std::string> remarks;       // that were saved with the cells; see `Block::remarks`
   // For each named column, the hash of its name in small letters, and its number; sorted.
   std::vector<std::pair<std::size_t, Index>> by_name;
 
   // Sets `by_name`, once the columns have their names.
   void index_names();
+  // Makes a column text, whatever it holds.
+  void make_categorical(Index column);
 
   [[nodiscard]] Index rows() const { return cells.rows; }
+  [[nodiscard]] Index width() const { return std::ssize(columns); }
+  [[nodiscard]] bool is_spelt(Index column) const { return text && text->spells(column); }
 
   // By name, then by name in any letter case, then by number from 0. Throws if the name fits several.
   [[nodiscard]] std::optional<Index> find(std::string_view name_or_number) const;
@@ -63,16 +102,19 @@ struct Table {
   // The cell as it was typed, such as "NA" or "007". Pass it through `excerpt` for a message.
   [[nodiscard]] std::string cell_text(Index row, Index column) const;
 
-  // A contiguous float matrix of these columns, named if there is a header. Gaps are NaN; infinities are
-  // passed on. `kept` lists the rows, if not all are wanted. With all rows and columns in order, it shares
-  // `cells`.
-  [[nodiscard]] core::Value numbers(std::span<const Index> chosen, const Control& control,
-                                    std::optional<std::span<const Index>> kept = std::nullopt) const;
-  // One whole column: float64 with NaN for gaps, or codes into sorted texts with -1 for gaps. As `classes`, a
-  // dressed column is text, and so is one of whole numbers too long for float64 to tell apart.
+  // A float matrix of these columns, named if there is a header; float32 if all of them are. Gaps are NaN,
+  // and infinities are passed on. It shares `cells` if the columns are a whole matrix there.
+  [[nodiscard]] core::Value numbers(std::span<const Index> chosen, const Control& control) const;
+  // One whole, contiguous column: numbers with NaN for gaps, or text. As `classes`, a column of whole numbers
+  // that are too long for float64 to tell apart is text, and so are those that `Fault` says.
   [[nodiscard]] core::TableColumn column(Index index, const Control& control, bool classes = false) const;
+  // The same, as text whatever it holds.
+  [[nodiscard]] core::TableColumn column_as_text(Index index, const Control& control) const;
   // The cells as square distances, less a first column of names, or as condensed ones if they are a vector.
   [[nodiscard]] core::Value distances(const Control& control) const;
 };
+
+// The table whose cells are `value`, and whose columns have its names and types.
+Table table_of_value(std::string name, core::Value value);
 
 }  // namespace trivet::files

@@ -22,6 +22,8 @@ struct TableColumn {
   trivet_dtype dtype = TRIVET_FLOAT64;
   Storage data;
   std::shared_ptr<const std::vector<std::string>> dictionary;  // null for numbers
+  bool truths = false;  // its numbers, 0 or 1, stand for false and true
+  Index stride = 1;     // between rows, in cells. It is another only in an input, and never lent so
 
   [[nodiscard]] bool is_text() const { return dictionary != nullptr; }
   template <Cell T>
@@ -29,7 +31,7 @@ struct TableColumn {
     return static_cast<T*>(data.get());
   }
   // The number, or the code of the text.
-  double operator[](Index row) const { return cell_as_double(dtype, data.get(), row); }
+  double operator[](Index row) const { return cell_as_double(dtype, data.get(), row * stride); }
 };
 
 // Copies share their cells.
@@ -70,6 +72,11 @@ struct Value {
   // All but the names and the table: enough for the SDK's Array, Distances and Sparse.
   [[nodiscard]] trivet_value cells_abi() const;
 };
+
+// False for distances and sparse matrices, whose columns are rows again.
+inline bool has_columns(const Value& value) {
+  return value.kind == TRIVET_VECTOR || value.kind == TRIVET_MATRIX || value.kind == TRIVET_TABLE;
+}
 
 // A value as a plugin sees it.
 class LentValue {

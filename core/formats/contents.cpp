@@ -177,7 +177,7 @@ Buffer to_utf8(const Contents& contents, const std::string& encoding, const Cont
 }
 
 void refuse_if_not_text(const Contents& contents) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kSignatures{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kSignatures{{
       {"\xff\xfe", R"(UTF-16 text. Set encoding = "utf-16")"},
       {"\xfe\xff", R"(UTF-16 text. Set encoding = "utf-16")"},
       {"PK\x03\x04", "a zip archive, such as .xlsx or .npz. Save the table as CSV or .npy"},
@@ -191,7 +191,6 @@ void refuse_if_not_text(const Contents& contents) {
        "7zXZ",
        "packed by xz. Unpack it, or pack it with gzip"},
       {"\x28\xb5\x2f\xfd", "packed by zstd. Unpack it, or pack it with gzip"},
-      {kNpyMagic, "a .npy file, where Matrix Market is wanted. Save it with scipy.io.mmwrite"},
   }};
   for (const auto& [magic, what] : kSignatures) {
     if (contents.bytes.view().starts_with(magic)) {

@@ -12,6 +12,10 @@ namespace trivet::files {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
+// Each of `Table::remarks` follows this mark: in delimited text at the end of the header's last name, and in
+// .npy after the cells.
+inline constexpr std::string_view kRemarkMark = "#trivet: ";
+
 // The bytes are a copy, never a mapping: a file that is rewritten during a long run cannot change its result.
 struct Contents {
   std::string name;  // for messages

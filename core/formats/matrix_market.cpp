@@ -1,4 +1,5 @@
-// Reads Matrix Market files.
+#include "core/formats/matrix_market.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,7 +13,6 @@
 #include "core/data/csr.hpp"
 #include "core/data/numbers.hpp"
 #include "core/formats/delimited/records.hpp"
-#include "core/formats/read.hpp"
 
 namespace trivet::files {
 namespace {
@@ -24,6 +24,7 @@ struct Header {
   Index entries = 0;
   const char* size_line = nullptr;
   std::string_view body;
+  std::vector<std::string> remarks;
 };
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -100,6 +101,9 @@ Header read_header(const Source& source) {
     while (!header.body.empty()) {
       header.size_line = header.body.data();
       auto words = take_line(header.body);
+      const std::string_view line(header.size_line, header.body.data() - 1);
+      if (line.starts_with(kMatrixMarketRemark))
+        header.remarks.emplace_back(line.substr(kMatrixMarketRemark.size()));
       if (!words.empty() && (banner || !words.front().starts_with('%'))) return words;
     }
     throw BadInput(fmt::format("{}: the file ends before it gives the size of a matrix.", source.name));
@@ -257,18 +261,21 @@ void place_dense(std::vector<Run>& runs, SparseShape shape) {
 
 }  // namespace
 
-core::Value read_sparse(Contents contents, const Control& control) {
+bool is_matrix_market(std::string_view bytes) {
+  constexpr std::size_t kBannerWithin = 64;  // blanks or a byte-order mark may come first
+  return lowercase(bytes.substr(0, kBannerWithin)).find("%matrixmarket") != std::string::npos;
+}
+
+Table read_matrix_market(Contents contents, const ReadOptions& /*options*/, const Control& control) {
   const Source source = as_text(contents, "", control);
-  const Header header = read_header(source);
+  Header header = read_header(source);
   Buffer store;
   auto runs = read_runs(source, header, store, control);
   contents.bytes = {};
   if (header.dense) place_dense(runs, header.shape);
-  return assemble(runs, header.shape, source.name, control);
-}
-
-core::Value read_sparse(const std::filesystem::path& path, const Control& control) {
-  return read_sparse(load(path, control), control);
+  Table table = table_of_value(source.name, assemble(runs, header.shape, source.name, control));
+  table.remarks = std::move(header.remarks);
+  return table;
 }
 
 }  // namespace trivet::files

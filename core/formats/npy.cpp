@@ -8,10 +8,11 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/data/half.hpp"
+#include "core/data/text_column.hpp"
 
 namespace trivet::files {
 namespace {
@@ -73,7 +74,7 @@ void read_shape(const Contents& contents, std::string_view value, Header& header
   header.vector = shape.size() == 1;
   header.rows = shape.front();
   header.columns = header.vector ? 1 : shape.back();
-  if (header.rows == 0 || header.columns == 0) refuse(contents, "the array has no rows or no columns");
+  if (header.columns == 0) refuse(contents, "the array has no columns");
   if (header.columns > kMostColumns) {
     refuse(contents,
            fmt::format("the array has {} columns, and the limit is {}", header.columns, kMostColumns));
@@ -102,20 +103,6 @@ Header read_header(const Contents& contents) {
   return header;
 }
 
-// IEEE binary16: a sign, 5 bits of exponent and 10 of fraction.
-struct Half {
-  std::uint16_t bits;
-
-  explicit operator float() const {
-    const int exponent = (bits >> 10) & 31;
-    const int fraction = bits & 1023;
-    const float special = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-    const auto significand = static_cast<float>(exponent == 0 ? fraction : fraction + 1024);
-    const float magnitude = exponent == 31 ? special : std::ldexp(significand, std::max(exponent, 1) - 25);
-    return (bits >> 15) != 0 ? -magnitude : magnitude;
-  }
-};
-
 template <class From, class To>
 void convert_run(const char* from, Index stride, Index count, bool swapped, void* to) {
   for (Index i = 0; i < count; ++i, from += stride) {
@@ -140,24 +127,31 @@ constexpr Type type(std::string_view name) {
   return {name, sizeof(From), kDtype<To>, convert_run<From, To>};
 }
 
-// Each becomes the smallest type that holds it exactly, if any does.
+// Each becomes the smallest type that holds it exactly, if any does; `with_unsigned_cells` sees to u8.
 constexpr std::array kTypes{
     type<float, float>("f4"),         type<double, double>("f8"),        type<Half, float>("f2"),
     type<long double, double>("f16"), type<std::uint8_t, float>("b1"),   type<std::int8_t, float>("i1"),
     type<std::uint8_t, float>("u1"),  type<std::int16_t, float>("i2"),   type<std::uint16_t, float>("u2"),
     type<std::int32_t, double>("i4"), type<std::uint32_t, double>("u4"), type<Index, Index>("i8"),
-    type<std::uint64_t, double>("u8")};
+    type<std::uint64_t, Index>("u8")};
 
-void check_size(const Contents& contents, const Header& header, const Type& type) {
+// Gives the remarks that follow the cells.
+std::vector<std::string> check_size(const Contents& contents, const Header& header, const Type& type) {
   const Index present = static_cast<Index>(contents.bytes.size() - header.offset);
   const Index row_bytes = header.columns * type.bytes;
   if (present / row_bytes < header.rows) {
     refuse(contents, fmt::format("the file is cut short: its header claims {} rows, and it holds {}",
                                  header.rows, present / row_bytes));
   }
-  if (present > header.rows * row_bytes) {
-    refuse(contents, "the file goes on after its array, as when several are saved to one file. Save one");
+  std::vector<std::string> remarks;
+  for (auto rest = contents.bytes.view().substr(header.offset + header.rows * row_bytes); !rest.empty();) {
+    const std::size_t end = rest.find('\n');
+    if (!rest.starts_with(kRemarkMark) || end == std::string_view::npos)
+      refuse(contents, "the file goes on after its array, as when several are saved to one file. Save one");
+    remarks.emplace_back(rest.substr(kRemarkMark.size(), end - kRemarkMark.size()));
+    rest.remove_prefix(end + 1);
   }
+  return remarks;
 }
 
 core::Value converted(const Contents& contents, const Header& header, const Type& type,
@@ -176,17 +170,52 @@ core::Value converted(const Contents& contents, const Header& header, const Type
   return cells;
 }
 
+// The digits of unsigned numbers, which are held in the bits of an int64 matrix.
+class UnsignedTexts : public CellTexts {
+ public:
+  explicit UnsignedTexts(core::Value bits) : bits_(std::move(bits)) {}
+
+  [[nodiscard]] std::string cell(Index row, Index column) const override {
+    return std::to_string(static_cast<std::uint64_t>(bits_.cells<Index>()[row * bits_.columns + column]));
+  }
+  void visit(Index column, const Control& /*control*/,
+             const std::function<void(std::string_view)>& use) const override {
+    for (Index row = 0; row < bits_.rows; ++row) use(cell(row, column));
+  }
+  [[nodiscard]] core::TableColumn coded(Index column, const Control& control) const override {
+    TextCoder coder(bits_.rows);
+    visit(column, control, [&](std::string_view text) { coder.add(text); });
+    return std::move(coder).finish();
+  }
+
+ private:
+  core::Value bits_;
+};
+
+// Where int64 cannot hold them they become float64, and their digits are kept to tell classes apart.
+void with_unsigned_cells(Table& table, const Control& control) {
+  const core::Value bits = table.cells;
+  if (std::ranges::all_of(bits.cells<Index>(), [](Index cell) { return cell >= 0; })) return;
+  table.cells = new_matrix(TRIVET_FLOAT64, bits.rows, bits.columns, table.name, control);
+  std::ranges::transform(bits.cells<Index>(), table.cells.cells<double>().begin(),
+                         [](Index cell) { return static_cast<double>(static_cast<std::uint64_t>(cell)); });
+  table.text = std::make_shared<UnsignedTexts>(bits);
+}
+
 }  // namespace
 
-Table read_npy(Contents contents, const Control& control) {
+Table read_npy(Contents contents, const ReadOptions& /*options*/, const Control& control) {
   const Header header = read_header(contents);
   const auto* type =
       std::find_if(kTypes.begin(), kTypes.end(), [&](const Type& t) { return t.name == header.type; });
   if (type == kTypes.end())
     refuse(contents, fmt::format("the dtype {} is not a real number type", excerpt(header.type)));
-  check_size(contents, header, *type);
-  Table table{.name = contents.name, .columns = std::vector<Column>(header.columns)};
-  const bool native = header.type == "f4" || header.type == "f8" || header.type == "i8";
+  const Column column{.kind = type->name == "b1" ? ColumnKind::kTruths : ColumnKind::kNumbers};
+  Table table{.name = contents.name,
+              .is_array = true,
+              .columns = std::vector(header.columns, column),
+              .remarks = check_size(contents, header, *type)};
+  const bool native = type->name == "f4" || type->name == "f8" || type->kept_as == TRIVET_INT64;
   if (native && !header.swapped && !header.by_columns && header.offset % type->bytes == 0) {
     const auto owner = std::make_shared<Buffer>(std::move(contents.bytes));
     table.cells = {.dtype = type->kept_as,
@@ -198,6 +227,7 @@ Table read_npy(Contents contents, const Control& control) {
   } else {
     table.cells = converted(contents, header, *type, control);
   }
+  if (type->name == "u8") with_unsigned_cells(table, control);
   table.cells.kind = header.vector ? TRIVET_VECTOR : TRIVET_MATRIX;
   return table;
 }

@@ -9,7 +9,9 @@
 
 namespace trivet::files {
 
-Table read_npy(Contents contents, const Control& control);
+inline bool is_npy(std::string_view bytes) { return bytes.starts_with(kNpyMagic); }
+
+Table read_npy(Contents contents, const ReadOptions& options, const Control& control);
 
 // What comes before the cells of a float64 or int64 array of one or two dimensions.
 std::string npy_header(trivet_dtype dtype, std::span<const Index> shape);

@@ -12,6 +12,8 @@
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "core/data/csr.hpp"
+#include "core/formats/delimited/delimited_text.hpp"
+#include "core/formats/matrix_market.hpp"
 #include "core/formats/npy.hpp"
 #include "core/formats/writing.hpp"
 
@@ -32,9 +34,19 @@ std::string default_name(const Block& block, const Value& value, Index column) {
   return value.kind == TRIVET_VECTOR ? block.stem : fmt::format("{}_{}", block.stem, column);
 }
 
-Part part_of(const Block& block) {
+// Gives a frame's columns of text their codes, which are made only on demand.
+void code_texts(Part& part, Format format, const Control& control) {
+  for (const Index column : part.columns) {
+    const bool words = part.table->columns[column].has_text();
+    if (part.table->is_spelt(column) && (words || format != Format::kNpy))
+      part.value.table[column] = part.table->column_as_text(column, control);
+  }
+}
+
+Part part_of(const Block& block, Format format, const Control& control) {
   Part part{block.table != nullptr ? block.table->cells : block.value,
             block.table,
+            block.table != nullptr ? dynamic_cast<const DelimitedText*>(block.table->text.get()) : nullptr,
             block.columns,
             block.rows.get(),
             block.names,
@@ -57,7 +69,14 @@ Part part_of(const Block& block) {
     part.names.push_back(default_name(block, value, part.columns[i]));
   }
   part.names.resize(part.columns.size());
+  if (part.table != nullptr && value.kind == TRIVET_TABLE) code_texts(part, format, control);
   return part;
+}
+
+std::string lines_of(std::string_view mark, std::span<const std::string> remarks) {
+  std::string lines;
+  for (const std::string& remark : remarks) lines.append(mark).append(remark) += '\n';
+  return lines;
 }
 
 template <class Number>
@@ -95,9 +114,7 @@ void write_npy(OutputFile& file, std::span<const Part> parts, const Control& con
   bool integers = true;
   for (const Part& part : parts) {
     for (std::size_t i = 0; i < part.columns.size(); ++i, ++columns) {
-      const Column* facts = part.table != nullptr ? &part.table->columns[part.columns[i]] : nullptr;
-      const bool typed_text =
-          facts != nullptr && part.table->text && (facts->kind == ColumnKind::kText || !facts->fault.empty());
+      const bool typed_text = part.typed != nullptr && part.table->columns[part.columns[i]].has_text();
       if (typed_text || part.is_text(part.columns[i])) {
         refuse(file.path(),
                fmt::format("{} holds text, which .npy cannot. Write .csv", excerpt(part.names[i])));
@@ -138,12 +155,13 @@ std::optional<Index> symmetric_entries(const Value& matrix, Index row_bytes, con
   return mirrored && surplus == 0 ? std::optional(lower.load()) : std::nullopt;
 }
 
-void write_matrix_market(OutputFile& file, const Value& matrix, const Control& control) {
+void write_matrix_market(OutputFile& file, const Value& matrix, std::span<const std::string> remarks,
+                         const Control& control) {
   const Index row_bytes = Index{sizeof(Entry)} * (1 + matrix.entries / std::max<Index>(matrix.rows, 1));
   const auto lower = symmetric_entries(matrix, row_bytes, control);
-  file.write(fmt::format("%%MatrixMarket matrix coordinate real {}\n{} {} {}\n",
-                         lower ? "symmetric" : "general", matrix.rows, matrix.columns,
-                         lower.value_or(matrix.entries)));
+  file.write(fmt::format("%%MatrixMarket matrix coordinate real {}\n{}{} {} {}\n",
+                         lower ? "symmetric" : "general", lines_of(kMatrixMarketRemark, remarks), matrix.rows,
+                         matrix.columns, lower.value_or(matrix.entries)));
   const auto offsets = row_offsets(matrix);
   const auto values = matrix.cells<double>();
   write_rows(file, matrix.rows, row_bytes, control, [&](Index begin, Index end, std::string& text) {
@@ -224,17 +242,22 @@ void write(OutputFile& file, std::span<const Block> blocks, const Control& contr
     refuse(file.path(), sparse ? "a sparse matrix is written alone, to a .mtx file"
                                : "only a sparse matrix is written as .mtx. Write .csv or .npy");
   }
-  if (sparse) return write_matrix_market(file, blocks.front().value, control);
+  std::vector<std::string> remarks;
+  for (const Block& block : blocks) remarks.insert(remarks.end(), block.remarks.begin(), block.remarks.end());
+  if (sparse) return write_matrix_market(file, blocks.front().value, remarks, control);
   std::vector<Part> parts;
   for (const Block& block : blocks) {
-    parts.push_back(part_of(block));
+    parts.push_back(part_of(block, format, control));
     if (parts.back().row_count() != parts.front().row_count()) {
       refuse(file.path(), fmt::format("values of {} and of {} rows cannot stand side by side",
                                       parts.front().row_count(), parts.back().row_count()));
     }
   }
-  if (format == Format::kNpy) return write_npy(file, parts, control);
-  write_delimited(file, parts, format == Format::kTsv ? '\t' : ',', control);
+  if (format == Format::kNpy) {
+    write_npy(file, parts, control);
+    return file.write(lines_of(kRemarkMark, remarks));
+  }
+  write_delimited(file, parts, format == Format::kTsv ? '\t' : ',', remarks, control);
 }
 
 }  // namespace trivet::files

@@ -30,6 +30,8 @@ struct Block {
   std::vector<std::string> names;
   std::string stem = "column";
   bool negative_is_gap = false;  // of int64 cells: -1 is NA in CSV, and stays -1 in an int64 .npy
+  // Lines, with no line end, that come back as `Table::remarks` and that other programs pass over.
+  std::vector<std::string> remarks;
 };
 
 // Writes blocks of equally many rows side by side, in the format of the file's path; the caller then commits.

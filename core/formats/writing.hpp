@@ -9,10 +9,13 @@
 
 namespace trivet::files {
 
+class DelimitedText;
+
 // A block with its defaults filled in.
 struct Part {
   core::Value value;  // an array or a table; of a user's table, its numbers
   const Table* table = nullptr;
+  const DelimitedText* typed = nullptr;  // the table's text, if its cells are copied from there
   std::vector<Index> columns;
   const std::vector<Index>* rows = nullptr;
   std::vector<std::string> names;
@@ -23,11 +26,15 @@ struct Part {
   [[nodiscard]] bool is_text(Index column) const {
     return value.kind == TRIVET_TABLE && value.table[column].is_text();
   }
+  [[nodiscard]] bool is_truth(Index column) const {
+    return value.kind == TRIVET_TABLE && value.table[column].truths;
+  }
   [[nodiscard]] bool is_integer(Index column) const {
     return (value.kind == TRIVET_TABLE ? value.table[column].dtype : value.dtype) == TRIVET_INT64;
   }
   [[nodiscard]] Index integer(Index row, Index column) const {
-    if (value.kind == TRIVET_TABLE) return value.table[column].cells<Index>()[row];
+    if (value.kind == TRIVET_TABLE)
+      return value.table[column].cells<Index>()[row * value.table[column].stride];
     return static_cast<const Index*>(value.data.get())[row * value.row_stride + column * value.column_stride];
   }
 };
@@ -40,6 +47,7 @@ void write_rows(OutputFile& file, Index rows, Index row_bytes, const Control& co
 void append_number(std::string& text, double number);
 void append_number(std::string& text, Index number);
 
-void write_delimited(OutputFile& file, std::span<const Part> parts, char separator, const Control& control);
+void write_delimited(OutputFile& file, std::span<const Part> parts, char separator,
+                     std::span<const std::string> remarks, const Control& control);
 
 }  // namespace trivet::files

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/data/csr.hpp"
+#include "core/formats/matrix_market.hpp"
 #include "tests/fuzz/reading.hpp"
 
 namespace trivet::fuzz {
@@ -26,7 +27,9 @@ void check(const core::Value& matrix) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace trivet;
   fuzz::attempt([&] {
-    fuzz::check(files::read_sparse(files::load("input", {data, size}, fuzz::kInPieces), fuzz::kInPieces));
+    fuzz::check(
+        files::read_matrix_market(files::load("input", {data, size}, fuzz::kInPieces), {}, fuzz::kInPieces)
+            .cells);
   });
   return 0;
 }

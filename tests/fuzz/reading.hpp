@@ -35,10 +35,10 @@ bool attempt(Work work) {
 
 // Does all that a pipeline might with a table.
 inline void use(const files::Table& table) {
-  require(table.rows() > 0 && table.cells.columns == std::ssize(table.columns),
-          "a table has rows and columns");
+  if (table.rows() == 0 || !has_columns(table.cells)) return;
+  require(table.cells.columns == table.width(), "a table's cells fill its columns");
   for (Index index = 0; index < std::min<Index>(table.cells.columns, 8); ++index) {
-    if (!table.columns[index].fault.empty() && !table.columns[index].dressed) continue;
+    if (table.columns[index].fault == files::Fault::kStrayText) continue;
     attempt([&] {
       const auto column = table.column(index, kInPieces, true);
       for (Index row = 0; column.is_text() && row < table.rows(); ++row) {

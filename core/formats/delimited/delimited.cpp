@@ -10,11 +10,22 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/data/column_rules.hpp"
+#include "core/formats/delimited/delimited_text.hpp"
+#include "core/formats/delimited/layout.hpp"
 
 namespace trivet::files {
 namespace {
 
 constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
+
+// A column's cells that are not numbers.
+struct NonNumbers {
+  Index gaps = 0;  // placeholders too
+  Index words = 0;
+  Index truths = 0;  // among the words
+  std::string_view first_word;
+};
 
 // Whole records, and the rows of the table that are set aside for them.
 struct Piece {
@@ -60,7 +71,7 @@ class RowReader {
   RowReader(const Source& source, const Layout& layout)
       : source_(&source), layout_(&layout), tallies_(layout.width) {}
 
-  [[nodiscard]] const std::vector<Tally>& tallies() const { return tallies_; }
+  [[nodiscard]] const std::vector<NonNumbers>& tallies() const { return tallies_; }
 
   void read(Piece& piece, double* cells, const char** row_starts) {
     Scanner scanner(piece.text, layout_->dialect.separator);
@@ -128,7 +139,7 @@ class RowReader {
     }
   }
 
-  [[gnu::noinline]] double read_other(Scanner& scanner, Tally& tally) const {
+  [[gnu::noinline]] double read_other(Scanner& scanner, NonNumbers& tally) const {
     const char* begin = scanner.position();
     const RawCell cell = scanner.cell();
     if (cell.broken) source_->refuse(begin, kBrokenQuote);
@@ -141,7 +152,9 @@ class RowReader {
       }
     }
     if (tally.words++ == 0) tally.first_word = cell.text;
-    return kGap;
+    const auto truth = read_truth(cell.text);
+    tally.truths += truth ? 1 : 0;
+    return truth.value_or(kGap);
   }
 
   [[noreturn]] void refuse_width(const char* begin) {
@@ -160,21 +173,22 @@ class RowReader {
 
   const Source* source_;
   const Layout* layout_;
-  std::vector<Tally> tallies_;
+  std::vector<NonNumbers> tallies_;
   std::vector<RawCell> record_;
 };
 
-std::vector<Tally> add_tallies(const std::vector<RowReader>& readers) {
-  std::vector<Tally> sums(readers.front().tallies().size());
+std::vector<NonNumbers> add_tallies(const std::vector<RowReader>& readers) {
+  std::vector<NonNumbers> sums(readers.front().tallies().size());
   for (const RowReader& reader : readers) {
     for (std::size_t column = 0; column < sums.size(); ++column) {
-      const Tally& part = reader.tallies()[column];
-      Tally& sum = sums[column];
+      const NonNumbers& part = reader.tallies()[column];
+      NonNumbers& sum = sums[column];
       if (part.words > 0 && (sum.words == 0 || part.first_word.data() < sum.first_word.data())) {
         sum.first_word = part.first_word;
       }
       sum.gaps += part.gaps;
       sum.words += part.words;
+      sum.truths += part.truths;
     }
   }
   return sums;
@@ -197,7 +211,7 @@ void close_up(const std::vector<Piece>& pieces, Index width, Index columns, doub
 }
 
 // Spreadsheets leave separators at the ends of lines, which make columns with neither name nor cells.
-Index real_columns(const Layout& layout, const std::vector<Tally>& tallies, Index rows) {
+Index real_columns(const Layout& layout, const std::vector<NonNumbers>& tallies, Index rows) {
   Index columns = layout.width;
   while (columns > layout.least_width && tallies[columns - 1].gaps == rows) --columns;
   return columns;
@@ -222,20 +236,36 @@ void name_columns(Table& table, const Layout& layout) {
   table.columns.resize(table.cells.columns);
   for (Index column = 0; table.has_header && column < table.cells.columns; ++column)
     table.columns[column].name = layout.names[column];
+  std::string& last = table.columns.back().name;
+  for (std::size_t at = 0; (at = last.rfind(kRemarkMark)) != std::string::npos; last.resize(at))
+    table.remarks.insert(table.remarks.begin(), last.substr(at + kRemarkMark.size()));
   table.index_names();
   table.columns.front().row_names = layout.row_names;
+}
+
+void classify_columns(Table& table, const DelimitedText& text, const std::vector<NonNumbers>& found) {
+  std::vector<Tally> tallies;
+  for (Index c = 0; c < table.width(); ++c)
+    tallies.push_back({table.rows() - found[c].gaps - found[c].words, found[c].words, found[c].truths});
+  const bool any_words = std::ranges::any_of(tallies, [](const Tally& tally) { return tally.words > 0; });
+  std::vector<RawCell> cells;
+  for (Index row = 0; any_words && row < table.rows(); row += sampling_step(table.rows())) {
+    text.split_row(row, cells);
+    for (Index c = 0; c < std::min(std::ssize(cells), table.width()); ++c) {
+      const std::string_view cell = cells[c].text;
+      if (std::isnan(table.cells(row, c)) && !is_gap(cell) && !is_placeholder(cell))
+        tallies[c].sampled_words.emplace_back(cell);
+    }
+  }
+  for (Index c = 0; c < table.width(); ++c) classify_column(table.columns[c], tallies[c]);
 }
 
 }  // namespace
 
 Table read_delimited(Contents contents, const ReadOptions& options, const Control& control) {
-  const auto text = std::make_shared<TableText>();
+  const auto text = std::make_shared<DelimitedText>();
   text->contents = std::move(contents);
   const Source& source = text->source = as_text(text->contents, options.encoding, control);
-  if (lowercase(source.text.substr(0, 32)).find("%matrixmarket") != std::string::npos) {
-    source.refuse(source.text.data(),
-                  "this is Matrix Market, where a table is wanted. Save it as CSV or .npy.");
-  }
   const Layout layout = find_layout(source, options);
   text->dialect = layout.dialect;
 
@@ -243,7 +273,7 @@ Table read_delimited(Contents contents, const ReadOptions& options, const Contro
   const Index room = pieces.empty() ? 0 : pieces.back().first_row + pieces.back().room;
   check_memory(8.0 * static_cast<double>(room * (layout.width + 1)) + static_cast<double>(source.text.size()),
                source.name, control);
-  Table table{.name = source.name, .notes = layout.notes, .text = text};
+  Table table{.name = source.name, .text = text, .notes = layout.notes};
   table.cells = new_matrix(TRIVET_FLOAT64, room, layout.width, source.name, control);
   double* cells = table.cells.cells<double>().data();
   text->row_starts.resize(room);
@@ -254,7 +284,6 @@ Table read_delimited(Contents contents, const ReadOptions& options, const Contro
 
   Index rows = 0;
   for (const Piece& piece : pieces) rows += piece.rows;
-  if (rows == 0) throw BadInput(fmt::format("{}: the file has a header but no rows.", source.name));
   const auto tallies = add_tallies(readers);
   const Index columns = real_columns(layout, tallies, rows);
   close_up(pieces, layout.width, columns, cells, text->row_starts.data());
@@ -264,37 +293,9 @@ Table read_delimited(Contents contents, const ReadOptions& options, const Contro
 
   note_skipped_lines(table, pieces);
   name_columns(table, layout);
-  refuse_row_of_totals(table);
-  classify_columns(table, tallies);
-  find_ids(table, control);
+  for (const NonNumbers& tally : tallies) text->first_words.push_back(tally.first_word);
+  classify_columns(table, *text, tallies);
   return table;
-}
-
-void TableText::split_row(Index row, std::vector<RawCell>& cells) const {
-  Scanner(source.text.substr(row_starts[row] - source.text.data()), dialect.separator).record(cells);
-}
-
-std::vector<RawCell> TableText::split_column(Index column, const Control& control) const {
-  const std::scoped_lock lock(mutex_);
-  const bool restart = cursors_.empty() || cursor_column_ > column;
-  const Index first = restart ? 0 : cursor_column_;
-  auto cursors = restart ? row_starts : std::exchange(cursors_, {});
-  std::vector<RawCell> cells(cursors.size());
-  constexpr Index kCellBytes = 16;
-  for_each_range(control, std::ssize(cells), kCellBytes * (column - first + 1), [&](Index begin, Index end) {
-    Scanner scanner(source.text, dialect.separator);
-    for (Index row = begin; row < end; ++row) {
-      for (Index at = first; at <= column && cursors[row] != nullptr; ++at) {
-        scanner.move_to(cursors[row]);
-        const RawCell cell = scanner.cell();
-        if (at == column) cells[row] = cell;
-        cursors[row] = scanner.next_cell() ? scanner.position() : nullptr;
-      }
-    }
-  });
-  cursors_ = std::move(cursors);
-  cursor_column_ = column + 1;
-  return cells;
 }
 
 }  // namespace trivet::files

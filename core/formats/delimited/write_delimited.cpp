@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/text.hpp"
-#include "core/formats/delimited/delimited.hpp"
+#include "core/formats/delimited/delimited_text.hpp"
 #include "core/formats/writing.hpp"
 
 namespace trivet::files {
@@ -58,13 +58,13 @@ class Speller {
   }
 
   void part(const Part& part, Index row) {
-    const bool typed = row >= 0 && part.table != nullptr && part.table->text;
-    if (typed) part.table->text->split_row(row, record_);
+    const bool typed = row >= 0 && part.typed != nullptr;
+    if (typed) part.typed->split_row(row, record_);
     for (const Index column : part.columns) {
       if (row < 0) {
         plain(kGapText);
       } else if (typed) {
-        typed_cell(*part.table, row, column);
+        typed_cell(part, row, column);
       } else {
         computed_cell(part, row, column);
       }
@@ -80,12 +80,13 @@ class Speller {
   }
 
   // A number keeps its digits, but takes the decimal point of the file that it goes to.
-  void typed_cell(const Table& table, Index row, Index column) {
+  void typed_cell(const Part& part, Index row, Index column) {
+    const Table& table = *part.table;
     const RawCell cell = column < std::ssize(record_) ? record_[column] : RawCell();
     if (table.columns[column].kind == ColumnKind::kText || std::isnan(table.cells(row, column))) {
       return words(cell.unescaped());
     }
-    const Notation notation = table.text->dialect.notation;
+    const Notation notation = part.typed->dialect.notation;
     const bool common = std::all_of(cell.text.begin(), cell.text.end(), [](char c) {
       return (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E';
     });
@@ -94,6 +95,8 @@ class Speller {
   }
 
   void computed_cell(const Part& part, Index row, Index column) {
+    if (part.is_truth(column) && !std::isnan(part.value(row, column)))
+      return plain(part.value(row, column) != 0 ? "True" : "False");
     if (part.is_integer(column)) {
       const Index number = part.integer(row, column);
       if (number < 0 && (part.negative_is_gap || part.is_text(column))) return plain(kGapText);
@@ -115,9 +118,11 @@ class Speller {
 
 }  // namespace
 
-void write_delimited(OutputFile& file, std::span<const Part> parts, char separator, const Control& control) {
-  const auto names = header_names(parts);
+void write_delimited(OutputFile& file, std::span<const Part> parts, char separator,
+                     std::span<const std::string> remarks, const Control& control) {
+  auto names = header_names(parts);
   if (names.empty()) return;
+  for (const std::string& remark : remarks) names.back().append(kRemarkMark).append(remark);
   const bool one_column = names.size() == 1;
   std::string header;
   Speller header_speller(header, separator, one_column);

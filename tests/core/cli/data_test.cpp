@@ -171,12 +171,13 @@ TEST_F(Data, InputsMustHaveEquallyManyRowsToBeAligned) {
   expect_failure("probe --points w.csv --labels t.csv", 2, {"labels takes one column"});
 }
 
-TEST_F(Data, ADroppedRowReadsBackAsMissingAndAClassOfMinusOneDoesNot) {
+TEST_F(Data, MinusOneIsAClassWhateverItsFileOrItsColumnIsCalled) {
   trivet("probe --points t.csv:x --missing drop --save parity=l.npy");
-  EXPECT_EQ(saved("labels", "--points t.csv:y --labels l.npy"), "labels\n0\nNA\n1\n0\n");
-  write("c.csv", "labels,mood\n-1,-1\n1,0\n1,1\n-1,0\n");
-  EXPECT_EQ(saved("labels", "--points t.csv:y --labels c.csv:labels"), "labels\n-1\n1\n1\n-1\n");
-  EXPECT_EQ(saved("labels", "--points t.csv:y --labels c.csv:mood"), "mood\n-1\n0\n1\n0\n");
+  EXPECT_EQ(saved("labels", "--points t.csv:y --labels l.npy"), "labels\n0\n-1\n1\n0\n");
+  for (const std::string name : {"labels", "cluster", "mood"}) {
+    write("c.csv", name + "\n-1\n0\n1\n0\n");
+    EXPECT_EQ(saved("labels", "--points t.csv:y --labels c.csv"), read("c.csv"));
+  }
 }
 
 TEST_F(Data, DistancesAreSquareOrCondensedAndLoseRowsWithTheirColumns) {

@@ -73,6 +73,15 @@ TEST(Npy, Float32StaysAndIsNotCopied) {
   EXPECT_TRUE(turned.dtype == TRIVET_FLOAT32 && turned(1, 0) == 4 && turned(1, 1) == 3);
 }
 
+TEST(Npy, LongUnsignedLabelsStayDistinct) {
+  for (const std::uint64_t first : {std::uint64_t{1} << 53, std::uint64_t{1} << 63}) {
+    const Table table = table_of(npy("'<u8'", "(3,)", bytes_of<std::uint64_t>({first, first + 1, first})));
+    EXPECT_THAT(*table.column(0, kInPieces, true).dictionary,
+                testing::ElementsAre(std::to_string(first), std::to_string(first + 1)));
+    EXPECT_EQ(table.column(0, kInPieces)[2], static_cast<double>(first));
+  }
+}
+
 TEST(Npy, RefusesByName) {
   const std::string eight(8, '\0');
   for (const auto& given : std::vector<std::pair<std::string, std::string>>{
@@ -82,7 +91,7 @@ TEST(Npy, RefusesByName) {
            {npy("'<M8[ns]'", "(1,)", eight), "M8"},
            {npy("[('a', '<f8')]", "(1,)", eight), "structured"},
            {npy("'<f8'", "(1, 1, 1)", eight), "3 dimensions"},
-           {npy("'<f8'", "(0, 3)", ""), "no rows"},
+           {npy("'<f8'", "(3, 0)", ""), "no columns"},
            {npy("'<f8'", "(4000000000000000000, 1000)", eight), "cut short"},
            {npy("'<f8'", "(1, 4000000000000000000)", eight), "limit"},
            {npy("'<f4'", "(1,)", eight), "goes on"},
@@ -170,7 +179,6 @@ TEST(MatrixMarket, DamageGetsItsLine) {
     EXPECT_THAT(refusal([&] { sparse_of(kBanner + given.first); }), ContainsRegex(given.second))
         << given.first;
   }
-  EXPECT_THAT(refusal([] { sparse_of("1,2\n2,1\n"); }), HasSubstr("Matrix Market"));
 }
 
 TEST(MatrixMarket, PublicFormsAgree) {
@@ -183,7 +191,7 @@ TEST(MatrixMarket, PublicFormsAgree) {
            {"array_symmetric.mtx", "array_symmetric_general.mtx"},
            {"coordinate_symmetric_row.mtx", "coordinate_symmetric_row_general.mtx"}}) {
     const auto read = [](const std::string& name) {
-      return entries_of(read_sparse(tests::shared_data("forms/mtx") / name, kInPieces));
+      return entries_of(read_table(tests::shared_data("forms/mtx") / name, {}, kInPieces).cells);
     };
     for (std::size_t i = 1; i < names.size(); ++i) EXPECT_EQ(read(names[i]), read(names.front())) << names[i];
   }

@@ -21,7 +21,7 @@ inline Table table_of(std::string_view bytes, const ReadOptions& options = {},
 }
 
 inline core::Value sparse_of(std::string_view bytes, const Control& control = kInPieces) {
-  return read_sparse(load("m", bytes, control), control);
+  return read_table(load("m", bytes, control), {}, control).cells;
 }
 
 // "x=1,2 kind=<a>,<b>", without the columns of row names and ids.

@@ -92,6 +92,7 @@ TEST(Tables, ReadsWhatTheTextSays) {
            {"0\n1e39\n3e39\n", "=0,1e+39,3e+39"},
            {"0\n2.0\n0.5\n", "=2,0.5"},
            {"\"1990\",\"2000\"\n5,6\n7,8\n", "1990=5,7 2000=6,8"},
+           {"a,b,c\nTrue,FALSE,true\nFalse,NA,maybe\n", "a=1,0 b=0,NA c=<true>,<maybe>"},
            {"cat\ndog\ncat\n", "=<cat>,<dog>,<cat>"},
            {"city\nNew York\nSan Jose\n", "city=<New York>,<San Jose>"},
            {"plot\tmass\nPlot 1\t2.5\nPlot 2\t3\n", "plot=<Plot 1>,<Plot 2> mass=2.5,3"},
@@ -133,7 +134,6 @@ TEST(Tables, ReadsWhatTheTextSays) {
 TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
   for (const Case& given : std::vector<Case>{
            {"", "t: the file has no rows"},
-           {"x,y\n", "header but no rows"},
            {"x,y\n1,2\n\n3,oops\n5,6\n", "t:4: \"y\".*\"oops\""},
            {"x,y\nmm,-\n1,2\n3,4\n5,6\n", "t:2: .*units"},
            {",x\n-,mm\n1,2\n2,4\n3,6\n", "t:2: .*units"},
@@ -163,7 +163,6 @@ TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
            {"k,n\na,1\n\xe9,2\n", "t:3: .*encoding"},
            {"\xff\xfex\0\n\0"s, "encoding = \"utf-16\""},
            {"PK\x03\x04", "xlsx"},
-           {"%%MatrixMarket matrix array real general\n1 1\n1\n", "Matrix Market"},
            {gzipped("1,2\n3,4\n").substr(0, 15), "cut short"},
            {"1\n", "encoding \"klingon\"", {.encoding = "klingon"}},
            {"1\n", "separator \"ab\"", {.separator = "ab"}},
@@ -177,8 +176,8 @@ TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
 
 TEST(Tables, AFaultWaitsUntilItsColumnIsUsed) {
   const Table table = table_of("x,y,size,remark\n1,2,5 kg,\xe9\n3,oops,7 kg,a\n5,6,5 kg,b\n");
-  const auto x = table.numbers(std::array<Index, 1>{0}, kInPieces, std::array<Index, 2>{0, 2});
-  EXPECT_THAT(std::vector(x.cells<double>().begin(), x.cells<double>().end()), testing::ElementsAre(1, 5));
+  const auto x = table.numbers(std::array<Index, 1>{0}, kInPieces);
+  EXPECT_THAT(std::vector(x.cells<double>().begin(), x.cells<double>().end()), testing::ElementsAre(1, 3, 5));
   EXPECT_THAT(refusal([&] { std::ignore = table.numbers(std::array<Index, 1>{1}, kInPieces); }),
               HasSubstr("oops"));
   EXPECT_THAT(*table.column(2, kInPieces, true).dictionary, testing::ElementsAre("5 kg", "7 kg"));
@@ -281,7 +280,7 @@ TEST(Tables, PublicFilesHaveTheirKnownShapes) {
     const Table table =
         read_table(tests::shared_data("tables") / name, {}, {.threads = 2, .piece_bytes = 4096});
     const auto usable = [](const Column& column) {
-      return column.kind == ColumnKind::kNumbers && column.fault.empty() && !column.row_names &&
+      return column.kind == ColumnKind::kNumbers && column.fault == Fault::kNone && !column.row_names &&
              !column.id_like;
     };
     EXPECT_EQ(table.rows(), rows) << name;

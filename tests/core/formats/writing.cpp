@@ -86,6 +86,17 @@ TEST_F(Writing, NpyIsInt64OnlyIfEveryColumnIs) {
             "=7,NA,NA =1,2,3");
 }
 
+TEST_F(Writing, RemarksReadBack) {
+  const std::vector<std::string> remarks{"one, 2", "3"};
+  const core::Value sparse = sparse_of("%%MatrixMarket matrix array real general\n1 1\n1\n");
+  EXPECT_EQ(table_of(written({{.value = sparse, .remarks = remarks}}, "out.mtx")).remarks, remarks);
+  for (const char* name : {"out.csv", "out.npy"}) {
+    const Table table = table_of(written({{.value = tests::matrix(2, {1, 2}), .remarks = remarks}}, name));
+    EXPECT_EQ(table.remarks, remarks);
+    EXPECT_EQ(table.column_name(1), "column_1");
+  }
+}
+
 TEST_F(Writing, DistancesReadBack) {
   const auto square = table_of("0,1,2\n1,0,3\n2,3,0\n").distances(kInPieces);
   const auto condensed = table_of("1\n2\n3\n").distances(kInPieces);

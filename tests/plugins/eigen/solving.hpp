@@ -11,7 +11,7 @@
 namespace trivet::tests {
 
 inline Value public_matrix(const std::string& name) {
-  return files::read_sparse(shared_data("matrices/" + name + ".mtx.gz"), {});
+  return files::read_table(shared_data("matrices/" + name + ".mtx.gz"), {}, {}).cells;
 }
 
 // A call that only lends a device, for testing the solver's parts.
