@@ -10,7 +10,7 @@ install(DIRECTORY docs DESTINATION share/doc/trivet COMPONENT runtime)
 install(FILES README.md LICENSE NOTICE DESTINATION share/doc/trivet COMPONENT runtime)
 
 # The terms of the libraries that NOTICE lists, as the distribution states them.
-foreach(package libjs-vega libcli11-dev libfast-float-dev nlohmann-json3-dev libtomlplusplus-dev libfmt-dev
+foreach(package libjs-vega libfast-float-dev nlohmann-json3-dev libtomlplusplus-dev libfmt-dev
     libhwy-dev libeigen3-dev)
   file(REAL_PATH "/usr/share/doc/${package}/copyright" terms)
   install(FILES "${terms}" RENAME ${package} DESTINATION share/doc/trivet/licenses COMPONENT runtime OPTIONAL)

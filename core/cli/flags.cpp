@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cstdlib>
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
@@ -12,35 +11,26 @@
 namespace trivet::cli {
 namespace {
 
-// Both --max-size and --max_size.
-std::string spellings(const std::string& name) {
-  const std::string flag = spell_flag(name);
-  if (name == "help") return "-h," + flag;
-  return flag == "--" + name ? flag : flag + ",--" + name;
+// Both --max-size and --max_size name a flag.
+const Flag* flag_named(const std::vector<Flag>& flags, std::string word) {
+  if (word == "-h") word = "--help";
+  if (!word.starts_with("--")) return nullptr;
+  const auto found = std::ranges::find(flags, spell_flag(word.substr(2)),
+                                       [](const Flag& flag) { return spell_flag(flag.name); });
+  return found != flags.end() ? &*found : nullptr;
 }
 
-void declare(CLI::App& app, const Flag& flag) {
-  if (flag.takes == Takes::kNothing) {
-    app.add_flag(spellings(flag.name));
-    return;
-  }
-  CLI::Option* option =
-      app.add_option(spellings(flag.name))->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  if (flag.takes == Takes::kTruth) {
-    option->expected(0, 1)->default_str("true");
-    app.add_flag(spell_flag("no-" + flag.name));
-  }
+const Flag* flag_denied(const std::vector<Flag>& flags, const std::string& word) {
+  constexpr std::string_view kNo = "--no-";
+  const Flag* flag = word.starts_with(kNo) ? flag_named(flags, "--" + word.substr(kNo.size())) : nullptr;
+  return flag != nullptr && flag->takes == Takes::kTruth ? flag : nullptr;
 }
 
-void collect(const CLI::App& app, const Flag& flag, CommandLine& line) {
-  std::vector<std::string> values = app.get_option(spell_flag(flag.name))->results();
-  if (flag.takes == Takes::kTruth && app.count(spell_flag("no-" + flag.name)) > 0)
-    values.emplace_back("false");
-  if (values.empty()) return;
-  if (flag.takes != Takes::kNothing && values.back().starts_with("--"))
-    core::refuse(spell_flag(flag.name), fmt::format("it needs a value, and {} is a flag.", values.back()));
-  // As in most commands, a later flag overrides an earlier one.
-  line.values[flag.name] = flag.takes == Takes::kSeveral ? values : std::vector{values.back()};
+// As in most commands, a later flag overrides an earlier one.
+void give(CommandLine& line, const Flag& flag, std::string value) {
+  std::vector<std::string>& values = line.values[flag.name];
+  if (flag.takes != Takes::kSeveral) values.clear();
+  values.push_back(std::move(value));
 }
 
 }  // namespace
@@ -51,18 +41,30 @@ std::string spell_flag(std::string name) {
 }
 
 CommandLine parse_flags(const std::vector<Flag>& flags, const std::vector<std::string>& arguments) {
-  try {
-    CLI::App app;
-    app.set_help_flag();
-    app.allow_extras();
-    for (const Flag& flag : flags) declare(app, flag);
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
-    CommandLine line{.rest = app.remaining()};
-    for (const Flag& flag : flags) collect(app, flag, line);
-    return line;
-  } catch (const CLI::Error& error) {
-    throw BadInput(error.what());
+  CommandLine line;
+  auto word = arguments.begin();
+  for (; word != arguments.end() && *word != "--"; ++word) {
+    const std::size_t equals = word->find('=');
+    const Flag* flag = flag_named(flags, word->substr(0, equals));
+    const bool value_follows = word + 1 != arguments.end() && !word[1].starts_with("--");
+    if (flag == nullptr) {
+      const Flag* denied = flag_denied(flags, *word);
+      denied != nullptr ? give(line, *denied, "false") : line.rest.push_back(*word);
+    } else if (equals != std::string::npos) {
+      if (flag->takes == Takes::kNothing) core::refuse(spell_flag(flag->name), "it takes no value.");
+      give(line, *flag, word->substr(equals + 1));
+    } else if (flag->takes == Takes::kNothing || (flag->takes == Takes::kTruth && !value_follows)) {
+      give(line, *flag, "true");
+    } else if (value_follows) {
+      give(line, *flag, *++word);
+    } else {
+      core::refuse(spell_flag(flag->name), word + 1 == arguments.end()
+                                               ? "it needs a value."
+                                               : fmt::format("it needs a value, and {} is a flag.", word[1]));
+    }
   }
+  line.rest.insert(line.rest.end(), word, arguments.end());
+  return line;
 }
 
 CommandLine parse_command(const std::string& command, const std::vector<Flag>& flags,
