@@ -50,11 +50,12 @@ core::RunOptions options_of(const CommandLine& line) {
 // Calls `work` under a progress bar, then prints what it gives.
 template <class Work>
 auto perform(Work work, const core::Plan& plan, const CommandLine& line, core::Host& host) {
-  const bool piped = std::ranges::count(plan.outputs, std::filesystem::path(files::kStandardOutput),
-                                        &core::OutputPlan::path) != 0;
+  core::RunOptions options = options_of(line);
+  const bool piped = std::ranges::any_of(plan.outputs, [&](const core::OutputPlan& output) {
+    return files::is_standard_output(options.out / output.path);
+  });
   if (piped && line.has("json"))
     core::refuse("--json", "standard output already takes a saved result. Save that to a file.");
-  core::RunOptions options = options_of(line);
   std::optional<ProgressBar> bar;
   if (!line.has("quiet")) bar.emplace().follow(options);
   auto result = work(plan, host, options);
@@ -108,7 +109,7 @@ int run_pipeline(core::Pipeline pipeline, const CommandLine& line, core::Host& h
     const auto run = [&](const core::Plan& checked, core::Host& on, const core::RunOptions& options) {
       core::RunResult result = core::run(checked, on, options);
       if (!report.empty()) {
-        report::write(result, report);
+        report::write(checked, result, report);
         result.written.push_back(report);
       }
       return result;

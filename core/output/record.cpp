@@ -1,5 +1,6 @@
 #include "core/output/record.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/run/machine.hpp"
@@ -40,6 +41,7 @@ Json json_of(const StepResult& step) {
   for (const auto& [name, seconds] : step.phases) json["phases"][name] = seconds;
   for (const auto& [name, figure] : step.figures) json["figures"][name] = json_of(figure);
   for (const auto& [name, values] : step.parameters) {
+    if (!applies(name, step)) continue;
     Json list;
     for (const Scalar& value : values) list.push_back(json_of(value));
     json["parameters"][name] = values.size() == 1 ? list.front() : list;
@@ -52,6 +54,17 @@ Json json_of(const StepResult& step) {
 std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n'; }
 
 }  // namespace
+
+bool has_points(const Binding& input, const StepResult& step) {
+  const trivet_form form = std::ranges::find(step.declaration->inputs, input.name, &Input::name)->form;
+  return form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE;
+}
+
+bool applies(const std::string& parameter, const StepResult& step) {
+  const auto replaces_points = [&](const Binding& input) { return !has_columns(input.value); };
+  return parameter != "metric" || std::ranges::none_of(step.inputs, replaces_points) ||
+         std::ranges::any_of(step.inputs, [&](const Binding& input) { return has_points(input, step); });
+}
 
 std::string to_json(const RunResult& result) {
   Json json{{"version", version()},

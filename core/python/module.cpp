@@ -86,7 +86,7 @@ core::RunResult run_and_report(const Job& job, Host& host, const RunOptions& opt
   RunOptions drawn = options;
   drawn.extras = std::max(options.extras, core::Extras::kReport);
   core::RunResult result = core::run(plan, host, drawn);
-  report::write(result, page);
+  report::write(plan, result, page);
   result.written.push_back(page);
   return result;
 }

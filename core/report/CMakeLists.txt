@@ -20,7 +20,8 @@ configure_file(assets/page.html.in page.html @ONLY)
 file(READ "${CMAKE_CURRENT_BINARY_DIR}/page.html" PAGE)
 configure_file(template.cpp.in template.cpp @ONLY)
 
-add_library(trivet_report OBJECT page.cpp figures.cpp projection.cpp "${CMAKE_CURRENT_BINARY_DIR}/template.cpp")
+add_library(trivet_report OBJECT disclosure.cpp figures.cpp page.cpp projection.cpp
+  "${CMAKE_CURRENT_BINARY_DIR}/template.cpp")
 target_link_libraries(trivet_report PRIVATE trivet::sdk fmt::fmt nlohmann_json::nlohmann_json)
 # A page holds a few thousand numbers, and optimising the JSON library would triple its compile time.
 set_source_files_properties(figures.cpp PROPERTIES COMPILE_OPTIONS -Og)

@@ -6,7 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "core/output/record.hpp"
+#include "core/report/disclosure.hpp"
 #include "core/report/projection.hpp"
+#include "core/run/machine.hpp"
 
 namespace trivet::report {
 namespace {
@@ -15,7 +18,7 @@ using core::Binding;
 using core::Data;
 using core::StepResult;
 using core::Value;
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 using Indices = std::vector<Index>;
 
 // What a reader can take in, and what keeps the page small.
@@ -25,6 +28,7 @@ constexpr Index kMostCurvePoints = 400;
 constexpr Index kMostItems = 30;  // bars, merges, and rows of a table
 constexpr Index kMostColumns = 14;
 constexpr std::size_t kLongestText = 80;
+constexpr int kDigits = 7;  // as in assets/page.js
 
 // Up to `most` positions, evenly spread, with the first and the last.
 Indices spread(Index count, Index most) {
@@ -38,8 +42,9 @@ Indices spread(Index count, Index most) {
 Indices largest(const Indices& sizes) {
   Indices order(sizes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return sizes[i]; });
-  order.resize(std::min(std::ssize(order), kMostItems));
+  const auto end = order.begin() + std::min(std::ssize(order), kMostItems);
+  std::ranges::partial_sort(order, end, {}, [&](Index i) { return std::pair(-sizes[i], i); });
+  order.erase(end, order.end());
   std::ranges::sort(order);
   return order;
 }
@@ -52,24 +57,47 @@ std::string short_text(const std::string& text) {
   return text.size() > kLongestText ? text.substr(0, kLongestText) + "..." : text;
 }
 
+// A whole number keeps all its digits, since it may be an id.
+std::string short_number(double number) {
+  return number == std::floor(number) ? fmt::format("{}", number) : fmt::format("{:.{}g}", number, kDigits);
+}
+
+// As it was typed, but for the last digits of a long fraction.
+std::string cell(const files::Table& table, Index row, Index column) {
+  const std::string text = table.cell_text(row, column);
+  const double number = table.cells(row, column);
+  const bool fraction =
+      table.columns[column].kind == files::ColumnKind::kNumbers && number > std::floor(number);
+  return fraction && text.size() > kDigits + 2 ? short_number(number) : short_text(text);
+}
+
 std::string label(const core::TableColumn& column, Index row) {
-  if (!column.is_text()) return fmt::format("{}", column[row]);
+  if (!column.is_text()) return std::isnan(column[row]) ? "NA" : short_number(column[row]);
   return column[row] < 0 ? "NA" : short_text(column.dictionary->at(static_cast<Index>(column[row])));
 }
 
+struct Points {
+  const Binding* input = nullptr;
+  bool on_globe = false;
+};
+
 // The points, or the table, that hold these rows: the step's own, else those of the nearest step before it.
-const Binding* points_behind(const core::Rows& rows, std::span<const StepResult> steps) {
+Points points_behind(const core::Rows& rows, std::span<const StepResult> steps) {
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     for (const Binding& input : step->inputs) {
-      const trivet_form form = std::ranges::find(step->declaration->inputs, input.name, &Input::name)->form;
-      const bool has_points = form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE;
-      if (has_points && input.rows.origin == rows.origin && input.rows.size() >= rows.size()) return &input;
+      if (!core::has_points(input, *step) || input.rows.origin != rows.origin ||
+          input.rows.size() < rows.size())
+        continue;
+      const auto metric = step->parameters.find("metric");
+      return {&input, input.value.columns == 2 && metric != step->parameters.end() &&
+                          metric->second.front() == Scalar(std::string("haversine"))};
     }
   }
-  return nullptr;
+  return {};
 }
 
-Json scatter(const Data& labels, const Binding& points, const Indices& centers) {
+Json scatter(const Data& labels, const Points& behind, const Indices& centers) {
+  const Binding& points = *behind.input;
   const Index dots =
       std::clamp<Index>(kMostSampledCells / std::max<Index>(points.value.columns, 1), 100, kMostDots);
   Indices shown = spread(labels.rows.size(), dots);
@@ -81,7 +109,8 @@ Json scatter(const Data& labels, const Binding& points, const Indices& centers) 
   Json figure{{"kind", "scatter"},
               {"title", fmt::format("{} on {}", labels.name, points.data.name)},
               {"caption", caption(sampled, labels.rows.size(), "evenly spaced rows")},
-              {"sampled", sampled}};
+              {"sampled", sampled},
+              {"map", behind.on_globe}};
   for (const Index i : shown) {
     const Index position = i < 0 ? -1 : point_at ? (*point_at)[labels.rows[i]] : labels.rows[i];
     if (position < 0) return {};
@@ -89,9 +118,10 @@ Json scatter(const Data& labels, const Binding& points, const Indices& centers) 
     const Value& value = labels.value();
     figure["row"].push_back(labels.rows[i]);
     figure["label"].push_back(value.kind == TRIVET_TABLE ? label(value.table[0], i)
-                                                         : fmt::format("{}", value(i)));
+                              : value(i) < 0             ? "NA"
+                                                         : short_number(value(i)));
   }
-  const Projection plane = project(points.value, positions);
+  const Projection plane = (behind.on_globe ? map_of : project)(points.value, positions);
   if (plane.coordinates[0].empty()) return {};
   figure["axes"] = plane.titles;
   figure["x"] = plane.coordinates[0];
@@ -112,45 +142,72 @@ Json sizes(const Data& labels) {
   return figure;
 }
 
-Json center_rows(const Data& output) {
+Json center_rows(const Data& output, const Disclosure& disclosure) {
   const core::Centers& centers = *output.centers;
-  const files::Table* table =
-      output.refers_to.origin->records ? output.refers_to.origin->table.get() : nullptr;
-  const Index columns = table != nullptr ? std::min(std::ssize(table->columns), kMostColumns) : 0;
+  const core::Origin& origin = *output.refers_to.origin;
+  const files::Table* table = origin.table.get();
+  Indices columns = origin.records ? disclosure.shown_columns(*table) : Indices();
+  columns.resize(std::min(std::ssize(columns), kMostColumns));
   const Indices shown = largest(centers.sizes.empty() ? Indices(centers.rows.size()) : centers.sizes);
   Json figure{{"kind", "table"},
               {"title", output.name},
               {"header", {"cluster", "size", "row"}},
               {"rows", Json::array()},
               {"caption", caption(std::ssize(shown), std::ssize(centers.rows), "largest")}};
-  for (Index c = 0; c < columns; ++c) figure["header"].push_back(short_text(table->column_name(c)));
+  for (const Index c : columns) figure["header"].push_back(short_text(table->column_name(c)));
   for (const Index cluster : shown) {
     Json row{cluster, centers.sizes.empty() ? Json("") : Json(centers.sizes[cluster]), centers.rows[cluster]};
-    for (Index c = 0; c < columns; ++c) row.push_back(short_text(table->cell_text(centers.rows[cluster], c)));
+    for (const Index c : columns) row.push_back(cell(*table, centers.rows[cluster], c));
     figure["rows"].push_back(std::move(row));
   }
   return figure;
 }
 
-// The last merges that were made. Joins at an infinite height stand for clusters that were left apart.
+// The rows under one side of a merge.
+double branch_size(const Value& tree, Index merge, Index side) {
+  const Index child = static_cast<Index>(tree(merge, side)) - (tree.rows + 1);
+  return child < 0 ? 1 : tree(std::clamp<Index>(child, 0, merge), 3);
+}
+
+// Of the first `made` merges, those whose smaller branch is largest, ascending. If two of them lie in one
+// cluster, so does the merge that joins their branches, since its smaller branch is larger than theirs.
+Indices weightiest_merges(const Value& tree, Index made) {
+  Indices weights(made);
+  for (Index merge = 0; merge < made; ++merge)
+    weights[merge] = static_cast<Index>(std::min(branch_size(tree, merge, 0), branch_size(tree, merge, 1)));
+  return largest(weights);
+}
+
+// A whole tree is shown by its last merges. Where joins at an infinite height stand for clusters that were
+// left apart, the last merges all lie just below the limit, so those of the largest branches are shown.
 Json dendrogram(const Data& output) {
   const Value& tree = output.value();
-  const Index leaves = tree.rows + 1;
   Index made = tree.rows;
   while (made > 0 && std::isinf(tree(made - 1, 2))) --made;
   if (made == 0) return {};
-  const Index first = std::max<Index>(0, made - kMostItems);
-  Json figure{{"kind", "dendrogram"},
-              {"title", output.name},
-              {"caption", caption(made - first, made, "last merges")}};
-  const auto child = [&](Index merge, Index side) {
-    const auto node = static_cast<Index>(tree(merge, side));
-    return Json{{"id", node}, {"size", node < leaves ? 1 : tree(std::min(node - leaves, merge), 3)}};
+  const bool whole = made == tree.rows;
+  Indices shown(std::min(made, kMostItems));
+  std::iota(shown.begin(), shown.end(), made - std::ssize(shown));
+  if (!whole) shown = weightiest_merges(tree, made);
+  std::string words =
+      caption(std::ssize(shown), made, whole ? "last merges" : "merges, of the largest branches,");
+  if (!whole)
+    words += fmt::format("{}{} clusters stay apart", words.empty() ? "" : "; ", tree.rows + 1 - made);
+  Json figure{{"kind", "dendrogram"}, {"title", output.name}, {"caption", words}};
+  // For each merge, the topmost one at or below it that is shown.
+  Indices top(made, -1);
+  const auto top_under = [&](Index merge, Index side) {
+    const Index child = static_cast<Index>(tree(merge, side)) - (tree.rows + 1);
+    return child >= 0 && child < merge ? top[child] : -1;
   };
-  for (Index merge = first; merge < made; ++merge) {
-    figure["merges"].push_back({{"id", leaves + merge},
-                                {"height", tree(merge, 2)},
-                                {"children", Json::array({child(merge, 0), child(merge, 1)})}});
+  for (Index merge = 0; merge < made; ++merge) {
+    top[merge] = std::max(top_under(merge, 0), top_under(merge, 1));
+    if (!std::ranges::binary_search(shown, merge)) continue;
+    top[merge] = merge;
+    Json entry{{"id", merge}, {"height", tree(merge, 2)}};
+    for (const Index side : {0, 1})
+      entry["children"].push_back({{"id", top_under(merge, side)}, {"size", branch_size(tree, merge, side)}});
+    figure["merges"].push_back(std::move(entry));
   }
   return figure;
 }
@@ -190,16 +247,14 @@ Json confusion(const Data& output) {
   const Indices columns = largest(column_sums);
   Json figure{{"kind", "confusion"},
               {"title", output.name},
-              {"cells", Json::array()},
               {"caption", caption(std::ssize(rows) * std::ssize(columns), table.rows * (table.columns - 1),
                                   "cells, of the largest classes,")}};
+  for (const Index c : columns) figure["predicted"].push_back(short_text(table.table[c + 1].name));
   for (const Index row : rows) {
-    for (const Index c : columns) {
-      figure["cells"].push_back({{"truth", label(table.table[0], row)},
-                                 {"predicted", short_text(table.table[c + 1].name)},
-                                 {"count", table(row, c + 1)}});
-    }
+    figure["truth"].push_back(label(table.table[0], row));
+    for (const Index c : columns) figure["counts"].push_back(table(row, c + 1));
   }
+  if (columns.empty()) return {};
   return figure;
 }
 
@@ -213,45 +268,101 @@ Indices drawn_centers(const StepResult& step, const Data& labels) {
 
 // Labels are drawn on the points that the step had. If those were made from others of another width, as an
 // embedding is, they are drawn on the first ones too.
-void add_scatters(Json& figures, const Data& labels, std::span<const StepResult> steps) {
-  const Binding* own = points_behind(labels.rows, steps);
-  if (own == nullptr || labels.rows.size() == 0) return;
-  const Indices centers = drawn_centers(steps.back(), labels);
-  const Binding* first = nullptr;
-  for (std::size_t count = 1; first == nullptr; ++count)
+void add_scatters(Json& plots, const Data& labels, std::span<const StepResult> steps,
+                  const Disclosure& disclosure) {
+  const Points own = points_behind(labels.rows, steps);
+  if (own.input == nullptr || labels.rows.size() == 0) return;
+  const auto add = [&](const Points& points) {
+    if (!disclosure.is_private(*points.input))
+      plots.push_back(scatter(labels, points, drawn_centers(steps.back(), labels)));
+  };
+  Points first;
+  for (std::size_t count = 1; first.input == nullptr; ++count)
     first = points_behind(labels.rows, steps.first(count));
-  if (first->value.columns != own->value.columns || first->value.column_names != own->value.column_names)
-    figures.push_back(scatter(labels, *first, centers));
-  figures.push_back(scatter(labels, *own, centers));
+  const Value& earliest = first.input->value;
+  if (earliest.columns != own.input->value.columns || earliest.column_names != own.input->value.column_names)
+    add(first);
+  add(own);
 }
 
-// The figures of the last of `steps`. One that cannot be drawn is null.
-Json figures_of(std::span<const StepResult> steps) {
-  Json figures = Json::array();
-  for (const Output& declared : steps.back().declaration->outputs) {
-    const auto made = steps.back().outputs.find(declared.name);
-    if (made == steps.back().outputs.end() || made->second.value().rows == 0) continue;
+// The plots of the last of `steps`. One that cannot be drawn is null.
+Json plots_of(std::span<const StepResult> steps, const Disclosure& disclosure) {
+  const StepResult& step = steps.back();
+  Json plots = Json::array();
+  for (const Output& declared : step.declaration->outputs) {
+    const auto made = step.outputs.find(declared.name);
+    if (made == step.outputs.end() || made->second.value().rows == 0) continue;
     const Data& output = made->second;
     const trivet_role role = declared.role;
-    if (role == TRIVET_ROLE_CLUSTERS && core::cluster_sizes(output.value()).size() < 2) continue;
-    if (role == TRIVET_ROLE_CLUSTERS || role == TRIVET_ROLE_CLASSES) add_scatters(figures, output, steps);
-    if (role == TRIVET_ROLE_CLUSTERS) figures.push_back(sizes(output));
-    if (role == TRIVET_ROLE_CENTERS) figures.push_back(center_rows(output));
-    if (role == TRIVET_ROLE_TREE) figures.push_back(dendrogram(output));
-    if (role == TRIVET_ROLE_CURVE) figures.push_back(curves(output));
-    if (role == TRIVET_ROLE_SPECTRUM) figures.push_back(spectrum(output));
-    if (role == TRIVET_ROLE_CONFUSION) figures.push_back(confusion(output));
+    if (role == TRIVET_ROLE_CLUSTERS && core::cluster_sizes(output.value()).size() > 1) {
+      add_scatters(plots, output, steps, disclosure);
+      plots.push_back(sizes(output));
+    }
+    if (role == TRIVET_ROLE_CENTERS) plots.push_back(center_rows(output, disclosure));
+    // Those two hold only numbers of clusters and rows. The others may repeat an input's cells.
+    if (disclosure.is_private(step)) continue;
+    if (role == TRIVET_ROLE_CLASSES) add_scatters(plots, output, steps, disclosure);
+    if (role == TRIVET_ROLE_TREE) plots.push_back(dendrogram(output));
+    if (role == TRIVET_ROLE_CURVE) plots.push_back(curves(output));
+    if (role == TRIVET_ROLE_SPECTRUM) plots.push_back(spectrum(output));
+    if (role == TRIVET_ROLE_CONFUSION) plots.push_back(confusion(output));
   }
-  return figures;
+  return plots;
+}
+
+Json json_of(const Scalar& scalar) {
+  return std::visit([](const auto& value) { return Json(value); }, scalar);
+}
+
+Json describe(const Binding& input, const Disclosure& disclosure) {
+  Json json{{"name", input.name},
+            {"from", input.data.name},
+            {"rows", input.value.rows},
+            {"columns", input.value.columns},
+            {"dropped", input.rows.origin->rows - input.rows.size()}};
+  if (!input.data.table->has_header || disclosure.is_private(input)) return json;
+  for (const Index column :
+       std::span(input.columns.used).first(std::min(std::ssize(input.columns.used), kMostItems)))
+    json["used"].push_back(short_text(input.data.table->column_name(column)));
+  return json;
+}
+
+Json describe(std::span<const StepResult> steps, const Disclosure& disclosure) {
+  const StepResult& step = steps.back();
+  const bool is_private = disclosure.is_private(step);
+  Json json{{"name", step.name},       {"algorithm", step.declaration->name},
+            {"backend", step.backend}, {"device", step.device},
+            {"seconds", step.seconds}, {"phases", step.phases},
+            {"notes", step.notes},     {"plots", plots_of(steps, disclosure)}};
+  if (is_private)
+    json["notes"] = {"This step draws on an excluded column, so whatever could show that is left out."};
+  for (const char* key : {"figures", "parameters", "inputs"}) json[key] = Json::array();
+  for (const auto& [name, figure] : step.figures) {
+    if (!is_private || !std::holds_alternative<std::string>(figure))
+      json["figures"].push_back(Json::array({name, json_of(figure)}));
+  }
+  for (const auto& [name, values] : step.parameters) {
+    Json list;
+    for (const Scalar& value : values) list.push_back(json_of(value));
+    if (core::applies(name, step)) json["parameters"].push_back(Json::array({name, list}));
+  }
+  for (const Binding& input : step.inputs) json["inputs"].push_back(describe(input, disclosure));
+  return json;
 }
 
 }  // namespace
 
-std::string figures_as_json(const core::RunResult& result) {
-  Json steps = Json::array();
+std::string page_data(const core::Plan& plan, const core::RunResult& result) {
+  const Disclosure disclosure(plan, result);
+  Json run{
+      {"title", result.pipeline.empty() ? result.steps.front().name : result.pipeline.filename().string()},
+      {"version", core::version()},
+      {"ranks", result.ranks},
+      {"seconds", result.seconds},
+      {"peak_bytes", core::peak_memory()}};
   for (std::size_t count = 1; count <= result.steps.size(); ++count)
-    steps.push_back(figures_of(std::span(result.steps).first(count)));
-  return steps.dump(-1, ' ', true, Json::error_handler_t::replace);
+    run["steps"].push_back(describe(std::span(result.steps).first(count), disclosure));
+  return run.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace trivet::report

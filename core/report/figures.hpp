@@ -1,13 +1,15 @@
+// What a report shows of a run, as the JSON from which assets/page.js builds the page.
 #pragma once
 
 #include <string>
 
+#include "core/pipeline/plan.hpp"
 #include "core/run/result.hpp"
 
 namespace trivet::report {
 
-// For each step, a list of what to draw, chosen by its outputs' roles. Its size is bounded, whatever the
-// data's. assets/plots.js draws each `kind`.
-std::string figures_as_json(const core::RunResult& result);
+// Each step with its figures and its plots, which follow from its outputs' roles; assets/plots.js draws each
+// `kind` of plot. It holds nothing that the page does not show, and its size does not grow with the data's.
+std::string page_data(const core::Plan& plan, const core::RunResult& result);
 
 }  // namespace trivet::report

@@ -1,7 +1,6 @@
 #include "core/report/page.hpp"
 
 #include "core/base/output_file.hpp"
-#include "core/output/record.hpp"
 #include "core/report/figures.hpp"
 
 namespace trivet::report {
@@ -16,16 +15,13 @@ std::string for_script(const std::string& json) {
 
 }  // namespace
 
-void write(const core::RunResult& result, const std::filesystem::path& file) {
+void write(const core::Plan& plan, const core::RunResult& result, const std::filesystem::path& file) {
   constexpr std::string_view kMark = "{{data}}";
   const std::string_view page = page_template();
   const std::size_t mark = page.find(kMark);
-  std::error_code reported_on_opening;
-  std::filesystem::create_directories(file.parent_path(), reported_on_opening);
   files::OutputFile draft(file);
   draft.write(page.substr(0, mark));
-  draft.write(for_script("{\"record\": " + core::to_json(result) +
-                         ", \"figures\": " + figures_as_json(result) + "}"));
+  draft.write(for_script(page_data(plan, result)));
   draft.write(page.substr(mark + kMark.size()));
   draft.commit();
 }

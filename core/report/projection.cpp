@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/text.hpp"
+
 namespace trivet::report {
 namespace {
 
@@ -58,6 +60,17 @@ std::string column_title(const core::Value& points, Index column) {
   return points.column_names.empty() ? fmt::format("column {}", column) : points.column_names[column];
 }
 
+// As for the metric: latitude comes first, unless the names say otherwise.
+bool has_latitude_first(const std::array<std::string, 2>& names) {
+  const auto says = [&](int column, const char* part) {
+    return files::lowercase(names.at(column)).find(part) != std::string::npos;
+  };
+  const auto is = [&](int column, const char* name) { return files::lowercase(names.at(column)) == name; };
+  const auto east = [&](int column) { return says(column, "lon") || says(column, "lng") || is(column, "x"); };
+  const auto north = [&](int column) { return (says(column, "lat") || is(column, "y")) && !east(column); };
+  return !(east(0) && !east(1)) && !(north(1) && !north(0));
+}
+
 }  // namespace
 
 Projection project(const core::Value& points, const std::vector<Index>& rows) {
@@ -92,6 +105,13 @@ Projection project(const core::Value& points, const std::vector<Index>& rows) {
     for (double& x : scores) x *= unit;
   }
   return projection;
+}
+
+Projection map_of(const core::Value& points, const std::vector<Index>& rows) {
+  Projection map = project(points, rows);
+  if (has_latitude_first(map.titles)) std::swap(map.coordinates[0], map.coordinates[1]);
+  map.titles = {"longitude", "latitude"};
+  return map;
 }
 
 }  // namespace trivet::report

@@ -19,4 +19,7 @@ struct Projection {
 // coordinates if there is no number column.
 Projection project(const core::Value& points, const std::vector<Index>& rows);
 
+// These rows of points under the haversine metric, with east to the right and north up.
+Projection map_of(const core::Value& points, const std::vector<Index>& rows);
+
 }  // namespace trivet::report

@@ -1,5 +1,5 @@
-// Builds the page from the run record and the figures. Text is only ever added as text nodes.
-const {record, figures} = JSON.parse(document.getElementById('data').textContent);
+// Builds the page from the data of figures.cpp. Text is only ever added as text nodes.
+const run = JSON.parse(document.getElementById('data').textContent);
 const main = document.querySelector('main');
 
 function add(parent, tag, text = '', className = '') {
@@ -18,15 +18,13 @@ function addTable(parent, header, rows) {
 }
 
 const seconds = (s) => (s < 1 ? `${Number((1000 * s).toPrecision(3))} ms` : `${Number(s.toPrecision(3))} s`);
-const spell = (value) =>
-  (typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(7)) : value);
-const listed = (object, write = spell) =>
-  Object.entries(object).map(([name, value]) => `${name} ${write(value)}`).join(', ');
+const listed = (pairs, write = spell) =>
+  pairs.map(([name, values]) => `${name} ${[values].flat().map(write).join(',')}`).join(', ');
 
-function describeInput(name, input) {
-  const parts = [`${name}: ${input.from}, ${input.rows} × ${input.columns}`];
-  if (input.dropped_rows) parts.push(`${input.dropped_rows} rows dropped`);
-  if (input.used) parts.push(`using ${input.used.slice(0, 30).join(', ')}${input.used.length > 30 ? ', …' : ''}`);
+function describeInput(input) {
+  const parts = [`${input.name}: ${input.from}, ${input.rows} × ${input.columns}`];
+  if (input.dropped) parts.push(`${input.dropped} rows dropped`);
+  if (input.used) parts.push(`using ${input.used.join(', ')}${input.used.length < input.columns ? ', …' : ''}`);
   return parts.join('; ');
 }
 
@@ -41,29 +39,33 @@ async function addFigure(parent, figure) {
   }
 }
 
-async function addStep(step, itsFigures) {
+async function addStep(step) {
   add(main, 'h2', step.name === step.algorithm ? step.name : `${step.name}: ${step.algorithm}`);
   add(main, 'p', listed(step.figures));
   add(main, 'p', listed(step.parameters), 'quiet');
-  for (const [name, input] of Object.entries(step.inputs)) add(main, 'p', describeInput(name, input), 'quiet');
+  for (const input of step.inputs) add(main, 'p', describeInput(input), 'quiet');
   for (const note of step.notes) add(main, 'p', note, 'quiet');
   const holder = add(main, 'div', '', 'figures');
-  for (const figure of itsFigures.filter(Boolean)) await addFigure(holder, figure);
+  for (const figure of step.plots.filter(Boolean)) await addFigure(holder, figure);
+}
+
+function addTimes() {
+  add(main, 'h2', 'Times');
+  add(main, 'p', `Trivet ${run.version}; ${seconds(run.seconds)} in all${run.ranks > 1 ? `, on ${run.ranks} ranks` : ''}; ` +
+      `${Math.round(run.peak_bytes / 1e6)} MB at most`, 'quiet');
+  addTable(main, ['Step', 'Algorithm', 'Backend', 'Device', 'Time', 'Main phases'], run.steps.map((step) => [
+    step.name, step.algorithm, step.backend, step.device, seconds(step.seconds),
+    listed(step.phases.filter(([, time]) => time > step.seconds / 20), seconds),
+  ]));
 }
 
 async function build() {
   for (const name of ['vega-transforms', 'vega-view-transforms', 'vega-encode']) {
     Object.assign(require('vega-dataflow').transforms, require(name));
   }
-  document.title = add(main, 'h1', record.pipeline?.split('/').pop() ?? record.steps[0].name).textContent;
-  add(main, 'p', `Trivet ${record.version}; ${seconds(record.seconds)} in all; ` +
-      `${Math.round(record.peak_bytes / 1e6)} MB at most`, 'quiet');
-  const slowPhases = (step) => Object.entries(step.phases).filter(([, time]) => time > step.seconds / 20);
-  addTable(main, ['Step', 'Algorithm', 'Backend', 'Device', 'Time', 'Main phases'], record.steps.map((step) => [
-    step.name, step.algorithm, step.backend, step.device, seconds(step.seconds),
-    listed(Object.fromEntries(slowPhases(step)), seconds),
-  ]));
-  for (const [i, step] of record.steps.entries()) await addStep(step, figures[i]);
+  document.title = add(main, 'h1', run.title).textContent;
+  for (const step of run.steps) await addStep(step);
+  addTimes();
   main.dataset.state = 'drawn';
 }
 

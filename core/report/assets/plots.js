@@ -1,9 +1,12 @@
-// Turns each kind of figure into a list of Vega specifications. Users' text goes in only as data and titles, never
-// into an expression or a field's name.
+// Turns each kind of figure into a list of Vega specifications. Users' text goes in only as data or a signal's value:
+// never into an expression, a plain title, a field's name or a scale's domain, where Vega would use it as a key.
 const INK = '#4c78a8';
-const COLOURS = 10;
-const OTHER = 'other';
+const NO_LABEL = '#c5cad1';
+const FIRST_COLOURS = [INK, '#f58518', '#e45756', '#54a24b', '#b279a2', '#72b7b2', '#eeca3b', '#9d755d', '#ff9da6',
+  '#1b2a6b', '#a3d65c', '#8e0f3e', '#17c3f0', '#6a3dd1', '#0b5d46', '#e33fd0'];
 
+const spell = (value) =>
+  (typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(7)) : value);
 const scale = (name, field, more) => ({
   name, type: 'linear', domain: {data: 'rows', field}, range: name === 'x' ? 'width' : 'height',
   nice: true, zero: false, ...more,
@@ -19,41 +22,81 @@ function chart(rows, [xTitle, yTitle], {xAxis, yAxis, data = [], ...more}) {
   return {
     width: 380, height: 260, padding: 5,
     config: {axis: {gridColor: '#eef1f4', labelFontSize: 11, titleFontSize: 12, titleFontWeight: 400}},
+    signals: [{name: 'xTitle', value: xTitle}, {name: 'yTitle', value: yTitle}],
     data: [{name: 'rows', values: rows}, ...data],
     axes: [
-      {scale: 'x', orient: 'bottom', title: xTitle, tickCount: 7, labelOverlap: true, ...xAxis},
-      {scale: 'y', orient: 'left', title: yTitle, tickCount: 6, grid: true, ...yAxis},
+      {scale: 'x', orient: 'bottom', title: {signal: 'xTitle'}, tickCount: 7, labelOverlap: true, ...xAxis},
+      {scale: 'y', orient: 'left', title: {signal: 'yTitle'}, tickCount: 6, grid: true, ...yAxis},
     ],
     ...more,
   };
 }
 
-// Only the commonest labels get a colour of their own.
-function colouredLabels(labels) {
+// Further hues are a golden angle apart, so that none comes twice. Grey is for rows with no label.
+const colour = (rank) => FIRST_COLOURS[rank] ?? `hsl(${(rank * 137.508) % 360}, 70%, ${35 + 12 * (rank % 3)}%)`;
+
+// Each label's colour. The commonest come first, in their natural order, and have the most distinct ones.
+function colours(labels) {
   const counts = new Map();
-  for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
-  return [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a)).slice(0, COLOURS)
-      .sort((a, b) => a.localeCompare(b, 'en', {numeric: true}));
+  for (const label of labels) if (label !== 'NA') counts.set(label, (counts.get(label) ?? 0) + 1);
+  const ranked = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
+  const first = ranked.splice(0, FIRST_COLOURS.length).sort((a, b) => a.localeCompare(b, 'en', {numeric: true}));
+  return new Map([...first, ...ranked].map((label, rank) => [label, colour(rank)]));
+}
+
+function legend(inks, hasUnlabelled) {
+  const entries = [...inks].slice(0, FIRST_COLOURS.length).map(([text, ink]) => ({text, ink}));
+  if (inks.size > entries.length) entries.push({text: `and ${inks.size - entries.length} more`, ink: 'none'});
+  if (hasUnlabelled) entries.push({text: 'none', ink: NO_LABEL});
+  return entries.map((entry, i) => ({...entry, y: 6 + 16 * i}));
+}
+
+// Moves the map's edge to the widest stretch of longitudes with no dot, so that the Pacific is not cut in two.
+function unwrap(dots) {
+  const turned = (degrees) => (degrees + 720) % 360;
+  const sorted = dots.map((dot) => turned(dot.x)).sort((a, b) => a - b);
+  const stretches = sorted.map((degrees, i) => degrees - (sorted[i - 1] ?? sorted.at(-1) - 360));
+  const west = sorted[stretches.indexOf(Math.max(...stretches))];
+  for (const dot of dots) dot.x = turned(dot.x) + (turned(dot.x) < west ? 360 : 0);
+}
+
+// A size and scales at which a kilometre east is as long as one north, at the middle latitude.
+function mapLayout(dots) {
+  unwrap(dots);
+  const [east, north] = ['x', 'y'].map((field) => {
+    const [least, most] = require('vega-util').extent(dots.map((dot) => dot[field]));
+    return {middle: (least + most) / 2, span: 1.06 * (most - least)};
+  });
+  const shrink = Math.max(Math.cos(north.middle * Math.PI / 180), 0.1);
+  const degreesToAPixel = Math.max(east.span * shrink / 560, north.span / 400) || 0.01;
+  const [width, height] = [east.span * shrink, north.span].map((span) => Math.max(span / degreesToAPixel, 160));
+  const around = (middle, span) => ({domain: [middle - span / 2, middle + span / 2], nice: false});
+  return {
+    width, height, xAxis: {labelExpr: "format((datum.value + 900) % 360 - 180, '.7~f')"},
+    scales: [scale('x', 'x', around(east.middle, degreesToAPixel * width / shrink)),
+      scale('y', 'y', around(north.middle, degreesToAPixel * height))],
+  };
 }
 
 function scatter(figure) {
-  const coloured = colouredLabels(figure.label);
+  const inks = colours(figure.label.slice(0, figure.sampled));
   const all = figure.x.map((x, i) => ({
-    x, y: figure.y[i], group: coloured.includes(figure.label[i]) ? figure.label[i] : OTHER,
+    x, y: figure.y[i], ink: inks.get(figure.label[i]) ?? NO_LABEL, center: i >= figure.sampled,
     tip: `row ${figure.row[i]}: ${figure.label[i]}`,
   })).filter((dot) => dot.x !== null && dot.y !== null);
-  const hasOthers = all.some((dot) => dot.group === OTHER) && !coloured.includes(OTHER);
-  const dot = {x: at('x'), y: at('y'), fill: at('colour', 'group'), tooltip: {field: 'tip'}};
-  const palette = require('vega-scale').scheme('tableau10').slice(0, coloured.length);
+  const dot = {x: at('x'), y: at('y'), fill: {field: 'ink'}, tooltip: {field: 'tip'}};
+  const layout = figure.map ? mapLayout(all) : {width: 380, height: 320, scales: [scale('x', 'x'), scale('y', 'y')]};
+  const {width} = layout;
   return [chart(all, figure.axes, {
-    height: 320,
-    data: [{name: 'centers', values: all.slice(figure.sampled).map((center) => ({...center}))}],
-    scales: [scale('x', 'x'), scale('y', 'y'), {name: 'colour', type: 'ordinal',
-      domain: hasOthers ? [...coloured, OTHER] : coloured, range: [...palette, '#d5d9de']}],
-    legends: [{fill: 'colour'}],
+    ...layout,
+    data: [{name: 'centers', values: all.filter((row) => row.center).map((center) => ({...center}))},
+      {name: 'legend', values: legend(inks, figure.label.includes('NA'))}],
     marks: [
       mark('symbol', {...dot, size: constant(all.length > 1000 ? 10 : 28), opacity: constant(0.7)}),
       mark('symbol', {...dot, size: constant(170), shape: constant('diamond'), stroke: constant('black')}, 'centers'),
+      mark('symbol', {x: constant(width + 20), y: {field: 'y'}, fill: {field: 'ink'}, size: constant(90)}, 'legend'),
+      mark('text', {x: constant(width + 30), y: {field: 'y'}, text: {field: 'text'}, baseline: constant('middle'),
+        limit: constant(160)}, 'legend'),
     ],
   })];
 }
@@ -71,12 +114,12 @@ function bars(figure) {
 const spansDecades = (values) => Math.min(...values) > 0 && Math.max(...values) > 1000 * Math.min(...values);
 
 function curve(xs, ys, titles, joined) {
-  const rows = xs.map((x, i) => ({x, y: ys[i]})).filter((row) => row.x !== null && row.y !== null);
-  const logarithmic = spansDecades(rows.map((row) => row.y));
+  const rows = xs.map((x, i) => ({x, y: ys[i], tip: spell(ys[i])})).filter((row) => row.x !== null && row.y !== null);
+  const logarithmic = joined && spansDecades(rows.map((row) => row.y));
   const place = {x: at('x'), y: at('y')};
   const line = mark('line', {...place, stroke: constant(INK)});
   const dots = mark('symbol', {...place, fill: constant(INK), size: constant(rows.length > 60 ? 6 : 40),
-    tooltip: {field: 'y'}});
+    tooltip: {field: 'tip'}});
   return chart(rows, titles, {
     width: 280, height: 190,
     scales: [scale('x', 'x', {nice: false, padding: 10}), scale('y', 'y', logarithmic ? {type: 'log'} : {})],
@@ -89,6 +132,7 @@ function curve(xs, ys, titles, joined) {
 const curves = ({columns: [first, ...others]}) =>
   others.map((column) => curve(first.values, column.values, [first.name, column.name], true));
 
+// Never on a log axis, where a zero that is rounded to 1e-17 would push the other values together.
 const spectrum = (figure) => [curve(figure.index, figure.values, ['number', 'value'], false)];
 
 function dendrogram({merges}) {
@@ -104,9 +148,13 @@ function dendrogram({merges}) {
     rows.push({...a, x2: a.x, y2: y}, {...b, x2: b.x, y2: y}, {x: a.x, y, x2: b.x, y2: y});
     return {x: (a.x + b.x) / 2, y};
   }
-  for (const merge of [...merges].reverse()) if (byId.has(merge.id)) place(merge);
+  for (const merge of [...merges].reverse()) {
+    if (!byId.has(merge.id)) continue;
+    if (leaves.length > 0) leaves.push({x: leaves.length, size: ''});  // room between clusters that stay apart
+    place(merge);
+  }
   return [chart(rows, ['rows under each branch', 'distance'], {
-    width: Math.max(200, 15 * leaves.length),
+    width: Math.max(200, Math.min(15 * leaves.length, 1000)),
     data: [{name: 'leaves', values: leaves}],
     scales: [scale('x', 'x', {domain: [-1, leaves.length], nice: false}), scale('y', 'y2', {zero: true})],
     xAxis: {labels: false, ticks: false, titlePadding: 12 + 6 * String(Math.max(...leaves.map((l) => l.size))).length},
@@ -118,23 +166,28 @@ function dendrogram({merges}) {
   })];
 }
 
-function confusion({cells}) {
-  const most = Math.max(...cells.map((cell) => cell.count));
-  const rows = cells.map((cell) => ({...cell, ink: cell.count > most / 2 ? 'white' : 'black'}));
-  const count = (field) => new Set(cells.map((cell) => cell[field])).size;
-  const side = Math.max(count('truth'), count('predicted')) > 12 ? 30 : 46;
-  const middle = (name, field) => ({...at(name, field), band: 0.5});
-  return [chart(rows, [undefined, 'truth'], {
-    width: side * count('predicted'), height: side * count('truth'),
-    scales: [band('x', 'predicted'), band('y', 'truth'),
-      {name: 'colour', type: 'linear', domain: [0, most], range: ['#f4f7fa', '#1d4f86']}],
-    xAxis: {labelAngle: -40, labelAlign: 'right', labelOverlap: false, tickCount: undefined},
-    yAxis: {grid: false, tickCount: undefined},
+function confusion({truth, predicted, counts}) {
+  const most = Math.max(...counts);
+  const side = Math.max(truth.length, predicted.length) > 12 ? 30 : 46;
+  const middle = (i) => side * (i + 0.5);
+  const [width, height] = [side * predicted.length, side * truth.length];
+  const rows = counts.map((count, i) => ({
+    x: middle(i % predicted.length), y: middle(Math.floor(i / predicted.length)), count,
+    ink: count > most / 2 ? 'white' : 'black',
+  }));
+  const names = (name, texts) => ({name, values: texts.map((text, i) => ({text, at: middle(i)}))});
+  const name = {text: {field: 'text'}, align: constant('right'), baseline: constant('middle'), limit: constant(180)};
+  return [chart(rows, [], {
+    width, height, axes: [], data: [names('truth', truth), names('predicted', predicted)],
+    title: {text: 'truth by row, predicted by column', orient: 'bottom', fontSize: 12, fontWeight: 400},
+    scales: [{name: 'colour', type: 'linear', domain: [0, most], range: ['#f4f7fa', '#1d4f86']}],
     marks: [
-      mark('rect', {x: at('x', 'predicted'), y: at('y', 'truth'), width: {scale: 'x', band: 1},
-        height: {scale: 'y', band: 1}, fill: at('colour', 'count')}),
-      mark('text', {x: middle('x', 'predicted'), y: middle('y', 'truth'), text: {field: 'count'},
-        fill: {field: 'ink'}, align: constant('center'), baseline: constant('middle')}),
+      mark('rect', {xc: {field: 'x'}, yc: {field: 'y'}, width: constant(side - 3), height: constant(side - 3),
+        fill: at('colour', 'count')}),
+      mark('text', {x: {field: 'x'}, y: {field: 'y'}, text: {field: 'count'}, fill: {field: 'ink'},
+        align: constant('center'), baseline: constant('middle')}),
+      mark('text', {...name, x: constant(-5), y: {field: 'at'}}, 'truth'),
+      mark('text', {...name, x: {field: 'at'}, y: constant(height + 8), angle: constant(-40)}, 'predicted'),
     ],
   })];
 }

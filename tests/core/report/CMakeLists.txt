@@ -1,2 +1,3 @@
-trivet_add_test(report SOURCES report_test.cpp LIBRARIES trivet_test_command
-  NEEDS probe.plugins kmedoids.plugins single-linkage.plugins score.plugins)
+find_package(nlohmann_json REQUIRED)
+trivet_add_test(report SOURCES report_test.cpp LIBRARIES trivet_test_command nlohmann_json::nlohmann_json
+  NEEDS probe.plugins kmedoids.serial single-linkage.serial score.serial eigen.serial)
