@@ -10,12 +10,21 @@ namespace trivet::files {
 
 inline constexpr std::string_view kStandardOutput = "/dev/stdout";
 
+// Whether the path is that name, or leads to the file or pipe that standard output goes to.
+bool is_standard_output(const std::filesystem::path& path);
+
+// Where writing to the path leads, also through a link to a file that is not there yet.
+std::filesystem::path destination_of(std::filesystem::path path);
+
+// Writes all the bytes, waiting for room if need be. On false, errno says why not.
+[[nodiscard]] bool write_whole(int file, std::string_view bytes);
+
 // Until `commit`, the bytes lie in a file that has no name, so a failure or a kill leaves nothing behind and
 // an earlier file at the path stays whole. Where the file system has no nameless files, the draft is a hidden
 // file beside the path. A symbolic link is followed. A pipe, a device or standard output is written directly.
 class OutputFile {
  public:
-  // Throws `BadInput` if the path cannot be written. Its folder must exist.
+  // Throws `BadInput` if the path cannot be written. Makes any missing folders.
   explicit OutputFile(const std::filesystem::path& path);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -28,7 +37,7 @@ class OutputFile {
   void commit();
 
  private:
-  void open_draft();
+  void open_draft(unsigned mode);
   [[nodiscard]] std::filesystem::path hidden_name() const;
   [[noreturn]] void fail() const;
 

@@ -3,29 +3,37 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/base/text.hpp"
 
 namespace trivet::core {
 namespace {
 
-// How many letters must be added, removed, changed or swapped with a neighbour to turn `a` into `b`.
-std::size_t edits_between(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  std::vector<std::size_t> above = row;
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    const std::vector<std::size_t> two_above = std::exchange(above, row);
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-        row[j] = std::min(row[j], two_above[j - 2] + 1);
-    }
-  }
-  return row.back();
+// Names are compared without their letter case, the dashes of a flag, or the difference of - and _.
+std::string compared_form(std::string_view name) {
+  std::string form = files::lowercase(name.substr(std::min(name.find_first_not_of('-'), name.size())));
+  std::ranges::replace(form, '-', '_');
+  return form;
 }
+
+// Whether one letter was added, left out, changed, or swapped with its neighbour. Names that are two such
+// slips apart are often opposites, as min_size and max_size are.
+bool is_one_slip(std::string_view typed, std::string_view name) {
+  constexpr std::size_t kShortestMisspelt = 4;  // "k" is no misspelling of "m", nor "x1" of "x2"
+  const auto same = std::ranges::mismatch(typed, name).in1 - typed.begin();
+  const std::string_view a = typed.substr(same);
+  const std::string_view b = name.substr(same);
+  if (a.size() != b.size()) return a.size() > b.size() ? a.substr(1) == b : b.substr(1) == a;
+  const bool swapped = a.size() > 1 && a[0] == b[1] && a[1] == b[0] && a.substr(2) == b.substr(2);
+  return swapped || (!a.empty() && name.size() >= kShortestMisspelt && a.substr(1) == b.substr(1));
+}
+
+bool is_shortened(std::string_view typed, std::string_view name) {
+  constexpr std::size_t kShortestPrefix = 3;
+  return typed.size() >= kShortestPrefix && name.starts_with(typed);
+}
+
+bool is_same(std::string_view typed, std::string_view name) { return typed == name; }
 
 }  // namespace
 
@@ -57,22 +65,18 @@ std::string spelt(const Scalar& scalar) {
 }
 
 std::string suggestion(std::string_view wrong, const std::vector<std::string>& valid) {
-  constexpr std::size_t kComparedLetters = 64;  // keeps the work small whatever was typed
-  constexpr std::size_t kShortestPrefix = 3;
-  const std::string typed = files::lowercase(wrong.substr(0, kComparedLetters));
-  const std::string* nearest = nullptr;
-  std::size_t fewest = typed.size() / 3 + 2;  // a name that needs so many edits is another word
-  for (const std::string& name : valid) {
-    const std::string candidate = files::lowercase(name.substr(0, kComparedLetters));
-    const bool shortened = typed.size() >= kShortestPrefix && candidate.starts_with(typed);
-    const std::size_t edits = std::min(edits_between(typed, candidate), shortened ? 2 : kComparedLetters);
-    if (edits < fewest) {
-      fewest = edits;
-      nearest = &name;
+  constexpr std::size_t kMostSuggested = 3;
+  const std::string typed = compared_form(wrong);
+  for (const auto resembles : {is_same, is_one_slip, is_shortened}) {
+    std::vector<std::string> meant;
+    for (const std::string& name : valid) {
+      if (!typed.empty() && !name.empty() && resembles(typed, compared_form(name)))
+        meant.push_back(files::excerpt(name));
     }
+    if (meant.size() > kMostSuggested) break;
+    if (!meant.empty()) return fmt::format("Did you mean {}?", joined(meant, " or "));
   }
-  if (nearest != nullptr) return fmt::format("Did you mean {}?", files::excerpt(*nearest));
-  constexpr std::size_t kMostListed = 30;
+  constexpr std::size_t kMostListed = 40;
   return valid.empty() ? "There are none." : fmt::format("Choose from: {}.", listed(valid, kMostListed));
 }
 

@@ -51,7 +51,7 @@ std::string input_for(core::Pipeline& pipeline, const std::string& file, const I
   core::Section section{input.name == pipeline.steps.front().name ? input.name + "_file" : input.name,
                         flag,
                         {core::flag_setting("path", {file}, flag)}};
-  if (input.form != TRIVET_FORM_SPARSE) copy_flags(core::reading_options(), line, section);
+  copy_flags(core::reading_options(), line, section);
   pipeline.inputs.push_back(section);
   return section.name;
 }

@@ -10,8 +10,9 @@
 #include <csignal>
 #include <cstdio>
 #include <thread>
+#include <tuple>
 
-#include "core/base/descriptor.hpp"
+#include "core/base/output_file.hpp"
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
 #include "core/output/summary.hpp"
@@ -90,12 +91,13 @@ int exit_status(const Error& error) {
 
 void print(std::string_view text) {
   if (silent) return;
-  if (std::fputs(printable_lines(text).c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+  // What a plugin has printed comes first.
+  if (std::fflush(stdout) != 0 || !files::write_whole(STDOUT_FILENO, printable_lines(text)))
     throw Failure("standard output cannot be written: " + files::system_cause());
 }
 
 void print_aside(std::string_view text) {
-  if (!silent) std::fputs(printable_lines(text).c_str(), stderr);
+  if (!silent) std::ignore = files::write_whole(STDERR_FILENO, printable_lines(text));
 }
 
 void print_error(std::string_view message) { print_aside(fmt::format("trivet: {}\n", message)); }

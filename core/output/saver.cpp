@@ -14,16 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Where writing to the path would lead, also through a link to a file that is not there yet.
-fs::path destination_of(fs::path path) {
-  constexpr int kMostLinks = 40;  // as in Linux
-  std::error_code failed;
-  path = fs::absolute(path);
-  for (int links = 0; links < kMostLinks && fs::is_symlink(path, failed); ++links)
-    path = path.parent_path() / fs::read_symlink(path, failed);
-  const fs::path resolved = fs::weakly_canonical(path, failed);
-  return failed ? path : resolved;
-}
+using files::destination_of;
 
 bool climbs(const fs::path& path) { return std::find(path.begin(), path.end(), "..") != path.end(); }
 
@@ -127,7 +118,7 @@ Saver::Saver(const Plan& plan, const RunOptions& options, bool leads) : plan_(pl
              fmt::format("{} would be written twice. For values side by side, list them together.",
                          path.string()));
     }
-    files_.push_back({&output, path, fs::is_regular_file(path, absent)});
+    files_.push_back({&output, path, fs::is_regular_file(path, absent) && !files::is_standard_output(path)});
   }
   announce();
 }
@@ -151,8 +142,6 @@ void Saver::write_after(std::size_t step, const Workspace& workspace) {
     if (file.output->last_step != step) continue;
     try {
       const auto blocks = lay_out(*file.output, files::format_of(file.path), workspace);
-      std::error_code reported_on_opening;
-      fs::create_directories(file.path.parent_path(), reported_on_opening);
       files::OutputFile draft(file.path);
       files::write(draft, blocks, workspace.control());
       draft.commit();

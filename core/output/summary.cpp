@@ -40,13 +40,16 @@ std::string shown_name(const files::Table& table, Index column) {
 }
 
 // Which of the user's columns and rows went in, and why the others did not.
-std::string describe_use(const Binding& input) {
+std::string describe_use(const Binding& input, bool is_input) {
   const files::Table& table = *input.data.table;
+  const Index count = std::ssize(input.columns.used);
   std::string text;
-  if (!input.columns.left_out.empty() || (table.text && table.has_header && !input.columns.used.empty())) {
+  if (!input.columns.left_out.empty() || (is_input && table.has_header && count > 0)) {
     Texts used;
     for (const Index column : input.columns.used) used.push_back(shown_name(table, column));
     text += fmt::format("  {}: {}{}\n", input.name, table.has_header ? "" : "columns ", listed(used));
+  } else if (is_input && count > 1) {
+    text += fmt::format("  {}: all {} columns\n", input.name, count);
   }
   std::map<std::string, Texts> by_reason;
   for (const LeftOut& left : input.columns.left_out)
@@ -102,13 +105,14 @@ std::string describe_output(const std::string& name, const Data& data) {
 }
 
 // `told` holds the accounts of inputs that earlier steps gave.
-std::string describe_step(const StepResult& step, std::set<std::string>& told) {
+std::string describe_step(const StepResult& step, const RunResult& result, std::set<std::string>& told) {
   const std::string& algorithm = step.declaration->name;
   std::string text =
       fmt::format("{}{} on {} ({}), {}\n", step.name == algorithm ? "" : printable(step.name) + ": ",
                   algorithm, step.backend, printable(step.device), spell_seconds(step.seconds));
   for (const Binding& input : step.inputs) {
-    const std::string use = describe_use(input);
+    const std::string use =
+        describe_use(input, std::ranges::count(result.inputs, input.data.name, &Data::name) > 0);
     if (told.insert(input.data.name + use).second) text += use;
   }
   Texts figures;
@@ -162,9 +166,10 @@ std::string summarise(const RunResult& result) {
   std::string text;
   for (const Data& input : result.inputs) text += describe_input(input);
   std::set<std::string> told;
-  for (const StepResult& step : result.steps) text += describe_step(step, told);
+  for (const StepResult& step : result.steps) text += describe_step(step, result, told);
   const Texts written(result.written.begin(), result.written.end());
-  return text + fmt::format("{} in all. {}\n", spell_seconds(result.seconds),
+  return text + fmt::format("{} in all{}. {}\n", spell_seconds(result.seconds),
+                            result.ranks > 1 ? fmt::format(", on {} ranks", result.ranks) : "",
                             written.empty() ? "No file was written; --save OUTPUT=FILE keeps a result."
                                             : "Wrote " + listed(written, written.size()));
 }

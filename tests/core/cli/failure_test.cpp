@@ -168,6 +168,11 @@ TEST_F(Failures, AWriteThatFailsLeavesTheEarlierFile) {
   EXPECT_EQ(files().size(), 4U);
 }
 
+TEST_F(Failures, StandardOutputIsNeverLeftFromAnEarlierRun) {
+  const Ending ending = shell("trivet probe --points t.csv --act fail --save parity=/dev/stdout");
+  EXPECT_EQ(ending.err, "trivet: probe: as asked\n");
+}
+
 TEST_F(Failures, CtrlCEndsTheRunWhetherOrNotThePluginListens) {
   for (const char* act : {"wait", "hang"}) {
     const Ending ending = signal_while(act, SIGINT);

@@ -30,10 +30,17 @@ TEST_F(Usage, FlagsComeFromTheDeclaration) {
   EXPECT_EQ(trivet("probe --points t.csv --quiet"), "");
 }
 
+TEST_F(Usage, TheSummaryAlwaysSaysWhichColumnsWereUsed) {
+  EXPECT_TRUE(holds(trivet("probe --points t.csv --save points=p.npy"), "  points: x, y\n"));
+  EXPECT_TRUE(holds(trivet("probe --points p.npy"), "  points: all 2 columns\n"));
+}
+
 TEST_F(Usage, WrongUsageNamesTheNearestWord) {
   expect_failure("porbe", 2, {"Did you mean \"probe\"?"});
   expect_failure("chek job.toml", 2, {"Did you mean \"check\"?"});
-  expect_failure("probe --piontz t.csv", 2, {"Did you mean \"--points\"?"});
+  expect_failure("probe --pionts t.csv", 2, {"Did you mean \"--points\"?"});
+  expect_failure("probe --points --loud", 2, {"--points: it needs a value, and --loud is a flag"});
+  expect_failure("probe --points t.csv --quiet=no", 2, {"--quiet: it takes no value"});
   expect_failure("probe t.csv", 2, {"\"t.csv\" belongs to no flag"});
   expect_failure("probe", 2, {"probe needs --points or --distances"});
   expect_failure("probe --points t.csv --tree t.csv", 2, {"only one of"});
