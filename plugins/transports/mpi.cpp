@@ -3,7 +3,10 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <numeric>
+#include <string>
 #include <vector>
 
 #include "trivet/backend.hpp"
@@ -75,6 +78,48 @@ void make_library_global() {
   }
 }
 
+// Such as "Open MPI v4.1.4".
+std::string library_name() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string name = text.data();
+  return name.substr(0, name.find_first_of(",\n"));
+}
+
+// A launcher, and a variable that is above `alone` only in a process that it started with others.
+struct Launcher {
+  const char* variable;
+  int alone;
+  const char* name;
+};
+
+// Under a launcher whose protocol it does not speak, MPI makes each process a job of one rank. Each would
+// then do the whole run, and write the same files.
+void refuse_another_launcher() {
+  // The first that is set counts, since an MPI's own launcher may run inside a scheduler's job.
+  constexpr std::array<Launcher, 9> kLaunchers{
+      {{"OMPI_COMM_WORLD_SIZE", 1, "Open MPI's mpiexec"},
+       {"MV2_COMM_WORLD_SIZE", 1, "MVAPICH's launcher"},
+       {"PMI_SIZE", 1, "MPICH's mpiexec, or another launcher of its PMI, as of Intel MPI or Slurm"},
+       {"MPI_LOCALNRANKS", 1, "MPICH's mpiexec"},
+       {"PALS_LOCAL_SIZE", 1, "Cray MPICH's mpiexec"},
+       {"FLUX_JOB_SIZE", 1, "Flux"},
+       {"JSM_NAMESPACE_SIZE", 1, "Spectrum MPI's jsrun"},
+       {"SLURM_STEP_NUM_TASKS", 1, "Slurm's srun"},
+       {"PMIX_RANK", 0, "a launcher of PMIx"}}};
+  for (const Launcher& launcher : kLaunchers) {
+    const char* value = std::getenv(launcher.variable);
+    if (value == nullptr) continue;
+    if (std::atoi(value) <= launcher.alone) return;
+    MPI_Finalize();
+    throw Failure("this job was started by " + std::string(launcher.name) + " (" + launcher.variable + "=" +
+                  value + "), but Trivet was built with " + library_name() +
+                  ", so each process would run alone. Start it with that MPI's mpiexec, or build Trivet with "
+                  "the other MPI.");
+  }
+}
+
 trivet_communicator* start() {
   int started = 0;
   MPI_Initialized(&started);
@@ -92,6 +137,7 @@ trivet_communicator* start() {
       .abort = [](void* /*self*/, std::int32_t status) { MPI_Abort(MPI_COMM_WORLD, status); }};
   MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world.ranks);
+  if (world.ranks == 1) refuse_another_launcher();
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL, &machine);
   MPI_Comm_rank(machine, &world.local_rank);

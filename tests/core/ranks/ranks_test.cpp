@@ -143,6 +143,26 @@ TEST_F(Ranks, GiveOneMessageForBadInput) {
   expect_one_message(mpirun(2) + "trivet kmedoids --mpi --pionts table.csv", 2, "--pionts");
 }
 
+// Each process gets the variables that such a launcher sets, and finds no Open MPI job to join.
+TEST_F(Ranks, AreRefusedUnderALauncherThatWouldLeaveEachAlone) {
+  write_table(4);
+  const std::string step =
+      " ASAN_OPTIONS=detect_leaks=0 trivet probe --mpi --points table.csv --save parity=out.csv";
+  const std::string mpich = "PMI_SIZE=2 PMI_RANK=1 MPI_LOCALNRANKS=2";
+  expect_one_message(mpich + step, 2, "started by MPICH's mpiexec");
+  expect_one_message(mpich + step, 2, "but Trivet was built with Open MPI v");
+  expect_one_message("SLURM_STEP_NUM_TASKS=3" + step, 2, "Slurm's srun (SLURM_STEP_NUM_TASKS=3)");
+  EXPECT_EQ(shell("PMI_SIZE=1" + step).status, 0);
+  EXPECT_EQ(shell("SLURM_STEP_NUM_TASKS=3 " + mpirun(1) + "env" + step).status, 0);
+}
+
+TEST_F(Ranks, ObeyOmpNumThreads) {
+  write_table(4);
+  EXPECT_TRUE(
+      holds(shell("OMP_NUM_THREADS=7 " + mpirun(2) + "trivet probe --mpi --points table.csv --json").out,
+            "\"threads\": 7,"));
+}
+
 TEST_F(Ranks, AllEndWhenOneFails) {
   write_table(40);
   const std::string step = "trivet kmedoids --mpi --k 2 --save labels=out.csv --points ";
