@@ -1,3 +1,4 @@
+// The device `openmp`.
 #include "plugins/devices/openmp_loop.hpp"
 #include "plugins/devices/processor.hpp"
 

@@ -1,3 +1,4 @@
+// The device `serial`: each loop runs on the calling thread.
 #include "plugins/devices/processor.hpp"
 #include "trivet/backend.hpp"
 
