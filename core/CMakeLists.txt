@@ -1,4 +1,3 @@
-find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -10,10 +9,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 add_library(trivet_host SHARED ${sources})
 set_target_properties(trivet_host PROPERTIES OUTPUT_NAME trivet)
 target_include_directories(trivet_host SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
-target_compile_definitions(trivet_host PRIVATE BOOST_DLL_USE_STD_FS "TRIVET_VERSION=\"${PROJECT_VERSION}\"")
+target_compile_definitions(trivet_host PRIVATE "TRIVET_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(trivet_host
   PUBLIC trivet::sdk fmt::fmt Threads::Threads
-  PRIVATE trivet_embed trivet_report Boost::headers nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+  PRIVATE trivet_embed trivet_report nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
     ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # The record is a few hundred bytes, and optimising the JSON library would triple its compile time.
 set_source_files_properties(output/record.cpp PROPERTIES COMPILE_OPTIONS -Og)

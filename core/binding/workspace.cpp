@@ -18,11 +18,6 @@ const Argument* column_leader(const StepPlan& step, const Argument& argument) {
   return leader != nullptr && leader < &argument ? leader : nullptr;
 }
 
-bool waits_for_a_step(const StepPlan& step, const Argument& argument) {
-  const Argument* leader = column_leader(step, argument);
-  return argument.reference.step || (leader != nullptr && waits_for_a_step(step, *leader));
-}
-
 std::string binding_key(const StepPlan& step, const Argument& argument) {
   const Argument* leader = column_leader(step, argument);
   return fmt::format("{} {} {}\n{}", argument.name, argument.form, argument.reference.text(),
@@ -30,6 +25,11 @@ std::string binding_key(const StepPlan& step, const Argument& argument) {
 }
 
 }  // namespace
+
+bool waits_for_a_step(const StepPlan& step, const Argument& argument) {
+  const Argument* leader = column_leader(step, argument);
+  return argument.reference.step || (leader != nullptr && waits_for_a_step(step, *leader));
+}
 
 Workspace::Workspace(const Plan& plan, files::Control control, HeldInputs held)
     : plan_(plan),

@@ -13,6 +13,9 @@ struct HeldInputs {
   std::map<std::string, Binding> bindings;
 };
 
+// Whether it is an output, or its columns are matched to one.
+bool waits_for_a_step(const StepPlan& step, const Argument& argument);
+
 class Workspace {
  public:
   // Reads every input, and binds all that does not wait for a step, so that bad data shows before any work.
@@ -25,6 +28,8 @@ class Workspace {
   // How many rows it will have in a file, if it follows an input's.
   std::optional<Index> rows_in_file(const Reference& reference);
 
+  // One of the step's inputs, before it is aligned with the others.
+  const Binding& binding(const StepPlan& step, const Argument& argument);
   // The step's inputs, aligned, in the order of its arguments.
   std::vector<Binding> bind(const StepPlan& step);
   void add(const Data& output);
@@ -33,7 +38,6 @@ class Workspace {
 
  private:
   [[nodiscard]] const Source& source(const Reference& reference) const;
-  const Binding& binding(const StepPlan& step, const Argument& argument);
   void bind_early(const StepPlan& step);
 
   const Plan& plan_;

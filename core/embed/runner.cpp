@@ -4,7 +4,9 @@
 
 #include "core/base/wording.hpp"
 #include "core/output/record.hpp"
+#include "core/output/saver.hpp"
 #include "core/output/summary.hpp"
+#include "core/plugin/affinity.hpp"
 
 namespace trivet {
 namespace {
@@ -55,6 +57,7 @@ Runner::Runner(std::vector<std::filesystem::path> plugin_folders)
     : host_(std::make_shared<core::Host>(std::move(plugin_folders))) {}
 
 Results Runner::run(const std::filesystem::path& pipeline, const RunSettings& settings) const {
+  const core::Unpinned while_running;
   core::Pipeline stated = core::read_pipeline(pipeline);
   for (const std::string& assignment : settings.set) core::apply_override(stated, assignment);
   for (const auto& [name, array] : settings.inputs) lend(stated, name, array.raw());

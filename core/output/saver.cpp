@@ -100,6 +100,23 @@ void check_destination(const Plan& plan, const fs::path& file, const std::string
   }
 }
 
+RunResult run(const Plan& plan, Host& host, const RunOptions& options) {
+  Saver saver(plan, options, host.ranks().leads());
+  try {
+    RunResult result = run(plan, host, options, saver);
+    result.written = saver.written();
+    return result;
+  } catch (const Error& error) {
+    throw Error(error.status(), error.what() + saver.account());
+  } catch (const std::bad_alloc&) {
+    throw Failure("the memory ran out." + saver.account());
+  }
+}
+
+void check(const Plan& plan, Host& host, const RunOptions& options) {
+  check(plan, host, options, Saver(plan, options, host.ranks().leads()));
+}
+
 Saver::Saver(const Plan& plan, const RunOptions& options, bool leads) : plan_(plan), options_(options) {
   if (!leads) return;
   std::set<fs::path> destinations;

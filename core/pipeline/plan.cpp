@@ -14,8 +14,6 @@ namespace {
 
 using files::excerpt;
 
-constexpr double kMostThreads = 4096;  // beyond any machine's cores, and within what a process may start
-
 void store(Settings& settings, const Parameter& declared, const Setting& setting) {
   std::vector<Scalar> values = checked_values(declared, setting);
   if (values.empty()) return;

@@ -9,6 +9,8 @@
 
 namespace trivet::core {
 
+inline constexpr int kMostThreads = 4096;  // beyond any machine's cores, and within what a process may start
+
 // Checked values by key, with the place of each that was given.
 struct Settings {
   std::map<std::string, std::vector<Scalar>> values;

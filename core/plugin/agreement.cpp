@@ -8,7 +8,7 @@ namespace trivet::core {
 namespace {
 
 // How far two results lie apart.
-class Gap {
+class Difference {
  public:
   void add(double a, double b) {
     if (std::isfinite(a)) magnitude_ = std::max(magnitude_, std::abs(a));
@@ -26,15 +26,15 @@ class Gap {
   double magnitude_ = 0;
 };
 
-void add_table(Gap& gap, const Value& a, const Value& b) {
+void add_table(Difference& difference, const Value& a, const Value& b) {
   for (Index c = 0; c < a.columns; ++c) {
     const TableColumn& first = a.table[c];
     const TableColumn& second = b.table[c];
     if (first.is_text() != second.is_text() || (first.is_text() && *first.dictionary != *second.dictionary))
-      return gap.add_mismatch();
+      return difference.add_mismatch();
     for (Index row = 0; row < a.rows; ++row) {
-      if (!first.is_text()) gap.add(first[row], second[row]);
-      if (first.is_text() && first[row] != second[row]) gap.add_mismatch();
+      if (!first.is_text()) difference.add(first[row], second[row]);
+      if (first.is_text() && first[row] != second[row]) difference.add_mismatch();
     }
   }
 }
@@ -48,31 +48,31 @@ bool have_same_shape(const Value& a, const Value& b) {
          std::ranges::equal(first.column_indices, second.column_indices);
 }
 
-Gap gap_between(const Value& a, const Value& b) {
-  Gap gap;
+Difference difference_between(const Value& a, const Value& b) {
+  Difference difference;
   if (!have_same_shape(a, b)) {
-    gap.add_mismatch();
+    difference.add_mismatch();
   } else if (a.kind == TRIVET_TABLE) {
-    add_table(gap, a, b);
+    add_table(difference, a, b);
   } else {
     for (Index i = 0, count = a.cell_count(); i < count; ++i)
-      gap.add(cell_as_double(a.dtype, a.data.get(), i), cell_as_double(b.dtype, b.data.get(), i));
+      difference.add(cell_as_double(a.dtype, a.data.get(), i), cell_as_double(b.dtype, b.data.get(), i));
   }
-  return gap;
+  return difference;
 }
 
-Gap gap_between(const Scalar& a, const Scalar& b) {
+Difference difference_between(const Scalar& a, const Scalar& b) {
   const auto number = [](const Scalar& scalar) {
     return std::holds_alternative<Index>(scalar) ? static_cast<double>(std::get<Index>(scalar))
                                                  : std::get<double>(scalar);
   };
-  Gap gap;
+  Difference difference;
   if (a.index() == b.index() && (std::holds_alternative<Index>(a) || std::holds_alternative<double>(a))) {
-    gap.add(number(a), number(b));
+    difference.add(number(a), number(b));
   } else if (a != b) {
-    gap.add_mismatch();
+    difference.add_mismatch();
   }
-  return gap;
+  return difference;
 }
 
 // `Declared` is Output or Figure, and `Results` holds them by name.
@@ -84,15 +84,15 @@ void judge(Agreement& agreement, const std::vector<Declared>& declared, const Re
     const auto a = std::ranges::find_if(first, is_it);
     const auto b = std::ranges::find_if(second, is_it);
     if (a == first.end() && b == second.end()) continue;
-    Gap gap;
+    Difference difference;
     if (a == first.end() || b == second.end()) {
-      gap.add_mismatch();
+      difference.add_mismatch();
     } else {
-      gap = gap_between(a->second, b->second);
+      difference = difference_between(a->second, b->second);
     }
-    const double share = gap.share();
+    const double share = difference.share();
     agreement.identical = agreement.identical && share == 0;
-    if (share <= item.tolerance || (item.tolerance > 0 && gap.largest() <= error_bound)) continue;
+    if (share <= item.tolerance || (item.tolerance > 0 && difference.largest() <= error_bound)) continue;
     agreement.differences.push_back(std::isinf(share)
                                         ? item.name
                                         : fmt::format("{} by {:.2g} of its magnitude, where {:g} is allowed",

@@ -20,6 +20,10 @@ int loading_order(const std::string& backend) {
 
 }  // namespace
 
+bool is_plugin_name(std::string_view name) {
+  return is_name(name.substr(name.starts_with(kExtension) ? kExtension.size() : 0));
+}
+
 Catalog::Catalog(std::vector<std::filesystem::path> folders) : folders_(std::move(folders)) {
   for (const auto& folder : folders_) {
     std::error_code absent;
@@ -28,7 +32,7 @@ Catalog::Catalog(std::vector<std::filesystem::path> folders) : folders_(std::mov
       if (entry.path().extension() != ".so" || !pair.has_extension()) continue;
       const std::string name = pair.stem();
       const std::string backend = pair.extension().string().substr(1);
-      if (is_name(name) && is_name(backend)) files_[name].try_emplace(backend, entry.path());
+      if (is_plugin_name(name) && is_name(backend)) files_[name].try_emplace(backend, entry.path());
     }
   }
 }
@@ -36,7 +40,7 @@ Catalog::Catalog(std::vector<std::filesystem::path> folders) : folders_(std::mov
 std::vector<std::string> Catalog::algorithms() const {
   std::vector<std::string> names;
   for (const auto& [name, files] : files_) {
-    if (name != kDevice && name != kTransport) names.push_back(name);
+    if (name != kDevice && name != kTransport && !name.starts_with(kExtension)) names.push_back(name);
   }
   return names;
 }
@@ -82,6 +86,16 @@ const AlgorithmPlugin* Catalog::pair(const std::string& algorithm, const std::st
   if (!file(algorithm, backend).empty()) return &load(algorithm, backend);
   if (backend == kCuda || file(algorithm, kSerial).empty()) return nullptr;
   return this->backend(backend).abi.host_memory != 0 ? &load(algorithm, kSerial) : nullptr;
+}
+
+const void* Catalog::extension(const std::string& name, const std::string& backend) {
+  const std::string plugin = std::string(kExtension) + name;
+  std::filesystem::path path = file(plugin, backend);
+  if (path.empty()) path = file(plugin, kSerial);
+  if (path.empty()) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = extensions_.find(path); found != extensions_.end()) return found->second;
+  return extensions_.emplace(path, load_extension(path)).first->second;
 }
 
 const AlgorithmPlugin& Catalog::load(const std::string& algorithm, const std::string& backend) {

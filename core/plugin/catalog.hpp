@@ -3,8 +3,8 @@
 
 #include <map>
 #include <mutex>
-#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/plugin/plugin_file.hpp"
@@ -14,6 +14,10 @@ namespace trivet::core {
 inline constexpr const char* kSerial = "serial";
 // The one backend that the host knows to be an accelerator without loading it.
 inline constexpr const char* kCuda = "cuda";
+inline constexpr std::string_view kExtension = "extension.";
+
+// Whether a file NAME.BACKEND.so may have this NAME: an algorithm, "device", "transport" or "extension.NAME".
+bool is_plugin_name(std::string_view name);
 
 // What it returns lives as long as it does. Threads may share it.
 class Catalog {
@@ -25,15 +29,17 @@ class Catalog {
   [[nodiscard]] std::vector<std::string> algorithms() const;
   // Those with a device file, cheapest to load first.
   [[nodiscard]] std::vector<std::string> backends() const;
-  // The file NAME.BACKEND.so, or an empty path. NAME is an algorithm, "device" or "transport".
+  // The file NAME.BACKEND.so, or an empty path.
   [[nodiscard]] std::filesystem::path file(const std::string& name, const std::string& backend) const;
 
-  // These three throw BadInput, with the file and the cause, if it is missing or broken.
+  // These four throw BadInput, with the file and the cause, if it is missing or broken.
   const BackendPlugin& backend(const std::string& name);
   // From the first of the algorithm's files that loads.
   const Declaration& declaration(const std::string& algorithm);
   // The pair, or the serial one where the backend works in host memory and has none. Null if neither.
   const AlgorithmPlugin* pair(const std::string& algorithm, const std::string& backend);
+  // The backend's own, or else the serial one. Null if neither is installed.
+  const void* extension(const std::string& name, const std::string& backend);
 
  private:
   [[nodiscard]] std::vector<std::string> backends_of(const std::string& name) const;
@@ -44,6 +50,7 @@ class Catalog {
   std::mutex mutex_;
   std::map<std::string, BackendPlugin> backends_;
   std::map<std::filesystem::path, AlgorithmPlugin> pairs_;
+  std::map<std::filesystem::path, const void*> extensions_;
 };
 
 }  // namespace trivet::core

@@ -82,6 +82,16 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
+bool accepts(const Input& input, trivet_kind kind) {
+  // Where a plugin names none, these are all that it can know. Its form chooses among the dense ones.
+  constexpr std::uint32_t kFirstDenseKinds = TRIVET_KIND_BIT(TRIVET_VECTOR) | TRIVET_KIND_BIT(TRIVET_MATRIX) |
+                                             TRIVET_KIND_BIT(TRIVET_TABLE) | TRIVET_KIND_BIT(TRIVET_SQUARE) |
+                                             TRIVET_KIND_BIT(TRIVET_CONDENSED);
+  const std::uint32_t first =
+      input.form == TRIVET_FORM_SPARSE ? TRIVET_KIND_BIT(TRIVET_SPARSE) : kFirstDenseKinds;
+  return ((input.kinds != 0 ? input.kinds : first) & TRIVET_KIND_BIT(kind)) != 0;
+}
+
 std::string fault_of(const Declaration& declaration) {
   try {
     check_names({declaration.name}, kTakenNames);

@@ -30,6 +30,9 @@ std::vector<std::string> names_of(const std::vector<Item>& items, std::vector<st
   return earlier;
 }
 
+// Whether a plugin may be handed a value of this kind for the input.
+bool accepts(const Input& input, trivet_kind kind);
+
 // Why the declaration cannot be used, or nothing.
 std::string fault_of(const Declaration& declaration);
 

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
+#include "core/plugin/declaration_rules.hpp"
+#include "trivet/device.hpp"
 #include "trivet/growable.hpp"
 
 namespace trivet::core {
@@ -21,9 +24,28 @@ std::size_t entry(std::vector<std::pair<std::string, T>>& entries, const char* n
   return at;
 }
 
+void check_kinds(const Declaration& declaration, const Request& request) {
+  constexpr std::array kKinds{"a vector",         "a dense matrix",      "a table",
+                              "square distances", "condensed distances", "a sparse matrix"};
+  for (const Input& input : declaration.inputs) {
+    const auto given = request.inputs.find(input.name);
+    if (given == request.inputs.end() || accepts(input, given->second.kind)) continue;
+    throw BadInput(fmt::format("{} does not take {} as {}.", declaration.name,
+                               kKinds.at(given->second.kind - 1), input.name),
+                   {input.name});
+  }
+}
+
+// Gives back to other programs what an accelerator's allocator still keeps once a call has ended.
+struct TrimAfter {
+  const trivet_device& device;
+  ~TrimAfter() { Device(device).trim(); }
+};
+
 class Invocation {
  public:
-  Invocation(const AlgorithmPlugin& plugin, const Request& request, const trivet_device* device, int workers)
+  Invocation(const AlgorithmPlugin& plugin, const Request& request, const trivet_device* device, int workers,
+             const trivet_device* open_device = nullptr)
       : declaration_(plugin.declaration),
         request_(request),
         abi_{sizeof(trivet_call),
@@ -42,7 +64,11 @@ class Invocation {
              callback<&Invocation::end_phase>,
              callback<&Invocation::note>,
              callback<&Invocation::progress>,
-             callback<&Invocation::error>} {
+             callback<&Invocation::error>,
+             callback<&Invocation::extension>,
+             callback<&Invocation::foretell>,
+             open_device} {
+    check_kinds(declaration_, request);
     for (const auto& [name, value] : request.inputs) inputs_.try_emplace(name, value);
     for (const auto& [name, values] : request.parameters) {
       for (const Scalar& value : values) parameters_[name].push_back(to_abi(value));
@@ -55,11 +81,14 @@ class Invocation {
   Invocation& operator=(const Invocation&) = delete;
 
   [[nodiscard]] const trivet_call* abi() const { return &abi_; }
+  [[nodiscard]] const auto& foretold() const { return foretold_; }
 
   // Throws unless the plugin's call went well.
   Outcome finish(trivet_status status) {
     if (status == TRIVET_STOPPED) throw Stopped();
     if (!refusal_.empty()) throw Failure(refusal_);
+    if (status != TRIVET_OK && !broken_extension_.empty()) throw BadInput(broken_extension_);
+    if (status == TRIVET_DEVICE_UNFIT) throw DeviceUnfit(message_);
     if (status != TRIVET_OK)
       throw Error(status == TRIVET_BAD_INPUT ? status : TRIVET_FAILED, message_, place_);
     for (const auto& [name, output] : outputs_) outcome_.outputs.emplace(name, output.value());
@@ -135,6 +164,22 @@ class Invocation {
     place_ = {error.subject != nullptr ? error.subject : "", error.row, error.column};
   }
 
+  const void* extension(const char* name) {
+    try {
+      return request_.extension ? request_.extension(name) : nullptr;
+    } catch (const BadInput& broken) {
+      broken_extension_ = broken.what();
+      return nullptr;
+    }
+  }
+
+  void foretell(const char* name, const trivet_value* theirs) {
+    std::optional<Value>& output = foretold_[name] = std::nullopt;
+    if (theirs == nullptr) return;
+    const trivet_value shape = widened(*theirs);
+    output = Value{.kind = shape.kind, .rows = shape.rows, .columns = shape.columns};
+  }
+
   const Declaration& declaration_;
   const Request& request_;
   trivet_call abi_;
@@ -144,21 +189,25 @@ class Invocation {
   Outcome outcome_;
   std::vector<std::size_t> open_phases_;
   Clock::time_point charged_until_;
+  std::map<std::string, std::optional<Value>> foretold_;
   std::string refusal_;
+  std::string broken_extension_;
   std::string message_ = "the plugin failed and gave no cause";
   Place place_;
 };
 
 }  // namespace
 
-trivet_estimate estimate(const AlgorithmPlugin& plugin, const Request& request, int workers) {
-  Invocation call(plugin, request, nullptr, workers);
+Forecast estimate(const AlgorithmPlugin& plugin, const Request& request, int workers,
+                  const trivet_device* accelerator) {
+  Invocation call(plugin, request, nullptr, workers, accelerator);
   trivet_estimate result{.size = sizeof(trivet_estimate)};
   call.finish(plugin.abi.estimate(call.abi(), &result));
-  return result;
+  return {result, call.foretold()};
 }
 
 Outcome run(const AlgorithmPlugin& plugin, const Request& request, const trivet_device& device) {
+  const TrimAfter trim{device};
   Invocation call(plugin, request, &device, device.workers);
   return call.finish(plugin.abi.run(call.abi()));
 }
@@ -166,11 +215,14 @@ Outcome run(const AlgorithmPlugin& plugin, const Request& request, const trivet_
 std::shared_ptr<void> prepare(const AlgorithmPlugin& plugin, const Request& request,
                               const trivet_device& device) {
   if (plugin.abi.prepare == nullptr || plugin.abi.release == nullptr) return nullptr;
+  const TrimAfter trim{device};
   Invocation call(plugin, request, &device, device.workers);
   void* state = nullptr;
   call.finish(plugin.abi.prepare(call.abi(), &state));
-  return {state,
-          [release = plugin.abi.release, inputs = request.inputs](void* prepared) { release(prepared); }};
+  return {state, [release = plugin.abi.release, inputs = request.inputs, &device](void* prepared) {
+            const TrimAfter released{device};
+            release(prepared);
+          }};
 }
 
 }  // namespace trivet::core

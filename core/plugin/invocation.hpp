@@ -25,6 +25,14 @@ struct Request {
   std::shared_ptr<void> prepared;
   // Returns true to stop. It is called from any thread, and `stage` may be null.
   std::function<bool(const char* stage, double done, double total)> progress;
+  // Finds an extension for the call's backend, as Catalog::extension does.
+  std::function<const void*(const char* name)> extension;
+};
+
+// What a plugin expects of a call.
+struct Forecast : trivet_estimate {
+  // The outputs that it foretold, without cells; none for one that it will not make.
+  std::map<std::string, std::optional<Value>> outputs;
 };
 
 struct Outcome {
@@ -34,8 +42,9 @@ struct Outcome {
   std::vector<std::string> notes;
 };
 
-// Each throws the plugin's Error.
-trivet_estimate estimate(const AlgorithmPlugin& plugin, const Request& request, int workers);
+// Each throws the plugin's Error, or its DeviceUnfit. `accelerator` is the call's device, if that is open.
+Forecast estimate(const AlgorithmPlugin& plugin, const Request& request, int workers,
+                  const trivet_device* accelerator = nullptr);
 Outcome run(const AlgorithmPlugin& plugin, const Request& request, const trivet_device& device);
 // Null if the plugin prepares nothing. The state keeps the request's inputs alive; the device must outlive
 // it.

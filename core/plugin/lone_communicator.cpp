@@ -1,3 +1,4 @@
+// The communicator of a single process: each exchange is a copy.
 #include <cstdlib>
 #include <cstring>
 

@@ -1,10 +1,11 @@
 #include "core/plugin/plugin_file.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <array>
-#include <boost/dll/shared_library.hpp>
 
+#include "core/plugin/affinity.hpp"
 #include "core/plugin/declaration_reader.hpp"
 #include "trivet/growable.hpp"
 
@@ -18,33 +19,38 @@ using Message = std::array<char, 1024>;
   throw BadInput(fmt::format("{}: {}", file.string(), cause));
 }
 
-// Boost's text is "... failed (dlerror: FILE: CAUSE): Bad file descriptor".
 std::string loader_cause(std::string text, const std::filesystem::path& file) {
-  for (const std::string& lead : {std::string("dlerror: "), file.string() + ": "}) {
-    if (const auto at = text.find(lead); at != std::string::npos) text.erase(0, at + lead.size());
-  }
-  return text.substr(0, text.rfind("): "));
+  const std::string lead = file.string() + ": ";
+  if (text.starts_with(lead)) text.erase(0, lead.size());
+  // The private library's symbols carry a digest of its headers as their version.
+  if (text.find("TRIVET_DRIVERS_") != std::string::npos || text.find("libtrivet_") != std::string::npos)
+    return "it was built against the drivers of another Trivet. Rebuild it with this one. (" + text + ")";
+  return text;
 }
 
 trivet_plugin load_entry(const std::filesystem::path& file) {
-  namespace dll = boost::dll;
   const auto path = std::filesystem::absolute(file);
-  dll::shared_library library;
-  try {
-    // Never unloaded: OpenMP's and TBB's workers outlive their loops.
-    library.load(path, dll::load_mode::rtld_now | static_cast<dll::load_mode::type>(RTLD_NODELETE));
-  } catch (const std::exception& error) {
-    refuse(file, "cannot be loaded: " + loader_cause(error.what(), path));
-  }
-  if (!library.has(kEntry))
-    refuse(file, fmt::format("is not a Trivet plugin: it does not export {}", kEntry));
-  const auto& entry = library.get<const trivet_plugin>(kEntry);
-  if (entry.abi_version != TRIVET_ABI_VERSION) {
+  const Unpinned while_loading;
+  // Never unloaded: OpenMP's and TBB's workers outlive their loops.
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (library == nullptr) refuse(file, "cannot be loaded: " + loader_cause(dlerror(), path));
+  const auto* entry = static_cast<const trivet_plugin*>(dlsym(library, kEntry));
+  if (entry == nullptr) refuse(file, fmt::format("is not a Trivet plugin: it does not export {}", kEntry));
+  if (entry->abi_version != TRIVET_ABI_VERSION) {
     refuse(file,
            fmt::format("was built for plugin ABI {}, and this Trivet has ABI {}. Rebuild it with this SDK.",
-                       entry.abi_version, TRIVET_ABI_VERSION));
+                       entry->abi_version, TRIVET_ABI_VERSION));
   }
-  return widened(entry);
+  return widened(*entry);
+}
+
+// The plugin's struct as this host knows it, which closes the plugin's own in the end.
+template <class Struct>
+std::shared_ptr<const Struct> opened(const Struct* theirs, void (*close)(const Struct*)) {
+  return {new Struct(widened(*theirs)), [=](const Struct* ours) {
+            close(theirs);
+            delete ours;
+          }};
 }
 
 template <class Struct>
@@ -70,6 +76,12 @@ BackendPlugin load_backend(const std::filesystem::path& file) {
   return {file, abi};
 }
 
+const void* load_extension(const std::filesystem::path& file) {
+  const auto extension = load_entry(file).extension;
+  if (extension == nullptr) refuse(file, "is named like an extension, but holds none");
+  return extension();
+}
+
 int BackendPlugin::count_devices() const {
   Message message{};
   std::int32_t devices = 0;
@@ -82,7 +94,7 @@ std::shared_ptr<const trivet_device> BackendPlugin::open(int ordinal, int thread
   const trivet_device* device = nullptr;
   if (abi.open(ordinal, threads, &device, message.data(), message.size()) != TRIVET_OK)
     throw BadInput(message.data());
-  return {device, abi.close};
+  return opened(device, abi.close);
 }
 
 std::shared_ptr<const trivet_communicator> open_transport(const std::filesystem::path& file) {
@@ -90,7 +102,7 @@ std::shared_ptr<const trivet_communicator> open_transport(const std::filesystem:
   Message message{};
   const trivet_communicator* communicator = nullptr;
   if (abi.open(&communicator, message.data(), message.size()) != TRIVET_OK) refuse(file, message.data());
-  return {communicator, abi.close};
+  return opened(communicator, abi.close);
 }
 
 }  // namespace trivet::core

@@ -27,6 +27,8 @@ struct BackendPlugin {
 
 AlgorithmPlugin load_algorithm(const std::filesystem::path& file);
 BackendPlugin load_backend(const std::filesystem::path& file);
+// The struct of functions that extension.NAME.BACKEND.so offers.
+const void* load_extension(const std::filesystem::path& file);
 // Opens the communicator of transport.NAME.so.
 std::shared_ptr<const trivet_communicator> open_transport(const std::filesystem::path& file);
 

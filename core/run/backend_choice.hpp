@@ -12,8 +12,7 @@ struct BackendChoice {
   DeviceName device;
   const AlgorithmPlugin* plugin = nullptr;
   bool was_open = false;           // before it was chosen
-  Index memory_bytes = 0;          // that the call may use; the same on every rank
-  std::vector<std::string> notes;  // on broken plugins that were passed over
+  std::vector<std::string> notes;  // on backends that were passed over, or that failed
 };
 
 // Work that is prepared for many runs gets threads however small it is, since later runs may be large.
@@ -27,10 +26,17 @@ void check_backend_serves(const Plan& plan, Catalog& catalog);
 // Throws BadInput, with the reason, if the run or a step names a backend that is unusable here.
 void open_named_backends(const Plan& plan, Host& host, const RunOptions& options);
 
-// The backend that the step was prepared on; else its own; else the run's, if that has a plugin for it; else
-// the one expected to finish first. Its device is open. Throws Failure, with the size needed, if the work
-// does not fit.
-BackendChoice choose_backend(const Plan& plan, const StepPlan& step, const Request& request, Host& host,
-                             const RunOptions& options, Runs runs = Runs::kOne);
+// Calls `work` with a backend, whose device is open, and with the request completed for it. That is the
+// backend that the step was prepared on; else its own; else the run's, if that has a plugin for it; else the
+// one expected to finish first. If nobody named it and `work` throws DeviceUnfit, the next takes over. Throws
+// Failure, with the size needed, if the work fits none.
+BackendChoice on_best_backend(const Plan& plan, const StepPlan& step, Request request, Host& host,
+                              const RunOptions& options, Runs runs,
+                              const std::function<void(const BackendChoice&, const Request&)>& work);
+
+// Refuses as that does, once earlier steps hold `held_bytes`, but opens no device. Gives the forecast of a
+// backend that fits, or nothing if no plugin can be asked.
+std::optional<Forecast> forecast_step(const Plan& plan, const StepPlan& step, Request request, Host& host,
+                                      const RunOptions& options, Index held_bytes);
 
 }  // namespace trivet::core

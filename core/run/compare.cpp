@@ -8,6 +8,7 @@
 #include "core/data/gather.hpp"
 #include "core/plugin/agreement.hpp"
 #include "core/run/backend_choice.hpp"
+#include "core/run/run.hpp"
 #include "core/run/step.hpp"
 
 namespace trivet::core {

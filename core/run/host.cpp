@@ -56,8 +56,17 @@ const trivet_device& Host::open(const DeviceName& name) {
   if (name.ordinal >= count)
     throw BadInput(
         fmt::format("it has {}, numbered from 0, so no device {}", counted(count, "device"), name.ordinal));
-  auto device = backend.open((name.ordinal + ranks_->communicator().raw().local_rank) % count, name.threads);
-  return *devices_.emplace(name, OpenDevice{std::move(device), stopwatch.seconds()}).first->second.device;
+  const trivet_communicator& ranks = ranks_->communicator().raw();
+  auto device = backend.open((name.ordinal + ranks.local_rank) % count, name.threads);
+  const int sharers = (ranks.local_ranks + count - 1) / count;
+  return *devices_.emplace(name, OpenDevice{std::move(device), sharers, stopwatch.seconds()})
+              .first->second.device;
+}
+
+Index Host::free_bytes(const DeviceName& name) {
+  const Index free = Device(open(name)).trim();
+  const std::scoped_lock lock(mutex_);
+  return free / devices_.at(name).sharers;
 }
 
 bool Host::is_open(const DeviceName& name) {

@@ -45,12 +45,15 @@ class Host {
   // on. Throws BadInput with the reason why it is unusable here.
   const trivet_device& open(const DeviceName& name);
   bool is_open(const DeviceName& name);
+  // This rank's share of what an accelerator has free now.
+  Index free_bytes(const DeviceName& name);
   // The time that opening it took, the first time that this is asked; then 0.
   double claim_start_seconds(const DeviceName& name);
 
  private:
   struct OpenDevice {
     std::shared_ptr<const trivet_device> device;
+    int sharers = 1;  // the ranks of this machine that use it
     double unclaimed_seconds = 0;
   };
 

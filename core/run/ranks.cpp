@@ -80,8 +80,8 @@ void Ranks::together(const std::function<void()>& work,
   if (!roll_call(mine ? &*mine : nullptr)) throw Error(*verdict_);
 }
 
-Index Ranks::share_of_memory(Index bytes) const {
-  return least_of_all(communicator(), bytes / guarded_.local_ranks);
+Index Ranks::share_of_memory() const {
+  return least_of_all(communicator(), recently_available_memory(guarded_.local_ranks));
 }
 
 int Ranks::share_of_cores() const {
@@ -89,7 +89,7 @@ int Ranks::share_of_cores() const {
   gethostname(mine.machine.data(), mine.machine.size() - 1);
   sched_getaffinity(0, mine.cores.size(), reinterpret_cast<cpu_set_t*>(mine.cores.data()));
   const auto sharers = static_cast<int>(std::ranges::count(communicator().one_of_each(mine), mine));
-  return least_of_all(communicator(), std::max(1, usable_cores() / sharers));
+  return least_of_all(communicator(), default_threads(sharers));
 }
 
 }  // namespace trivet::core

@@ -27,7 +27,7 @@ class Ranks {
 
   // Every rank calls these three, and gets the same answer: drivers may size their exchanges by it.
   // This rank's part of the memory of its machine, and of the cores that it shares with other ranks.
-  [[nodiscard]] Index share_of_memory(Index bytes) const;
+  [[nodiscard]] Index share_of_memory() const;
   [[nodiscard]] int share_of_cores() const;
   // Returns once `work` has ended well on every rank. Else throws, on all, the error of the lowest that
   // failed. `while_waiting` is told this rank's own error before it waits for the others.

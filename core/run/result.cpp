@@ -1,44 +1,19 @@
 #include "core/run/result.hpp"
 
-#include <fmt/core.h>
-
 #include "core/data/gather.hpp"
 #include "core/plugin/declaration_rules.hpp"
+#include "core/run/output_rules.hpp"
 
 namespace trivet::core {
 namespace {
 
-[[noreturn]] void blame_plugin(const Output& output, const std::string& fault) {
-  throw Failure(fmt::format("the plugin's output \"{}\" {}.", output.name, fault));
+std::optional<RelatedInput> related(const Binding* input) {
+  return input != nullptr ? std::optional(RelatedInput{input->name, input->rows.size()}) : std::nullopt;
 }
 
-void check_range(const Output& output, std::span<const Index> numbers, Index least, Index end) {
-  for (const Index number : numbers) {
-    if (number < least || number >= end)
-      blame_plugin(output, fmt::format("holds {}, outside {} to {}", number, least, end - 1));
-  }
-}
-
-void check_shape(const Output& output, const Value& value, const Binding* followed, const Binding* referred) {
-  if (followed != nullptr && value.rows != followed->rows.size())
-    blame_plugin(
-        output, fmt::format("has {} rows, and {} has {}", value.rows, followed->name, followed->rows.size()));
-  const bool clusters = output.role == TRIVET_ROLE_CLUSTERS;
-  const bool centers = output.role == TRIVET_ROLE_CENTERS;
-  if ((clusters || centers) && (value.kind != TRIVET_VECTOR || value.dtype != TRIVET_INT64))
-    blame_plugin(output, "is not an int64 vector");
-  if ((centers || output.role == TRIVET_ROLE_ROW_NUMBERS) && referred == nullptr)
-    blame_plugin(output, "refers to an input that was not given");
-  if (centers) check_range(output, value.cells<Index>(), 0, referred->value.rows);
-  // Rows that are assigned to the clusters of other rows may be fewer than those clusters.
-  constexpr Index kMostClusters = Index{1} << 31;
-  if (clusters) check_range(output, value.cells<Index>(), -1, kMostClusters);
-}
-
-void count_in_origin(const Output& output, const Value& value, const Rows& rows) {
+void count_in_origin(const Value& value, const Rows& rows) {
+  if (!rows.kept) return;
   const auto recount = [&](std::span<Index> numbers) {
-    check_range(output, numbers, -1, rows.size());
-    if (!rows.kept) return;
     for (Index& number : numbers) number = number < 0 ? number : rows[number];
   };
   if (value.kind != TRIVET_TABLE && value.dtype == TRIVET_INT64) recount(value.cells<Index>());
@@ -93,15 +68,19 @@ std::map<std::string, Data> adopt_outputs(const StepPlan& step, const std::vecto
     const Argument* argument = step.first_given(names);
     return argument != nullptr ? find_named(inputs, argument->name) : nullptr;
   };
+  for (const auto& [name, value] : made) {
+    const Output& output = *find_named(step.declaration->outputs, name);
+    check_output(output, value, related(first_given(output.rows_of)), related(first_given(output.refers_to)),
+                 control);
+  }
   std::map<std::string, Data> outputs;
   for (auto [name, value] : made) {
     const Output& output = *find_named(step.declaration->outputs, name);
     const Binding* followed = first_given(output.rows_of);
     const Binding* referred = first_given(output.refers_to);
-    check_shape(output, value, followed, referred);
     Data data{.name = step.name + "." + name};
     if (referred != nullptr) data.refers_to = referred->rows;
-    if (output.role == TRIVET_ROLE_ROW_NUMBERS) count_in_origin(output, value, referred->rows);
+    if (output.role == TRIVET_ROLE_ROW_NUMBERS) count_in_origin(value, referred->rows);
     if (output.role == TRIVET_ROLE_CENTERS) data.centers = take_centers(value, *referred, control);
     value.role = output.role;
     data.table = table_of_value(data.name, value);

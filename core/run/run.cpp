@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/base/wording.hpp"
-#include "core/output/saver.hpp"
 #include "core/run/backend_choice.hpp"
+#include "core/run/dry_run.hpp"
 #include "core/run/machine.hpp"
 #include "core/run/step.hpp"
 
@@ -32,7 +32,13 @@ void check_suits(const PreparedStep& prepared, const Plan& plan, const RunOption
   throw BadInput("a prepared step runs alone, with the threads and the device that it was prepared with.");
 }
 
-RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Saver& saver) {
+}  // namespace
+
+files::Control file_control(const Plan& plan, const RunOptions& options) {
+  return {.threads = threads_of(plan), .memory_bytes = recently_available_memory(), .stop = options.stop};
+}
+
+RunResult run(const Plan& plan, Host& host, const RunOptions& options, Sink& sink) {
   const Stopwatch whole;
   if (options.prepared) check_suits(*options.prepared, plan, options);
   HeldInputs held = options.prepared ? options.prepared->inputs : HeldInputs();
@@ -41,7 +47,7 @@ RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Sav
   check_backend_serves(plan, host.catalog());
   const Stopwatch reading;
   Workspace workspace(plan, file_control(plan, options), std::move(held));
-  saver.check_contents(workspace);
+  sink.check_contents(workspace);
   RunResult result{.pipeline = plan.file,
                    .threads = threads_of(plan),
                    .ranks = host.ranks().count(),
@@ -53,7 +59,7 @@ RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Sav
     for (const auto& [name, output] : result.steps.back().outputs) workspace.add(output);
     const Stopwatch writing;
     try {
-      saver.write_after(index, workspace);
+      sink.write_after(index, workspace);
     } catch (const BadInput&) {
       // Such as an output that the step did not make, which must not cost the later steps' files.
       if (!first_unwritten) first_unwritten = std::current_exception();
@@ -61,26 +67,8 @@ RunResult run_steps(const Plan& plan, Host& host, const RunOptions& options, Sav
     result.write_seconds += writing.seconds();
   }
   if (first_unwritten) std::rethrow_exception(first_unwritten);
-  result.written = saver.written();
   result.seconds = whole.seconds();
   return result;
-}
-
-}  // namespace
-
-files::Control file_control(const Plan& plan, const RunOptions& options) {
-  return {.threads = threads_of(plan), .memory_bytes = recently_available_memory(), .stop = options.stop};
-}
-
-RunResult run(const Plan& plan, Host& host, const RunOptions& options) {
-  Saver saver(plan, options, host.ranks().leads());
-  try {
-    return run_steps(plan, host, options, saver);
-  } catch (const Error& error) {
-    throw Error(error.status(), error.what() + saver.account());
-  } catch (const std::bad_alloc&) {
-    throw Failure("the memory ran out." + saver.account());
-  }
 }
 
 std::shared_ptr<const PreparedStep> prepare(const Plan& plan, Host& host, const RunOptions& options) {
@@ -92,13 +80,12 @@ std::shared_ptr<const PreparedStep> prepare(const Plan& plan, Host& host, const 
   return std::make_shared<PreparedStep>(prepare_step(plan, plan.steps.front(), workspace, host, options));
 }
 
-void check(const Plan& plan, Host& host, const RunOptions& options) {
-  const Saver saver(plan, options, host.ranks().leads());
+void check(const Plan& plan, Host& host, const RunOptions& options, const Sink& sink) {
   check_inputs_exist(plan);
   check_backend_serves(plan, host.catalog());
   Workspace workspace(plan, file_control(plan, options));
-  saver.check_contents(workspace);
-  for (const StepPlan& step : plan.steps) check_shapes(plan, step, workspace, host.catalog(), options);
+  sink.check_contents(workspace);
+  dry_run(plan, workspace, host, options);
 }
 
 }  // namespace trivet::core

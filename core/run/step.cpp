@@ -44,17 +44,6 @@ std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, con
   return wanted;
 }
 
-Request request_for(const Plan& plan, const StepPlan& step, const std::vector<Binding>& inputs,
-                    const RunOptions& options) {
-  Request request{.parameters = step.parameters.values, .wanted = wanted_outputs(plan, step, options)};
-  for (const Binding& input : inputs) request.inputs.emplace(input.name, input.value);
-  request.progress = [&](const char* stage, double done, double total) {
-    if (stage != nullptr && options.progress) options.progress(step.name, stage, done, total);
-    return options.stop && options.stop();
-  };
-  return request;
-}
-
 std::string place_of(const Place& place, const StepPlan& step, const std::vector<Binding>& inputs) {
   if (const Binding* input = find_named(inputs, place.subject)) return input->locate(place.row, place.column);
   const auto given = step.parameters.places.find(place.subject);
@@ -75,12 +64,9 @@ std::vector<std::pair<std::string, double>> with_start(double start, const Outco
 }
 
 // A plugin that is not distributed runs on the leader alone.
-Outcome run_on_ranks(const AlgorithmPlugin& plugin, Request request, const trivet_device& device,
+Outcome run_on_ranks(const AlgorithmPlugin& plugin, const Request& request, const trivet_device& device,
                      const Ranks& ranks) {
-  if (plugin.declaration.distributed) {
-    request.communicator = &ranks.communicator().raw();
-    return run(plugin, request, device);
-  }
+  if (plugin.declaration.distributed) return run(plugin, request, device);
   Outcome outcome = ranks.leads() ? run(plugin, request, device) : Outcome();
   share(ranks.communicator(), outcome.outputs);
   return outcome;
@@ -89,33 +75,22 @@ Outcome run_on_ranks(const AlgorithmPlugin& plugin, Request request, const trive
 // Gives the time that went into opening the device before the step began.
 double invoke(const Plan& plan, const StepPlan& step, Host& host, const RunOptions& options,
               const files::Control& control, StepResult& result) {
-  Request request = request_for(plan, step, result.inputs, options);
-  BackendChoice choice = choose_backend(plan, step, request, host, options);
-  const trivet_device& device = host.open(choice.device);
+  Outcome outcome;
+  BackendChoice choice =
+      on_best_backend(plan, step, request_for(plan, step, result.inputs, options), host, options, Runs::kOne,
+                      [&](const BackendChoice& on, const Request& request) {
+                        outcome = run_on_ranks(*on.plugin, request, host.open(on.device), host.ranks());
+                      });
   const double start = host.claim_start_seconds(choice.device);
-  request.memory_bytes = choice.memory_bytes;
-  if (options.prepared) request.prepared = options.prepared->state;
-  Outcome outcome = run_on_ranks(*choice.plugin, std::move(request), device, host.ranks());
   result.plugin = choice.plugin->file;
   result.backend = choice.device.backend;
-  result.device = device.description;
+  result.device = host.open(choice.device).description;
   result.outputs = adopt_outputs(step, result.inputs, outcome.outputs, control);
   result.figures = std::move(outcome.figures);
   result.phases = with_start(start, outcome);
   result.notes = std::move(choice.notes);
   result.notes.insert(result.notes.end(), outcome.notes.begin(), outcome.notes.end());
   return choice.was_open ? start : 0;
-}
-
-template <class Work>
-void in_users_terms(const StepPlan& step, const std::vector<Binding>& inputs, const Work& work) {
-  try {
-    work();
-  } catch (const Stopped&) {
-    throw;
-  } catch (const Error& error) {
-    throw Error(error.status(), placed(place_of(error.place(), step, inputs), error.what()));
-  }
 }
 
 // A gap in an input that varies and is paired with others takes a row from those too, so no state fits all
@@ -128,37 +103,42 @@ bool has_fixed_rows(const Declaration& declaration) {
 
 }  // namespace
 
+Request request_for(const Plan& plan, const StepPlan& step, const std::vector<Binding>& inputs,
+                    const RunOptions& options) {
+  Request request{.parameters = step.parameters.values, .wanted = wanted_outputs(plan, step, options)};
+  for (const Binding& input : inputs) request.inputs.emplace(input.name, input.value);
+  request.progress = [&](const char* stage, double done, double total) {
+    if (stage != nullptr && options.progress) options.progress(step.name, stage, done, total);
+    return options.stop && options.stop();
+  };
+  return request;
+}
+
+void in_users_terms(const StepPlan& step, const std::vector<Binding>& inputs,
+                    const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Stopped&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(error.status(), placed(place_of(error.place(), step, inputs), error.what()));
+  }
+}
+
 PreparedStep prepare_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
                           const RunOptions& options) {
   const std::vector<Binding> inputs = workspace.bind(step);
   PreparedStep prepared{
       .inputs = workspace.hold(step), .threads = threads_of(plan), .device = options.device};
   in_users_terms(step, inputs, [&] {
-    Request request = request_for(plan, step, inputs, options);
-    const BackendChoice choice = choose_backend(plan, step, request, host, options, Runs::kMany);
-    request.memory_bytes = choice.memory_bytes;
-    if (step.declaration->distributed) request.communicator = &host.ranks().communicator().raw();
-    prepared.backend = choice.device.backend;
-    if (has_fixed_rows(*step.declaration))
-      prepared.state = prepare(*choice.plugin, request, host.open(choice.device));
+    on_best_backend(plan, step, request_for(plan, step, inputs, options), host, options, Runs::kMany,
+                    [&](const BackendChoice& on, const Request& request) {
+                      prepared.backend = on.device.backend;
+                      if (has_fixed_rows(*step.declaration))
+                        prepared.state = prepare(*on.plugin, request, host.open(on.device));
+                    });
   });
   return prepared;
-}
-
-void check_shapes(const Plan& plan, const StepPlan& step, Workspace& workspace, Catalog& catalog,
-                  const RunOptions& options) {
-  if (std::ranges::any_of(step.arguments,
-                          [](const Argument& given) { return given.reference.step.has_value(); }))
-    return;
-  const AlgorithmPlugin* plugin = nullptr;
-  try {
-    plugin = catalog.pair(step.declaration->name, kSerial);
-  } catch (const BadInput&) {
-    return;  // a run passes over a broken file
-  }
-  if (plugin == nullptr) return;
-  const std::vector<Binding> inputs = workspace.bind(step);
-  in_users_terms(step, inputs, [&] { estimate(*plugin, request_for(plan, step, inputs, options), 1); });
 }
 
 StepResult run_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/binding/workspace.hpp"
+#include "core/plugin/invocation.hpp"
 #include "core/run/host.hpp"
 #include "core/run/options.hpp"
 #include "core/run/result.hpp"
@@ -20,9 +21,13 @@ struct PreparedStep {
 PreparedStep prepare_step(const Plan& plan, const StepPlan& step, Workspace& workspace, Host& host,
                           const RunOptions& options);
 
-// Throws what the serial plugin's estimate refuses, if the step waits for no other.
-void check_shapes(const Plan& plan, const StepPlan& step, Workspace& workspace, Catalog& catalog,
-                  const RunOptions& options);
+// What any backend is asked for the step.
+Request request_for(const Plan& plan, const StepPlan& step, const std::vector<Binding>& inputs,
+                    const RunOptions& options);
+
+// Gives the errors of `work` the user's file, line and column.
+void in_users_terms(const StepPlan& step, const std::vector<Binding>& inputs,
+                    const std::function<void()>& work);
 
 // The plugin's errors come out with the user's file, line and column. The outputs are not added to
 // `workspace`.

@@ -26,7 +26,8 @@ constexpr Index kMostRows = 500'000;
 constexpr Index kMostRowsOfDistances = 2'000;
 
 Pair pair_of(const Subject& subject, const std::string& backend) {
-  return {*subject.catalog.pair(subject.name, backend), open_device(subject.catalog, backend)};
+  return {*subject.catalog.pair(subject.name, backend), open_device(subject.catalog, backend),
+          [&subject, backend](const char* name) { return subject.catalog.extension(name, backend); }};
 }
 
 Ending attempt(const Pair& pair, const Case& sought) {
@@ -130,6 +131,7 @@ void repeat(const Pair& pair, const Case& sought) {
   core::Request request = request_of(sought);
   expect_same(pair, first, pair.attempt(request), "on a second run");
   repeat_with_one_output(pair, request, first);
+  request.extension = pair.extension;
   request.prepared = core::prepare(pair.plugin, request, *pair.device);
   if (request.prepared) expect_same(pair, first, pair.attempt(request), "on a prepared state");
   std::future<Ending> beside = std::async(std::launch::async, [&] { return pair.attempt(request); });
@@ -186,8 +188,8 @@ std::string check_agreement(const Subject& subject) {
     throw NotChecked(fmt::format("there is no {}.serial.so", subject.name));
   const Pair serial = pair_of(subject, core::kSerial);
   const bool own = subject.backend == core::kSerial;
-  const Pair pair =
-      own ? Pair{serial.plugin, backward_device(*serial.device)} : pair_of(subject, subject.backend);
+  const Pair pair = own ? Pair{serial.plugin, backward_device(*serial.device), serial.extension}
+                        : pair_of(subject, subject.backend);
   const std::string how = own ? "on a loop that runs backwards" : "on " + subject.backend;
   Index compared = 0;
   for (const auto& cases : {accepted_cases(serial), parameter_cases(serial.plugin.declaration),

@@ -5,7 +5,7 @@
 
 namespace trivet::verify {
 
-// The file NAME.BACKEND.so, and the catalog in which it comes first. NAME may be "device" or "transport".
+// The file NAME.BACKEND.so, and the catalog in which it comes first.
 struct Subject {
   std::filesystem::path file;
   std::string name;
@@ -29,6 +29,8 @@ std::string check_odd_inputs(const Subject& subject);
 std::string check_cancelling(const Subject& subject);
 std::string check_repeatability(const Subject& subject);
 std::string check_agreement(const Subject& subject);
+
+std::string check_extension(const Subject& subject);
 
 std::string check_backend(const Subject& subject);
 std::string check_loop(const Subject& subject);

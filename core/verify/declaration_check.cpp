@@ -11,7 +11,8 @@ namespace trivet::verify {
 namespace {
 
 auto fields(const Input& i) {
-  return std::tie(i.name, i.help, i.form, i.flags, i.instead_of, i.rows_of, i.columns_of, i.table_when);
+  return std::tie(i.name, i.help, i.form, i.flags, i.instead_of, i.rows_of, i.columns_of, i.table_when,
+                  i.kinds);
 }
 auto fields(const Parameter& p) {
   return std::tie(p.name, p.help, p.type, p.flags, p.least, p.most, p.choices, p.fallback);
@@ -62,6 +63,13 @@ std::string check_declaration(const Subject& subject) {
   check_items(declaration.parameters, serial.parameters);
   check_items(declaration.outputs, serial.outputs);
   check_items(declaration.figures, serial.figures);
+  return "";
+}
+
+std::string check_extension(const Subject& subject) {
+  const void* functions = core::load_extension(subject.file);
+  if (functions == nullptr || *static_cast<const std::size_t*>(functions) <= sizeof(std::size_t))
+    throw Failure("it offers no function");
   return "";
 }
 

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "core/plugin/declaration_rules.hpp"
-#include "core/run/result.hpp"
+#include "core/run/output_rules.hpp"
 
 namespace trivet::verify {
 namespace {
@@ -74,28 +74,38 @@ void check_filled(const std::string& name, const core::Value& value) {
   });
 }
 
-// Has the host take the outputs, as it does after a step.
-void check_roles(const Declaration& declaration, const core::Request& request, const core::Outcome& outcome) {
-  core::StepPlan step{.name = declaration.name, .declaration = &declaration};
-  std::vector<core::Binding> bindings;
-  for (const auto& [name, value] : request.inputs) {
+// The first of inputs such as "queries|points" that the call was given. A tree stands for its leaves.
+std::optional<core::RelatedInput> first_given(const std::string& names, const Declaration& declaration,
+                                              const core::Request& request) {
+  for (const std::string& name : core::split(names, '|')) {
+    if (!request.inputs.contains(name)) continue;
     const bool tree = core::find_named(declaration.inputs, name)->form == TRIVET_FORM_TREE;
-    step.arguments.push_back({.name = name});
-    bindings.push_back({.name = name,
-                        .data = {.name = name, .table = core::table_of_value(name, value)},
-                        .value = value,
-                        .rows = core::all_rows_of({name, value.rows + (tree ? 1 : 0)})});
+    return core::RelatedInput{name, request.inputs.at(name).rows + (tree ? 1 : 0)};
   }
-  core::adopt_outputs(step, bindings, outcome.outputs, {});
+  return std::nullopt;
 }
 
 void check_outcome(const Declaration& declaration, const core::Request& request,
                    const core::Outcome& outcome) {
-  for (const auto& [name, value] : outcome.outputs) check_filled(name, value);
-  check_roles(declaration, request, outcome);
+  for (const auto& [name, value] : outcome.outputs) {
+    check_filled(name, value);
+    const Output& output = *core::find_named(declaration.outputs, name);
+    core::check_output(output, value, first_given(output.rows_of, declaration, request),
+                       first_given(output.refers_to, declaration, request), {});
+  }
   for (const auto& [name, figure] : outcome.figures) {
     if (core::find_named(declaration.figures, name) == nullptr)
       throw Failure(fmt::format("it gives the figure \"{}\", which it does not declare", name));
+  }
+}
+
+void check_foretold(const core::Forecast& forecast, const core::Outcome& outcome) {
+  for (const auto& [name, shape] : forecast.outputs) {
+    const auto made = outcome.outputs.find(name);
+    if (made == outcome.outputs.end()) continue;
+    const core::Value& value = made->second;
+    if (!shape || shape->kind != value.kind || shape->rows != value.rows || shape->columns != value.columns)
+      throw Failure(fmt::format("it makes the output \"{}\" otherwise than its estimate foretold", name));
   }
 }
 
@@ -104,6 +114,7 @@ void check_outcome(const Declaration& declaration, const core::Request& request,
 Ending Pair::attempt(core::Request request) const {
   std::atomic<bool> told_to_stop = false;
   request.memory_bytes = kMemoryBytes;
+  request.extension = extension;
   request.progress = [&, stop = request.progress](const char* stage, double done, double total) {
     if (stop && stop(stage, done, total)) told_to_stop = true;
     return told_to_stop.load();
@@ -111,13 +122,13 @@ Ending Pair::attempt(core::Request request) const {
   core::AlgorithmPlugin watched = plugin;
   watch = {.run = std::exchange(watched.abi.run, watched_run)};
   Ending ending;
-  trivet_estimate needs{};
+  core::Forecast needs{};
   try {
-    needs = core::estimate(plugin, request, device->workers);
+    needs = core::estimate(plugin, request, device->workers, device->ordinal >= 0 ? device.get() : nullptr);
     if (needs.bytes > kMemoryBytes) return {TRIVET_BAD_INPUT, "it needs more memory than a check offers"};
     ending.outcome = core::run(watched, request, *device);
   } catch (const Error& error) {
-    ending = {error.status(), error.what()};
+    ending = {error.status() == TRIVET_DEVICE_UNFIT ? TRIVET_FAILED : error.status(), error.what()};
   }
   if (!(needs.seconds >= 0) || needs.bytes < 0 || needs.device_bytes < 0)
     throw Failure("its estimate is negative, or not a number");
@@ -125,6 +136,7 @@ Ending Pair::attempt(core::Request request) const {
   if (told_to_stop && ending.status == TRIVET_OK) throw Failure("it carries on when it is told to stop");
   if (!told_to_stop && ending.status == TRIVET_STOPPED) throw Failure("it stops without being told to");
   check_outcome(plugin.declaration, request, ending.outcome);
+  check_foretold(needs, ending.outcome);
   return ending;
 }
 

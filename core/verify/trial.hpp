@@ -15,6 +15,7 @@ struct Ending {
 struct Pair {
   const core::AlgorithmPlugin& plugin;
   std::shared_ptr<const trivet_device> device;
+  std::function<const void*(const char* name)> extension;  // as in a Request
 
   // Estimates, then runs. Throws Failure if the plugin breaks a rule.
   [[nodiscard]] Ending attempt(core::Request request) const;

@@ -21,6 +21,7 @@ struct Check {
 std::vector<Check> checks_of(const std::string& name) {
   const Check symbols{"symbols", check_symbols};
   if (name == "transport") return {symbols, {"exchanges", check_exchanges}};
+  if (name.starts_with(core::kExtension)) return {symbols, {"declaration", check_extension}};
   if (name == "device")
     return {symbols, {"declaration", check_backend, true}, {"loop", check_loop}, {"memory", check_memory}};
   return {symbols,
@@ -32,13 +33,20 @@ std::vector<Check> checks_of(const std::string& name) {
           {"agreement", check_agreement}};
 }
 
+// The two parts of NAME.BACKEND.
+std::pair<std::string, std::string> name_and_backend(const std::string& pair) {
+  const std::size_t dot = pair.rfind('.');
+  return {pair.substr(0, dot), dot == std::string::npos ? "" : pair.substr(dot + 1)};
+}
+
 void check_file_name(const fs::path& file) {
   std::error_code unknown;
   if (!fs::is_regular_file(file, unknown)) core::refuse(file, "there is no such file.");
-  const std::vector<std::string> parts = core::split(file.filename().string(), '.');
-  if (parts.size() != 3 || !core::is_name(parts[0]) || !core::is_name(parts[1]) || parts[2] != "so")
+  const auto [name, backend] = name_and_backend(file.stem());
+  if (!core::is_plugin_name(name) || !core::is_name(backend) || file.extension() != ".so")
     core::refuse(file,
-                 "a plugin's file is named ALGORITHM.BACKEND.so, device.BACKEND.so or transport.NAME.so.");
+                 "a plugin's file is named ALGORITHM.BACKEND.so, device.BACKEND.so, "
+                 "extension.NAME.BACKEND.so or transport.NAME.so.");
 }
 
 }  // namespace
@@ -48,9 +56,8 @@ std::vector<fs::path> files_named(const std::string& plugin, const core::Catalog
     check_file_name(plugin);
     return {plugin};
   }
-  const std::vector<std::string> parts = core::split(plugin, '.');
-  std::vector<fs::path> files;
-  if (parts.size() == 2) files.push_back(catalog.file(parts[0], parts[1]));
+  const auto [name, own_backend] = name_and_backend(plugin);
+  std::vector<fs::path> files{catalog.file(name, own_backend)};
   for (const std::string& backend : catalog.backends()) files.push_back(catalog.file(plugin, backend));
   std::erase(files, fs::path());
   if (!files.empty()) return files;
@@ -65,8 +72,8 @@ void verify(const fs::path& file, const core::Catalog& catalog, double timeout_s
   std::vector<fs::path> folders = catalog.folders();
   folders.insert(folders.begin(), fs::absolute(file).parent_path());
   core::Catalog beside(folders);
-  const std::vector<std::string> parts = core::split(file.filename().string(), '.');
-  const Subject subject{file, parts[0], parts[1], beside};
+  const auto [name, backend] = name_and_backend(file.stem());
+  const Subject subject{file, name, backend, beside};
   for (const Check& check : checks_of(subject.name)) {
     const Verdict verdict = in_child([&] { return check.make(subject); }, timeout_seconds);
     listener(check.name, verdict);

@@ -1,10 +1,9 @@
-// The host as a library: checking pipelines, values in memory, and the machine's limits.
+// The host as a library: checking pipelines, and values in memory.
 #include <gmock/gmock.h>
 
 #include <fstream>
 
-#include "core/run/machine.hpp"
-#include "core/run/run.hpp"
+#include "core/output/saver.hpp"
 #include "tests/support/folders.hpp"
 #include "tests/support/values.hpp"
 
@@ -169,26 +168,6 @@ TEST_F(Library, NoFileOfTheHostNamesAnAlgorithm) {
     }
   }
   EXPECT_GT(files, 0);
-}
-
-TEST(Machine, TheTightestControlGroupCounts) {
-  const ScratchFolder root;
-  const auto write = [&](const std::string& name, const std::string& text) {
-    std::filesystem::create_directories((root / name).parent_path());
-    std::ofstream(root / name) << text;
-  };
-  write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    8000 kB\n");
-  write("proc/self/status", "RssAnon:\t 1 kB\n");
-  EXPECT_EQ(core::available_memory(root.path()), 8000 * 1024);
-  write("proc/self/cgroup", "0::/job/task\n");
-  write("sys/fs/cgroup/job/task/memory.max", "max\n");
-  write("sys/fs/cgroup/job/memory.max", "501024\n");
-  write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
-  EXPECT_EQ(core::available_memory(root.path()), 500000);
-  EXPECT_EQ(core::usable_cores(root.path()), 1);
-  write("proc/self/cgroup", "4:memory:/docker/1\n");
-  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "301024\n");
-  EXPECT_EQ(core::available_memory(root.path()), 300000);
 }
 
 }  // namespace

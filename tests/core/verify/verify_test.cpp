@@ -64,6 +64,35 @@ TEST_F(Verify, ABrokenAlgorithmFailsWithTheReason) {
   expect_finding("faulty.openmp", "twin", "it and the serial plugin declare \"factor\" differently");
 }
 
+TEST_F(Verify, AnIndexOutOfRangeOrOrderFailsItAndIsNeverSaved) {
+  write("p.csv", "x\n1\n5\n2\n");
+  const std::string run = " trivet breaker --plugin-dir \"$ODD/../faulty\" --points p.csv --save graph=g.mtx";
+  const std::vector<std::pair<std::string, std::string>> findings{
+      {"column", "\"graph\" holds the column 2 in row 1, outside 0 to 1"},
+      {"negative", "\"graph\" holds the column -1 in row 0, outside 0 to 1"},
+      {"unsorted", "\"graph\" holds the column 0 after 1 in row 0, where columns must ascend"},
+      {"repeated", "\"graph\" holds the column 0 after 0 in row 1"},
+      {"offsets", "\"graph\" has row offsets that do not ascend from 0 to its 4 entries"},
+      {"entries", "\"graph\" has row offsets that do not ascend from 0 to its 4 entries"},
+      {"leaves", "\"tree\" is not a tree of "},
+      {"node", "\"tree\" holds the node 1000 in row 0, outside 0 to "},
+      {"twice", "\"tree\" merges the node 1 a second time in row 0"},
+      {"code", "\"classes\" holds the text code 2, outside -1 to 1"},
+      {"row", "\"rows\" holds -2, outside -1 to "},
+      {"center", "\"centers\" holds -1, outside 0 to "},
+      {"cluster", "\"clusters\" holds -2, outside -1 to "}};
+  for (const auto& [fault, line] : findings) {
+    expect_finding("breaker", fault, line);
+    const Ending ending = shell("FAULT=" + fault + run);
+    EXPECT_EQ(ending.status, 1) << fault;
+    EXPECT_TRUE(holds(ending.err, line));
+    EXPECT_EQ(files(), std::vector<std::string>{"p.csv"});
+  }
+  expect_finding("breaker", "foretold", "it makes the output \"graph\" otherwise than its estimate foretold");
+  EXPECT_TRUE(holds(verify("breaker").out, "7 passed"));
+  EXPECT_EQ(shell(run).status, 0);
+}
+
 TEST_F(Verify, ABrokenDeviceFailsWithTheReason) {
   expect_finding("device.faulty", "skip", "a loop of 1 on 1 thread: it returns with index 0 run 0 times");
   expect_finding("device.faulty", "worker", "it gives a worker number outside its workers");
