@@ -83,10 +83,10 @@ TEST_F(Installed, TheCudaExampleBuildsAndPassesWhatCanBeChecked) {
 
 TEST_F(Installed, AnAlgorithmInPlainC) {
   install_example("c");
-  write("p.csv", "x,y\n1,2\n3,4.5\n");
-  ok("trivet sums --points p.csv --save sums=s.csv");
-  EXPECT_EQ(read("s.csv"), "sums\n3\n7.5\n");
-  EXPECT_TRUE(holds(ok("trivet verify sums"), "21 passed"));
+  write("p.csv", "x\n0\n1\n3\n30\n");
+  ok("trivet outliers --points p.csv --k 2 --save scores=s.csv");
+  EXPECT_EQ(read("s.csv"), "scores\n2\n1.5\n2.5\n28\n");
+  EXPECT_TRUE(holds(ok("trivet verify outliers.openmp"), "7 passed"));
 }
 
 TEST_F(Installed, ANewDeviceRunsKmedoidsUnrebuiltAndTakesKernelsOfItsOwn) {

@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(sums LANGUAGES C)
+project(outliers LANGUAGES C)
 
 find_package(trivet REQUIRED)
-trivet_add_plugin(sums SOURCES sums.c)
+# The file for cuda needs no CUDA compiler: the GPU's work is all in the search.
+trivet_add_plugin(outliers BACKENDS serial openmp tbb cuda SOURCES outliers.c)

@@ -1,5 +1,7 @@
-/* An algorithm in plain C: the sum of each row. */
+/* The C example of Trivet 0.1.0: the sum of each row. */
 #include <trivet/abi.h>
+
+_Static_assert(sizeof(trivet_call) == 136, "this is built against the abi.h beside it");
 
 static const trivet_input points = {sizeof points, "points", "The rows", .form = TRIVET_FORM_POINTS};
 static const trivet_output sums = {sizeof sums, "sums", "Each row's sum", .rows_of = "points"};

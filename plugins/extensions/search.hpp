@@ -1,0 +1,10 @@
+// What a backend gives the extension "search".
+#pragma once
+
+#include "plugins/lib/search/search.hpp"
+
+namespace trivet::extensions {
+
+const kernels::SearchEngine& search_engine();
+
+}  // namespace trivet::extensions
