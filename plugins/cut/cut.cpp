@@ -71,18 +71,21 @@ void run(const Call& call) {
   const double highest = single_linkage::distance_limit(call, "max_distance");
 
   kernels::DisjointSets clusters(leaves);
+  Index left = leaves;
   std::vector<std::int32_t> leaf_of_merge(tree.rows(), -1);  // -1: the merge is not made
-  for (Index merge = 0; merge < tree.rows() && clusters.count() > least_clusters; ++merge) {
+  for (Index merge = 0; merge < tree.rows() && left > least_clusters; ++merge) {
     const double height = tree(merge, kHeight);
     if (height > highest || height == kInfinity) continue;
     const auto leaf = [&](Index side) {
       const auto node = static_cast<Index>(tree(merge, side));
       return node < leaves ? static_cast<std::int32_t>(node) : leaf_of_merge[node - leaves];
     };
-    if (leaf(0) >= 0 && leaf(1) >= 0) leaf_of_merge[merge] = clusters.join(leaf(0), leaf(1));
+    if (leaf(0) < 0 || leaf(1) < 0) continue;
+    leaf_of_merge[merge] = clusters.join_by_size(leaf(0), leaf(1));
+    --left;
   }
   clusters.label(call.make_vector<Index>("labels", leaves));
-  call.figure("clusters", clusters.count());
+  call.figure("clusters", left);
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ void write_labels(const Edges& merges, std::span<Index> labels) {
     return;
   }
   DisjointSets sets(std::ssize(labels));
-  for (const Edge& merge : merges) sets.join(merge.low, merge.high);
+  for (const Edge& merge : merges) sets.join_by_size(merge.low, merge.high);
   sets.label(labels);
 }
 
@@ -68,7 +68,7 @@ void write_tree(const Edges& merges, Index rows, std::span<double> tree) {
     cells[1] = std::max(node(a), node(b));
     cells[2] = height;
     cells[3] = sets.size(a) + sets.size(b);
-    node_of_root[sets.join(a, b)] = static_cast<std::uint32_t>(rows + made++);
+    node_of_root[sets.join_by_size(a, b)] = static_cast<std::uint32_t>(rows + made++);
   };
   for (std::size_t i = 0; i < merges.size(); ++i) {
     const Edge& later = merges[std::min(i + kLookAhead, merges.size() - 1)];
@@ -76,7 +76,7 @@ void write_tree(const Edges& merges, Index rows, std::span<double> tree) {
     sets.prefetch(later.high);
     join(merges[i].low, merges[i].high, merges[i].reduced);
   }
-  for (std::int32_t row = 1; sets.count() > 1; ++row) join(0, row, kInfinity);
+  for (std::int32_t row = 1; made < rows - 1; ++row) join(0, row, kInfinity);
 }
 
 }  // namespace
