@@ -1,1 +1,1 @@
-trivet_add_plugin(score BACKENDS serial SOURCES score.cpp contingency.cpp matching.cpp LIBRARIES fmt::fmt)
+trivet_add_plugin(score BACKENDS serial SOURCES score.cpp classes.cpp contingency.cpp matching.cpp LIBRARIES fmt::fmt)

@@ -4,26 +4,33 @@
 
 namespace trivet::score {
 
-Contingency count_meetings(std::span<const Index> truth, Index true_classes, std::span<const Index> predicted,
+Index Contingency::rows() const {
+  Index sum = 0;
+  for (const Cell& cell : cells) sum += cell.count;
+  return sum;
+}
+
+Contingency cross_tabulate(std::vector<Index> truth, Index true_classes, std::span<const Index> predicted,
                            Index predicted_classes) {
   Contingency table{true_classes, predicted_classes};
-  const auto add = [&](Index cell, Index count) {
-    table.meetings.push_back({cell / predicted_classes, cell % predicted_classes, count});
+  const auto add = [&](Index place, Index count) {
+    table.cells.push_back({place / predicted_classes, place % predicted_classes, count});
   };
-  std::vector<Index> cells(truth.size());
-  for (std::size_t i = 0; i < truth.size(); ++i) cells[i] = truth[i] * predicted_classes + predicted[i];
-  if (true_classes * predicted_classes <= std::ssize(cells)) {
+  std::vector<Index> places = std::move(truth);  // of each row, in the dense table
+  for (std::size_t i = 0; i < places.size(); ++i) places[i] = places[i] * predicted_classes + predicted[i];
+  table.cells.reserve(std::min(true_classes * predicted_classes, std::ssize(places)));
+  if (true_classes * predicted_classes <= std::ssize(places)) {
     std::vector<Index> counts(true_classes * predicted_classes);
-    for (const Index cell : cells) ++counts[cell];
-    for (Index cell = 0; cell < std::ssize(counts); ++cell) {
-      if (counts[cell] > 0) add(cell, counts[cell]);
+    for (const Index place : places) ++counts[place];
+    for (Index place = 0; place < std::ssize(counts); ++place) {
+      if (counts[place] > 0) add(place, counts[place]);
     }
     return table;
   }
-  std::ranges::sort(cells);
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (i == 0 || cells[i] != cells[i - 1]) add(cells[i], 0);
-    ++table.meetings.back().count;
+  std::ranges::sort(places);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (i == 0 || places[i] != places[i - 1]) add(places[i], 0);
+    ++table.cells.back().count;
   }
   return table;
 }
@@ -35,21 +42,20 @@ double adjusted_rand(const Contingency& table) {
   std::vector<Index> true_sizes(table.true_classes);
   std::vector<Index> predicted_sizes(table.predicted_classes);
   __int128_t both = 0;
-  Index rows = 0;
-  for (const Meeting& meeting : table.meetings) {
-    true_sizes[meeting.truth] += meeting.count;
-    predicted_sizes[meeting.predicted] += meeting.count;
-    both += pairs(meeting.count);
-    rows += meeting.count;
+  for (const Contingency::Cell& cell : table.cells) {
+    true_sizes[cell.truth] += cell.count;
+    predicted_sizes[cell.predicted] += cell.count;
+    both += pairs(cell.count);
   }
   __int128_t in_truth = 0;
   __int128_t in_prediction = 0;
   for (const Index size : true_sizes) in_truth += pairs(size);
   for (const Index size : predicted_sizes) in_prediction += pairs(size);
   if (both == in_truth && both == in_prediction) return 1;
+  const __int128_t all = pairs(table.rows());
   const __int128_t chance = 2 * in_truth * in_prediction;
-  return static_cast<double>(2 * pairs(rows) * both - chance) /
-         static_cast<double>(pairs(rows) * (in_truth + in_prediction) - chance);
+  return static_cast<double>(2 * all * both - chance) /
+         static_cast<double>(all * (in_truth + in_prediction) - chance);
 }
 
 }  // namespace trivet::score

@@ -1,4 +1,4 @@
-// How often each true class meets each predicted one.
+// The contingency table of two labellings: how many rows have each true class and each predicted one.
 #pragma once
 
 #include <span>
@@ -8,21 +8,23 @@
 
 namespace trivet::score {
 
-struct Meeting {
-  Index truth;
-  Index predicted;
-  Index count;
-};
-
-// Holds only the pairs that occur, since a clustering may have nearly as many labels as rows.
+// Holds only the cells above 0, since a clustering may have nearly as many labels as rows.
 struct Contingency {
+  struct Cell {
+    Index truth;
+    Index predicted;
+    Index count;
+  };
+
   Index true_classes;
   Index predicted_classes;
-  std::vector<Meeting> meetings;  // ascending by truth, then predicted
+  std::vector<Cell> cells;  // ascending by truth, then predicted
+
+  [[nodiscard]] Index rows() const;
 };
 
 // Classes count from 0.
-Contingency count_meetings(std::span<const Index> truth, Index true_classes, std::span<const Index> predicted,
+Contingency cross_tabulate(std::vector<Index> truth, Index true_classes, std::span<const Index> predicted,
                            Index predicted_classes);
 
 // Hubert and Arabie's index: 1 for equal partitions, near 0 for unrelated ones.

@@ -1,9 +1,10 @@
-// The Hungarian method on a sparse table: each class in turn takes a label along a shortest augmenting path.
 #include "plugins/score/matching.hpp"
 
 #include <limits>
+#include <numeric>
 #include <queue>
 #include <tuple>
+#include <utility>
 
 namespace trivet::score {
 namespace {
@@ -22,20 +23,21 @@ struct Option {
 class Matcher {
  public:
   explicit Matcher(const Contingency& table)
-      : options_(table.true_classes),
+      : table_(table),
+        starts_(table.true_classes + 1),
         held_(table.true_classes, Option{kNone, 0}),
         labels_(table.predicted_classes + table.true_classes) {
-    for (const Meeting& m : table.meetings) options_[m.truth].push_back({m.predicted, m.count});
-    for (Index c = 0; c < table.true_classes; ++c) options_[c].push_back({table.predicted_classes + c, 0});
+    for (const Contingency::Cell& cell : table.cells) ++starts_[cell.truth + 1];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
 
-  void add_class(Index newcomer) {
-    const Index end = find_free_label(newcomer);
+  void add_class(Index added) {
+    const Index end = find_free_label(added);
     const Index length = labels_[end].loss;
     for (Index label = end; label != kNone;) {
       Label& taken = labels_[label];
-      taken.owner = taken.suitor;
-      label = std::exchange(held_[taken.suitor], {label, taken.suitor_count}).label;
+      taken.owner = taken.taker;
+      label = std::exchange(held_[taken.taker], {label, taken.taker_count}).label;
     }
     for (const Index label : reached_) {
       labels_[label].price += std::max<Index>(0, length - labels_[label].loss);
@@ -54,26 +56,29 @@ class Matcher {
   struct Label {
     Index owner = kNone;
     Index price = 0;
-    Index loss = kFar;  // of the cheapest chain of moves that ends in `suitor` taking this label
-    Index suitor = kNone;
-    Index suitor_count = 0;
+    Index loss = kFar;  // of the cheapest chain of moves that ends in `taker` taking this label
+    Index taker = kNone;
+    Index taker_count = 0;
   };
 
   // Dijkstra's search. Among equal losses a free label comes first, which ends it early.
-  Index find_free_label(Index newcomer) {
+  Index find_free_label(Index added) {
     using Entry = std::tuple<Index, bool, Index>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
-    const auto offer = [&](Index suitor, Index loss_so_far) {
-      for (const Option& option : options_[suitor]) {
+    const auto offer = [&](Index taker, Index loss_so_far) {
+      const auto consider = [&](Option option) {
         Label& label = labels_[option.label];
         const Index loss = loss_so_far - (option.count - label.price);
-        if (loss >= label.loss) continue;
+        if (loss >= label.loss) return;
         if (label.loss == kFar) reached_.push_back(option.label);
-        label = {label.owner, label.price, loss, suitor, option.count};
+        label = {label.owner, label.price, loss, taker, option.count};
         queue.emplace(loss, label.owner != kNone, option.label);
-      }
+      };
+      for (Index i = starts_[taker]; i < starts_[taker + 1]; ++i)
+        consider({table_.cells[i].predicted, table_.cells[i].count});
+      consider({table_.predicted_classes + taker, 0});
     };
-    offer(newcomer, 0);
+    offer(added, 0);
     while (true) {
       const auto [loss, owned, label] = queue.top();
       queue.pop();
@@ -83,7 +88,8 @@ class Matcher {
     }
   }
 
-  std::vector<std::vector<Option>> options_;
+  const Contingency& table_;
+  std::vector<Index> starts_;  // of each class's cells
   std::vector<Option> held_;
   std::vector<Label> labels_;
   std::vector<Index> reached_;

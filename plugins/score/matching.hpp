@@ -1,3 +1,5 @@
+// The assignment of clusters to classes under which most rows agree, by the Hungarian method on a sparse
+// table: each class in turn takes a label along a shortest augmenting path (Jonker and Volgenant 1987).
 #pragma once
 
 #include "plugins/score/contingency.hpp"

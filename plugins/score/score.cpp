@@ -1,21 +1,21 @@
-// The step `score`: how well predictions agree with the truth.
+// The step `score`: how well predicted classes, clusters or numbers agree with the truth. Labels get their
+// accuracy and the adjusted Rand index, and numbers their RMSE and R^2, as scikit-learn defines them.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
-#include <optional>
-#include <unordered_map>
+#include <utility>
 
+#include "plugins/score/classes.hpp"
 #include "plugins/score/matching.hpp"
-#include "plugins/score/scored_rows.hpp"
 #include "trivet/plugin.hpp"
 
 namespace trivet::score {
 namespace {
 
-// Far more than anyone reads, and still small in memory.
+// Far more than anyone reads.
 constexpr Index kMostConfusionCells = 10'000'000;
+// A confusion table of this size is part of the estimate. A larger one is made if the memory has room.
+constexpr Index kUsualConfusionBytes = 1 << 20;
 
 Declaration declare() {
   return {
@@ -37,106 +37,92 @@ Declaration declare() {
                    .role = TRIVET_ROLE_CONFUSION}},
       .figures = {
           {"accuracy", "The share of rows that agree; for clusters, after the best one-to-one matching"},
+          {"matched_accuracy",
+           "For labels that may be classes or clusters: the accuracy that they have as clusters"},
           {"adjusted_rand", "1 for equal partitions, near 0 for unrelated ones"},
           {"rmse", "For numbers: the root of the mean squared error"},
           {"r2", "For numbers: the share of the variance that is explained"}}};
 }
 
-Estimate estimate(const Call& call) {
-  const Index rows = call.table("truth").rows();
-  return {.seconds = 2e-8 * static_cast<double>(rows) * (1 + 1.0 / call.workers()), .bytes = 128 * rows};
-}
-
-// A column's distinct labels in ascending order, and which of them each scored row has.
-struct Classes {
-  std::vector<std::string> names;
-  std::vector<Index> of_row;
-  bool text = false;
-};
-
-// The wide type holds every int64. As doubles, ids past 2^53 would merge.
-using Label = long double;
-
-template <class T = double>
-std::optional<T> number_in(std::string_view text) {
-  T number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool whole_text = error == std::errc() && end == text.data() + text.size();
-  return whole_text && std::isfinite(number) ? std::optional(number) : std::nullopt;
-}
-
-std::string name_of(Label number) {
-  const bool whole = number == std::floor(number) && std::abs(number) < 0x1p63L;
-  return whole ? std::to_string(static_cast<Index>(number)) : fmt::format("{}", static_cast<double>(number));
-}
-
-Classes classes_of(const ScoredRows& rows, Index count, bool of_truth) {
-  const Column& column = of_truth ? rows.truth : rows.predicted;
-  Classes classes{.text = column.is_text()};
-  classes.of_row.reserve(count);
-  const Index* wholes = column.dtype() == TRIVET_INT64 ? column.cells<Index>().data() : nullptr;
-  std::unordered_map<Index, Index> codes;  // from a label's bits, by first appearance
-  rows.for_each({0, column.rows()}, [&](Index row, double actual, double guessed) {
-    const Index bits =
-        wholes != nullptr ? wholes[row] : std::bit_cast<Index>((of_truth ? actual : guessed) + 0.0);
-    classes.of_row.push_back(codes.try_emplace(bits, std::ssize(codes)).first->second);
-  });
-  std::vector<std::pair<Label, Index>> sorted;
-  sorted.reserve(codes.size());
-  for (const auto& [bits, code] : codes)
-    sorted.emplace_back(wholes != nullptr ? static_cast<Label>(bits) : std::bit_cast<double>(bits), code);
-  std::ranges::sort(sorted);
-  std::vector<Index> class_of(sorted.size());
-  for (const auto& [value, code] : sorted) {
-    class_of[code] = std::ssize(classes.names);
-    classes.names.push_back(column.is_text() ? column.dictionary()[static_cast<Index>(value)]
-                                             : name_of(value));
+// The matching needs most: a cell of the contingency table and a place in its queue for each row, and its
+// records of each class. Numbers may all differ, so each counts as a class.
+Index working_bytes(const Call& call) {
+  constexpr Index kRowBytes = 72;
+  constexpr Index kClassBytes = 72;
+  if (call.text("task") == "regress") return 0;
+  Index bytes = kRowBytes * call.table("truth").rows();
+  for (const char* side : {"truth", "predicted"}) {
+    const Column column = call.table(side)[0];
+    bytes += kClassBytes * (column.is_text() ? std::ssize(column.dictionary()) : column.rows());
   }
-  for (Index& code : classes.of_row) code = class_of[code];
-  return classes;
+  return bytes;
 }
 
-// Beside a column of numbers, the text "1.0" is the class 1.
-Index rows_with_equal_names(const Contingency& table, const Classes& truth, const Classes& predicted) {
-  const auto spelt = [&](const std::string& name) {
-    if (truth.text == predicted.text) return name;
-    if (const auto whole = number_in<Index>(name)) return std::to_string(*whole);
-    const auto number = number_in(name);
-    return number ? name_of(*number) : name;
-  };
-  Index rows = 0;
-  for (const Meeting& m : table.meetings)
-    rows += spelt(truth.names[m.truth]) == spelt(predicted.names[m.predicted]) ? m.count : 0;
-  return rows;
+Estimate estimate(const Call& call) {
+  constexpr double kRowSeconds = 2e-8;
+  return {
+      .seconds = kRowSeconds * static_cast<double>(call.table("truth").rows()) * (1 + 1.0 / call.workers()),
+      .bytes = working_bytes(call) + kUsualConfusionBytes};
 }
 
 void make_confusion(const Call& call, const Contingency& table, const Classes& truth,
                     const Classes& predicted) {
-  if (table.true_classes * table.predicted_classes > kMostConfusionCells) {
+  constexpr Index kHeadingBytes = 512;  // a name, and the host's record of its row or column
+  const Index cells = truth.size() * predicted.size();
+  if (cells > kMostConfusionCells) {
     call.note(fmt::format("There is no confusion table: {} by {} classes are past its limit of {} cells.",
-                          table.true_classes, table.predicted_classes, kMostConfusionCells));
+                          truth.size(), predicted.size(), kMostConfusionCells));
     return;
   }
-  std::vector<std::string> dictionary = truth.names;
+  const Index bytes = cells * Index{sizeof(Index)} + kHeadingBytes * (truth.size() + predicted.size());
+  if (bytes > call.memory_bytes() - working_bytes(call)) {
+    call.note(fmt::format("There is no confusion table: with it the step would need {} MB of memory.",
+                          (bytes + working_bytes(call)) / 1'000'000 + 1));
+    return;
+  }
+  std::vector<std::string> dictionary(truth.size());
+  for (Index c = 0; c < truth.size(); ++c) dictionary[c] = truth.name(c);
   std::ranges::sort(dictionary);
   std::vector<ColumnShape> shapes{{.name = "truth", .dictionary = dictionary}};
-  for (const std::string& name : predicted.names) shapes.push_back({"predicted " + name, TRIVET_INT64});
-  const Table confusion = call.make_table("confusion", table.true_classes, shapes);
-  std::ranges::transform(truth.names, confusion[0].cells<Index>().begin(), [&](const std::string& name) {
-    return std::ranges::lower_bound(dictionary, name) - dictionary.begin();
-  });
+  for (Index c = 0; c < predicted.size(); ++c)
+    shapes.push_back({"predicted " + predicted.name(c), TRIVET_INT64});
+  const Table confusion = call.make_table("confusion", truth.size(), shapes);
+  for (Index c = 0; c < truth.size(); ++c)
+    confusion[0].cells<Index>()[c] = std::ranges::lower_bound(dictionary, truth.name(c)) - dictionary.begin();
   for (Index c = 1; c < confusion.columns(); ++c) std::ranges::fill(confusion[c].cells<Index>(), 0);
-  for (const Meeting& m : table.meetings) confusion[m.predicted + 1].cells<Index>()[m.truth] = m.count;
+  for (const auto& cell : table.cells) confusion[cell.predicted + 1].cells<Index>()[cell.truth] = cell.count;
 }
 
-void score_labels(const Call& call, const Classes& truth, const Classes& predicted, bool clusters) {
-  const Contingency table =
-      count_meetings(truth.of_row, std::ssize(truth.names), predicted.of_row, std::ssize(predicted.names));
-  const Index agreeing =
-      clusters ? best_matching(table, call) : rows_with_equal_names(table, truth, predicted);
-  call.figure("accuracy", static_cast<double>(agreeing) / static_cast<double>(truth.of_row.size()));
-  call.figure("adjusted_rand", adjusted_rand(table));
+double share(Index some, Index all) { return static_cast<double>(some) / static_cast<double>(all); }
+
+// What the predictions are taken for. Labels that no step has made may be more than one of these.
+struct Task {
+  bool classes = false;
+  bool clusters = false;
+  bool amounts = false;
+};
+
+void score_labels(const Call& call, const ScoredRows& rows, Index count, Task task) {
+  std::vector<Index> true_of_row(count);
+  std::vector<Index> predicted_of_row(count);
+  const Classes truth(rows, true, true_of_row);
+  const Classes predicted(rows, false, predicted_of_row);
+  Contingency table = cross_tabulate(std::move(true_of_row), truth.size(),
+                                     std::exchange(predicted_of_row, {}), predicted.size());
+  const double rand_index = adjusted_rand(table);
   if (call.wanted("confusion")) make_confusion(call, table, truth, predicted);
+  if (task.classes) {
+    Index agreeing = 0;
+    for (const auto& cell : table.cells)
+      agreeing += truth.is_same(cell.truth, predicted, cell.predicted) ? cell.count : 0;
+    call.figure("accuracy", share(agreeing, count));
+    // These rows counted as a class, and do not as a cluster.
+    std::erase_if(table.cells, [&](const auto& cell) { return predicted.is_minus_one(cell.predicted); });
+  }
+  if (task.clusters && !table.cells.empty())
+    call.figure(task.classes ? "matched_accuracy" : "accuracy",
+                share(best_matching(table, call), table.rows()));
+  call.figure("adjusted_rand", rand_index);
 }
 
 void score_numbers(const Call& call, const ScoredRows& rows, Index count) {
@@ -168,28 +154,25 @@ void score_numbers(const Call& call, const ScoredRows& rows, Index count) {
 
 bool has_fractions(const Column& column) {
   for (Index row = 0; row < column.rows(); ++row) {
-    if (!column.is_gap(row) && column[row] != std::floor(column[row])) return true;
+    if (column[row] != std::floor(column[row]) && !std::isnan(column[row])) return true;
   }
   return false;
 }
 
-// Numbers come as text from a column that is categorical, or that has words too.
-bool spells_a_number(const Column& text) {
-  return std::ranges::any_of(text.dictionary(), [](const auto& name) { return number_in(name).has_value(); });
-}
-
-// Stays "auto" for whole numbers on both sides, which may be classes or amounts.
-std::string task_of(const Call& call, const Column& truth, const Column& predicted) {
-  if (std::string task = call.text("task"); task != "auto") return task;
-  if (call.input("predicted").role == TRIVET_ROLE_CLUSTERS ||
-      call.input("truth").role == TRIVET_ROLE_CLUSTERS)
-    return "cluster";
+Task task_of(const Call& call, const Column& truth, const Column& predicted) {
+  if (const std::string task = call.text("task"); task != "auto")
+    return {.classes = task == "classify", .clusters = task == "cluster", .amounts = task == "regress"};
+  const trivet_role source = call.input("predicted").role;
+  if (source == TRIVET_ROLE_CLUSTERS || call.input("truth").role == TRIVET_ROLE_CLUSTERS)
+    return {.clusters = true};
+  // Numbers come as text from a column that is categorical, or that has words too.
   if (predicted.is_text() != truth.is_text() && !spells_a_number(truth.is_text() ? truth : predicted)) {
     call.note("One side is text and the other numbers, so the accuracy is that of their best matching.");
-    return "cluster";
+    return {.clusters = true};
   }
-  if (predicted.is_text() || truth.is_text()) return "classify";
-  return has_fractions(predicted) || has_fractions(truth) ? "regress" : "auto";
+  const bool numbers = !predicted.is_text() && !truth.is_text();
+  if (numbers && (has_fractions(predicted) || has_fractions(truth))) return {.amounts = true};
+  return {.classes = true, .clusters = source != TRIVET_ROLE_CLASSES, .amounts = numbers};
 }
 
 void run(const Call& call) {
@@ -198,21 +181,28 @@ void run(const Call& call) {
   if (truth.rows() != predicted.rows())
     throw BadInput(fmt::format("there are {} rows, and {} predictions", truth.rows(), predicted.rows()),
                    {"truth"});
-  const std::string task = task_of(call, truth, predicted);
-  const ScoredRows rows{truth, predicted, task == "cluster"};
+  const Task task = task_of(call, truth, predicted);
+  const trivet_role source = call.input("predicted").role;
+  const ScoredRows rows{
+      .truth = truth,
+      .predicted = predicted,
+      .true_clusters = call.input("truth").role == TRIVET_ROLE_CLUSTERS,
+      .predicted_clusters = source == TRIVET_ROLE_CLUSTERS ||
+                            (task.clusters && !task.classes && source != TRIVET_ROLE_CLASSES)};
   const auto count = rows.sum<Index>(call.device(), [](double /*actual*/, double /*guessed*/) { return 1; });
   if (count == 0) throw BadInput("no row has both a prediction and a true value", {"truth"});
   if (count < truth.rows()) {
     call.note(fmt::format("{} of {} rows lack a prediction or a true value, and are left out.",
                           truth.rows() - count, truth.rows()));
   }
-  if (task != "regress")
-    score_labels(call, classes_of(rows, count, true), classes_of(rows, count, false), task == "cluster");
-  if (task == "regress" || task == "auto") score_numbers(call, rows, count);
-  if (task == "auto")
+  if (task.classes || task.clusters) score_labels(call, rows, count, task);
+  if (task.amounts) score_numbers(call, rows, count);
+  if (task.classes && task.clusters) {
     call.note(
-        "Whole numbers were scored both as classes and as amounts. For cluster labels, set task = "
-        "\"cluster\".");
+        fmt::format("The labels were scored as classes (accuracy){} as clusters (matched_accuracy){}. Set "
+                    "task to choose.",
+                    task.amounts ? "," : " and", task.amounts ? " and as amounts (rmse, r2)" : ""));
+  }
 }
 
 }  // namespace

@@ -14,7 +14,9 @@ namespace trivet::score {
 struct ScoredRows {
   Column truth;
   Column predicted;
-  bool clusters;  // a prediction of -1 stands for no cluster
+  // Among clusters, -1 stands for none. Among classes and amounts it is a value like any other.
+  bool true_clusters;
+  bool predicted_clusters;
 
   // Calls visit(row, true value, predicted value), in order. A text's value is its code.
   template <class Visit>
@@ -54,8 +56,8 @@ struct ScoredRows {
     std::array<double, kBatch> guessed;
   };
 
-  [[nodiscard]] bool counts(const Batch& batch, Index i) const {
-    return !std::isunordered(batch.actual[i], batch.guessed[i]) && !(clusters && batch.guessed[i] == -1);
+  static bool counts(const Batch& batch, Index i) {
+    return !std::isunordered(batch.actual[i], batch.guessed[i]);
   }
 
   template <class Use>
@@ -63,14 +65,14 @@ struct ScoredRows {
     Batch batch{};
     for (Index first = rows.begin; first < rows.end; first += kBatch) {
       batch.rows = {first, std::min(rows.end, first + kBatch)};
-      read(truth, batch.rows, batch.actual.data());
-      read(predicted, batch.rows, batch.guessed.data());
+      read(truth, true_clusters, batch.rows, batch.actual.data());
+      read(predicted, predicted_clusters, batch.rows, batch.guessed.data());
       use(batch);
     }
   }
 
-  // Gaps become NaN.
-  static void read(const Column& column, Range rows, double* out) {
+  // A gap, whose code in a text is -1, and the lack of a cluster both become NaN.
+  static void read(const Column& column, bool clusters, Range rows, double* out) {
     const auto copy = [&](auto cells) {
       std::ranges::transform(cells.subspan(rows.begin, rows.size()), out,
                              [](auto x) { return static_cast<double>(x); });
@@ -78,9 +80,7 @@ struct ScoredRows {
     if (column.dtype() == TRIVET_FLOAT64) copy(column.cells<double>());
     if (column.dtype() == TRIVET_FLOAT32) copy(column.cells<float>());
     if (column.dtype() == TRIVET_INT64) copy(column.cells<Index>());
-    if (column.is_text())
-      std::replace_if(
-          out, out + rows.size(), [](double code) { return code < 0; }, NAN);
+    if (column.is_text() || clusters) std::replace(out, out + rows.size(), -1.0, std::nan(""));
   }
 };
 

@@ -11,8 +11,15 @@ namespace {
 
 using ::testing::ElementsAre;
 
-Outcome score(const Value& predicted, const Value& truth) {
-  return run_on("serial", "score", {.inputs = {{"predicted", predicted}, {"truth", truth}}});
+Outcome score(const Value& predicted, const Value& truth, const std::string& task = "auto") {
+  return run_on("serial", "score",
+                {.inputs = {{"predicted", predicted}, {"truth", truth}}, .parameters = {{"task", {task}}}});
+}
+
+Value classes(const std::vector<double>& labels) {
+  Value value = number_labels(labels);
+  value.role = TRIVET_ROLE_CLASSES;
+  return value;
 }
 
 Value clusters(const std::vector<double>& labels) {
@@ -30,7 +37,7 @@ TEST(Score, ComparesClassesByName) {
   const Value& confusion = outcome.outputs.at("confusion");
   EXPECT_THAT(texts(confusion), ElementsAre("a", "b", "c"));
   EXPECT_THAT(cells(confusion), ElementsAre(0, 1, 1, 0, 1, 0, 2, 1, 2, 0, 0, 1));
-  EXPECT_THAT(outcome.notes, ElementsAre(::testing::HasSubstr("1 of 7")));
+  EXPECT_THAT(outcome.notes, ::testing::Contains(::testing::HasSubstr("1 of 7")));
 }
 
 TEST(Score, ScoresFractionsAsARegression) {
@@ -45,6 +52,45 @@ TEST(Score, MatchesOnlyClusterLabels) {
   EXPECT_EQ(number(score(number_labels({0, 0, 1, 1}), truth), "accuracy"), 0);
   EXPECT_EQ(number(score(clusters({0, 0, 1, -1}), truth), "accuracy"), 1);
   EXPECT_EQ(number(score(clusters({0, 0, 1, 1}), truth), "adjusted_rand"), 1);
+}
+
+TEST(Score, ShowsTheMatchedAccuracyOfLabelsThatMayBeClusters) {
+  const Value truth = number_labels({1, 1, 2, 2, 0, 0});
+  const Outcome numbers = score(number_labels({0, 0, 1, 1, 2, 2}), truth);
+  EXPECT_EQ(number(numbers, "matched_accuracy"), 1);
+  EXPECT_EQ(number(numbers, "accuracy"), 0);
+  EXPECT_THAT(numbers.notes, ElementsAre(::testing::HasSubstr("as clusters (matched_accuracy)")));
+  EXPECT_EQ(number(score(text_labels({"c1", "c1", "c2"}), text_labels({"x", "x", "y"})), "matched_accuracy"),
+            1);
+  // A classifier's labels mean what they say.
+  EXPECT_THROW(figure(score(classes({0, 0, 1, 1, 2, 2}), truth), "matched_accuracy"), std::out_of_range);
+}
+
+TEST(Score, TakesMinusOneAsAClassExceptAmongClusters) {
+  const Value truth = number_labels({-1, -1, 0, 1, 1});
+  const std::vector<double> predicted{-1, 0, 0, 1, -1};
+  EXPECT_EQ(number(score(number_labels(predicted), truth, "classify"), "accuracy"), 3.0 / 5);
+  EXPECT_EQ(number(score(classes(predicted), truth, "cluster"), "accuracy"), 3.0 / 5);
+  // The first and last rows have no cluster. The second still has its class.
+  EXPECT_EQ(number(score(number_labels(predicted), truth, "cluster"), "accuracy"), 2.0 / 3);
+  EXPECT_EQ(number(score(clusters(predicted), truth, "classify"), "accuracy"), 2.0 / 3);
+  EXPECT_EQ(number(score(classes({0, 1, 0, 1, 1}), clusters({-1, -1, 0, 1, 1})), "accuracy"), 1);
+  const Outcome either = score(number_labels(predicted), truth);
+  EXPECT_EQ(number(either, "accuracy"), 3.0 / 5);
+  EXPECT_EQ(number(either, "matched_accuracy"), 2.0 / 3);
+  EXPECT_EQ(number(score(number_labels({-1, -1}), number_labels({-1, 1})), "accuracy"), 0.5);
+}
+
+TEST(Score, LeavesOutAConfusionTableThatDoesNotFitInMemory) {
+  std::vector<double> labels(1000);
+  std::iota(labels.begin(), labels.end(), 0);
+  Request request{.inputs = {{"predicted", clusters(labels)}, {"truth", number_labels(labels)}},
+                  .memory_bytes = 5'000'000};
+  const Outcome tight = run_on("serial", "score", request);
+  EXPECT_FALSE(tight.outputs.contains("confusion"));
+  EXPECT_THAT(tight.notes, ElementsAre(::testing::HasSubstr("would need 10 MB")));
+  request.memory_bytes = 10'000'000;
+  EXPECT_TRUE(run_on("serial", "score", request).outputs.contains("confusion"));
 }
 
 TEST(Score, ComparesNumbersWithTextThatSpellsThem) {
