@@ -20,21 +20,33 @@ Labelled read_labels(const Call& call, Index rows) {
   if (labels.rows() != rows) {
     throw BadInput(fmt::format("there are {} labels for {} rows", labels.rows(), rows), {"labels"});
   }
+  // Among numbers, -1 stands for no cluster, unless a classifier has made them.
+  const bool clusters = !labels.is_text() && call.input("labels").role != TRIVET_ROLE_CLASSES;
+  Index unclustered = 0;
   Labelled labelled;
   std::map<std::pair<double, Index>, std::int32_t> cluster_of;  // as doubles alone, ids past 2^53 would merge
   for (std::int32_t row = 0; row < rows; ++row) {
     if (labels.is_gap(row)) continue;
+    if (clusters && labels[row] == -1) {
+      ++unclustered;
+      continue;
+    }
     labelled.rows.push_back(row);
     const std::pair label{labels[row], labels.dtype() == TRIVET_INT64 ? labels.cells<Index>()[row] : 0};
     labelled.clusters.push_back(cluster_of.try_emplace(label, cluster_of.size()).first->second);
   }
+  const bool in_doubt = unclustered > 0 && call.input("labels").role != TRIVET_ROLE_CLUSTERS;
+  const std::string advice =
+      in_doubt ? " -1 is read as no cluster; to keep it as a class, list the column in categorical." : "";
   if (cluster_of.size() < 2 || cluster_of.size() == labelled.rows.size()) {
     throw BadInput(
         fmt::format("a silhouette needs at least two clusters, and fewer clusters than rows; there "
-                    "are {} in {} labelled rows",
-                    cluster_of.size(), labelled.rows.size()),
+                    "are {} in {} labelled rows.{}",
+                    cluster_of.size(), labelled.rows.size(), advice),
         {"labels"});
   }
+  if (const Index left_out = rows - std::ssize(labelled.rows); left_out > 0)
+    call.note(fmt::format("Rows left out for having no label: {}.{}", left_out, advice));
   return labelled;
 }
 
@@ -50,7 +62,7 @@ Declaration declare() {
                       .form = TRIVET_FORM_DISTANCES,
                       .instead_of = "points"},
                      {.name = "labels",
-                      .help = "Each row's cluster or class; rows without one are left out",
+                      .help = "Each row's cluster or class; rows with a gap or with -1 are left out",
                       .form = TRIVET_FORM_LABELS,
                       .rows_of = input}},
           .parameters = {kernels::metric_parameter()},
@@ -86,9 +98,6 @@ void run(const Call& call, kernels::DistanceSumsMaker make_distance_sums) {
   std::ranges::fill(out, std::numeric_limits<double>::quiet_NaN());
   for (std::size_t i = 0; i < widths.size(); ++i) out[labelled.rows[i]] = widths[i];
   call.figure("mean", kernels::mean_width(widths));
-  if (const Index left_out = all.size() - std::ssize(widths); left_out > 0) {
-    call.note(fmt::format("Rows left out for having no label: {}.", left_out));
-  }
 }
 
 }  // namespace trivet::silhouette

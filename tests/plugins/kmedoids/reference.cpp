@@ -3,50 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numbers>
 #include <stdexcept>
 
 #include "plugins/lib/base/random.hpp"
+#include "tests/support/plain_distances.hpp"
 
 namespace trivet::tests {
 namespace {
 
 using std::int64_t;
-using Row = std::vector<double>;
 
 constexpr __int128_t kNoCost = __int128_t{1} << 126;
-
-Row prepared_row(const Cloud& cloud, int64_t row) {
-  Row x(cloud.cells.begin() + row * cloud.columns, cloud.cells.begin() + (row + 1) * cloud.columns);
-  if (cloud.metric == "haversine") {
-    const double north = x[0] * (std::numbers::pi / 180);
-    const double east = x[1] * (std::numbers::pi / 180);
-    return {std::cos(north) * std::cos(east), std::cos(north) * std::sin(east), std::sin(north)};
-  }
-  if (cloud.metric != "cosine") return x;
-  double total = 0;
-  for (const double cell : x) total += cell * cell;
-  for (double& cell : x) cell /= std::sqrt(total);
-  return x;
-}
-
-double reduced_distance(const std::string& metric, const Row& a, const Row& b) {
-  double squares = 0;
-  double sum = 0;
-  double most = 0;
-  for (std::size_t c = 0; c < a.size(); ++c) {
-    squares += (a[c] - b[c]) * (a[c] - b[c]);
-    sum += std::abs(a[c] - b[c]);
-    most = std::max(most, std::abs(a[c] - b[c]));
-  }
-  if (metric == "manhattan") return sum;
-  return metric == "chebyshev" ? most : std::sqrt(squares);
-}
-
-double distance(const std::string& metric, double reduced) {
-  if (metric == "cosine") return reduced * reduced / 2;
-  return metric == "haversine" ? 2 * 6371.0088 * std::asin(std::min(reduced / 2, 1.0)) : reduced;
-}
 
 bool gains(__int128_t before, __int128_t after) {
   return static_cast<double>(before - after) >
@@ -60,14 +27,12 @@ bool holds(const std::vector<int64_t>& rows, int64_t row) {
 }  // namespace
 
 ReferenceMedoids::ReferenceMedoids(const Cloud& cloud) : n_(cloud.rows()) {
-  std::vector<Row> rows(n_);
-  for (int64_t row = 0; row < n_; ++row) rows[row] = prepared_row(cloud, row);
+  PairTable table = all_pairs(cloud.cells, cloud.columns, cloud.metric);
+  reduced_ = std::move(table.keys);
+  distances_ = std::move(table.distances);
   std::vector<double> terms;
-  for (int64_t i = 0; i < n_ * n_; ++i) {
-    reduced_.push_back(reduced_distance(cloud.metric, rows[i / n_], rows[i % n_]));
-    distances_.push_back(distance(cloud.metric, reduced_.back()));
-    terms.push_back((cloud.weights.empty() ? 1 : cloud.weights[i % n_]) * distances_.back());
-  }
+  for (int64_t i = 0; i < n_ * n_; ++i)
+    terms.push_back((cloud.weights.empty() ? 1 : cloud.weights[i % n_]) * distances_[i]);
   // Leaves room for sums of 8,000 terms.
   unit_exponent_ = std::ilogb(std::ranges::max(terms) + 1e-200) - 112;
   for (const double term : terms) {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "plugins/lib/base/random.hpp"
-#include "plugins/lib/distance/points.hpp"
 #include "tests/support/backends.hpp"
+#include "tests/support/plain_distances.hpp"
 
 namespace trivet::tests {
 namespace {
@@ -25,12 +25,9 @@ std::vector<double> draws(Index count, std::uint64_t seed, Index levels) {
 }
 
 Value square_distances(const Value& points, const std::string& metric) {
-  const kernels::Points rows(Array(points.cells_abi()), kernels::metric_named(metric),
-                             Device(device("serial")), "");
-  Value square = Value::distances(TRIVET_SQUARE, TRIVET_FLOAT64, points.rows);
-  for (Index i = 0; i < points.rows * points.rows; ++i) {
-    square.cells<double>()[i] = rows.distance(i / points.rows, i % points.rows);
-  }
+  const Value square = Value::distances(TRIVET_SQUARE, TRIVET_FLOAT64, points.rows);
+  std::ranges::copy(all_pairs(cells(points), points.columns, metric).distances,
+                    square.cells<double>().begin());
   return square;
 }
 
@@ -145,6 +142,21 @@ TEST_P(Silhouette, GivesLoneRowsZeroAndLeavesOutUnlabelledOnes) {
   EXPECT_THAT(widths(outcome), ElementsAre(0.75, DoubleEq(2.0 / 3), IsNan(), 0));
   EXPECT_DOUBLE_EQ(number(outcome, "mean"), (0.75 + 2.0 / 3) / 3);
   EXPECT_THAT(outcome.notes, ElementsAre(HasSubstr("no label: 1")));
+}
+
+TEST_P(Silhouette, TakesMinusOneAsNoClusterUnlessItIsAClass) {
+  const std::vector<double> points{0, 1, 50, 4};
+  Value labels = number_labels({0, 0, -1, 1});
+  const Outcome outcome = run("silhouette", line(points, labels));
+  EXPECT_THAT(widths(outcome), ElementsAre(0.75, DoubleEq(2.0 / 3), IsNan(), 0));
+  EXPECT_THAT(outcome.notes, ElementsAre(HasSubstr("-1 is read as no cluster")));
+  labels.role = TRIVET_ROLE_CLASSES;
+  EXPECT_EQ(widths(run("silhouette", line(points, labels)))[2], 0);
+  EXPECT_EQ(widths(run("silhouette", line(points, text_labels({"0", "0", "-1", "1"}))))[2], 0);
+  EXPECT_THAT(error_of([&] {
+                run("silhouette", line(points, number_labels({1, 1, -1, -1})));
+              }).what(),
+              HasSubstr("categorical"));
 }
 
 TEST_P(Silhouette, GivesEqualRowsZeroOnMoreRanksThanRows) {

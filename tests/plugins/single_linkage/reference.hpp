@@ -3,19 +3,11 @@
 
 #include <cstdint>
 #include <limits>
-#include <string>
 #include <vector>
 
+#include "tests/support/plain_distances.hpp"
+
 namespace trivet::tests {
-
-// A pair is ordered by its key, and reported by its distance. They differ for cosine and haversine.
-struct PairTable {
-  std::size_t rows = 0;
-  std::vector<double> keys;       // rows x rows
-  std::vector<double> distances;  // likewise
-};
-
-PairTable all_pairs(const std::vector<double>& cells, std::size_t columns, const std::string& metric);
 
 struct LinkageLimits {
   std::int64_t min_clusters = 1;
