@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "plugins/lib/base/disjoint_sets.hpp"
-#include "plugins/single_linkage/stop_rule.hpp"
+#include "plugins/lib/hierarchy/stop_rule.hpp"
 
 namespace trivet::cut {
 namespace {

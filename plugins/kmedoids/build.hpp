@@ -1,7 +1,7 @@
 // PAM's BUILD.
 #pragma once
 
-#include "plugins/kmedoids/contest.hpp"
+#include "plugins/kmedoids/swap_search.hpp"
 
 namespace trivet::kmedoids {
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "plugins/kmedoids/error_model.hpp"
 #include "plugins/kmedoids/problem.hpp"
-#include "plugins/kmedoids/ruler.hpp"
 
 namespace trivet::kmedoids {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/kmedoids/clustering.hpp"
-#include "plugins/kmedoids/contest.hpp"
+#include "plugins/kmedoids/swap_search.hpp"
 
 namespace trivet::kmedoids {
 

@@ -1,6 +1,6 @@
 add_library(single_linkage_driver STATIC
-  ball.cpp census.cpp clusters.cpp diameters.cpp driver.cpp equal_rows.cpp leads.cpp limited_merges.cpp links.cpp
-  matrix_search.cpp partner_lists.cpp results.cpp sites.cpp spanning_forest.cpp)
+  ball.cpp closed_clusters.cpp clusters.cpp diameters.cpp driver.cpp equal_rows.cpp kruskal.cpp merge_candidates.cpp
+  partner_lists.cpp)
 target_link_libraries(single_linkage_driver PUBLIC trivet_kernels)
 trivet_add_plugin(single-linkage SOURCES cpu/pair.cpp LIBRARIES single_linkage_driver)
 if(TRIVET_CUDA)

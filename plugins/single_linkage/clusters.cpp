@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "plugins/single_linkage/collect.hpp"
+#include "plugins/lib/base/collect.hpp"
 
 namespace trivet::single_linkage {
 namespace {

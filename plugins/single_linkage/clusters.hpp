@@ -7,9 +7,9 @@
 
 #include <optional>
 
+#include "plugins/lib/hierarchy/sites.hpp"
 #include "plugins/single_linkage/diameters.hpp"
 #include "plugins/single_linkage/limits.hpp"
-#include "plugins/single_linkage/sites.hpp"
 
 namespace trivet::single_linkage {
 

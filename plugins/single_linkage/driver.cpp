@@ -1,10 +1,10 @@
 #include "plugins/single_linkage/driver.hpp"
 
-#include "plugins/single_linkage/limited_merges.hpp"
+#include "plugins/lib/hierarchy/boruvka.hpp"
+#include "plugins/lib/hierarchy/results.hpp"
+#include "plugins/lib/hierarchy/stop_rule.hpp"
+#include "plugins/single_linkage/kruskal.hpp"
 #include "plugins/single_linkage/partner_lists.hpp"
-#include "plugins/single_linkage/results.hpp"
-#include "plugins/single_linkage/spanning_forest.hpp"
-#include "plugins/single_linkage/stop_rule.hpp"
 
 namespace trivet::single_linkage {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/lib/distance/pairs.hpp"
-#include "plugins/single_linkage/edges.hpp"
+#include "plugins/lib/hierarchy/edges.hpp"
 
 namespace trivet::single_linkage {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "plugins/single_linkage/collect.hpp"
+#include "plugins/lib/base/collect.hpp"
 
 namespace trivet::single_linkage {
 namespace {

@@ -1,7 +1,7 @@
 #include "plugins/kmedoids/cpu/cpu_kernels.hpp"
 
 #include "plugins/kmedoids/cpu/grid_tiles.hpp"
-#include "plugins/kmedoids/cpu/medoid_sieve.hpp"
+#include "plugins/kmedoids/cpu/medoid_filter.hpp"
 #include "plugins/kmedoids/cpu/stored_tiles.hpp"
 #include "plugins/kmedoids/cpu/tile_scorer.hpp"
 

@@ -1,7 +1,7 @@
 // The inner loops on the CPU. Each works on rows of 64 lanes: one site's distances to a tile of candidates.
 #pragma once
 
-#include "plugins/kmedoids/ruler.hpp"
+#include "plugins/kmedoids/error_model.hpp"
 #include "plugins/lib/distance/exact_tiles.hpp"
 
 namespace trivet::kmedoids::cpu {

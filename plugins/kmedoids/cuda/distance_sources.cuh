@@ -9,7 +9,7 @@
 //   bind_centre(tile), if kHasCentres       the state with a tile's centre as all four candidates
 #pragma once
 
-#include "plugins/kmedoids/ruler.hpp"
+#include "plugins/kmedoids/error_model.hpp"
 #include "plugins/lib/distance/cuda/exact_rows.cuh"
 
 namespace trivet::kmedoids::cuda {

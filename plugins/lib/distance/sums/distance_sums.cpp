@@ -5,7 +5,7 @@
 
 #include "plugins/lib/distance/exact_tiles.hpp"
 #include "plugins/lib/distance/lines.hpp"
-#include "plugins/lib/distance/sums/rivals.hpp"
+#include "plugins/lib/distance/sums/nearest_cluster_bounds.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/lib/distance/sums/distance_sums.cpp"

@@ -7,7 +7,7 @@
 
 #include "plugins/lib/base/exact_sum.hpp"
 #include "plugins/lib/distance/duplicates.hpp"
-#include "plugins/lib/distance/sums/rivals.hpp"
+#include "plugins/lib/distance/sums/nearest_cluster_bounds.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::kernels {

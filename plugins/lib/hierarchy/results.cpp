@@ -1,10 +1,10 @@
-#include "plugins/single_linkage/results.hpp"
+#include "plugins/lib/hierarchy/results.hpp"
 
 #include <numeric>
 
 #include "plugins/lib/base/disjoint_sets.hpp"
 #include "plugins/lib/base/exact_sum.hpp"
-#include "plugins/single_linkage/sort_edges.hpp"
+#include "plugins/lib/hierarchy/sort_edges.hpp"
 
 namespace trivet::single_linkage {
 namespace {

@@ -9,15 +9,15 @@
 // Where many pairs tie, all lists end at one reduced distance on the same low rows, and a round would refill
 // them all for a few merges. The pairs at such a reduced distance are swept instead: each is taken from the
 // list of its lower row.
-#include "plugins/single_linkage/limited_merges.hpp"
+#include "plugins/single_linkage/kruskal.hpp"
 
 #include <cfloat>
 #include <optional>
 
+#include "plugins/lib/hierarchy/sort_edges.hpp"
+#include "plugins/single_linkage/closed_clusters.hpp"
 #include "plugins/single_linkage/equal_rows.hpp"
-#include "plugins/single_linkage/links.hpp"
 #include "plugins/single_linkage/partner_lists.hpp"
-#include "plugins/single_linkage/sort_edges.hpp"
 
 namespace trivet::single_linkage {
 namespace {

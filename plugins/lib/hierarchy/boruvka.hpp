@@ -1,7 +1,7 @@
 // Single linkage with no limit on size or diameter: the minimum spanning forest.
 #pragma once
 
-#include "plugins/single_linkage/sites.hpp"
+#include "plugins/lib/hierarchy/sites.hpp"
 
 namespace trivet::single_linkage {
 

@@ -1,8 +1,8 @@
-#include "plugins/single_linkage/census.hpp"
+#include "plugins/single_linkage/merge_candidates.hpp"
 
 #include <array>
 
-#include "plugins/single_linkage/collect.hpp"
+#include "plugins/lib/base/collect.hpp"
 
 namespace trivet::single_linkage {
 namespace {

@@ -1,7 +1,7 @@
 // The least known edges that leave each site and each component of a growing forest.
 #pragma once
 
-#include "plugins/single_linkage/sites.hpp"
+#include "plugins/lib/hierarchy/sites.hpp"
 
 namespace trivet::single_linkage {
 

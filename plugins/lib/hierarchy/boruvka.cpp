@@ -6,13 +6,13 @@
 // is the edge in doubt, and the site searches again.
 //
 // Ranks divide the sites, with their lists and searches, and exchange best edges. All join the components.
-#include "plugins/single_linkage/spanning_forest.hpp"
+#include "plugins/lib/hierarchy/boruvka.hpp"
 
 #include <array>
 #include <atomic>
 
-#include "plugins/single_linkage/collect.hpp"
-#include "plugins/single_linkage/leads.hpp"
+#include "plugins/lib/base/collect.hpp"
+#include "plugins/lib/hierarchy/outgoing_edges.hpp"
 
 namespace trivet::single_linkage {
 namespace {

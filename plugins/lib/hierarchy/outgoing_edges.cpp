@@ -1,9 +1,9 @@
-#include "plugins/single_linkage/leads.hpp"
+#include "plugins/lib/hierarchy/outgoing_edges.hpp"
 
 #include <atomic>
 #include <cmath>
 
-#include "plugins/single_linkage/collect.hpp"
+#include "plugins/lib/base/collect.hpp"
 
 namespace trivet::single_linkage {
 

@@ -1,4 +1,4 @@
-#include "plugins/kmedoids/cpu/medoid_sieve.hpp"
+#include "plugins/kmedoids/cpu/medoid_filter.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugins/lib/distance/metric.hpp"
-#include "plugins/single_linkage/edges.hpp"
+#include "plugins/lib/hierarchy/edges.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::single_linkage {

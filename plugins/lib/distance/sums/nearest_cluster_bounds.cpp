@@ -1,4 +1,4 @@
-#include "plugins/lib/distance/sums/rivals.hpp"
+#include "plugins/lib/distance/sums/nearest_cluster_bounds.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "plugins/lib/base/collect.hpp"
 #include "plugins/lib/base/radix_sort.hpp"
-#include "plugins/single_linkage/collect.hpp"
-#include "plugins/single_linkage/edges.hpp"
+#include "plugins/lib/hierarchy/edges.hpp"
 
 namespace trivet::single_linkage {
 

@@ -1,7 +1,7 @@
 // The search among given distances, where every row is a site.
 #pragma once
 
-#include "plugins/single_linkage/sites.hpp"
+#include "plugins/lib/hierarchy/sites.hpp"
 
 namespace trivet::single_linkage {
 

@@ -1,4 +1,4 @@
-#include "plugins/single_linkage/links.hpp"
+#include "plugins/single_linkage/closed_clusters.hpp"
 
 namespace trivet::single_linkage {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "plugins/lib/distance/pairs.hpp"
+#include "plugins/lib/hierarchy/edges.hpp"
 #include "plugins/lib/search/search.hpp"
-#include "plugins/single_linkage/edges.hpp"
 
 namespace trivet::single_linkage {
 

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "plugins/kmedoids/bounds.hpp"
+#include "plugins/kmedoids/gain_bounds.hpp"
 
 namespace trivet::kmedoids {
 

@@ -1,11 +1,11 @@
 // Only the upper triangle counts, so a query reads down its column and then along its row.
-#include "plugins/single_linkage/matrix_search.hpp"
+#include "plugins/lib/hierarchy/matrix_search.hpp"
 
 #include <bit>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plugins/single_linkage/matrix_search.cpp"
+#define HWY_TARGET_INCLUDE "plugins/lib/hierarchy/matrix_search.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

@@ -1,4 +1,4 @@
-#include "plugins/kmedoids/contest.hpp"
+#include "plugins/kmedoids/swap_search.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,8 +1,8 @@
 // Single linkage where a limit on size or diameter refuses some merges.
 #pragma once
 
+#include "plugins/lib/hierarchy/sites.hpp"
 #include "plugins/single_linkage/limits.hpp"
-#include "plugins/single_linkage/sites.hpp"
 
 namespace trivet::single_linkage {
 

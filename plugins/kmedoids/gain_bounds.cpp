@@ -1,4 +1,4 @@
-#include "plugins/kmedoids/bounds.hpp"
+#include "plugins/kmedoids/gain_bounds.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,10 +1,10 @@
-#include "plugins/single_linkage/sites.hpp"
+#include "plugins/lib/hierarchy/sites.hpp"
 
 #include <cstring>
 #include <numeric>
 
-#include "plugins/single_linkage/collect.hpp"
-#include "plugins/single_linkage/matrix_search.hpp"
+#include "plugins/lib/base/collect.hpp"
+#include "plugins/lib/hierarchy/matrix_search.hpp"
 
 namespace trivet::single_linkage {
 namespace {

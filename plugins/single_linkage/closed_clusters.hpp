@@ -8,7 +8,7 @@
 #include <queue>
 #include <unordered_map>
 
-#include "plugins/single_linkage/census.hpp"
+#include "plugins/single_linkage/merge_candidates.hpp"
 
 namespace trivet::single_linkage {
 
