@@ -1,1 +1,1 @@
-trivet_add_plugin(cut BACKENDS serial SOURCES cut.cpp LIBRARIES fmt::fmt)
+trivet_add_plugin(cut BACKENDS serial SOURCES cut.cpp LIBRARIES trivet_kernels)

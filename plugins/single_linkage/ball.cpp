@@ -5,13 +5,13 @@
 namespace trivet::single_linkage {
 namespace {
 
-// No site is farther from the mean than the width, and this many shells divide that range.
+// No site is farther from the mean than max_diameter, and this many shells divide that range.
 constexpr double kShells = 64;
 
 }  // namespace
 
-Ball::Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double width)
-    : pairs_(pairs), width_(width), centre_(pairs.columns()), first_size_(std::ssize(sites)) {
+Ball::Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double max_diameter)
+    : pairs_(pairs), max_diameter_(max_diameter), centre_(pairs.columns()), first_size_(std::ssize(sites)) {
   const Index columns = pairs.columns();
   pairs.points()->visit([&](const auto* cells) {
     for (const std::int32_t site : sites) {
@@ -32,7 +32,8 @@ double Ball::radius_of(std::int32_t site) const {
 }
 
 void Ball::add(std::int32_t site, double radius) {
-  const auto place = static_cast<std::size_t>(radius < width_ ? radius / width_ * kShells : kShells);
+  const auto place =
+      static_cast<std::size_t>(radius < max_diameter_ ? radius / max_diameter_ * kShells : kShells);
   if (place >= shells_.size()) shells_.resize(place + 1);
   shells_[place].radius = std::max(shells_[place].radius, radius);
   shells_[place].sites.push_back(site);
@@ -43,7 +44,7 @@ template <class Test>
 bool Ball::all_suspects(double radius, const Test& test) const {
   for (auto shell = shells_.rbegin(); shell != shells_.rend(); ++shell) {
     if (shell->sites.empty()) continue;
-    if (triangle_bound(shell->radius, radius, pairs_.columns()) <= width_) break;
+    if (triangle_bound(shell->radius, radius, pairs_.columns()) <= max_diameter_) break;
     if (!test(std::span(shell->sites))) return false;
   }
   return true;
@@ -62,7 +63,7 @@ bool Ball::excludes(std::int32_t site, double radius, Index part, Index parts) c
   return !all_suspects(radius, [&](std::span<const std::int32_t> sites) {
     const Index begin = std::ssize(sites) * part / parts;
     return all_within(pairs_, site, sites.subspan(begin, std::ssize(sites) * (part + 1) / parts - begin),
-                      width_);
+                      max_diameter_);
   });
 }
 

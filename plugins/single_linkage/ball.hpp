@@ -1,4 +1,6 @@
-// A cluster's sites in shells around its centre, so that few of them need testing against a limit.
+// A cluster's sites in shells around its mean. A new site at radius r lies at most r + s from those at radius
+// s, so only the outer shells, where that exceeds max_diameter, need be measured. All distances here are
+// reduced.
 #pragma once
 
 #include <array>
@@ -8,10 +10,10 @@
 
 namespace trivet::single_linkage {
 
-// The triangle inequality, for computed reduced distances: if two sides are at most a and b, the third is at
-// most this. A computed reduced distance errs by at most (columns + 3) 2^-53 of itself, and by less than
-// 1e-150 where squares underflow. The sides' errors, the third's and this formula's own add up to less than
-// four times that.
+// The triangle inequality, for computed distances: if two sides are at most a and b, the third is at most
+// this. A computed distance errs by at most (columns + 3) 2^-53 of itself, and by less than 1e-150 where
+// squares underflow. The sides' errors, the third's and this formula's own add up to less than four times
+// that.
 inline double triangle_bound(double a, double b, Index columns) {
   return (a + b) * (1 + static_cast<double>(columns + 3) * 0x1p-51) + 4e-150;
 }
@@ -34,22 +36,24 @@ bool all_reduced(const kernels::Pairs& pairs, std::int32_t site, std::span<const
 }
 
 inline bool all_within(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
-                       double width) {
-  return all_reduced(pairs, site, others,
-                     [width](std::int32_t /*other*/, double reduced) { return reduced <= width; });
+                       double max_diameter) {
+  return all_reduced(pairs, site, others, [max_diameter](std::int32_t /*other*/, double reduced) {
+    return reduced <= max_diameter;
+  });
 }
 
 class Ball {
  public:
-  // The sites are items of `pairs`, which come from points, and no two of them are more than `width` apart.
-  Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double width);
+  // The sites are items of `pairs`, which come from points, and no two of them are more than `max_diameter`
+  // apart.
+  Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double max_diameter);
 
   // The reduced distance from the centre.
   [[nodiscard]] double radius_of(std::int32_t site) const;
   void add(std::int32_t site, double radius);
   // How many of its sites the triangle inequality leaves to be tested against one at this radius.
   [[nodiscard]] Index suspects(double radius) const;
-  // Whether any in one of `parts` equal parts of those is farther than the width from this site.
+  // Whether any in one of `parts` equal parts of those is farther than max_diameter from this site.
   [[nodiscard]] bool excludes(std::int32_t site, double radius, Index part, Index parts) const;
   // Whether it has grown so much that a new centre is worth finding.
   [[nodiscard]] bool is_outgrown() const { return size_ >= first_size_ + first_size_ / 2; }
@@ -65,7 +69,7 @@ class Ball {
   bool all_suspects(double radius, const Test& test) const;
 
   const kernels::Pairs& pairs_;
-  double width_;
+  double max_diameter_;
   std::vector<double> centre_;
   std::vector<Shell> shells_;  // from the inside out
   Index first_size_;

@@ -3,63 +3,63 @@
 namespace trivet::single_linkage {
 namespace {
 
-// A census costs about as much as this many searches.
-constexpr Index kSearchesInCensus = 4;
+// A scan costs about as much as this many searches.
+constexpr Index kSearchesInScan = 4;
 // It may find this many links, and measure this many pairs, for each search that the cluster has made.
 constexpr Index kLinksOfASearch = 16;
 constexpr Index kPairsOfASearch = 10000;
 
 }  // namespace
 
-std::vector<CensusRequest> Links::count_searches(std::span<const std::int32_t> sites) {
+std::vector<CandidateRequest> ClosedClusters::count_searches(std::span<const std::int32_t> sites) {
   std::vector<std::int32_t> due;
   for (const std::int32_t site : sites) {
     const std::int32_t root = clusters_.root(site);
     if (!clusters_.has_refused(root)) continue;
-    Account& account = accounts_.try_emplace(root, Account{.due = kSearchesInCensus}).first->second;
-    if (++account.searches == account.due) due.push_back(root);
+    SearchCount& count = search_counts_.try_emplace(root, SearchCount{.due = kSearchesInScan}).first->second;
+    if (++count.searches == count.due) due.push_back(root);
   }
   std::ranges::sort(due);
-  std::vector<CensusRequest> requests;
+  std::vector<CandidateRequest> requests;
   for (const std::int32_t root : due) {
-    Account& account = accounts_.at(root);
-    requests.push_back({root, account.searches * kLinksOfASearch, account.searches * kPairsOfASearch});
-    account.due = 2 * account.searches;
+    SearchCount& count = search_counts_.at(root);
+    requests.push_back({root, count.searches * kLinksOfASearch, count.searches * kPairsOfASearch});
+    count.due = 2 * count.searches;
   }
   return requests;
 }
 
-void Links::close_instead_of_searching(std::span<const std::int32_t> sites) {
-  const std::vector<CensusRequest> requests = count_searches(sites);
+void ClosedClusters::close_instead_of_searching(std::span<const std::int32_t> sites) {
+  const std::vector<CandidateRequest> requests = count_searches(sites);
   if (requests.empty()) return;
-  const Phase phase(call_, "census");
-  if (!census_ || census_->is_outdated()) census_.emplace(call_, clusters_);
-  const std::vector<Link> links = census_->take(requests);
+  const Phase phase(call_, "candidates");
+  if (!candidates_ || candidates_->is_outdated()) candidates_.emplace(call_, clusters_);
+  const std::vector<Link> links = candidates_->find(requests);
   auto link = links.begin();
-  for (const CensusRequest& request : requests) {
+  for (const CandidateRequest& request : requests) {
     if (link != links.end() && link->site == request.root && link->other < 0) {
       ++link;
       continue;
     }
     for (; link != links.end() && clusters_.root(link->site) == request.root; ++link) add(*link);
     clusters_.close(request.root);
-    accounts_.erase(request.root);
+    search_counts_.erase(request.root);
   }
 }
 
-void Links::add(const Link& link) {
+void ClosedClusters::add(const Link& link) {
   partners_[clusters_.root(link.site)].push_back(link.other);
-  if (link.edge.reduced <= widest_) heap_.push(link);
+  if (link.edge.weight <= max_weight_) heap_.push(link);
 }
 
-std::vector<std::int32_t> Links::take_partners(std::int32_t root) {
+std::vector<std::int32_t> ClosedClusters::take_partners(std::int32_t root) {
   auto entry = partners_.extract(root);
   return entry ? std::move(entry.mapped()) : std::vector<std::int32_t>();
 }
 
 // Whatever fits with the result fits with both parts. So it is a partner of each closed one, and only the
 // sites of an open one lack their links.
-void Links::merge(std::int32_t root, std::int32_t other) {
+void ClosedClusters::merge(std::int32_t root, std::int32_t other) {
   if (!clusters_.is_closed(root)) std::swap(root, other);
   if (!clusters_.is_closed(root)) {
     clusters_.merge(root, other);

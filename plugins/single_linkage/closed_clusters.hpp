@@ -1,8 +1,8 @@
-// The merges that remain for closed clusters.
+// Takes clusters that have nearly reached max_diameter out of the neighbour search.
 //
-// A cluster that has nearly reached the width fits with few of the many around it, and its sites' lists fill
-// with refusals. Once those have cost about as much as a census would, it is closed: its least pair with each
-// cluster that fits is written down as a link, and its sites neither search nor are found again.
+// Such a cluster fits with few of the many around it, so its sites' lists fill with refusals. Once those have
+// cost about as much as a scan of all clusters would (merge_candidates.hpp), it is closed: its least pair
+// with each cluster that fits goes into a heap, as a link, and its sites neither search nor are found again.
 #pragma once
 
 #include <queue>
@@ -12,10 +12,10 @@
 
 namespace trivet::single_linkage {
 
-class Links {
+class ClosedClusters {
  public:
-  Links(const Call& call, Clusters& clusters, double widest)
-      : call_(call), clusters_(clusters), widest_(widest) {}
+  ClosedClusters(const Call& call, Clusters& clusters, double max_weight)
+      : call_(call), clusters_(clusters), max_weight_(max_weight) {}
 
   [[nodiscard]] bool empty() const { return heap_.empty(); }
   [[nodiscard]] const Link& least() const { return heap_.top(); }
@@ -27,21 +27,21 @@ class Links {
   void merge(std::int32_t root, std::int32_t other);
 
  private:
-  struct Account {
+  struct SearchCount {
     Index searches = 0;  // since the cluster's first refusal
-    Index due = 0;       // for the next census
+    Index due = 0;       // searches at which the next scan is due
   };
 
-  std::vector<CensusRequest> count_searches(std::span<const std::int32_t> sites);
+  std::vector<CandidateRequest> count_searches(std::span<const std::int32_t> sites);
   void add(const Link& link);
   std::vector<std::int32_t> take_partners(std::int32_t root);
 
   Call call_;
   Clusters& clusters_;
-  double widest_;
-  std::optional<Census> census_;
+  double max_weight_;
+  std::optional<MergeCandidates> candidates_;
   std::priority_queue<Link> heap_;
-  std::unordered_map<std::int32_t, Account> accounts_;  // of open clusters
+  std::unordered_map<std::int32_t, SearchCount> search_counts_;  // of open clusters
   // For a closed cluster, a site of each open one that may fit with it. No entry means none.
   std::unordered_map<std::int32_t, std::vector<std::int32_t>> partners_;
 };

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
-
-#include "plugins/lib/base/collect.hpp"
+#include <unordered_map>
 
 namespace trivet::single_linkage {
 namespace {
@@ -19,14 +18,15 @@ Clusters::Clusters(const Call& call, const kernels::Pairs& pairs, const Sites& s
                    std::span<const std::int32_t> row_sizes, const Limits& limits)
     : device_(call.device()),
       sites_(sites),
-      max_size_(limits.size),
-      most_awake_(limits.size / 2),
+      max_size_(limits.max_size),
+      most_awake_(limits.max_size / 2),
       members_(sites.size()),
       states_(sites.size(), State::kAwake),
       weights_(sites.size()) {
   for (const std::int32_t row : sites.rows()) sizes_.push_back(row_sizes[row]);
-  if (limits.width == kInfinity) return;
-  diameters_.emplace(call, pairs.select({sites.rows().begin(), sites.rows().end()}), members_, limits.width);
+  if (limits.max_diameter == kInfinity) return;
+  diameters_.emplace(call, pairs.select({sites.rows().begin(), sites.rows().end()}), members_,
+                     limits.max_diameter);
   refused_.resize(sites.size());
 }
 

@@ -1,17 +1,32 @@
-// Clusters that grow under limits on their size and width.
+// The clusters of single linkage under limits on size and diameter, and which of them may still merge.
 //
-// Clusters only grow, so two that may not merge now never may. That lets some clusters sleep: their sites
-// look for no partners. As long as no two sleepers may merge, every pair that can has a site that is awake.
-// A closed cluster needs no lists at all: the merges that remain for it are known (links.hpp).
+// Clusters only grow, so two that may not merge now never may. That lets some large clusters sleep: their
+// sites search for no partners. As long as no two sleepers may merge, every pair that can has a site that is
+// awake. A closed cluster is not even found by searches: the merges that remain for it are known
+// (closed_clusters.hpp).
 #pragma once
 
 #include <optional>
 
 #include "plugins/lib/hierarchy/sites.hpp"
 #include "plugins/single_linkage/diameters.hpp"
-#include "plugins/single_linkage/limits.hpp"
 
 namespace trivet::single_linkage {
+
+using hierarchy::Edge;
+using hierarchy::Edges;
+using hierarchy::NeighborLists;
+using hierarchy::Sites;
+using kernels::collect;
+using kernels::for_all;
+
+// The step's four limits. Weights and diameters are reduced distances.
+struct Limits {
+  Index max_merges;
+  double max_weight;
+  std::int32_t max_size;  // at most the number of rows
+  double max_diameter;
+};
 
 // A cluster, and one that is too far from it.
 struct Refusal {
@@ -27,7 +42,7 @@ class Clusters {
 
   [[nodiscard]] const Sites& sites() const { return sites_; }
   [[nodiscard]] const Members& members() const { return members_; }
-  // Only under a limit on width.
+  // Only under max_diameter.
   [[nodiscard]] const Diameters& diameters() const { return *diameters_; }
 
   [[nodiscard]] std::int32_t root(std::int32_t site) const { return members_.roots()[site]; }

@@ -14,46 +14,51 @@ constexpr Index kTestsBetweenStopChecks = 64;
 
 }  // namespace
 
-Diameters::Diameters(const Call& call, kernels::Pairs pairs, const Members& members, double width)
-    : call_(call), pairs_(std::move(pairs)), members_(members), width_(width), poles_(pairs_.size()) {
-  for (std::int32_t site = 0; site < pairs_.size(); ++site) poles_[site] = {0, site, site};
+Diameters::Diameters(const Call& call, kernels::Pairs pairs, const Members& members, double max_diameter)
+    : call_(call),
+      pairs_(std::move(pairs)),
+      members_(members),
+      max_diameter_(max_diameter),
+      far_pairs_(pairs_.size()) {
+  for (std::int32_t site = 0; site < pairs_.size(); ++site) far_pairs_[site] = {0, site, site};
 }
 
-Diameters::Poles Diameters::widest_across(std::int32_t a, std::int32_t b) const {
-  Poles widest{-1, a, b};
-  const auto from = [&](std::int32_t pole) {
+Diameters::FarPair Diameters::farthest_across(std::int32_t a, std::int32_t b) const {
+  FarPair farthest{-1, a, b};
+  const auto from = [&](std::int32_t end) {
     const auto to = [&](std::int32_t other) {
-      if (widest.reduced > width_) return;
-      if (const double reduced = pairs_.reduced_distance(pole, other); reduced > widest.reduced)
-        widest = {reduced, pole, other};
+      if (farthest.reduced > max_diameter_) return;
+      if (const double reduced = pairs_.reduced_distance(end, other); reduced > farthest.reduced)
+        farthest = {reduced, end, other};
     };
-    to(poles_[b].first);
-    if (poles_[b].second != poles_[b].first) to(poles_[b].second);
+    to(far_pairs_[b].first);
+    if (far_pairs_[b].second != far_pairs_[b].first) to(far_pairs_[b].second);
   };
-  from(poles_[a].first);
-  if (poles_[a].second != poles_[a].first) from(poles_[a].second);
-  return widest;
+  from(far_pairs_[a].first);
+  if (far_pairs_[a].second != far_pairs_[a].first) from(far_pairs_[a].second);
+  return farthest;
 }
 
 bool Diameters::try_join(std::int32_t larger, std::int32_t smaller) {
-  const Poles across = widest_across(larger, smaller);
-  if (across.reduced > width_) return false;
+  const FarPair across = farthest_across(larger, smaller);
+  if (across.reduced > max_diameter_) return false;
   // Given distances need not obey the triangle inequality, on which a ball rests.
   const bool by_ball = pairs_.points() && members_.count(larger) >= kLeastInBall;
   if (!(by_ball ? try_join_ball(larger, smaller) : all_pairs_fit(larger, smaller))) return false;
-  for (const Poles& poles : {poles_[smaller], across}) {
-    if (poles.reduced > poles_[larger].reduced) poles_[larger] = poles;
+  for (const FarPair& far_pair : {far_pairs_[smaller], across}) {
+    if (far_pair.reduced > far_pairs_[larger].reduced) far_pairs_[larger] = far_pair;
   }
   return true;
 }
 
 bool Diameters::all_pairs_fit(std::int32_t larger, std::int32_t smaller) {
   const std::vector<std::int32_t> sites = members_.list(larger);
-  return members_.all_of(smaller, [&](std::int32_t site) { return all_within(pairs_, site, sites, width_); });
+  return members_.all_of(smaller,
+                         [&](std::int32_t site) { return all_within(pairs_, site, sites, max_diameter_); });
 }
 
 bool Diameters::try_join_ball(std::int32_t larger, std::int32_t smaller) {
-  if (!balls_.contains(larger)) balls_.try_emplace(larger, pairs_, members_.list(larger), width_);
+  if (!balls_.contains(larger)) balls_.try_emplace(larger, pairs_, members_.list(larger), max_diameter_);
   Ball& ball = balls_.at(larger);
   newcomers_.clear();
   members_.for_each(smaller, [&](std::int32_t site) { newcomers_.push_back({ball.radius_of(site), site}); });

@@ -9,6 +9,9 @@
 namespace trivet::single_linkage {
 namespace {
 
+using hierarchy::distance_limit;
+using hierarchy::first_neighbors;
+
 constexpr const char* kRows = "points|distances";
 
 Index size_limit(const Call& call, Index rows) {
@@ -24,10 +27,23 @@ Limits read_limits(const Call& call, const kernels::Pairs& pairs) {
   const auto reduced_limit = [&](const char* name) {
     return kernels::greatest_reduced_within(pairs.metric(), distance_limit(call, name));
   };
-  return {.merges = most_merges(call, pairs.size()),
-          .reduced = reduced_limit("max_distance"),
-          .size = static_cast<std::int32_t>(size_limit(call, pairs.size())),
-          .width = reduced_limit("max_diameter")};
+  return {.max_merges = pairs.size() - hierarchy::least_clusters(call, pairs.size()),
+          .max_weight = reduced_limit("max_distance"),
+          .max_size = static_cast<std::int32_t>(size_limit(call, pairs.size())),
+          .max_diameter = reduced_limit("max_diameter")};
+}
+
+void write_edges(const Call& call, const Edges& merges) {
+  const Table table = call.make_table("edges", std::ssize(merges),
+                                      {{"from", TRIVET_INT64}, {"to", TRIVET_INT64}, {"distance"}});
+  const std::span<Index> from = table[0].cells<Index>();
+  const std::span<Index> to = table[1].cells<Index>();
+  const std::span<double> distances = table[2].cells<double>();
+  for_all(call.device(), std::ssize(merges), [&](std::int32_t i) {
+    from[i] = merges[i].low;
+    to[i] = merges[i].high;
+    distances[i] = merges[i].weight;
+  });
 }
 
 }  // namespace
@@ -42,19 +58,20 @@ Declaration declare() {
                   .form = TRIVET_FORM_DISTANCES,
                   .instead_of = "points"}},
       .parameters = {kernels::metric_parameter(),
-                     min_clusters_parameter(),
-                     max_distance_parameter(),
+                     hierarchy::min_clusters_parameter(),
+                     hierarchy::max_distance_parameter(),
                      {.name = "max_size",
                       .help = "Skip a merge that would put more rows in one cluster",
                       .flags = TRIVET_OPTIONAL,
                       .least = 1},
-                     distance_limit_parameter(
+                     hierarchy::distance_limit_parameter(
                          "max_diameter",
                          "Skip a merge that would put two rows farther apart in one cluster")},
       .outputs =
           {{.name = "labels", .help = "Each row's cluster", .role = TRIVET_ROLE_CLUSTERS, .rows_of = kRows},
            {.name = "tree",
-            .help = "The merges in SciPy's four columns; clusters left apart join last, at height inf",
+            .help = "SciPy's linkage matrix, which min_clusters alone leaves whole; clusters kept apart join "
+                    "last, at height inf",
             .role = TRIVET_ROLE_TREE,
             .refers_to = kRows},
            {.name = "edges",
@@ -68,6 +85,7 @@ Declaration declare() {
 
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   const kernels::PairShape shape(call);
+  hierarchy::least_clusters(call, shape.rows);
   const bool limited = can_refuse(call, shape.rows);
   const Index k = limited ? kPartnersInList : first_neighbors(shape.columns);
   const auto rows = static_cast<double>(shape.rows);
@@ -95,9 +113,14 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
 void run(const Call& call, const kernels::SearchEngine& engine) {
   const kernels::Pairs pairs = kernels::Pairs::of(call);
   const Limits limits = read_limits(call, pairs);
-  Edges merges = can_refuse(call, pairs.size()) ? limited_merges(call, pairs, engine, limits)
-                                                : spanning_forest(call, pairs, engine, limits.reduced);
-  write_results(call, pairs.size(), pairs.metric(), std::move(merges), limits.merges);
+  Edges merges = can_refuse(call, pairs.size())
+                     ? constrained_kruskal(call, pairs, engine, limits)
+                     : hierarchy::spanning_forest(call, Sites(call, pairs, engine),
+                                                  first_neighbors(pairs.columns()), limits.max_weight);
+  const Phase phase(call, "results");
+  merges = hierarchy::write_results(call, pairs.size(), pairs.metric(), std::move(merges), limits.max_merges,
+                                    call.wanted("edges"));
+  if (call.wanted("edges")) write_edges(call, merges);
 }
 
 }  // namespace trivet::single_linkage

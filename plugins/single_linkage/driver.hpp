@@ -1,4 +1,8 @@
-// Single-linkage clustering under limits, on any search engine.
+// The step `single-linkage`: merges the two nearest clusters until a limit stops it, on any search engine.
+//
+// Without limits on size or diameter the merges are the minimum spanning tree (Gower and Ross 1969), which
+// Boruvka's method finds. With them, a refused merge makes way for pairs outside that tree, and Kruskal's is
+// used.
 #pragma once
 
 #include "plugins/lib/search/search.hpp"

@@ -1,4 +1,4 @@
-// The merges at distance 0 under a size limit.
+// The merges at distance 0 under a size limit, which are made before any search.
 #pragma once
 
 #include "plugins/lib/distance/pairs.hpp"
@@ -12,7 +12,7 @@ struct EqualRows {
   // Given distances are left as they are: rows at distance 0 may differ in their distances to others.
   EqualRows(const Device& device, const kernels::Pairs& pairs, std::int32_t max_size);
 
-  Edges merges;
+  hierarchy::Edges merges;
   std::vector<std::int32_t> sizes;  // of each last group, at its lowest row
   // Those lowest rows, ascending; empty if every point has only one group.
   std::vector<std::int32_t> last_groups;

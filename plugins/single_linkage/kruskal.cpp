@@ -1,20 +1,8 @@
-// Takes pairs in order, as the definition does, but sees only those in each site's list of its nearest
-// partners. When the order reaches the end of the list of a site that is awake, merging must wait for a
-// search.
-//
-// So the work goes in rounds. Each picks a horizon, a reduced distance below which a batch of lists end,
-// refills the stale ones among them, sorts the listed pairs up to the horizon, and merges until it is there
-// or a list ends.
-//
-// Where many pairs tie, all lists end at one reduced distance on the same low rows, and a round would refill
-// them all for a few merges. The pairs at such a reduced distance are swept instead: each is taken from the
-// list of its lower row.
 #include "plugins/single_linkage/kruskal.hpp"
 
 #include <cfloat>
 #include <optional>
 
-#include "plugins/lib/hierarchy/sort_edges.hpp"
 #include "plugins/single_linkage/closed_clusters.hpp"
 #include "plugins/single_linkage/equal_rows.hpp"
 #include "plugins/single_linkage/partner_lists.hpp"
@@ -36,9 +24,9 @@ constexpr Index kLeastSweepBatch = kPartnersInList;
 constexpr Index kListGrain = 256;
 constexpr Index kPairsBetweenReports = 1 << 10;
 
-class Merger {
+class Kruskal {
  public:
-  Merger(const Call& call, Clusters& clusters, const Limits& limits, Edges& merges)
+  Kruskal(const Call& call, Clusters& clusters, const Limits& limits, Edges& merges)
       : call_(call), clusters_(clusters), limits_(limits), merges_(merges) {}
 
   void run() {
@@ -49,48 +37,48 @@ class Merger {
       const SiteList near = awake_within(horizon);
       refill_stale(near, horizon);
       for (const std::int32_t site : near) close_if_alone(site);
-      const std::optional<double> stop = merge_within(horizon, candidates_within(near, horizon));
+      const std::optional<double> stop = merge_within(horizon, pairs_within(near, horizon));
       if (stop && is_stuck(*stop, std::ssize(near))) sweep(*stop);
       more = stop || horizon < DBL_MAX;
     }
   }
 
  private:
-  [[nodiscard]] bool has_enough() const { return std::ssize(merges_) >= limits_.merges; }
+  [[nodiscard]] bool has_enough() const { return std::ssize(merges_) >= limits_.max_merges; }
   [[nodiscard]] bool is_awake(std::int32_t site) const { return !clusters_.is_asleep(clusters_.root(site)); }
   [[nodiscard]] bool needs_list(std::int32_t site) const {
     const std::int32_t root = clusters_.root(site);
     return !clusters_.is_closed(root) && !clusters_.is_full(root);
   }
 
-  // About the reduced distance below which `count` of the awake sites have theirs, judged from a sample.
-  template <class ReducedOf>
-  double reduced_of_lowest(Index count, const ReducedOf& reduced_of) {
+  // About the weight below which `count` of the awake sites have theirs, judged from a sample.
+  template <class WeightOf>
+  double weight_of_lowest(Index count, const WeightOf& weight_of) {
     constexpr Index kSampled = 32;
-    std::vector<double> reduced;
+    std::vector<double> weight;
     for (Index i = 0; i < sites_; i += count / kSampled) {
-      if (const auto site = static_cast<std::int32_t>(i); is_awake(site)) reduced.push_back(reduced_of(site));
+      if (const auto site = static_cast<std::int32_t>(i); is_awake(site)) weight.push_back(weight_of(site));
     }
-    if (std::ssize(reduced) <= kSampled) return kInfinity;
-    std::ranges::nth_element(reduced, reduced.begin() + kSampled);
-    return reduced[kSampled];
+    if (std::ssize(weight) <= kSampled) return kInfinity;
+    std::ranges::nth_element(weight, weight.begin() + kSampled);
+    return weight[kSampled];
   }
 
   // Finite, so that no padding lies within it.
   double choose_horizon() {
     const Index batch = std::max(kLeastBatch, sites_ / kBatchesInAll);
-    const auto end_reduced = [&](std::int32_t site) { return lists_.end_reduced(site); };
-    const auto next_reduced = [&](std::int32_t site) {
+    const auto end_weight = [&](std::int32_t site) { return lists_.end_weight(site); };
+    const auto next_weight = [&](std::int32_t site) {
       lists_.advance(site);
-      return lists_.next_reduced(site);
+      return lists_.next_weight(site);
     };
-    return std::min({reduced_of_lowest(batch, end_reduced),
-                     reduced_of_lowest(batch * kBatchesInRound, next_reduced), DBL_MAX});
+    return std::min({weight_of_lowest(batch, end_weight),
+                     weight_of_lowest(batch * kBatchesInRound, next_weight), DBL_MAX});
   }
 
   SiteList awake_within(double horizon) {
     return collect<std::int32_t>(device_, sites_, [&](std::int32_t site, SiteList& near) {
-      if (lists_.next_reduced(site) <= horizon && is_awake(site)) near.push_back(site);
+      if (lists_.next_weight(site) <= horizon && is_awake(site)) near.push_back(site);
     });
   }
 
@@ -99,7 +87,7 @@ class Merger {
     const auto examine = [&](std::int32_t i, std::vector<Refusal>& refusals) {
       lists_.advance(near[i]);
       is_stale[i] =
-          static_cast<char>(lists_.end_reduced(near[i]) <= horizon && lists_.is_stale(near[i], refusals));
+          static_cast<char>(lists_.end_weight(near[i]) <= horizon && lists_.is_stale(near[i], refusals));
     };
     for (const Refusal refusal : collect<Refusal>(device_, std::ssize(near), examine, kListGrain)) {
       clusters_.refuse(refusal);
@@ -113,95 +101,95 @@ class Merger {
 
   void refill_stale(const SiteList& near, double horizon) {
     SiteList stale = find_stale(near, horizon);
-    links_.close_instead_of_searching(stale);
+    closed_.close_instead_of_searching(stale);
     std::erase_if(stale, [&](std::int32_t site) { return !needs_list(site); });
     lists_.refill(stale, horizon);
   }
 
-  // An open cluster that fits with a site's own lies wholly within the width of it, so it would be in its
+  // An open cluster that fits with a site's own lies wholly within max_diameter of it, so it would be in its
   // list.
   void close_if_alone(std::int32_t site) {
-    if (limits_.reduced >= limits_.width && lists_.next_reduced(site) == kInfinity)
+    if (limits_.max_weight >= limits_.max_diameter && lists_.next_weight(site) == kInfinity)
       clusters_.close(clusters_.root(site));
   }
 
-  [[nodiscard]] RawVector<Candidate> candidates_within(const SiteList& near, double horizon) const {
-    const auto append = [&](std::int32_t i, std::vector<Candidate>& candidates) {
-      if (is_awake(near[i])) lists_.append_candidates(near[i], horizon, candidates);
+  [[nodiscard]] RawVector<ListedPair> pairs_within(const SiteList& near, double horizon) const {
+    const auto append = [&](std::int32_t i, std::vector<ListedPair>& pairs) {
+      if (is_awake(near[i])) lists_.append_pairs(near[i], horizon, pairs);
     };
-    return sorted_edges<Candidate>(device_,
-                                   collect<Candidate>(device_, std::ssize(near), append, kListGrain));
+    return hierarchy::sorted_edges<ListedPair>(
+        device_, collect<ListedPair>(device_, std::ssize(near), append, kListGrain));
   }
 
   void report_progress() {
     if (taken_++ % kPairsBetweenReports != 0) return;
-    call_.progress("merging", static_cast<double>(merges_.size()), static_cast<double>(limits_.merges));
+    call_.progress("merging", static_cast<double>(merges_.size()), static_cast<double>(limits_.max_merges));
   }
 
   void try_merge(std::int32_t root, std::int32_t other, const Edge& edge) {
     if (has_enough() || !clusters_.accept(root, other)) return;
-    links_.merge(root, other);
+    closed_.merge(root, other);
     merges_.push_back(edge);
   }
 
   void take_links_before(const Edge& edge) {
-    while (!links_.empty() && links_.least().edge < edge) {
+    while (!closed_.empty() && closed_.least().edge < edge) {
       report_progress();
-      const Link link = links_.least();
-      links_.drop_least();
+      const Link link = closed_.least();
+      closed_.drop_least();
       try_merge(clusters_.root(link.site), clusters_.root(link.other), link.edge);
     }
   }
 
   // False if it is the end of its list.
-  bool take(const Candidate& pair) {
+  bool take(const ListedPair& pair) {
     lists_.pass(pair);
-    if (pair.other == Candidate::kEnd) return false;
+    if (pair.other == ListedPair::kEnd) return false;
     const std::int32_t root = clusters_.root(pair.site);
     const std::int32_t other = clusters_.root(pair.other);
     if (clusters_.may_merge(root, other)) try_merge(root, other, pair);
     return true;
   }
 
-  // Returns the reduced distance at which a list ends, if one does first.
-  std::optional<double> merge_within(double horizon, std::span<const Candidate> candidates) {
-    for (const Candidate& pair : candidates) {
+  // Returns the weight at which a list ends, if one does first.
+  std::optional<double> merge_within(double horizon, std::span<const ListedPair> pairs) {
+    for (const ListedPair& pair : pairs) {
       report_progress();
       take_links_before(pair);
-      if (is_awake(pair.site) && !take(pair)) return pair.reduced;
+      if (is_awake(pair.site) && !take(pair)) return pair.weight;
     }
     take_links_before({horizon, INT32_MAX, INT32_MAX});
     return std::nullopt;
   }
 
-  // Notes a round that read so many lists and stopped at a reduced distance. A sweep may read the list of
-  // every site, so it is due once the rounds that failed to leave one reduced distance have read as many.
-  bool is_stuck(double reduced, Index lists_read) {
-    read_at_stop_ = reduced == last_stop_ ? read_at_stop_ + lists_read : 0;
-    last_stop_ = reduced;
+  // Notes a round that read so many lists and stopped at a weight. A sweep may read the list of
+  // every site, so it is due once the rounds that failed to leave one weight have read as many.
+  bool is_stuck(double weight, Index lists_read) {
+    read_at_stop_ = weight == last_stop_ ? read_at_stop_ + lists_read : 0;
+    last_stop_ = weight;
     return read_at_stop_ >= sites_;
   }
 
-  // Takes a site's pairs up to a reduced distance. False if its list ends first.
-  bool take_list(std::int32_t site, double reduced) {
-    std::vector<Candidate> candidates;
-    if (needs_list(site)) lists_.append_candidates(site, reduced, candidates);
-    return std::ranges::all_of(candidates, [&](const Candidate& pair) {
+  // Takes a site's pairs up to a weight. False if its list ends first.
+  bool take_list(std::int32_t site, double weight) {
+    std::vector<ListedPair> pairs;
+    if (needs_list(site)) lists_.append_pairs(site, weight, pairs);
+    return std::ranges::all_of(pairs, [&](const ListedPair& pair) {
       report_progress();
       take_links_before(pair);
       return !needs_list(site) || take(pair);
     });
   }
 
-  // Takes all the pairs at a reduced distance, once those below it are taken. They go by their lower rows, so
+  // Takes all the pairs at a weight, once those below it are taken. They go by their lower rows, so
   // the sites, asleep or not, take turns in order of row, and none needs a list before its turn. A pair that
   // comes up again, from its higher row, has merged or never will.
   //
   // A batch is twice the turns that the last one completed, or the least. So searches are linear in the turns
-  // and the batches, and without a limit on width each batch completes a turn or makes a merge.
-  void sweep(double reduced) {
+  // and the batches, and without max_diameter each batch completes a turn or makes a merge.
+  void sweep(double weight) {
     SiteList turns = collect<std::int32_t>(device_, sites_, [&](std::int32_t site, SiteList& tied) {
-      if (lists_.next_reduced(site) <= reduced && needs_list(site)) tied.push_back(site);
+      if (lists_.next_weight(site) <= weight && needs_list(site)) tied.push_back(site);
     });
     std::ranges::sort(turns, {}, [&](std::int32_t site) { return clusters_.sites().rows()[site]; });
     Index completed = 0;
@@ -210,11 +198,11 @@ class Merger {
       SiteList batch(turn, end);
       std::erase_if(batch, [&](std::int32_t site) { return !needs_list(site); });
       std::ranges::sort(batch);
-      refill_stale(batch, reduced);
+      refill_stale(batch, weight);
       completed =
-          std::find_if_not(turn, end, [&](std::int32_t site) { return take_list(site, reduced); }) - turn;
+          std::find_if_not(turn, end, [&](std::int32_t site) { return take_list(site, weight); }) - turn;
     }
-    take_links_before({reduced, INT32_MAX, INT32_MAX});
+    take_links_before({weight, INT32_MAX, INT32_MAX});
   }
 
   const Call& call_;
@@ -223,8 +211,8 @@ class Merger {
   Edges& merges_;
   Device device_ = call_.device();
   Index sites_ = clusters_.sites().size();
-  PartnerLists lists_{device_, clusters_, std::min(limits_.reduced, limits_.width)};
-  Links links_{call_, clusters_, limits_.reduced};
+  PartnerLists lists_{device_, clusters_, std::min(limits_.max_weight, limits_.max_diameter)};
+  ClosedClusters closed_{call_, clusters_, limits_.max_weight};
   Index taken_ = 0;
   double last_stop_ = kInfinity;
   Index read_at_stop_ = 0;
@@ -232,15 +220,20 @@ class Merger {
 
 }  // namespace
 
-Edges limited_merges(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
-                     const Limits& limits) {
-  if (limits.size == 1) return {};
-  EqualRows equal(call.device(), pairs, limits.size);
+Edges constrained_kruskal(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
+                          const Limits& limits) {
+  if (limits.max_size == 1) return {};
+  EqualRows equal(call.device(), pairs, limits.max_size);
   const Sites sites(call, pairs, engine, equal.last_groups);
   const Phase phase(call, "merge");
   Clusters clusters(call, pairs, sites, equal.sizes, limits);
   Edges merges = std::move(equal.merges);
-  Merger(call, clusters, limits, merges).run();
+  Kruskal(call, clusters, limits, merges).run();
+  // The merges of equal rows alone may be too many.
+  if (std::ssize(merges) > limits.max_merges) {
+    merges = hierarchy::sorted_edges<Edge>(call.device(), merges);
+    merges.resize(limits.max_merges);
+  }
   return merges;
 }
 

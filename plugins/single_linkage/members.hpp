@@ -1,4 +1,5 @@
-// Which sites belong to which cluster. A cluster is named by one of its sites, its root.
+// The sites of each cluster, as a ring, and the cluster of each site. Unlike a union-find it can list a
+// cluster, and workers can read a root without writing. A cluster is named by one of its sites, its root.
 #pragma once
 
 #include <cstdint>

@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "plugins/lib/base/collect.hpp"
-
 namespace trivet::single_linkage {
 namespace {
 
@@ -20,8 +18,8 @@ std::vector<std::int32_t> open_roots(const Device& device, const Clusters& clust
   });
 }
 
-std::vector<std::int32_t> a_pole_of_each(const Clusters& clusters, std::vector<std::int32_t> roots) {
-  for (std::int32_t& root : roots) root = clusters.diameters().poles(root).first;
+std::vector<std::int32_t> a_far_site_of_each(const Clusters& clusters, std::vector<std::int32_t> roots) {
+  for (std::int32_t& root : roots) root = clusters.diameters().far_pair(root).first;
   return roots;
 }
 
@@ -29,21 +27,21 @@ std::vector<std::int32_t> a_pole_of_each(const Clusters& clusters, std::vector<s
 
 std::optional<Link> LinkFinder::link_to(std::int32_t other_root) {
   const Diameters& diameters = clusters_.diameters();
-  Link least{.edge = {.reduced = kInfinity}};
+  Link least{.edge = {.weight = kInfinity}};
   const bool fits = clusters_.members().all_of(other_root, [&](std::int32_t other) {
     return all_reduced(diameters.pairs(), other, sites_, [&](std::int32_t site, double reduced) {
-      if (reduced <= least.edge.reduced)
+      if (reduced <= least.edge.weight)
         least = std::max(least, {clusters_.sites().edge(site, other, reduced), site, other});
-      return --pairs_left_ >= 0 && reduced <= diameters.width();
+      return --pairs_left_ >= 0 && reduced <= diameters.max_diameter();
     });
   });
   return fits ? std::optional(least) : std::nullopt;
 }
 
-// One request's census, as it goes through the tiles.
-class Census::Inquiry {
+// One request, as it goes through the tiles.
+class MergeCandidates::Scan {
  public:
-  Inquiry(const Clusters& clusters, CensusRequest request)
+  Scan(const Clusters& clusters, CandidateRequest request)
       : clusters_(clusters),
         request_(request),
         finder_(clusters, clusters.members().list(request.root), request.most_pairs) {
@@ -51,8 +49,8 @@ class Census::Inquiry {
       if (std::ranges::count(witnesses_, site) == 0) witnesses_.push_back(site);
       return witnesses_.size() < kMostWitnesses;
     };
-    add_witness(clusters.diameters().poles(request.root).first);
-    add_witness(clusters.diameters().poles(request.root).second);
+    add_witness(clusters.diameters().far_pair(request.root).first);
+    add_witness(clusters.diameters().far_pair(request.root).second);
     clusters.members().all_of(request.root, add_witness);
   }
 
@@ -78,28 +76,29 @@ class Census::Inquiry {
 
  private:
   const Clusters& clusters_;
-  CensusRequest request_;
+  CandidateRequest request_;
   LinkFinder finder_;
-  std::vector<std::int32_t> witnesses_;  // its poles first
+  std::vector<std::int32_t> witnesses_;  // its far pair first
   std::vector<Link> links_;
 };
 
-Census::Census(const Call& call, const Clusters& clusters)
+MergeCandidates::MergeCandidates(const Call& call, const Clusters& clusters)
     : call_(call),
       clusters_(clusters),
       roots_(open_roots(call.device(), clusters)),
-      probes_(a_pole_of_each(clusters, roots_)),
+      probes_(a_far_site_of_each(clusters, roots_)),
       tiles_(clusters.diameters().pairs(), probes_, call.device()) {
   if (clusters.diameters().pairs().points()) measure_tiles();
 }
 
-std::span<const std::int32_t> Census::probes_of(Index tile) const {
+std::span<const std::int32_t> MergeCandidates::probes_of(Index tile) const {
   const auto rest = std::span(probes_).subspan(tile * kTileLanes);
   return rest.first(std::min<std::size_t>(kTileLanes, rest.size()));
 }
 
-// A site more than radius + width from a centre is more than the width from all that lies within the radius.
-void Census::measure_tiles() {
+// A site more than radius + max_diameter from a centre is more than max_diameter from all that lies within
+// the radius.
+void MergeCandidates::measure_tiles() {
   const kernels::ExactTiles& centres = centres_.emplace(tiles_.centres());
   const Diameters& diameters = clusters_.diameters();
   reaches_.resize(kernels::tiles_for(std::ssize(probes_)));
@@ -110,72 +109,73 @@ void Census::measure_tiles() {
     for (Index i = 0; i < std::ssize(probes_of(tile)); ++i) {
       radius = std::max(radius, reduced[i * kTileLanes + tile % kTileLanes]);
     }
-    reaches_[tile] = triangle_bound(radius, diameters.width(), diameters.pairs().columns());
+    reaches_[tile] = triangle_bound(radius, diameters.max_diameter(), diameters.pairs().columns());
   });
 }
 
-bool Census::is_outdated() const {
+bool MergeCandidates::is_outdated() const {
   const Index open =
       std::ranges::count_if(roots_, [&](std::int32_t root) { return clusters_.is_open_root(root); });
   return 4 * open < 3 * std::ssize(roots_);
 }
 
-void Census::visit_tile(Index tile, std::span<Inquiry* const> inquiries) const {
+void MergeCandidates::visit_tile(Index tile, std::span<Scan* const> scans) const {
   std::array<std::int32_t, kTogether * kMostWitnesses> witnesses;
   std::int32_t* end = witnesses.data();
-  for (const Inquiry* inquiry : inquiries) end = std::ranges::copy(inquiry->witnesses(), end).out;
+  for (const Scan* scan : scans) end = std::ranges::copy(scan->witnesses(), end).out;
   std::array<double, kTogether * kMostWitnesses * kTileLanes> reduced;
   tiles_.reduced_distances(tile, {witnesses.data(), end}, reduced.data());
 
   const Index lanes = std::ssize(probes_of(tile));
-  const double width = clusters_.diameters().width();
-  double* widest = reduced.data();
-  for (Inquiry* inquiry : inquiries) {
-    const Index count = std::ssize(inquiry->witnesses());
+  const double max_diameter = clusters_.diameters().max_diameter();
+  double* farthest = reduced.data();
+  for (Scan* scan : scans) {
+    const Index count = std::ssize(scan->witnesses());
     for (Index w = 1; w < count; ++w) {
       for (Index lane = 0; lane < lanes; ++lane)
-        widest[lane] = std::max(widest[lane], widest[w * kTileLanes + lane]);
+        farthest[lane] = std::max(farthest[lane], farthest[w * kTileLanes + lane]);
     }
     for (Index lane = 0; lane < lanes; ++lane) {
-      if (widest[lane] <= width) inquiry->consider(roots_[tile * kTileLanes + lane]);
+      if (farthest[lane] <= max_diameter) scan->consider(roots_[tile * kTileLanes + lane]);
     }
-    widest += count * kTileLanes;
+    farthest += count * kTileLanes;
   }
 }
 
-void Census::take_together(std::span<const CensusRequest> requests, std::vector<Link>& links) const {
-  std::vector<Inquiry> inquiries;
-  std::vector<std::int32_t> poles;
-  for (const CensusRequest& request : requests) {
-    inquiries.emplace_back(clusters_, request);
-    poles.push_back(clusters_.diameters().poles(request.root).first);
-    poles.push_back(clusters_.diameters().poles(request.root).second);
+void MergeCandidates::scan_together(std::span<const CandidateRequest> requests,
+                                    std::vector<Link>& links) const {
+  std::vector<Scan> scans;
+  std::vector<std::int32_t> far_sites;
+  for (const CandidateRequest& request : requests) {
+    scans.emplace_back(clusters_, request);
+    far_sites.push_back(clusters_.diameters().far_pair(request.root).first);
+    far_sites.push_back(clusters_.diameters().far_pair(request.root).second);
   }
   std::array<double, 2 * kTogether * kTileLanes> to_centres;
-  std::vector<Inquiry*> near;
+  std::vector<Scan*> near;
   for (Index tile = 0; tile < kernels::tiles_for(std::ssize(probes_)); ++tile) {
     if (centres_ && tile % kTileLanes == 0)
-      centres_->reduced_distances(tile / kTileLanes, poles, to_centres.data());
+      centres_->reduced_distances(tile / kTileLanes, far_sites, to_centres.data());
     near.clear();
-    for (std::size_t i = 0; i < inquiries.size(); ++i) {
+    for (std::size_t i = 0; i < scans.size(); ++i) {
       const double* reduced = &to_centres[2 * i * kTileLanes + tile % kTileLanes];
       if (centres_ && std::max(reduced[0], reduced[kTileLanes]) > reaches_[tile]) continue;
-      if (!inquiries[i].has_given_up()) near.push_back(&inquiries[i]);
+      if (!scans[i].has_given_up()) near.push_back(&scans[i]);
     }
     if (!near.empty()) visit_tile(tile, near);
   }
-  for (const Inquiry& inquiry : inquiries) inquiry.report(links);
+  for (const Scan& scan : scans) scan.report(links);
 }
 
-std::vector<Link> Census::take(std::span<const CensusRequest> requests) const {
+std::vector<Link> MergeCandidates::find(std::span<const CandidateRequest> requests) const {
   const Range share = call_.communicator().share(std::ssize(requests));
-  const auto take_part = [&](Index part, std::vector<Link>& links) {
+  const auto scan_part = [&](Index part, std::vector<Link>& links) {
     call_.check_stop();
     const Index begin = share.begin + part * kTogether;
-    take_together(requests.subspan(begin, std::min(kTogether, share.end - begin)), links);
+    scan_together(requests.subspan(begin, std::min(kTogether, share.end - begin)), links);
   };
   const Index parts = (share.size() + kTogether - 1) / kTogether;
-  return call_.communicator().all_gather(collect<Link>(call_.device(), parts, take_part, 1));
+  return call_.communicator().all_gather(collect<Link>(call_.device(), parts, scan_part, 1));
 }
 
 }  // namespace trivet::single_linkage

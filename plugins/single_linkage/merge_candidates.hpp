@@ -1,4 +1,7 @@
-// Finds every open cluster that fits with a given one, by testing them all.
+// Finds every open cluster that may merge with a given one under max_diameter, by scanning them all.
+//
+// One site of each cluster, its probe, is packed into SIMD tiles. A probe that lies too far from one of a few
+// sites of the given cluster, its witnesses, is ruled out. The few clusters that are left are tested in full.
 #pragma once
 
 #include <optional>
@@ -33,28 +36,28 @@ class LinkFinder {
   Index pairs_left_;
 };
 
-struct CensusRequest {
+struct CandidateRequest {
   std::int32_t root;
-  Index most_links;  // the census gives up beyond either
+  Index most_links;  // the scan gives up beyond either
   Index most_pairs;
 };
 
-class Census {
+class MergeCandidates {
  public:
   // It serves as long as the clusters do, and is slowed by those that have merged or closed since.
-  Census(const Call& call, const Clusters& clusters);
+  MergeCandidates(const Call& call, const Clusters& clusters);
 
   [[nodiscard]] bool is_outdated() const;
   // The links of each request in turn, each from a site of its cluster. One with no `other` says it gave up.
-  [[nodiscard]] std::vector<Link> take(std::span<const CensusRequest> requests) const;
+  [[nodiscard]] std::vector<Link> find(std::span<const CandidateRequest> requests) const;
 
  private:
-  class Inquiry;
+  class Scan;
 
   void measure_tiles();
   [[nodiscard]] std::span<const std::int32_t> probes_of(Index tile) const;
-  void take_together(std::span<const CensusRequest> requests, std::vector<Link>& links) const;
-  void visit_tile(Index tile, std::span<Inquiry* const> inquiries) const;
+  void scan_together(std::span<const CandidateRequest> requests, std::vector<Link>& links) const;
+  void visit_tile(Index tile, std::span<Scan* const> scans) const;
 
   Call call_;
   const Clusters& clusters_;

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "plugins/lib/base/collect.hpp"
-
 namespace trivet::single_linkage {
 namespace {
 
@@ -12,15 +10,15 @@ constexpr double kReach = 1.25;
 
 }  // namespace
 
-PartnerLists::PartnerLists(const Device& device, Clusters& clusters, double widest)
+PartnerLists::PartnerLists(const Device& device, Clusters& clusters, double max_weight)
     : device_(device),
       clusters_(clusters),
-      widest_(widest),
-      lists_(clusters.sites().nearest_of_all(kPartnersInList, widest)),
+      max_weight_(max_weight),
+      lists_(clusters.sites().nearest_of_all(kPartnersInList, max_weight)),
       used_(clusters.sites().size()),
-      next_reduced_(used_.size()) {
+      next_weights_(used_.size()) {
   for_all(device, std::ssize(used_),
-          [&](std::int32_t site) { next_reduced_[site] = lists_.reduced[entry(site, 0)]; });
+          [&](std::int32_t site) { next_weights_[site] = lists_.reduced[entry(site, 0)]; });
 }
 
 void PartnerLists::advance(std::int32_t site) {
@@ -28,7 +26,7 @@ void PartnerLists::advance(std::int32_t site) {
   Index place = used_[site];
   while (!has_run_out(site, place) && !clusters_.may_merge(root, cluster_at(site, place))) ++place;
   used_[site] = static_cast<std::uint8_t>(place);
-  next_reduced_[site] = lists_.reduced[entry(site, place)];
+  next_weights_[site] = lists_.reduced[entry(site, place)];
 }
 
 bool PartnerLists::is_stale(std::int32_t site, std::vector<Refusal>& refusals) const {
@@ -49,8 +47,7 @@ bool PartnerLists::is_stale(std::int32_t site, std::vector<Refusal>& refusals) c
   return true;
 }
 
-void PartnerLists::append_candidates(std::int32_t site, double horizon,
-                                     std::vector<Candidate>& candidates) const {
+void PartnerLists::append_pairs(std::int32_t site, double horizon, std::vector<ListedPair>& pairs) const {
   const std::int32_t root = clusters_.root(site);
   std::int32_t latest = root;  // the first pair with a cluster settles the matter
   for (std::int32_t place = used_[site]; lists_.reduced[entry(site, place)] <= horizon; ++place) {
@@ -58,12 +55,12 @@ void PartnerLists::append_candidates(std::int32_t site, double horizon,
     const double reduced = lists_.reduced[entry(site, place)];
     const Edge edge = other >= 0 ? clusters_.sites().edge(site, other, reduced) : Edge{reduced, -1, -1};
     if (has_run_out(site, place)) {
-      candidates.push_back({edge, site, Candidate::kEnd, place});
+      pairs.push_back({edge, site, ListedPair::kEnd, place});
       return;
     }
     if (clusters_.root(other) == latest || !clusters_.may_merge(root, clusters_.root(other))) continue;
     latest = clusters_.root(other);
-    candidates.push_back({edge, site, other, place + 1});
+    pairs.push_back({edge, site, other, place + 1});
   }
 }
 
@@ -72,19 +69,19 @@ void PartnerLists::refill(std::span<const std::int32_t> sites, double horizon) {
   std::vector<double> limits;
   for (const std::int32_t site : sites) {
     // A site that found nothing nearby looks everywhere, so that it does not creep across a wide void.
-    limits.push_back(has_run_out(site, 0) ? widest_ : std::min(widest_, kReach * horizon));
+    limits.push_back(has_run_out(site, 0) ? max_weight_ : std::min(max_weight_, kReach * horizon));
   }
   const NeighborLists found = clusters_.sites().nearest(
       {.sites = sites, .k = kPartnersInList, .limits = limits, .partners = clusters_.partners(sites)});
   for_all(device_, std::ssize(sites), [&](std::int32_t q) {
     const std::int32_t site = sites[q];
     lists_.copy_list(site, found, q);
-    const double unreached = limits[q] < widest_ ? std::nextafter(limits[q], kInfinity) : kInfinity;
+    const double unreached = limits[q] < max_weight_ ? std::nextafter(limits[q], kInfinity) : kInfinity;
     for (Index place = 0; place < kPartnersInList; ++place) {
       if (has_run_out(site, place)) lists_.reduced[entry(site, place)] = unreached;
     }
     used_[site] = 0;
-    next_reduced_[site] = lists_.reduced[entry(site, 0)];
+    next_weights_[site] = lists_.reduced[entry(site, 0)];
   });
 }
 

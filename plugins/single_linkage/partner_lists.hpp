@@ -1,4 +1,6 @@
-// Each site's nearest partners, as far as a search has looked, and how many of them are behind it.
+// Each site's nearest partners, the sites whose clusters may merge with its own, as far as a search has
+// looked. Kruskal's method reads each list from the front, and has it refilled when too few of its entries
+// can still merge.
 #pragma once
 
 #include <tuple>
@@ -11,7 +13,7 @@ namespace trivet::single_linkage {
 inline constexpr Index kPartnersInList = 16;
 
 // A pair from a site's list, or the list's end, which comes before all the pairs that it does not hold.
-struct Candidate : Edge {
+struct ListedPair : Edge {
   static constexpr std::int32_t kEnd = -1;
 
   std::int32_t site;
@@ -19,31 +21,31 @@ struct Candidate : Edge {
   std::int32_t used;   // how many entries of the list it leaves behind
 
   // A list's last pair comes before its end, which has the same edge.
-  bool operator<(const Candidate& next) const {
-    return std::tie(reduced, low, high, next.other, site) <
-           std::tie(next.reduced, next.low, next.high, other, next.site);
+  bool operator<(const ListedPair& next) const {
+    return std::tie(weight, low, high, next.other, site) <
+           std::tie(next.weight, next.low, next.high, other, next.site);
   }
 };
 
 class PartnerLists {
  public:
-  // No pair wider than `widest` is wanted.
-  PartnerLists(const Device& device, Clusters& clusters, double widest);
+  // No pair heavier than `max_weight` is wanted.
+  PartnerLists(const Device& device, Clusters& clusters, double max_weight);
 
-  // At most the reduced distance of the site's next pair; infinite if there is none.
-  [[nodiscard]] double next_reduced(std::int32_t site) const { return next_reduced_[site]; }
+  // At most the weight of the site's next pair; infinite if there is none.
+  [[nodiscard]] double next_weight(std::int32_t site) const { return next_weights_[site]; }
   // Infinite if the list holds every partner.
-  [[nodiscard]] double end_reduced(std::int32_t site) const {
+  [[nodiscard]] double end_weight(std::int32_t site) const {
     return lists_.reduced[entry(site, kPartnersInList)];
   }
 
   // Passes over the leading entries that cannot merge.
   void advance(std::int32_t site);
-  void pass(const Candidate& pair) { used_[pair.site] = static_cast<std::uint8_t>(pair.used); }
+  void pass(const ListedPair& pair) { used_[pair.site] = static_cast<std::uint8_t>(pair.used); }
   // Whether at most half of the list may still merge. Appends the clusters that prove too wide.
   bool is_stale(std::int32_t site, std::vector<Refusal>& refusals) const;
-  // Appends the pairs that may merge, and the list's end, up to a finite reduced distance.
-  void append_candidates(std::int32_t site, double horizon, std::vector<Candidate>& candidates) const;
+  // Appends the pairs that may merge, and the list's end, up to a finite weight.
+  void append_pairs(std::int32_t site, double horizon, std::vector<ListedPair>& pairs) const;
 
   // Gives ascending sites new lists, that reach at least as far as the horizon unless they are full.
   void refill(std::span<const std::int32_t> sites, double horizon);
@@ -62,10 +64,10 @@ class PartnerLists {
 
   Device device_;
   Clusters& clusters_;
-  double widest_;
+  double max_weight_;
   NeighborLists lists_;  // padding holds the least reduced distance that the search did not reach
   std::vector<std::uint8_t> used_;
-  RawVector<double> next_reduced_;
+  RawVector<double> next_weights_;
 };
 
 }  // namespace trivet::single_linkage

@@ -1,4 +1,4 @@
-// A parallel filter that keeps order.
+// Parallel passes over items that each take little work: a loop, and a filter that keeps order.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 #include "trivet/device.hpp"
 
-namespace trivet::single_linkage {
+namespace trivet::kernels {
 
 // For passes that spend a few nanoseconds on each item.
 inline constexpr Index kLightGrain = 1 << 13;
@@ -36,4 +36,4 @@ std::vector<T> collect(const Device& device, Index count, const Emit& emit, Inde
   return all;
 }
 
-}  // namespace trivet::single_linkage
+}  // namespace trivet::kernels

@@ -53,8 +53,11 @@ class DisjointSets {
     }
   }
 
-  // Hangs a root under any item. Workers may attach different roots at once; the caller rules out loops.
-  void attach(std::int32_t root, std::int32_t under) { parent(root).store(under, kRelaxed); }
+  // Hangs a root under any item; under itself, it stays a root. Workers may attach different roots at once,
+  // and the caller rules out loops.
+  void attach(std::int32_t root, std::int32_t under) {
+    parent(root).store(under == root ? kAlone : under, kRelaxed);
+  }
 
   // Numbers the sets by first appearance, writes each item's number, and returns how many sets there are.
   template <class Label>

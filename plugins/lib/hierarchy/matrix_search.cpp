@@ -1,4 +1,3 @@
-// Only the upper triangle counts, so a query reads down its column and then along its row.
 #include "plugins/lib/hierarchy/matrix_search.hpp"
 
 #include <bit>
@@ -13,7 +12,7 @@
 #include "plugins/lib/distance/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace trivet::single_linkage::HWY_NAMESPACE {
+namespace trivet::hierarchy::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -141,11 +140,11 @@ void search_band(const trivet_value& given, const kernels::SiteSearch& search, c
 }
 
 }  // namespace
-}  // namespace trivet::single_linkage::HWY_NAMESPACE
+}  // namespace trivet::hierarchy::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace trivet::single_linkage {
+namespace trivet::hierarchy {
 
 HWY_EXPORT(search_band);
 
@@ -161,5 +160,5 @@ void search_matrix(const Call& call, const kernels::Pairs& pairs, const kernels:
   });
 }
 
-}  // namespace trivet::single_linkage
+}  // namespace trivet::hierarchy
 #endif

@@ -1,13 +1,16 @@
-// Turns the merges into the step's outputs and figures.
+// What every agglomerative step gives: the outputs `labels` and `tree`, and the figures `clusters` and
+// `weight`.
 #pragma once
 
 #include "plugins/lib/distance/metric.hpp"
 #include "plugins/lib/hierarchy/edges.hpp"
 #include "trivet/call.hpp"
 
-namespace trivet::single_linkage {
+namespace trivet::hierarchy {
 
-// `merges` is a forest on `rows` rows, in any order, of which only the least `most` count.
-void write_results(const Call& call, Index rows, kernels::Metric metric, Edges merges, Index most);
+// `merges` is a forest on `rows` rows, weighted by reduced distances. The tree holds all of it, and the rest
+// follows from its least `most` edges. Returns those, weighted by distances. They are in order if `sorts`.
+Edges write_results(const Call& call, Index rows, kernels::Metric metric, Edges merges, Index most,
+                    bool sorts);
 
-}  // namespace trivet::single_linkage
+}  // namespace trivet::hierarchy

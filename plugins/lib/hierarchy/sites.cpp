@@ -3,10 +3,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "plugins/lib/base/collect.hpp"
 #include "plugins/lib/hierarchy/matrix_search.hpp"
 
-namespace trivet::single_linkage {
+namespace trivet::hierarchy {
 namespace {
 
 using kernels::Metric;
@@ -29,7 +28,7 @@ Points choose_rows(const Device& device, const Points& points, std::span<const s
 
 // The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
 // take turns; the turns are long, since near queries share their work.
-RawVector<std::int32_t> deal(Index queries, int ranks, int rank) {
+RawVector<std::int32_t> queries_of_rank(Index queries, int ranks, int rank) {
   constexpr Index kTurnsOfARank = 128;
   const Index turn = queries / (ranks * kTurnsOfARank) + 1;
   RawVector<std::int32_t> places;
@@ -88,7 +87,7 @@ Sites::Sites(const Call& call, const kernels::Pairs& pairs, const kernels::Searc
 }
 
 RawVector<std::int32_t> Sites::own_share() const {
-  return deal(size(), call_.communicator().ranks(), call_.communicator().rank());
+  return queries_of_rank(size(), call_.communicator().ranks(), call_.communicator().rank());
 }
 
 NeighborLists Sites::nearest_here(const kernels::SiteSearch& search) const {
@@ -103,8 +102,8 @@ NeighborLists Sites::nearest_here(const kernels::SiteSearch& search) const {
   return lists;
 }
 
-NeighborLists Sites::nearest_of(std::span<const std::int32_t> sites, Index k, double widest) const {
-  const std::vector<double> limits(widest < kInfinity ? sites.size() : 0, widest);
+NeighborLists Sites::nearest_of(std::span<const std::int32_t> sites, Index k, double max_weight) const {
+  const std::vector<double> limits(max_weight < kInfinity ? sites.size() : 0, max_weight);
   return nearest_here(
       {.sites = sites, .k = k, .limits = limits, .stage = {.name = "searching", .total = std::ssize(sites)}});
 }
@@ -116,7 +115,7 @@ NeighborLists Sites::gather(NeighborLists mine, Index queries) const {
   const Phase phase(call_, "search");
   NeighborLists all(queries, mine.k);
   for (int rank = 0; rank < ranks; ++rank) {
-    const RawVector<std::int32_t> places = deal(queries, ranks, rank);
+    const RawVector<std::int32_t> places = queries_of_rank(queries, ranks, rank);
     if (places.empty()) break;
     NeighborLists part(rank == communicator.rank() ? 0 : std::ssize(places), all.k);
     if (rank == communicator.rank()) std::swap(part, mine);
@@ -131,12 +130,12 @@ NeighborLists Sites::nearest(const kernels::SiteSearch& search) const {
   const Communicator communicator = call_.communicator();
   if (communicator.ranks() == 1) return nearest_here(search);
   const Index queries = std::ssize(search.sites);
-  const PartialSearch mine(search, deal(queries, communicator.ranks(), communicator.rank()));
+  const PartialSearch mine(search, queries_of_rank(queries, communicator.ranks(), communicator.rank()));
   return gather(nearest_here(mine.search()), queries);
 }
 
-NeighborLists Sites::nearest_of_all(Index k, double widest) const {
-  return gather(nearest_of(own_share(), k, widest), size());
+NeighborLists Sites::nearest_of_all(Index k, double max_weight) const {
+  return gather(nearest_of(own_share(), k, max_weight), size());
 }
 
-}  // namespace trivet::single_linkage
+}  // namespace trivet::hierarchy

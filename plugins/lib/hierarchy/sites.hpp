@@ -1,11 +1,15 @@
-// The items that are clustered, and the search among them, which the ranks share.
+// The vertices of a hierarchy's complete graph, and the search for their nearest neighbours, which ranks
+// divide.
+//
+// Equal points are one vertex, a site. Points are searched by the exact engine, and given distances by a scan
+// of their matrix, so the methods above this one need not know which they have.
 #pragma once
 
 #include "plugins/lib/distance/pairs.hpp"
 #include "plugins/lib/hierarchy/edges.hpp"
 #include "plugins/lib/search/search.hpp"
 
-namespace trivet::single_linkage {
+namespace trivet::hierarchy {
 
 // k cells a query, nearest first, padded with -1 and infinity.
 struct NeighborLists {
@@ -21,7 +25,7 @@ struct NeighborLists {
   RawVector<double> reduced;
 };
 
-// A site is a distinct point, for which one of its rows stands, or any row of given distances.
+// One of its rows stands for each site. Of given distances, every row is a site.
 class Sites {
  public:
   // Each point's lowest row stands for it, unless `rows` lists one row for each point, in ascending order.
@@ -40,18 +44,19 @@ class Sites {
   // Whether a search is quicker for knowing how far to look.
   [[nodiscard]] bool limits_prune() const { return index_ != nullptr; }
   [[nodiscard]] Edge edge(std::int32_t a, std::int32_t b, double reduced) const {
-    return Edge::between(rows_[a], rows_[b], reduced);
+    return {reduced, std::min(rows_[a], rows_[b]), std::max(rows_[a], rows_[b])};
   }
 
   // This rank's sites, ascending, of those that the ranks divide.
   [[nodiscard]] RawVector<std::int32_t> own_share() const;
-  // These two involve no other rank. The second finds any other sites that are no farther than `widest`.
+  // These two involve no other rank. The second finds any other sites that are no farther than `max_weight`.
   [[nodiscard]] NeighborLists nearest_here(const kernels::SiteSearch& search) const;
-  [[nodiscard]] NeighborLists nearest_of(std::span<const std::int32_t> sites, Index k, double widest) const;
+  [[nodiscard]] NeighborLists nearest_of(std::span<const std::int32_t> sites, Index k,
+                                         double max_weight) const;
 
   // The ranks divide these two searches, and each gets all the lists.
   [[nodiscard]] NeighborLists nearest(const kernels::SiteSearch& search) const;
-  [[nodiscard]] NeighborLists nearest_of_all(Index k, double widest) const;
+  [[nodiscard]] NeighborLists nearest_of_all(Index k, double max_weight) const;
 
  private:
   [[nodiscard]] NeighborLists gather(NeighborLists mine, Index queries) const;
@@ -64,4 +69,4 @@ class Sites {
   std::span<const std::int32_t> rows_;
 };
 
-}  // namespace trivet::single_linkage
+}  // namespace trivet::hierarchy

@@ -1,11 +1,11 @@
-// Where merging stops. `single-linkage` and `cut` take the same two parameters.
+// The parameters `min_clusters` and `max_distance`, at which merging stops, for every step that takes them.
 #pragma once
 
 #include <string>
 
 #include "trivet/plugin.hpp"
 
-namespace trivet::single_linkage {
+namespace trivet::hierarchy {
 
 inline Parameter min_clusters_parameter() {
   return {.name = "min_clusters",
@@ -27,15 +27,15 @@ inline double distance_limit(const Call& call, const char* name) {
   return call.has(name) ? call.real(name) : kInfinity;
 }
 
-// How many merges of `rows` rows leave min_clusters clusters.
-inline Index most_merges(const Call& call, Index rows) {
-  const Index clusters = call.integer("min_clusters");
+// The parameter min_clusters, or 1 without it. Throws BadInput if there are fewer rows.
+inline Index least_clusters(const Call& call, Index rows) {
+  const Index clusters = call.has("min_clusters") ? call.integer("min_clusters") : 1;
   if (clusters > rows) {
     throw BadInput(std::to_string(rows) + " rows cannot form " + std::to_string(clusters) +
                        " clusters. Ask for at most as many clusters as there are rows.",
                    {"min_clusters"});
   }
-  return rows - clusters;
+  return clusters;
 }
 
-}  // namespace trivet::single_linkage
+}  // namespace trivet::hierarchy

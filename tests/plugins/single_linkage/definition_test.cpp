@@ -52,7 +52,7 @@ LinkageLimits draw_limits(int mix, const ReferenceLinkage& reference, Random& ra
 }
 
 Request with_limits(Request request, const LinkageLimits& limits) {
-  request.parameters["min_clusters"] = {limits.min_clusters};
+  if (limits.min_clusters > 1) request.parameters["min_clusters"] = {limits.min_clusters};
   if (limits.max_distance < kInfinity) request.parameters["max_distance"] = {limits.max_distance};
   if (limits.max_size < LinkageLimits().max_size) request.parameters["max_size"] = {limits.max_size};
   if (limits.max_diameter < kInfinity) request.parameters["max_diameter"] = {limits.max_diameter};
@@ -259,11 +259,16 @@ TEST(Cut, GivesWhatStoppingThereWouldHave) {
       const LinkageLimits limits = draw_limits(mix, problem.reference, random);
       const Linkage whole =
           problem.reference.under({.max_size = limits.max_size, .max_diameter = limits.max_diameter});
-      const Outcome cut =
-          run_on("serial", "cut",
-                 with_limits({.inputs = {{"tree", matrix(4, whole.tree)}}},
-                             {.min_clusters = limits.min_clusters, .max_distance = limits.max_distance}));
+      const Request request =
+          with_limits({.inputs = {{"tree", matrix(4, whole.tree)}}},
+                      {.min_clusters = limits.min_clusters, .max_distance = limits.max_distance});
       const Linkage expected = problem.reference.under(limits);
+      if (limits.min_clusters > 1 && limits.min_clusters < std::lround(whole.clusters) &&
+          expected.clusters == whole.clusters) {
+        EXPECT_EQ(error_of([&] { run_on("serial", "cut", request); }).place().subject, "min_clusters");
+        continue;
+      }
+      const Outcome cut = run_on("serial", "cut", request);
       EXPECT_EQ(cells(cut.outputs.at("labels")), expected.labels);
       EXPECT_EQ(number(cut, "clusters"), expected.clusters);
     }

@@ -70,6 +70,18 @@ TEST_P(KnownLinkage, SmallTrees) {
   EXPECT_EQ(lone.outputs.at("tree").rows, 0);
 }
 
+TEST_P(KnownLinkage, TheTreeIsWholeUnderMinClustersAlone) {
+  Numbers line(40);
+  for (int i = 1; i < 40; ++i) line[i] = line[i - 1] + i;
+  const Outcome twenty = link(line, {{"min_clusters", {Index{20}}}});
+  EXPECT_EQ(number(twenty, "clusters"), 20);
+  EXPECT_EQ(twenty.outputs.at("edges").rows, 20);
+  EXPECT_EQ(heights(twenty).back(), 39);
+  Numbers three(38, 0);
+  three.insert(three.end(), {1, 2});
+  EXPECT_EQ(output(cut(twenty.outputs.at("tree"), {{"min_clusters", {Index{3}}}}), "labels"), three);
+}
+
 TEST_P(KnownLinkage, ASizeLimitLeavesTheSpanningTree) {
   const Parameters pairs{{"max_size", {Index{2}}}};
   EXPECT_EQ(output(link({0, 10, 11, 23}, pairs), "labels"), (Numbers{0, 1, 1, 0}));
@@ -210,6 +222,21 @@ TEST(Cut, AMergeBelowItsChildWaitsForTheChild) {
   const Value tree = matrix(4, Numbers{0, 1, 5, 2, 2, 3, 4, 3});
   EXPECT_EQ(output(cut(tree, {{"max_distance", {4.5}}}), "labels"), (Numbers{0, 1, 2}));
   EXPECT_EQ(output(cut(tree, {{"max_distance", {5.0}}}), "labels"), (Numbers{0, 0, 0}));
+}
+
+TEST(Cut, RefusesACountThatTheTreeCannotGive) {
+  const Value tree = matrix(4, Numbers{0, 1, 5, 2, 2, 4, kInfinity, 3, 3, 5, kInfinity, 4});
+  for (const Index count : {1, 2})
+    expect_refused(
+        [&] {
+          cut(tree, {{"min_clusters", {count}}});
+        },
+        "fewer than 3 clusters", {"min_clusters"});
+  EXPECT_THAT(cut(tree, {{"min_clusters", {Index{3}}}}).notes, testing::IsEmpty());
+  EXPECT_EQ(number(cut(tree, {{"min_clusters", {Index{2}}}, {"max_distance", {4.0}}}), "clusters"), 4);
+  const Outcome above = cut(tree, {{"max_distance", {9.0}}});
+  EXPECT_EQ(output(above, "labels"), (Numbers{0, 0, 1, 2}));
+  EXPECT_THAT(above.notes, testing::ElementsAre(HasSubstr("above the tree's last merge")));
 }
 
 TEST(Cut, RefusesWhatIsNotATree) {

@@ -83,6 +83,10 @@ Linkage ReferenceLinkage::under(const LinkageLimits& limits) const {
     if (node_of[row] != node_of[0]) dendrogram.merge(0, row, std::numeric_limits<double>::infinity());
   }
   linkage.tree = dendrogram.tree;
+  const bool can_refuse =
+      limits.max_size < std::ssize(node_of) || limits.max_diameter < LinkageLimits().max_diameter;
+  if (limits.min_clusters > 1 && !can_refuse)
+    linkage.tree = under({.max_distance = limits.max_distance}).tree;
   return linkage;
 }
 
