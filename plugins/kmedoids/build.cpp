@@ -10,7 +10,7 @@ namespace {
 // distance gives a valid bound, and the least that no good candidate exceeds gives the tightest. If a pivot
 // lies a mean reduced distance m from the sites, then a better medoid lies within 2 m of it, so within
 // reduced_distance(pivot, j) + 2 m of site j.
-std::vector<double> stand_in_distances(const Problem& problem, Contest& contest) {
+std::vector<double> stand_in_distances(const Problem& problem, SwapSearch& search) {
   // One of three is unlikely to be an outlier.
   constexpr Site kPivots = 3;
   const std::span<const double> weights = problem.weights();
@@ -20,7 +20,7 @@ std::vector<double> stand_in_distances(const Problem& problem, Contest& contest)
   std::vector<double> nearest;
   double least_mean = kInfinity;
   for (Site pivot = 0; pivot < kPivots; ++pivot) {
-    for (const auto [found, site] : contest.nearby(problem.size() / kPivots * pivot, unbounded))
+    for (const auto [found, site] : search.nearby(problem.size() / kPivots * pivot, unbounded))
       reduced[site] = found;
     const double mean =
         std::transform_reduce(reduced.begin(), reduced.end(), weights.begin(), 0.0) / total_weight;
@@ -28,16 +28,16 @@ std::vector<double> stand_in_distances(const Problem& problem, Contest& contest)
     least_mean = mean;
     nearest = reduced;
   }
-  const double widest = problem.widest_reduced(nearest);
+  const double widest = problem.diameter_bound(nearest);
   for (double& stand_in : nearest) stand_in = std::min(widest, stand_in + 2 * least_mean);
   return nearest;
 }
 
-class Additions : public Goal {
+class BuildGoal : public Goal {
  public:
-  Additions(const Problem& problem, Contest& contest)
+  BuildGoal(const Problem& problem, SwapSearch& search)
       : problem_(problem),
-        nearest_{.first = stand_in_distances(problem, contest)},
+        nearest_{.first = stand_in_distances(problem, search)},
         is_medoid_(problem.size()),
         unbounded_(problem.size(), kInfinity) {}
 
@@ -53,7 +53,10 @@ class Additions : public Goal {
     ExactSum gain;
     for (const auto [reduced, site] : nearby)
       problem_.add_difference(gain, site, nearest_.first[site], reduced);
-    return {gain, candidate, -1, problem_.highest_row(candidate), std::move(nearby)};
+    return {.gain = gain,
+            .site = candidate,
+            .tie_break = problem_.highest_row(candidate),
+            .nearby = std::move(nearby)};
   }
 
   void add(const Move& move) {
@@ -93,15 +96,15 @@ void add_highest_rows(std::vector<Index>& medoids, Index k, Index rows) {
 
 }  // namespace
 
-std::vector<Index> build(const Call& call, const Problem& problem, Contest& contest, Index k) {
+std::vector<Index> build(const Call& call, const Problem& problem, SwapSearch& search, Index k) {
   const Phase phase(call, "build");
-  Additions additions(problem, contest);
+  BuildGoal goal(problem, search);
   std::vector<Index> medoids;
-  while (std::ssize(medoids) < k && additions.can_gain()) {
+  while (std::ssize(medoids) < k && goal.can_gain()) {
     call.progress("build", static_cast<double>(medoids.size()), static_cast<double>(k));
-    const std::optional<Move> move = contest.best(std::array<const Goal*, 1>{&additions}).front();
+    const std::optional<Move> move = search.best(std::array<const Goal*, 1>{&goal}).front();
     if (!move) break;
-    additions.add(*move);
+    goal.add(*move);
     medoids.push_back(problem.highest_row(move->site));
   }
   add_highest_rows(medoids, k, problem.rows().size());

@@ -34,11 +34,11 @@ Clustering::Clustering(const Call& call, const Problem& problem, Kernels& kernel
   std::ranges::sort(slots_by_row_, {}, [&](std::int32_t slot) { return medoid_rows_[slot]; });
   std::vector<Site> all(problem.size());
   std::iota(all.begin(), all.end(), 0);
-  reseat(all);
+  reassign(all);
   round_sums();
 }
 
-void Clustering::seat(Site site, Seat first, Seat second) {
+void Clustering::assign(Site site, Assignment first, Assignment second) {
   double& old_first = nearest_.first[site];
   double& old_second = nearest_.second[site];
   std::int32_t& old_slot = nearest_.slot[site];
@@ -58,7 +58,7 @@ void Clustering::seat(Site site, Seat first, Seat second) {
 }
 
 // Measures these sites against every medoid. The ranks divide them.
-void Clustering::reseat(std::span<const Site> sites) {
+void Clustering::reassign(std::span<const Site> sites) {
   const std::vector<std::int32_t>& slots = slots_by_row_;
   std::vector<Site> medoids(slots.size());
   for (std::size_t i = 0; i < slots.size(); ++i) medoids[i] = problem_.site_of(medoid_rows_[slots[i]]);
@@ -66,8 +66,9 @@ void Clustering::reseat(std::span<const Site> sites) {
   const std::vector<TwoNearest> found =
       ranks_.all_gather(kernels_.two_nearest(sites.subspan(mine.begin, mine.size()), medoids));
   for (std::size_t i = 0; i < sites.size(); ++i) {
-    const Seat first{found[i].first_reduced, slots[found[i].first]};
-    seat(sites[i], first, slots.size() > 1 ? Seat{found[i].second_reduced, slots[found[i].second]} : first);
+    const Assignment first{found[i].first_reduced, slots[found[i].first]};
+    assign(sites[i], first,
+           slots.size() > 1 ? Assignment{found[i].second_reduced, slots[found[i].second]} : first);
   }
 }
 
@@ -105,7 +106,11 @@ Move Clustering::score(Site candidate, std::vector<Nearby> nearby) const {
       least = rounded;
     }
   }
-  return {shared - cost(cheapest), candidate, cheapest, -problem_.lowest_row(candidate), std::move(nearby)};
+  return {.gain = shared - cost(cheapest),
+          .site = candidate,
+          .slot = cheapest,
+          .tie_break = -problem_.lowest_row(candidate),
+          .nearby = std::move(nearby)};
 }
 
 void Clustering::replace_medoid(std::int32_t slot, Site site) {
@@ -120,23 +125,24 @@ void Clustering::replace_medoid(std::int32_t slot, Site site) {
 void Clustering::apply(const Move& move) {
   replace_medoid(move.slot, move.site);
   // The sites that lose one of their two medoids. A string is searched in SIMD.
-  std::string bereft(problem_.size(), 0);
-  std::ranges::transform(nearest_.slot, second_slot_, bereft.begin(), [left = move.slot](auto a, auto b) {
+  std::string orphaned(problem_.size(), 0);
+  std::ranges::transform(nearest_.slot, second_slot_, orphaned.begin(), [left = move.slot](auto a, auto b) {
     return static_cast<char>(static_cast<int>(a == left) | static_cast<int>(b == left));
   });
   std::vector<Site> changed;
   for (const auto [reduced, site] : move.nearby) {
-    const Seat entering{reduced, move.slot};
-    const Seat staying = nearest_.slot[site] == move.slot ? Seat{nearest_.second[site], second_slot_[site]}
-                                                          : Seat{nearest_.first[site], nearest_.slot[site]};
+    const Assignment entering{reduced, move.slot};
+    const Assignment staying = nearest_.slot[site] == move.slot
+                                   ? Assignment{nearest_.second[site], second_slot_[site]}
+                                   : Assignment{nearest_.first[site], nearest_.slot[site]};
     const bool nearer = entering.reduced < staying.reduced;
-    seat(site, nearer ? entering : staying, nearer ? staying : entering);
-    bereft[site] = 0;
+    assign(site, nearer ? entering : staying, nearer ? staying : entering);
+    orphaned[site] = 0;
     changed.push_back(site);
   }
-  for (auto site = bereft.find(1); site != std::string::npos; site = bereft.find(1, site + 1))
+  for (auto site = orphaned.find(1); site != std::string::npos; site = orphaned.find(1, site + 1))
     changed.push_back(static_cast<Site>(site));
-  reseat(std::span(changed).subspan(move.nearby.size()));
+  reassign(std::span(changed).subspan(move.nearby.size()));
   round_sums();
   record_step(std::move(changed));
 }
@@ -146,7 +152,7 @@ void Clustering::settle_ties() {
   for (Site site = 0; site < problem_.size(); ++site) {
     if (nearest_.first[site] == nearest_.second[site] && medoid_rows_.size() > 1) tied.push_back(site);
   }
-  reseat(tied);
+  reassign(tied);
 }
 
 }  // namespace trivet::kmedoids

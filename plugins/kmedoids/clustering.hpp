@@ -1,4 +1,9 @@
-// A set of medoids, each site's two nearest among them, and the exact sums that follow.
+// A set of medoids during SWAP, with what FastPAM1 (Schubert and Rousseeuw 2019) keeps to score a candidate
+// against all k removals in one pass: each site's two nearest medoids, and each medoid's cost of removal,
+//
+//   the sum over its sites j of weight_j (second_j - first_j).
+//
+// These costs and the loss are exact sums, which a swap updates only for the sites that it affects.
 #pragma once
 
 #include "plugins/kmedoids/goal.hpp"
@@ -14,7 +19,7 @@ class Clustering : public Goal {
   // By slot.
   [[nodiscard]] const std::vector<Index>& medoid_rows() const { return medoid_rows_; }
   [[nodiscard]] const ExactSum& loss() const { return loss_; }
-  [[nodiscard]] Index swaps() const { return journal()->steps; }
+  [[nodiscard]] Index swaps() const { return change_log()->steps; }
   // False where no exchange can gain: for one medoid, which BUILD chose, and at a loss of zero.
   [[nodiscard]] bool may_improve() const { return medoid_rows_.size() > 1 && loss_.sign() > 0; }
   void apply(const Move& move);
@@ -30,14 +35,14 @@ class Clustering : public Goal {
   [[nodiscard]] Move score(Site candidate, std::vector<Nearby> nearby) const override;
 
  private:
-  struct Seat {
+  struct Assignment {
     double reduced;
     std::int32_t slot;
   };
 
   void replace_medoid(std::int32_t slot, Site site);
-  void seat(Site site, Seat first, Seat second);
-  void reseat(std::span<const Site> sites);
+  void assign(Site site, Assignment first, Assignment second);
+  void reassign(std::span<const Site> sites);
   void round_sums();
 
   Communicator ranks_;

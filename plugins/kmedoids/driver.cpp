@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "plugins/kmedoids/solver.hpp"
 #include "plugins/lib/distance/sums/silhouettes.hpp"
@@ -23,6 +24,11 @@ std::vector<Index> values_of_k(const Call& call, Index rows) {
   return values;
 }
 
+// What is held while the silhouettes are found: the problem, and each k's labels and distances.
+Index solutions_bytes(const kernels::PairShape& shape, Index solutions) {
+  return shape.points_bytes + shape.rows * (48 + 12 * solutions);
+}
+
 // One cluster has no silhouette, which is given as NaN.
 std::vector<double> mean_silhouettes(const Call& call, const Problem& problem,
                                      const std::vector<Solution>& solutions,
@@ -32,7 +38,8 @@ std::vector<double> mean_silhouettes(const Call& call, const Problem& problem,
   std::ranges::transform(solutions, partitions.begin(),
                          [](const Solution& each) { return std::span(each.labels); });
   const std::vector<std::vector<double>> widths =
-      kernels::silhouette_widths(call, problem.rows(), partitions, make_distance_sums);
+      kernels::silhouette_widths(call, problem.rows(), partitions, make_distance_sums,
+                                 solutions_bytes(kernels::PairShape(call), std::ssize(solutions)));
   std::vector<double> means(solutions.size());
   std::ranges::transform(widths, means.begin(), kernels::mean_width);
   return means;
@@ -65,7 +72,50 @@ void write_solution(const Call& call, const Problem& problem, const Solution& so
   call.figure("swaps", solution.swaps);
 }
 
+// What the swaps take, besides the tables of bounds and the stored matrix.
+Index working_bytes(const Call& call) {
+  // A row's weights, its places in a few lists, and its distance from a few candidates.
+  constexpr Index kRowBytes = 200;
+  // For each k: a row's two nearest medoids, in the clustering and in its bounds, its run and its label.
+  constexpr Index kRowBytesOfK = 130;
+  // A cell's copy in float64 tiles, and two on the 16-bit grid.
+  constexpr Index kCellBytes = 12;
+  // Its cost of removal, and what a candidate leaves of that in a growing vector.
+  constexpr Index kMedoidBytes = 4 * Index{sizeof(ExactSum)};
+  // The terms of a run in two scorers, for each k.
+  constexpr Index kWorkerBytes = 32 << 10;
+  const kernels::PairShape shape(call);
+  const std::vector<Index> values = values_of_k(call, shape.rows);
+  const Index medoids = std::max(std::ranges::max(values), kMostMedoidsTogether);
+  // Each worker may pack one tile of 64 rows more.
+  const Index packed_rows = shape.rows + 64 * Index{call.workers()};
+  return shape.points_bytes + shape.rows * (kRowBytes + kRowBytesOfK * std::ssize(values)) +
+         packed_rows * shape.columns * kCellBytes + medoids * kMedoidBytes +
+         call.workers() * kWorkerBytes * std::ssize(values);
+}
+
+// Two tables get a quarter of the spare memory each. They hold a block of candidates at least. A run is much
+// slower unless they hold all, so the need counts on that wherever it adds little.
+Index least_table_bytes(const std::vector<Index>& values, Index rows) {
+  constexpr Index kAffordableColumns = 16;
+  const Index together = std::min(std::reduce(values.begin(), values.end()), kMostMedoidsTogether);
+  const Index columns = std::max(std::ranges::max(values), together) + std::ssize(values);
+  const Index whole = columns <= kAffordableColumns ? 2 * rows : 0;
+  return 2 * (whole + 2 * SwapSearch::kWidestBlock) * columns * Index{sizeof(double)};
+}
+
+Index least_bytes(const Call& call, const kernels::PairShape& shape, const std::vector<Index>& values) {
+  const Index swapping = working_bytes(call) + least_table_bytes(values, shape.rows);
+  if (values.size() == 1) return swapping;
+  Index groups = 1;  // of the rows that no value of k separates
+  for (const Index k : values) groups = std::min(shape.rows, groups * k);
+  return std::max(swapping, solutions_bytes(shape, std::ssize(values)) +
+                                kernels::silhouette_bytes(call, groups, std::ssize(values)));
+}
+
 }  // namespace
+
+Index spare_bytes(const Call& call) { return call.memory_bytes() - working_bytes(call); }
 
 Declaration declare() {
   const std::string input = "points|distances";
@@ -115,13 +165,13 @@ Declaration declare() {
 }
 
 Estimate estimate(const Call& call, const Costs& costs) {
-  // What a start and its swaps measure, in passes over all pairs; the driver's work on a site in a step; and
-  // the share of a run's passes that each further k adds.
-  constexpr double kPasses = 4;
-  constexpr double kSiteSeconds = 6e-9;
-  constexpr double kFurtherShare = 0.55;
-  constexpr double kHaversineCost = 4;
-  constexpr Index kBytesPerRow = 200;
+  // Fitted to measured runs:
+  constexpr double kPasses = 4;           // over all pairs, by a start and its swaps
+  constexpr double kFurtherShare = 0.55;  // of those passes, for each further k
+  constexpr double kStepsOfMedoid = 3;    // one to add it, and two swaps
+  constexpr double kSiteSeconds = 6e-9;   // the driver's work on a site in a step
+  constexpr double kExactRows = 400;    // making the grid and scoring contenders, in rows of exact distances
+  constexpr double kHaversineCost = 4;  // of a pair, in other exact pairs
   const kernels::PairShape shape(call);
   const std::vector<Index> values = values_of_k(call, shape.rows);
   const auto rows = static_cast<double>(shape.rows);
@@ -142,13 +192,12 @@ Estimate estimate(const Call& call, const Costs& costs) {
   double seconds =
       pairs * (fits ? std::min(measured, pair / 2 + runs * kPasses * costs.stored_pair) : measured);
   for (const Index k : values) {
-    const double steps = 3 * static_cast<double>(k) * static_cast<double>(call.integer("restarts"));
-    // Making the grid and scoring contenders take as long as the exact reduced distances from a few hundred
-    // sites.
-    seconds += steps * (costs.step + rows * kSiteSeconds) + 400 * rows * columns * costs.exact_column;
+    const double steps =
+        kStepsOfMedoid * static_cast<double>(k) * static_cast<double>(call.integer("restarts"));
+    seconds += steps * (costs.step + rows * kSiteSeconds) + kExactRows * rows * columns * costs.exact_column;
   }
   if (values.size() > 1) seconds += pairs * exact;
-  return {seconds, shape.rows * (kBytesPerRow + 12 * shape.columns + 20 * std::ssize(values))};
+  return {.seconds = seconds, .bytes = least_bytes(call, shape, values)};
 }
 
 void run(const Call& call, KernelsMaker make_kernels, kernels::DistanceSumsMaker make_distance_sums) {

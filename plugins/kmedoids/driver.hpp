@@ -1,4 +1,9 @@
-// The k-medoids step, for every backend.
+// The step `kmedoids`: chooses k rows, the medoids, for which the loss
+//
+//   the sum over all rows j of weight_j d(j, the medoid nearest to j)
+//
+// is locally least, by PAM (Kaufman and Rousseeuw 1990) or FasterPAM (Schubert and Rousseeuw 2021). The
+// driver serves every backend, each of which supplies the kernels of kernels.hpp.
 #pragma once
 
 #include "plugins/kmedoids/problem.hpp"
@@ -23,6 +28,8 @@ struct Costs {
 Declaration declare();
 // Leaves device_bytes at 0.
 Estimate estimate(const Call& call, const Costs& costs);
+// What the call may use beyond the arrays that every run needs: for Kernels::memory_bytes(), in host memory.
+Index spare_bytes(const Call& call);
 void run(const Call& call, KernelsMaker make_kernels, kernels::DistanceSumsMaker make_distance_sums);
 
 }  // namespace trivet::kmedoids

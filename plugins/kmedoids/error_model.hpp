@@ -1,4 +1,10 @@
-// How a scorer's rough arithmetic is made to err upwards only. Every backend's kernels use these rules.
+// The rounding errors of a scorer's distances and sums, and how its table is kept an upper bound despite
+// them.
+//
+// The table adds terms weight * max(cap - distance, 0), as kernels.hpp defines them, from distances that may
+// be rough: counted in steps of a 16-bit grid or matrix. Each cap is raised by the most that a distance can
+// err, each sum that is added is enlarged, and each that is taken away is shrunk. Every backend's kernels use
+// these rules.
 #pragma once
 
 #include <cmath>
@@ -20,7 +26,7 @@ TRIVET_PORTABLE std::uint16_t whole_steps(T steps) {
   return static_cast<std::uint16_t>(static_cast<std::int32_t>(steps));
 }
 
-// A site's part in a run, in a Ruler's units.
+// A site's part in a run, in an ErrorModel's units.
 template <class T>
 struct Term {
   std::array<T, kHinges> caps;
@@ -39,7 +45,7 @@ struct Credit {
 // pair. It sums a term's weight * max(cap - length(steps), 0). As length() is convex, raising the cap's
 // distance by the allowance makes that at least the true hinge; and the very same term is taken away again
 // later.
-struct Ruler {
+struct ErrorModel {
   Metric metric;
   double step;
   double allowance;
@@ -48,12 +54,25 @@ struct Ruler {
   double margin;  // above the relative error of one length, of its cap, and of a true term weight * distance
   double rounding;  // above the relative error of a run's sum, and of all additions to a cell of the table
 
-  // Float64 distances. A cell takes up to 2^25 additions.
-  static Ruler exact(Metric metric) { return {metric, 1, 0, 1, 0, 0x1p-44, 0x1p-28}; }
-  // Float32 steps, with up to 300 terms in one float32 sum. The least allowance covers the float64 errors in
-  // counting steps.
-  static Ruler rough(Metric metric, double step, double allowance, double heaviest) {
-    return {metric, step, allowance + 0.01, heaviest, 0x1p-40, 0x1p-20, 0x1p-15};
+  // For float64 distances, whose unit of rounding is 2^-53.
+  static ErrorModel exact(Metric metric) {
+    return {.metric = metric,
+            .step = 1,
+            .allowance = 0,
+            .heaviest = 1,
+            .lightest = 0,
+            .margin = 0x1p-44,     // 512 units, for a few products and an arcsine
+            .rounding = 0x1p-28};  // a unit for each of up to 2^25 additions to a cell
+  }
+  // For steps in float32, whose unit of rounding is 2^-24.
+  static ErrorModel rough(Metric metric, double step, double allowance, double heaviest) {
+    return {.metric = metric,
+            .step = step,
+            .allowance = allowance + 0.01,  // also covers the float64 errors in counting steps
+            .heaviest = heaviest,
+            .lightest = 0x1p-40,   // far above float32's least normal number, 2^-126
+            .margin = 0x1p-20,     // 16 units, for a conversion, a root and a square
+            .rounding = 0x1p-15};  // 512 units, for up to 300 terms in one sum
   }
 
   // In proportion to the distance. Haversine is only ever measured exactly, in steps of 1.
@@ -96,8 +115,9 @@ struct Ruler {
                                                               : step;
     const double up = heaviest * length_unit * (1 + rounding);
     const double down = heaviest * length_unit * (1 - rounding);
-    return {up * sums[kNewFirst] - down * sums[kOldFirst], up * (sums[kNewSecond] - sums[kNewFirst]),
-            down * (sums[kOldFirst] - sums[kOldSecond])};
+    return {.shared = up * sums[kNewFirst] - down * sums[kOldFirst],
+            .new_column = up * (sums[kNewSecond] - sums[kNewFirst]),
+            .old_column = down * (sums[kOldFirst] - sums[kOldSecond])};
   }
 
   // Four times the widest `margin`, and above the error of three measured distances.

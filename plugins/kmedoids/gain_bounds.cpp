@@ -37,19 +37,19 @@ unsigned changed_hinges(const Nearest& now, const Nearest& before, Site site) {
 
 }  // namespace
 
-Bounds::Bounds(const Problem& problem, Kernels& kernels, Candidates candidates, Source source)
+GainBounds::GainBounds(const Problem& problem, Kernels& kernels, Candidates candidates, Source source)
     : problem_(problem),
       scorer_(kernels.scorer(candidates, source)),
       run_length_(kernels.tuning().run_length),
       listed_(problem.size()) {}
 
-Index Bounds::columns(Goals goals) {
+Index GainBounds::columns(Goals goals) {
   Index count = 0;
   for (const Goal* goal : goals) count += goal == nullptr ? 0 : 1 + std::ssize(goal->removal_costs());
   return count;
 }
 
-void Bounds::update(Goals goals, Range range) {
+void GainBounds::update(Goals goals, Range range) {
   if (!covers(goals, range) || mark_changes(goals) > kMostChangedShare) {
     start(goals, range);
     mark_changes(goals);
@@ -68,25 +68,26 @@ void Bounds::update(Goals goals, Range range) {
   }
 }
 
-void Bounds::gains(const Goal& goal, std::size_t layer, Range some, std::span<double> out) {
+void GainBounds::gains(const Goal& goal, std::size_t layer, Range some, std::span<double> out) {
   scorer_->gains(layers_[layer].shared_column, goal.removal_costs(), some, out);
 }
 
-bool Bounds::covers(Goals goals, Range range) const {
+bool GainBounds::covers(Goals goals, Range range) const {
   const auto fits = [](const Goal* goal, const Layer& layer) {
-    return goal == nullptr || (goal->journal() == layer.journal && layer.journal->steps - layer.steps <= 1);
+    return goal == nullptr ||
+           (goal->change_log() == layer.change_log && layer.change_log->steps - layer.steps <= 1);
   };
   return range.begin >= range_.begin && range.end <= range_.end && std::ranges::equal(goals, layers_, fits);
 }
 
-void Bounds::start(Goals goals, Range range) {
+void GainBounds::start(Goals goals, Range range) {
   layers_.resize(goals.size());
   for (std::size_t l = 0; l < goals.size(); ++l) {
     if (goals[l] == nullptr) continue;
     Layer& layer = layers_[l];
     layer.shared_column = static_cast<std::int32_t>(columns(goals.first(l)));
     layer.medoids = static_cast<std::int32_t>(goals[l]->removal_costs().size());
-    layer.journal = goals[l]->journal();
+    layer.change_log = goals[l]->change_log();
     layer.held.clear();
     layer.hinges.assign(problem_.size(), 0);
   }
@@ -94,7 +95,7 @@ void Bounds::start(Goals goals, Range range) {
 }
 
 // Lists the sites that any layer must measure, and returns the share of them that the average layer must.
-double Bounds::mark_changes(Goals goals) {
+double GainBounds::mark_changes(Goals goals) {
   const std::span<const double> weights = problem_.weights();
   update_.sites.clear();
   Index marked = 0;
@@ -112,8 +113,8 @@ double Bounds::mark_changes(Goals goals) {
     if (layer.held.first.empty()) {
       for (Site site = 0; site < problem_.size(); ++site)
         mark(site, now.slot.empty() ? kFirsts & kNew : kNew);
-    } else if (layer.steps < layer.journal->steps) {
-      for (const Site site : layer.journal->changed) mark(site, changed_hinges(now, layer.held, site));
+    } else if (layer.steps < layer.change_log->steps) {
+      for (const Site site : layer.change_log->changed) mark(site, changed_hinges(now, layer.held, site));
     }
     all += problem_.size();
   }
@@ -122,7 +123,7 @@ double Bounds::mark_changes(Goals goals) {
 }
 
 // Sites without weight are never measured, so what is held of them does not matter.
-void Bounds::hold(const Goal& goal, Layer& layer) const {
+void GainBounds::hold(const Goal& goal, Layer& layer) const {
   const Nearest& now = goal.nearest();
   if (layer.held.first.empty()) layer.held = now;
   for (const Site site : update_.sites) {
@@ -132,11 +133,11 @@ void Bounds::hold(const Goal& goal, Layer& layer) const {
     layer.held.second[site] = now.second[site];
     layer.held.slot[site] = now.slot[site];
   }
-  layer.steps = layer.journal->steps;
+  layer.steps = layer.change_log->steps;
 }
 
 // Brings together the sites whose runs agree in every layer.
-void Bounds::sort_sites(Goals goals) {
+void GainBounds::sort_sites(Goals goals) {
   for (std::size_t l = 0; l < goals.size(); ++l) {
     const Layer& layer = layers_[l];
     if (goals[l] == nullptr) continue;
@@ -150,7 +151,7 @@ void Bounds::sort_sites(Goals goals) {
   }
 }
 
-Run Bounds::run_of(Site site, std::size_t l, const Nearest& now) const {
+Run GainBounds::run_of(Site site, std::size_t l, const Nearest& now) const {
   const Layer& layer = layers_[l];
   const auto column = [&](const Nearest& of) {
     return of.slot.empty() || layer.hinges[site] == 0 ? kNoColumn : layer.shared_column + 1 + of.slot[site];
@@ -162,7 +163,7 @@ Run Bounds::run_of(Site site, std::size_t l, const Nearest& now) const {
           .old_column = column(layer.held)};
 }
 
-void Bounds::plan_runs(Goals goals) {
+void GainBounds::plan_runs(Goals goals) {
   const std::vector<Site>& sites = update_.sites;
   const auto count = static_cast<std::int32_t>(sites.size());
   update_.caps.assign(goals.size(), {});

@@ -1,4 +1,8 @@
-// Upper bounds on what a list of candidates can gain, kept in step with the medoids.
+// A table of upper bounds on what each candidate gains by each swap: shared(c) and own(c, m) of kernels.hpp.
+//
+// Both are sums over sites, and a move changes the two nearest medoids of only some. So the table is kept
+// from move to move: this class lists those sites, and the backend's Scorer takes away their old terms and
+// adds the new.
 #pragma once
 
 #include "plugins/kmedoids/goal.hpp"
@@ -7,9 +11,9 @@ namespace trivet::kmedoids {
 
 // It serves several goals at once, so that a reduced distance is measured once for all of them. Each is a
 // layer of the table.
-class Bounds {
+class GainBounds {
  public:
-  Bounds(const Problem& problem, Kernels& kernels, Candidates candidates, Source source);
+  GainBounds(const Problem& problem, Kernels& kernels, Candidates candidates, Source source);
 
   // The table's columns for these goals.
   static Index columns(Goals goals);
@@ -27,10 +31,10 @@ class Bounds {
   struct Layer {
     std::int32_t shared_column = 0;
     std::int32_t medoids = 0;
-    std::shared_ptr<const Journal> journal;  // of its goal
-    Index steps = 0;                         // that the goal had taken at the last update
-    Nearest held;                            // what the table holds; empty while it holds zeros
-    std::vector<std::uint8_t> hinges;        // by site: those that this update adds or takes away
+    std::shared_ptr<const ChangeLog> change_log;  // of its goal
+    Index steps = 0;                              // that the goal had taken at the last update
+    Nearest held;                                 // what the table holds; empty while it holds zeros
+    std::vector<std::uint8_t> hinges;             // by site: those that this update adds or takes away
   };
 
   [[nodiscard]] bool covers(Goals goals, Range range) const;

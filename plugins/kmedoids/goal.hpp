@@ -1,4 +1,8 @@
-// The kind of step that is sought: a medoid to add, or one to exchange.
+// What BUILD and SWAP have in common, so that one search (swap_search.hpp) serves both.
+//
+// Each is a goal: a set of medoids that seeks its next move, which is to add a candidate site or to exchange
+// a medoid for it. The search bounds every candidate's gain from nearest() and removal_costs(), by the
+// formula in kernels.hpp, and calls score() for the exact gain of the few that may win.
 #pragma once
 
 #include <vector>
@@ -23,7 +27,7 @@ struct Nearest {
 };
 
 // How many steps a goal has taken, and the sites that the last may have given other nearest medoids.
-struct Journal {
+struct ChangeLog {
   Index steps = 0;
   std::vector<Site> changed;
 };
@@ -33,12 +37,13 @@ struct Move {
   ExactSum gain;
   Site site = -1;
   std::int32_t slot = -1;      // of the medoid that it replaces
-  Index priority = 0;          // the higher wins a tie
+  Index tie_break = 0;         // the higher wins a tie
   std::vector<Nearby> nearby;  // the sites within Goal::caps() of it
+  Index place = -1;            // of the site in the search's order; set by SwapSearch::first()
 
   [[nodiscard]] bool beats(const Move& other) const {
     const auto order = gain <=> other.gain;
-    return std::is_eq(order) ? priority > other.priority : std::is_gt(order);
+    return std::is_eq(order) ? tie_break > other.tie_break : std::is_gt(order);
   }
 };
 
@@ -55,13 +60,13 @@ class Goal {
   [[nodiscard]] virtual std::span<const double> caps() const = 0;
   [[nodiscard]] virtual Move score(Site candidate, std::vector<Nearby> nearby) const = 0;
   // Its address tells this goal from others, for as long as anyone holds it.
-  [[nodiscard]] std::shared_ptr<const Journal> journal() const { return journal_; }
+  [[nodiscard]] std::shared_ptr<const ChangeLog> change_log() const { return change_log_; }
 
  protected:
-  void record_step(std::vector<Site> changed) { *journal_ = {journal_->steps + 1, std::move(changed)}; }
+  void record_step(std::vector<Site> changed) { *change_log_ = {change_log_->steps + 1, std::move(changed)}; }
 
  private:
-  std::shared_ptr<Journal> journal_ = std::make_shared<Journal>();
+  std::shared_ptr<ChangeLog> change_log_ = std::make_shared<ChangeLog>();
 };
 
 // Goals that are pursued side by side. One that has been reached is null.

@@ -1,5 +1,6 @@
-// Points moved to a grid of 16-bit integers, where |x - y|^2 = |x|^2 + |y|^2 - 2 x.y is exact. By the
-// triangle inequality, a distance changes by no more than its two points moved.
+// Rough Euclidean distances, from points rounded to a grid of 16-bit integers. There |x - y|^2 = |x|^2 +
+// |y|^2 - 2 x.y is exact in integer dot products. By the triangle inequality, a distance changes by no more
+// than its two points moved.
 #pragma once
 
 #include <cmath>
@@ -46,13 +47,13 @@ TRIVET_PORTABLE Snapped snap(const T* point, const double* origin, Index columns
 }
 
 // For a grid on which no point moved farther than `most_moved`.
-inline Ruler grid_ruler(const Problem& problem, double step, double most_moved) {
-  return Ruler::rough(problem.sites().metric(), step, 2 * most_moved, problem.heaviest());
+inline ErrorModel grid_errors(const Problem& problem, double step, double most_moved) {
+  return ErrorModel::rough(problem.sites().metric(), step, 2 * most_moved, problem.heaviest());
 }
 
 // For exact distances that are rounded down to whole steps, where none exceeds `widest`.
-inline Ruler stored_ruler(const Problem& problem, double widest) {
-  return Ruler::rough(problem.sites().metric(), widest / kMostSteps, 0, problem.heaviest());
+inline ErrorModel stored_errors(const Problem& problem, double widest) {
+  return ErrorModel::rough(problem.sites().metric(), widest / kMostSteps, 0, problem.heaviest());
 }
 
 }  // namespace trivet::kmedoids

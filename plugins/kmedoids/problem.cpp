@@ -32,7 +32,7 @@ std::vector<double> read_weights(const Call& call, Index rows) {
   return weights;
 }
 
-bool lie_alike(const kernels::Pairs& rows, Index a, Index b, std::span<const std::int32_t> all) {
+bool have_equal_distances(const kernels::Pairs& rows, Index a, Index b, std::span<const std::int32_t> all) {
   RawVector<double> from_a(all.size());
   RawVector<double> from_b(all.size());
   rows.reduced_distances(a, all, from_a.data());
@@ -73,9 +73,9 @@ void Problem::merge_given_distances(const Device& device) {
       if (given_.touches_later[row] == 0) continue;
       reduced.resize(count - row - 1);
       rows_.reduced_distances(row, std::span(all).subspan(row + 1), reduced.data());
-      const Index twin = row + 1 + (std::ranges::find(reduced, 0) - reduced.begin());
-      duplicates_.next[row] =
-          static_cast<std::int32_t>(twin < count && lie_alike(rows_, row, twin, all) ? twin : -1);
+      const Index equal = row + 1 + (std::ranges::find(reduced, 0) - reduced.begin());
+      duplicates_.next[row] = static_cast<std::int32_t>(
+          equal < count && have_equal_distances(rows_, row, equal, all) ? equal : -1);
     }
   });
   std::vector<bool> repeats(count);
@@ -108,7 +108,7 @@ Index Problem::highest_row(Site site) const {
   return row;
 }
 
-double Problem::widest_reduced(std::span<const double> reduced) const {
+double Problem::diameter_bound(std::span<const double> reduced) const {
   // The triangle inequality, with room for rounding. Given distances need not obey it.
   return rows_.points() ? 2.000001 * std::ranges::max(reduced) : given_.widest;
 }

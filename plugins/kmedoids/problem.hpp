@@ -1,4 +1,6 @@
-// A k-medoids input: its rows merged into sites, and their weights.
+// The input of k-medoids, checked. Equal rows are merged into one site, which has the sum of their weights,
+// so the methods measure each distinct row once. Exact costs are still added row by row, as the definition
+// has them.
 #pragma once
 
 #include <vector>
@@ -30,7 +32,7 @@ class Problem {
   [[nodiscard]] std::span<const double> weights() const { return site_weights_; }
   [[nodiscard]] double heaviest() const { return heaviest_; }
   // No reduced distance is wider. It takes the reduced distances from any one site to all.
-  [[nodiscard]] double widest_reduced(std::span<const double> reduced) const;
+  [[nodiscard]] double diameter_bound(std::span<const double> reduced) const;
 
   [[nodiscard]] double distance(double reduced) const {
     return kernels::distance_from_reduced(metric_, reduced);

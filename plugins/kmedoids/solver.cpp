@@ -21,7 +21,7 @@ bool suits_rough_distances(const Problem& problem, Kernels& kernels) {
   if (problem.size() < kLeastSites || problem.sites().metric() == Metric::kHaversine) return false;
   std::vector<double> reduced(problem.size());
   kernels.reduced_distances(0, reduced);
-  return problem.widest_reduced(reduced) > kLeastExtent && problem.sites().columns() <= kMostGridColumns;
+  return problem.diameter_bound(reduced) > kLeastExtent && problem.sites().columns() <= kMostGridColumns;
 }
 
 Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels, Index k) {
@@ -32,8 +32,8 @@ Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels
   const bool has_grid = kernels::norm_of(sites.metric()) == kernels::Norm::kL2;
   const bool costly =
       !sites.points() || sites.columns() * (has_grid ? 1 : kFormulaCost) >= kernels.tuning().least_stored;
-  const Index cells = sites.size() * Contest::largest_share(sites.size(), call.communicator().ranks());
-  const bool fits = cells <= Contest::least_memory(call, kernels) / 2 / Index{sizeof(std::uint16_t)};
+  const Index cells = sites.size() * SwapSearch::largest_share(sites.size(), call.communicator().ranks());
+  const bool fits = cells <= SwapSearch::least_memory(call, kernels) / 2 / Index{sizeof(std::uint16_t)};
   // One medoid takes one pass.
   if (costly && fits && k > 1) return Source::kStored;
   return has_grid ? Source::kGrid : Source::kExact;
@@ -71,7 +71,7 @@ Solver::Solver(const Call& call, const Problem& problem, Kernels& kernels, std::
       source_(fastest_source(call, problem, kernels, std::ranges::max(values_of_k_))),
       ordered_(!eager_ && source_ != Source::kStored && problem.sites().points() &&
                problem.size() >= kernels.tuning().least_ordered),
-      contest_(call, problem, kernels, {candidate_order(), ordered_}, source_, eager_) {}
+      search_(call, problem, kernels, {candidate_order(), ordered_}, source_, eager_) {}
 
 std::vector<Site> Solver::candidate_order() const {
   if (eager_) return shuffled_sites(0, problem_.size());
@@ -99,7 +99,7 @@ std::vector<Site> Solver::shuffled_sites(Index restart, Index count) const {
 std::vector<Index> Solver::first_start(Index k) {
   if (eager_ && !build_is_optimal(k)) return random_start(k, 0);
   if (std::ssize(built_) < k)
-    built_ = build(call_, problem_, contest_, eager_ ? k : std::ranges::max(values_of_k_));
+    built_ = build(call_, problem_, search_, eager_ ? k : std::ranges::max(values_of_k_));
   return {built_.begin(), built_.begin() + k};
 }
 
@@ -115,9 +115,9 @@ std::vector<Solution> Solver::improve(std::span<const std::vector<Index>> starts
   clusterings.reserve(starts.size());
   for (const std::vector<Index>& start : starts) clusterings.emplace_back(call_, problem_, kernels_, start);
   if (eager_) {
-    swap_eagerly(call_, contest_, clusterings, kernels_.tuning().least_window * call_.communicator().ranks());
+    swap_eagerly(call_, search_, clusterings, kernels_.tuning().least_window * call_.communicator().ranks());
   } else {
-    swap_best(call_, contest_, clusterings);
+    swap_best(call_, search_, clusterings);
   }
   std::vector<Solution> solutions;
   for (Clustering& clustering : clusterings) {
@@ -136,8 +136,6 @@ void Solver::restart(Solution& best) {
 }
 
 std::vector<Solution> Solver::solve() {
-  // With more medoids in all, too few sites agree in every layer for sharing to pay.
-  constexpr Index kMostMedoidsTogether = 128;
   std::vector<Solution> solutions;
   for (auto k = values_of_k_.begin(); k != values_of_k_.end();) {
     std::vector<std::vector<Index>> starts;

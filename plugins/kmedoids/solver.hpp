@@ -1,4 +1,5 @@
-// Finds the medoids for each of several k, which share BUILD and the distances that SWAP measures.
+// Runs PAM or FasterPAM for each of several k: a start (BUILD, or random rows), swaps until none gains, and
+// any restarts. The values of k share BUILD, and the distances that their swaps measure.
 #pragma once
 
 #include "plugins/kmedoids/clustering.hpp"
@@ -14,6 +15,9 @@ struct Solution {
   ExactSum loss;
   Index swaps = 0;
 };
+
+// With more medoids in all, too few sites agree in every clustering for several k to share their swaps.
+inline constexpr Index kMostMedoidsTogether = 128;
 
 class Solver {
  public:
@@ -38,7 +42,7 @@ class Solver {
   bool eager_;
   Source source_;
   bool ordered_;
-  Contest contest_;
+  SwapSearch search_;
   std::vector<Index> built_;
 };
 

@@ -15,23 +15,23 @@ struct Effort {
 };
 
 // Takes every candidate of the window that gains, for each clustering that has a goal.
-Effort swap_within(Contest& contest, std::span<Clustering> clusterings, std::vector<const Goal*> goals,
+Effort swap_within(SwapSearch& search, std::span<Clustering> clusterings, std::vector<const Goal*> goals,
                    Range window, std::span<Index> idle) {
   Effort effort;
   std::vector<Index> places(goals.size(), window.end);
   for (std::size_t i = 0; i < goals.size(); ++i) {
     if (goals[i] != nullptr) places[i] = window.begin;
   }
-  while (Bounds::columns(goals) > 0) {
-    const std::vector<std::optional<Move>> moves = contest.first(goals, places, window.end);
+  while (GainBounds::columns(goals) > 0) {
+    const std::vector<std::optional<Move>> moves = search.first(goals, places, window.end);
     double changed = 0;
     for (std::size_t i = 0; i < goals.size(); ++i) {
       if (const std::optional<Move>& move = moves[i]) {
         clusterings[i].apply(*move);
-        places[i] = 1 - move->priority;
+        places[i] = move->place + 1;
         idle[i] = 0;
         ++effort.swaps;
-        changed += static_cast<double>(goals[i]->journal()->changed.size()) /
+        changed += static_cast<double>(goals[i]->change_log()->changed.size()) /
                    static_cast<double>(goals[i]->caps().size());
       } else {
         idle[i] += window.end - std::exchange(places[i], window.end);
@@ -46,12 +46,12 @@ Effort swap_within(Contest& contest, std::span<Clustering> clusterings, std::vec
 
 }  // namespace
 
-void swap_best(const Call& call, Contest& contest, std::span<Clustering> clusterings) {
+void swap_best(const Call& call, SwapSearch& search, std::span<Clustering> clusterings) {
   std::vector<const Goal*> goals;
   for (const Clustering& clustering : clusterings)
     goals.push_back(clustering.may_improve() ? &clustering : nullptr);
-  for (double swaps = 0; Bounds::columns(goals) > 0;) {
-    const std::vector<std::optional<Move>> moves = contest.best(goals);
+  for (double swaps = 0; GainBounds::columns(goals) > 0;) {
+    const std::vector<std::optional<Move>> moves = search.best(goals);
     for (std::size_t i = 0; i < goals.size(); ++i) {
       if (const std::optional<Move>& move = moves[i]) {
         clusterings[i].apply(*move);
@@ -62,7 +62,8 @@ void swap_best(const Call& call, Contest& contest, std::span<Clustering> cluster
   }
 }
 
-void swap_eagerly(const Call& call, Contest& contest, std::span<Clustering> clusterings, Index least_window) {
+void swap_eagerly(const Call& call, SwapSearch& search, std::span<Clustering> clusterings,
+                  Index least_window) {
   const Index sites = std::ssize(clusterings.front().nearest().first);
   // What is scored beyond the last candidate's turn is lost.
   const Index widest = std::max(least_window, sites / 16);
@@ -79,8 +80,8 @@ void swap_eagerly(const Call& call, Contest& contest, std::span<Clustering> clus
       needed = std::max(needed, sites - idle[i]);
     }
     if (needed == 0) return;
-    const Range window{place, std::min(sites, place + std::min({width, needed, contest.room(goals)}))};
-    const Effort effort = swap_within(contest, clusterings, goals, window, idle);
+    const Range window{place, std::min(sites, place + std::min({width, needed, search.room(goals)}))};
+    const Effort effort = swap_within(search, clusterings, goals, window, idle);
     progress += effort.swaps;
     place = window.end;
     const double tolerable = kTolerableRescoring *

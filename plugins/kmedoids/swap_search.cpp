@@ -7,8 +7,6 @@
 namespace trivet::kmedoids {
 namespace {
 
-// Whole tiles on every backend.
-constexpr Index kWidestBlock = 256;
 // Reading so many cells of the table costs about as much as asking for them.
 constexpr Index kFewCells = 1 << 15;
 // Bounds have relative margins. This covers what underflow can take from a sum of weighted distances.
@@ -20,8 +18,8 @@ bool may_reach(double bound, double floor) { return bound + kUnderflow >= floor;
 }  // namespace
 
 // A tile must keep its compact cell of the order. As their costs differ, each rank gets many.
-Contest::Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source,
-                 bool in_turn)
+SwapSearch::SwapSearch(const Call& call, const Problem& problem, Kernels& kernels, Candidates order,
+                       Source source, bool in_turn)
     : call_(call),
       ranks_(call.communicator()),
       problem_(problem),
@@ -36,39 +34,41 @@ Contest::Contest(const Call& call, const Problem& problem, Kernels& kernels, Can
   make_bounds();
 }
 
-Index Contest::least_memory(const Call& call, const Kernels& kernels) {
+Index SwapSearch::least_memory(const Call& call, const Kernels& kernels) {
   return std::ranges::min(call.communicator().one_of_each(kernels.memory_bytes()));
 }
 
-Index Contest::largest_share(Index sites, int ranks) { return std::min(sites, sites / ranks + kWidestBlock); }
+Index SwapSearch::largest_share(Index sites, int ranks) {
+  return std::min(sites, sites / ranks + kWidestBlock);
+}
 
-Index Contest::positions_before(Index place) const {
+Index SwapSearch::positions_before(Index place) const {
   const Index round = block_ * ranks_.ranks();
   return place / round * block_ + std::clamp<Index>(place % round - block_ * ranks_.rank(), 0, block_);
 }
 
-Contest::Contender Contest::contender(Index position, double bound) const {
+SwapSearch::Contender SwapSearch::contender(Index position, double bound) const {
   const Index place = (position / block_ * ranks_.ranks() + ranks_.rank()) * block_ + position % block_;
   return {bound, mine_[position], static_cast<std::int32_t>(place)};
 }
 
 // As many candidates as a table has room for. A stored matrix may take half of the memory, and refining
 // makes a second table.
-Index Contest::table_room(Goals goals) const {
-  const Index row_bytes = std::max<Index>(1, Bounds::columns(goals)) * Index{sizeof(double)};
+Index SwapSearch::table_room(Goals goals) const {
+  const Index row_bytes = std::max<Index>(1, GainBounds::columns(goals)) * Index{sizeof(double)};
   return std::max(kWidestBlock,
                   std::min<Index>(memory_bytes_ / 4 / row_bytes, problem_.size() + kWidestBlock) /
                       kWidestBlock * kWidestBlock);
 }
 
-void Contest::make_bounds() {
+void SwapSearch::make_bounds() {
   if (!mine_.empty())
-    bounds_ = std::make_unique<Bounds>(problem_, kernels_, Candidates{mine_, ordered_}, source_);
+    bounds_ = std::make_unique<GainBounds>(problem_, kernels_, Candidates{mine_, ordered_}, source_);
 }
 
 // Far outliers can make the grid too coarse. Once that has wasted as much work as float64 bounds would have
 // taken from the start, they take over.
-void Contest::update_bounds(Goals goals, Range window) {
+void SwapSearch::update_bounds(Goals goals, Range window) {
   if (source_ != Source::kExact && wasted_pairs_ > 0.75 * bounds_->pairs()) {
     source_ = Source::kExact;
     bounds_.reset();
@@ -78,8 +78,8 @@ void Contest::update_bounds(Goals goals, Range window) {
 }
 
 // `gains` are those of the positions from `begin` on.
-std::vector<Contest::Contender> Contest::contenders(const Goal& goal, Index begin,
-                                                    std::span<const double> gains, double floor) const {
+std::vector<SwapSearch::Contender> SwapSearch::contenders(const Goal& goal, Index begin,
+                                                          std::span<const double> gains, double floor) const {
   std::vector<Contender> found;
   for (Index i = 0; i < std::ssize(gains); ++i) {
     if (may_reach(gains[i], floor) && !goal.is_medoid(mine_[begin + i]))
@@ -88,24 +88,29 @@ std::vector<Contest::Contender> Contest::contenders(const Goal& goal, Index begi
   return found;
 }
 
-void Contest::refine(const Goal& goal, std::vector<Contender>& contenders, double floor) {
+void SwapSearch::refine(const Goal& goal, std::vector<Contender>& contenders, double floor) {
   // All ranks score each contender that any keeps.
   if (source_ == Source::kExact ||
       std::ssize(contenders) <= std::max<Index>(1, tuning_.few_contenders / ranks_.ranks()))
     return;
-  std::vector<Site> sites(contenders.size());
-  std::ranges::transform(contenders, sites.begin(), &Contender::site);
-  Bounds fine(problem_, kernels_, {sites, ordered_}, Source::kExact);
-  std::vector<double> gains(sites.size());
-  fine.update(std::array{&goal}, {0, std::ssize(sites)});
-  fine.gains(goal, 0, {0, std::ssize(sites)}, gains);
-  for (std::size_t i = 0; i < sites.size(); ++i) contenders[i].bound = gains[i];
+  const std::array goals{&goal};
+  for (std::span rest(contenders); !rest.empty();) {
+    const std::span some = rest.first(std::min(std::ssize(rest), table_room(goals)));
+    rest = rest.subspan(some.size());
+    std::vector<Site> sites(some.size());
+    std::ranges::transform(some, sites.begin(), &Contender::site);
+    GainBounds fine(problem_, kernels_, {sites, ordered_}, Source::kExact);
+    std::vector<double> gains(sites.size());
+    fine.update(goals, {0, std::ssize(sites)});
+    fine.gains(goal, 0, {0, std::ssize(sites)}, gains);
+    for (std::size_t i = 0; i < some.size(); ++i) some[i].bound = gains[i];
+  }
   const auto dropped =
       std::erase_if(contenders, [&](Contender each) { return !may_reach(each.bound, floor); });
   wasted_pairs_ += static_cast<double>(dropped) * problem_.size();
 }
 
-std::vector<Nearby> Contest::my_nearby(Site from, std::span<const double> caps) {
+std::vector<Nearby> SwapSearch::my_nearby(Site from, std::span<const double> caps) {
   if (mine_.empty()) return {};
   if (auto found = bounds_->scorer().nearby(from, caps)) return std::move(*found);
   reduced_.resize(problem_.size());
@@ -121,7 +126,7 @@ std::vector<Nearby> Contest::my_nearby(Site from, std::span<const double> caps) 
 }
 
 // Many sites are put in order, so that all which is kept by site is then read along cache lines.
-std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
+std::vector<Nearby> SwapSearch::nearby(Site from, std::span<const double> caps) {
   constexpr Index kWordBits = 64;
   std::vector<Nearby> found = ranks_.all_gather(my_nearby(from, caps));
   if (std::ssize(found) < problem_.size() / kWordBits) return found;
@@ -141,7 +146,7 @@ std::vector<Nearby> Contest::nearby(Site from, std::span<const double> caps) {
   return found;
 }
 
-std::optional<Move> Contest::score(const Goal& goal, Site candidate) {
+std::optional<Move> SwapSearch::score(const Goal& goal, Site candidate) {
   call_.check_stop();
   Move move = goal.score(candidate, nearby(candidate, goal.caps()));
   if (move.gain.rounded() > goal.least_gain()) return move;
@@ -149,7 +154,7 @@ std::optional<Move> Contest::score(const Goal& goal, Site candidate) {
 }
 
 // The highest bound is nearly the best candidate, and its exact gain rules out most others.
-std::optional<Move> Contest::best_of(const Goal& goal, std::span<const double> gains) {
+std::optional<Move> SwapSearch::best_of(const Goal& goal, std::span<const double> gains) {
   std::optional<Move> best;
   double floor = goal.least_gain();
   const auto enter = [&](Contender each) {
@@ -176,7 +181,7 @@ std::optional<Move> Contest::best_of(const Goal& goal, std::span<const double> g
   return best;
 }
 
-std::vector<std::optional<Move>> Contest::best(Goals goals) {
+std::vector<std::optional<Move>> SwapSearch::best(Goals goals) {
   std::vector<std::vector<double>> gains(goals.size());
   for (Index begin = 0; begin < std::ssize(mine_);) {
     const Range window{begin, std::min(std::ssize(mine_), begin + table_room(goals))};
@@ -197,8 +202,8 @@ std::vector<std::optional<Move>> Contest::best(Goals goals) {
 
 // An early contender often gains. So the table is read in growing strides, and contenders are refined only
 // after a few have not.
-std::optional<Move> Contest::first_of(const Goal& goal, std::size_t layer, Range positions) {
-  Index stride = std::max(tuning_.least_window, kFewCells / Bounds::columns(std::array{&goal}));
+std::optional<Move> SwapSearch::first_of(const Goal& goal, std::size_t layer, Range positions) {
+  Index stride = std::max(tuning_.least_window, kFewCells / GainBounds::columns(std::array{&goal}));
   std::vector<Contender> waiting;
   for (Index misses = 0;; ++misses) {
     if (misses == tuning_.few_contenders) refine(goal, waiting, goal.least_gain());
@@ -215,14 +220,14 @@ std::optional<Move> Contest::first_of(const Goal& goal, std::size_t layer, Range
     if (heads.empty()) return std::nullopt;
     const Contender next = std::ranges::min(heads, {}, &Contender::place);
     if (std::optional<Move> move = score(goal, next.site)) {
-      move->priority = -next.place;
+      move->place = next.place;
       return move;
     }
     if (!waiting.empty() && waiting.front().site == next.site) waiting.erase(waiting.begin());
   }
 }
 
-std::vector<std::optional<Move>> Contest::first(Goals goals, std::span<const Index> begins, Index end) {
+std::vector<std::optional<Move>> SwapSearch::first(Goals goals, std::span<const Index> begins, Index end) {
   const Range window{positions_before(std::ranges::min(begins)), positions_before(end)};
   if (window.size() > 0) update_bounds(goals, window);
   std::vector<std::optional<Move>> moves(goals.size());

@@ -1,5 +1,9 @@
-// Finds the candidate that gains most, or the first that gains at all. Rough bounds rule out nearly all of
-// them, float64 bounds most of the rest, and exact sums decide.
+// Finds the candidate site that lowers the loss most (PAM's BUILD and SWAP), or the next in an order that
+// lowers it at all (FasterPAM), without scoring each one exactly.
+//
+// Upper bounds from 16-bit distances (gain_bounds.hpp) rule out nearly all candidates, and float64 bounds
+// most of the rest. Those that are left, the contenders, are scored by exact sums, so rounding never decides
+// a move.
 #pragma once
 
 #include <optional>
@@ -11,12 +15,15 @@ namespace trivet::kmedoids {
 // Every rank makes the same calls, and gets the same moves. Each has a share of the sites. It bounds what
 // they gain as candidates; and when all ranks score a contender, it measures that one's reduced distances to
 // them.
-class Contest {
+class SwapSearch {
  public:
+  // Of candidates: whole tiles on every backend.
+  static constexpr Index kWidestBlock = 256;
+
   // `order` lists every site. All ranks give the same source.
   // If it will be taken `in_turn`, by first(), the ranks share every stretch of it.
-  Contest(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source,
-          bool in_turn);
+  SwapSearch(const Call& call, const Problem& problem, Kernels& kernels, Candidates order, Source source,
+             bool in_turn);
 
   // That of the rank which has least.
   static Index least_memory(const Call& call, const Kernels& kernels);
@@ -26,7 +33,6 @@ class Contest {
   // For each goal.
   std::vector<std::optional<Move>> best(Goals goals);
   // For each goal, among the places of the order from its beginning up to `end`, which are at most room().
-  // A move's priority is minus its place.
   std::vector<std::optional<Move>> first(Goals goals, std::span<const Index> begins, Index end);
   // How many places of the order the ranks' tables hold.
   [[nodiscard]] Index room(Goals goals) const { return table_room(goals) * ranks_.ranks(); }
@@ -64,8 +70,8 @@ class Contest {
   std::vector<Site> mine_;
   bool ordered_;
   Source source_;
-  std::unique_ptr<Bounds> bounds_;  // null without candidates
-  double wasted_pairs_ = 0;         // measured in float64 only because the rough bounds were loose
+  std::unique_ptr<GainBounds> bounds_;  // null without candidates
+  double wasted_pairs_ = 0;             // measured in float64 only because the rough bounds were loose
   std::vector<double> reduced_;
 };
 

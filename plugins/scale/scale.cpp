@@ -37,8 +37,14 @@ Estimate estimate(const Call& call) {
   const Array points = call.array("points");
   const Index cells =
       (points.rows() + (call.has("queries") ? call.array("queries").rows() : 0)) * points.columns();
+  // Each column has a few statistics, and two totals for each task. Quartiles need a copy of their column.
+  constexpr Index kColumnBytes = 72;
+  const Index tasks = points.rows() / rows_per_task(points) + 1;
+  const Index copies =
+      call.text("method") == "robust" ? std::min<Index>(call.workers(), points.columns()) : 0;
   return {.seconds = kSecondsPerCell * static_cast<double>(cells) / call.workers(),
-          .bytes = (cells + points.rows() * call.workers()) * Index{sizeof(double)}};
+          .bytes = (cells + points.rows() * copies) * Index{sizeof(double)} +
+                   (kColumnBytes + 16 * tasks) * (points.columns() + 4)};
 }
 
 std::vector<ColumnScale> column_scales(const std::string& method, const Array& points, const Device& device) {

@@ -20,7 +20,9 @@ std::vector<ColumnScale> least_and_range(const Array& points, const Device& devi
 std::vector<ColumnScale> median_and_quartile_range(const Array& points, const Device& device);
 
 // Enough rows to outweigh handing out a task.
-inline Index rows_per_task(const Array& points) { return std::max<Index>(64, (1 << 16) / points.columns()); }
+inline Index rows_per_task(const Array& points) {
+  return std::max<Index>(64, (1 << 16) / std::max<Index>(1, points.columns()));
+}
 
 // Calls visit(row, column, value) for the cells of these rows; those of a column in order. The inner loop
 // runs along memory, so that it compiles to vector code.

@@ -50,6 +50,23 @@ Labelled read_labels(const Call& call, Index rows) {
   return labelled;
 }
 
+// The points, each row's label in growing vectors, and the output.
+Index held_bytes(const kernels::PairShape& shape) { return shape.points_bytes + 28 * shape.rows; }
+
+// A bound on the number of distinct labels. Reading them takes no time beside the pairs of their rows.
+Index most_clusters(const Column& labels) {
+  if (labels.is_text()) return std::ssize(labels.dictionary());
+  double least = kInfinity;
+  double most = -kInfinity;
+  for (Index row = 0; row < labels.rows(); ++row) {
+    if (labels.is_gap(row)) continue;
+    if (labels[row] != std::floor(labels[row]) || std::abs(labels[row]) >= 0x1p53) return labels.rows();
+    least = std::min(least, labels[row]);
+    most = std::max(most, labels[row]);
+  }
+  return static_cast<Index>(std::clamp(most - least + 1, 0.0, static_cast<double>(labels.rows())));
+}
+
 }  // namespace
 
 Declaration declare() {
@@ -72,11 +89,12 @@ Declaration declare() {
 }
 
 Estimate estimate(const Call& call, double pair_seconds, double column_seconds) {
-  constexpr Index kBytesPerRow = 1100;
   const kernels::PairShape shape(call);
   const auto rows = static_cast<double>(shape.rows);
   const double pair = pair_seconds + static_cast<double>(shape.columns) * column_seconds;
-  return {rows * rows * pair / call.communicator().ranks(), shape.rows * (kBytesPerRow + 16 * shape.columns)};
+  return {.seconds = rows * rows * pair / call.communicator().ranks(),
+          .bytes =
+              held_bytes(shape) + kernels::silhouette_bytes(call, most_clusters(call.table("labels")[0]), 1)};
 }
 
 Estimate host_estimate(const Call& call) {
@@ -92,7 +110,8 @@ void run(const Call& call, kernels::DistanceSumsMaker make_distance_sums) {
   const Labelled labelled = read_labels(call, all.size());
   const std::span<const std::int32_t> partition = labelled.clusters;
   const std::vector<double> widths =
-      kernels::silhouette_widths(call, all.select(labelled.rows), {&partition, 1}, make_distance_sums)
+      kernels::silhouette_widths(call, all.select(labelled.rows), {&partition, 1}, make_distance_sums,
+                                 held_bytes(kernels::PairShape(call)))
           .front();
   const std::span<double> out = call.make_vector<double>("widths", all.size());
   std::ranges::fill(out, std::numeric_limits<double>::quiet_NaN());

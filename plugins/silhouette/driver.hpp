@@ -1,4 +1,5 @@
-// The silhouette step, for every backend.
+// The step `silhouette` (Rousseeuw 1987), for every backend: how much nearer each row lies to its own cluster
+// than to the next. It reads the labels; lib/distance/sums/silhouettes.hpp has the formula and the method.
 #pragma once
 
 #include "plugins/lib/distance/sums/distance_sums.hpp"

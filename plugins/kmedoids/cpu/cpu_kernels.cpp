@@ -4,6 +4,7 @@
 #include "plugins/kmedoids/cpu/medoid_filter.hpp"
 #include "plugins/kmedoids/cpu/stored_tiles.hpp"
 #include "plugins/kmedoids/cpu/tile_scorer.hpp"
+#include "plugins/kmedoids/driver.hpp"
 
 namespace trivet::kmedoids::cpu {
 namespace {
@@ -24,32 +25,32 @@ class CpuKernels : public Kernels {
             .least_stored = 96,
             .few_contenders = std::clamp<Index>(problem_.sites().columns() / 32, 4, 12)};
   }
-  [[nodiscard]] Index memory_bytes() const override { return call_.memory_bytes(); }
+  [[nodiscard]] Index memory_bytes() const override { return spare_bytes(call_); }
 
   std::unique_ptr<Scorer> scorer(Candidates candidates, Source source) override {
     const kernels::Pairs& sites = problem_.sites();
     if (source == Source::kExact) {
       return scorer_on(ExactTiles(sites, candidates.sites, call_.device()), candidates,
-                       Ruler::exact(sites.metric()));
+                       ErrorModel::exact(sites.metric()));
     }
     if (kernels::norm_of(sites.metric()) != kernels::Norm::kL2) {
       std::vector<double> from_first(all_.size());
       reduced_distances(0, from_first);
-      const Ruler ruler = stored_ruler(problem_, problem_.widest_reduced(from_first));
+      const ErrorModel errors = stored_errors(problem_, problem_.diameter_bound(from_first));
       const Phase phase(call_, "distances");
       if (sites.distances())
-        return scorer_on(StoredTiles(call_, sites, candidates.sites, ruler.step), candidates, ruler);
+        return scorer_on(StoredTiles(call_, sites, candidates.sites, errors.step), candidates, errors);
       const ExactTiles tiles(sites, candidates.sites, call_.device());
-      return scorer_on(StoredTiles(call_, tiles, candidates.sites, problem_.size(), ruler.step), candidates,
-                       ruler);
+      return scorer_on(StoredTiles(call_, tiles, candidates.sites, problem_.size(), errors.step), candidates,
+                       errors);
     }
     const auto grid = std::make_shared<const GridSites>(problem_, call_.device());
-    if (sites.columns() >= kLeastSieved) sieve_.emplace(problem_, grid);
+    if (sites.columns() >= kLeastFiltered) filter_.emplace(problem_, grid);
     GridTiles tiles(grid, candidates.sites, call_.device());
-    if (source == Source::kGrid) return scorer_on(std::move(tiles), candidates, grid->ruler);
+    if (source == Source::kGrid) return scorer_on(std::move(tiles), candidates, grid->errors);
     const Phase phase(call_, "distances");
     return scorer_on(StoredTiles(call_, tiles, candidates.sites, problem_.size(), 1), candidates,
-                     grid->ruler);
+                     grid->errors);
   }
 
   void reduced_distances(Site from, std::span<double> out) override {
@@ -61,8 +62,8 @@ class CpuKernels : public Kernels {
   }
 
   std::vector<TwoNearest> two_nearest(std::span<const Site> sites, std::span<const Site> medoids) override {
-    if (sieve_ && std::ssize(medoids) >= kLeastSieved)
-      return sieve_->two_nearest(call_.device(), sites, medoids);
+    if (filter_ && std::ssize(medoids) >= kLeastFiltered)
+      return filter_->two_nearest(call_.device(), sites, medoids);
     std::vector<TwoNearest> found(sites.size());
     const Index worthwhile = distances_per_task(problem_.sites()) * 4 / std::ssize(medoids);
     const Index even = std::min(kTileLanes, (std::ssize(sites) + call_.workers() - 1) / call_.workers());
@@ -76,8 +77,8 @@ class CpuKernels : public Kernels {
   }
 
  private:
-  // The columns, and the medoids, from which the sieve pays.
-  static constexpr Index kLeastSieved = 48;
+  // The columns, and the medoids, from which the filter pays.
+  static constexpr Index kLeastFiltered = 48;
   // A tile with fewer takes as long.
   static constexpr Index kFewestLanes = 16;
 
@@ -102,14 +103,14 @@ class CpuKernels : public Kernels {
 
   template <class Tiles>
   [[nodiscard]] std::unique_ptr<Scorer> scorer_on(Tiles tiles, Candidates candidates,
-                                                  const Ruler& ruler) const {
-    return std::make_unique<TileScorer<Tiles>>(call_, problem_, std::move(tiles), candidates, ruler);
+                                                  const ErrorModel& errors) const {
+    return std::make_unique<TileScorer<Tiles>>(call_, problem_, std::move(tiles), candidates, errors);
   }
 
   Call call_;
   const Problem& problem_;
   std::vector<Site> all_;
-  std::optional<MedoidSieve> sieve_;
+  std::optional<MedoidFilter> filter_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The kernels of the serial, openmp and tbb pairs.
+// The k-medoids kernels (kernels.hpp) of the serial, openmp and tbb backends.
 #pragma once
 
 #include "plugins/kmedoids/problem.hpp"

@@ -24,10 +24,10 @@ double greatest(const kernels::Pairs& sites, const Device& device, const Measure
   return std::ranges::max(found);
 }
 
-// Returns the ruler.
+// Returns the errors of distances on the grid.
 template <class T>
-Ruler snap_sites(const Problem& problem, const Device& device, const T* cells, Index row_words,
-                 std::int32_t* words) {
+ErrorModel snap_sites(const Problem& problem, const Device& device, const T* cells, Index row_words,
+                      std::int32_t* words) {
   const kernels::Pairs& sites = problem.sites();
   const Index columns = sites.columns();
   const auto point = [&](Index site) { return cells + sites.row(site) * columns; };
@@ -57,7 +57,7 @@ Ruler snap_sites(const Problem& problem, const Device& device, const T* cells, I
     }
     return most;
   });
-  return grid_ruler(problem, step, most_moved);
+  return grid_errors(problem, step, most_moved);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ Ruler snap_sites(const Problem& problem, const Device& device, const T* cells, I
 GridSites::GridSites(const Problem& problem, const Device& device)
     : row_words((problem.sites().columns() + 1) / 2 + 1),
       words(problem.size() * row_words),
-      ruler(problem.sites().points()->visit(
+      errors(problem.sites().points()->visit(
           [&](const auto* cells) { return snap_sites(problem, device, cells, row_words, words.data()); })) {}
 
 GridTiles::GridTiles(std::shared_ptr<const GridSites> grid, Index size)

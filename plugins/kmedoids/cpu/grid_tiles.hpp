@@ -1,4 +1,5 @@
-// Distances in steps of the grid, from a tile of candidates to any sites.
+// The grid of grid.hpp on the CPU: the sites' 16-bit coordinates, and candidates packed 64 to a tile, so that
+// SIMD integer dot products give a site's rough distances to a whole tile.
 #pragma once
 
 #include <memory>
@@ -17,7 +18,7 @@ struct GridSites {
 
   Index row_words;
   RawVector<std::int32_t> words;
-  Ruler ruler;
+  ErrorModel errors;
 };
 
 // Tile t holds the rows of candidates 64 t to 64 t + 63, word by word.

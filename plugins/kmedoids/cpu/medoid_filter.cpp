@@ -5,7 +5,7 @@
 namespace trivet::kmedoids::cpu {
 
 // A swap changes one medoid, so the others keep their lanes.
-void MedoidSieve::pack(const Device& device, std::span<const Site> medoids) {
+void MedoidFilter::pack(const Device& device, std::span<const Site> medoids) {
   if (!tiles_ || medoids.size() != packed_.size()) {
     std::ranges::fill(lane_of_, -1);
     packed_.assign(medoids.begin(), medoids.end());
@@ -31,11 +31,11 @@ void MedoidSieve::pack(const Device& device, std::span<const Site> medoids) {
 // A rough distance lies within the allowance of the true one, either way. So the true second distance is at
 // most the rough second plus one allowance, and no medoid within it measures more than another allowance
 // beyond.
-TwoNearest MedoidSieve::nearest_to(Site site, std::span<const Site> medoids,
-                                   std::span<const float> rough) const {
+TwoNearest MedoidFilter::nearest_to(Site site, std::span<const Site> medoids,
+                                    std::span<const float> rough) const {
   TwoNearest roughly;
   for (const Site medoid : medoids) roughly.offer(0, rough[lane_of_[medoid]]);
-  const double reach = (roughly.second_reduced + 2 * grid_->ruler.allowance) * (1 + Ruler::kBallMargin);
+  const double reach = (roughly.second_reduced + 2 * grid_->errors.allowance) * (1 + ErrorModel::kBallMargin);
   std::vector<std::int32_t> places;
   std::vector<Site> picked;
   for (std::int32_t place = 0; place < std::ssize(medoids); ++place) {
@@ -50,8 +50,8 @@ TwoNearest MedoidSieve::nearest_to(Site site, std::span<const Site> medoids,
   return found;
 }
 
-std::vector<TwoNearest> MedoidSieve::two_nearest(const Device& device, std::span<const Site> sites,
-                                                 std::span<const Site> medoids) {
+std::vector<TwoNearest> MedoidFilter::two_nearest(const Device& device, std::span<const Site> sites,
+                                                  std::span<const Site> medoids) {
   // The grid's kernel takes four sites at a time.
   constexpr Index kMostSites = 32;
   const Index grain = std::min(kMostSites, (std::ssize(sites) / device.workers() / 4 + 1) * 4);

@@ -1,13 +1,14 @@
-// Finds a site's two nearest among many wide medoids, of which the grid rules out nearly all.
+// Finds a site's two nearest among many medoids of many columns. Rough distances on the grid rule out nearly
+// all of them, and the float64 formula decides among the rest.
 #pragma once
 
 #include "plugins/kmedoids/cpu/grid_tiles.hpp"
 
 namespace trivet::kmedoids::cpu {
 
-class MedoidSieve {
+class MedoidFilter {
  public:
-  MedoidSieve(const Problem& problem, std::shared_ptr<const GridSites> grid)
+  MedoidFilter(const Problem& problem, std::shared_ptr<const GridSites> grid)
       : sites_(problem.sites()), grid_(std::move(grid)), lane_of_(problem.size(), -1) {}
 
   // Kernels::two_nearest, for two medoids or more.

@@ -1,3 +1,4 @@
+// The entry of `kmedoids` for the serial, openmp and tbb backends.
 #include "plugins/kmedoids/cpu/cpu_kernels.hpp"
 #include "plugins/kmedoids/driver.hpp"
 

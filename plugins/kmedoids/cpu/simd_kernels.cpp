@@ -113,7 +113,7 @@ void offer_medoids(Range places, const double* reduced, Index lanes, NearestLane
   }
 }
 
-// Ruler::length.
+// ErrorModel::length.
 template <class T>
 HWY_INLINE void reduced_to_lengths(Metric metric, T* reduced, Index count) {
   if (metric != Metric::kCosine && metric != Metric::kHaversine) return;
@@ -172,13 +172,13 @@ HWY_INLINE void add_all_hinges(Metric metric, std::span<RunSums<T>> runs, std::s
 
 // The compiler vectorises the lanes.
 template <class T>
-HWY_INLINE void credit_all(const Ruler ruler, std::span<RunSums<T>> runs, double* table) {
+HWY_INLINE void credit_all(const ErrorModel errors, std::span<RunSums<T>> runs, double* table) {
   for (RunSums<T>& each : runs) {
     const auto add_to = [&](Index column, double Credit::*part) HWY_ATTR {
       if (column == kNoColumn) return;
       double* HWY_RESTRICT lanes = table + column * kTileLanes;
       for (Index i = 0; i < kTileLanes; ++i) {
-        lanes[i] += ruler.credit({each.sums[0][i], each.sums[1][i], each.sums[2][i], each.sums[3][i]}).*part;
+        lanes[i] += errors.credit({each.sums[0][i], each.sums[1][i], each.sums[2][i], each.sums[3][i]}).*part;
       }
     };
     if (each.run.has(kNewFirst)) add_to(each.run.shared_column, &Credit::shared);
@@ -198,12 +198,12 @@ void add_exact_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<
   add_all_hinges(metric, runs, picks, reduced);
 }
 
-void credit_rough(const Ruler& ruler, std::span<RunSums<float>> runs, double* table) {
-  credit_all(ruler, runs, table);
+void credit_rough(const ErrorModel& errors, std::span<RunSums<float>> runs, double* table) {
+  credit_all(errors, runs, table);
 }
 
-void credit_exact(const Ruler& ruler, std::span<RunSums<double>> runs, double* table) {
-  credit_all(ruler, runs, table);
+void credit_exact(const ErrorModel& errors, std::span<RunSums<double>> runs, double* table) {
+  credit_all(errors, runs, table);
 }
 
 void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {
@@ -269,12 +269,12 @@ void add_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const 
   HWY_DYNAMIC_DISPATCH(add_exact_hinges)(metric, runs, picks, reduced);
 }
 
-void credit_runs(const Ruler& ruler, std::span<RunSums<float>> runs, double* table) {
-  HWY_DYNAMIC_DISPATCH(credit_rough)(ruler, runs, table);
+void credit_runs(const ErrorModel& errors, std::span<RunSums<float>> runs, double* table) {
+  HWY_DYNAMIC_DISPATCH(credit_rough)(errors, runs, table);
 }
 
-void credit_runs(const Ruler& ruler, std::span<RunSums<double>> runs, double* table) {
-  HWY_DYNAMIC_DISPATCH(credit_exact)(ruler, runs, table);
+void credit_runs(const ErrorModel& errors, std::span<RunSums<double>> runs, double* table) {
+  HWY_DYNAMIC_DISPATCH(credit_exact)(errors, runs, table);
 }
 
 void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {

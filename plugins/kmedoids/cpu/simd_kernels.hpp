@@ -1,4 +1,5 @@
-// The inner loops on the CPU. Each works on rows of 64 lanes: one site's distances to a tile of candidates.
+// The SIMD loops of k-medoids on the CPU: rough distances, the table's terms and gains, and the two nearest
+// medoids. Each works on rows of 64 lanes, which hold one site's distances to a tile of candidates.
 #pragma once
 
 #include "plugins/kmedoids/error_model.hpp"
@@ -36,7 +37,7 @@ struct NearestLanes {
 // Offers the medoids at these places, each with a row of `reduced`, to the first `lanes` sites.
 void offer_medoids(Range places, const double* reduced, Index lanes, NearestLanes& nearest);
 
-// A byte can name each site of a run, and Ruler::rough allows so many terms in one sum.
+// A byte can name each site of a run, and ErrorModel::rough allows so many terms in one sum.
 inline constexpr int kRunLength = 256;
 
 // A run, with its sites' terms, and their sums for one tile.
@@ -55,8 +56,8 @@ void add_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const 
                 double* reduced);
 
 // Adds the runs' sums to a tile's table, which has a row for each column, and sets them to zero.
-void credit_runs(const Ruler& ruler, std::span<RunSums<float>> runs, double* table);
-void credit_runs(const Ruler& ruler, std::span<RunSums<double>> runs, double* table);
+void credit_runs(const ErrorModel& errors, std::span<RunSums<float>> runs, double* table);
+void credit_runs(const ErrorModel& errors, std::span<RunSums<double>> runs, double* table);
 
 // One tile of Scorer::gains. `table` has 1 + removal_costs.size() rows.
 void tile_gains(const double* table, std::span<const double> removal_costs, double* out);

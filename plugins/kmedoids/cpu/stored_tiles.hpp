@@ -1,4 +1,5 @@
-// The stored matrix: for each tile of candidates, each site's 64 distances in whole steps.
+// A matrix of all rough distances, of 2 bytes a pair, for inputs whose distances cost more to measure than to
+// read. For each tile of 64 candidates it holds each site's 64 distances, rounded down to whole steps.
 #pragma once
 
 #include "plugins/kmedoids/cpu/simd_kernels.hpp"

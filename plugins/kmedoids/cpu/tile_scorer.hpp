@@ -1,4 +1,9 @@
-// The CPU's scorer, for any source of distances in tiles of 64 candidates.
+// The CPU's Scorer (kernels.hpp): adds sites' terms to the table of bounds, for tiles of 64 candidates at a
+// time.
+//
+// `Tiles` gives the distances: ExactTiles, GridTiles or StoredTiles. Where a tile's candidates lie close
+// together, a ball around them tells which sites are too far from all of them to have a term, and those are
+// not measured.
 #pragma once
 
 #include <mutex>
@@ -20,13 +25,14 @@ inline Index distances_per_task(const kernels::Pairs& sites) {
 template <class Tiles>
 class TileScorer : public Scorer {
  public:
-  TileScorer(const Call& call, const Problem& problem, Tiles tiles, Candidates candidates, const Ruler& ruler)
+  TileScorer(const Call& call, const Problem& problem, Tiles tiles, Candidates candidates,
+             const ErrorModel& errors)
       : call_(call),
         sites_(problem.sites()),
         weights_(problem.weights()),
         candidates_(candidates.sites),
         tiles_(std::move(tiles)),
-        ruler_(ruler),
+        errors_(errors),
         locks_(kernels::tiles_for(std::ssize(candidates.sites))) {
     if constexpr (requires { tiles_.centres(); }) {
       // Measuring the centres costs as much as one tile.
@@ -49,16 +55,16 @@ class TileScorer : public Scorer {
     const Range tiles = tiles_of(candidates);
     const Index first_group = tiles.begin / kTileLanes;
     const Index groups = kernels::tiles_for(tiles.end) - first_group;
-    std::vector<std::span<const Run>> bunches;
-    for (auto run = update.runs.begin(); run != update.runs.end(); run += std::ssize(bunches.back())) {
-      bunches.emplace_back(run, std::find_if(run, update.runs.end(),
-                                             [&](const Run& next) { return next.begin != run->begin; }));
+    std::vector<std::span<const Run>> same_sites;
+    for (auto run = update.runs.begin(); run != update.runs.end(); run += std::ssize(same_sites.back())) {
+      same_sites.emplace_back(run, std::find_if(run, update.runs.end(),
+                                                [&](const Run& next) { return next.begin != run->begin; }));
     }
     scratch_.resize(call_.device().workers());
-    call_.device().for_each(groups * std::ssize(bunches), [&](Index task, int worker) {
+    call_.device().for_each(groups * std::ssize(same_sites), [&](Index task, int worker) {
       if (task % kTasksPerStopCheck == 0) call_.check_stop();
       const Index begin = (first_group + task % groups) * kTileLanes;
-      add_runs(update, bunches[task / groups],
+      add_runs(update, same_sites[task / groups],
                {std::max(begin, tiles.begin), std::min(begin + kTileLanes, tiles.end)}, scratch_[worker]);
     });
   }
@@ -121,8 +127,8 @@ class TileScorer : public Scorer {
 
   // Rough distances pick the candidates that are worth an exact one.
   std::vector<Nearby> nearby_in(Range tiles, Site from, std::span<const double> caps) const {
-    const double steps_per_reduced = (1 + Ruler::kBallMargin) / ruler_.step;
-    const double slack = (1 + Ruler::kBallMargin) * ruler_.allowance;
+    const double steps_per_reduced = (1 + ErrorModel::kBallMargin) / errors_.step;
+    const double slack = (1 + ErrorModel::kBallMargin) * errors_.allowance;
     RawVector<Site> picked(tiles.size() * kTileLanes);
     RawVector<double> exact(picked.size());
     Index count = 0;
@@ -175,7 +181,7 @@ class TileScorer : public Scorer {
       sums[r].run = runs[r];
       for (std::size_t i = 0; i < sites.size(); ++i) {
         sums[r].terms[i] =
-            ruler_.term<Reduced>(runs[r], update.caps[runs[r].layer], weights_[sites[i]], sites[i]);
+            errors_.term<Reduced>(runs[r], update.caps[runs[r].layer], weights_[sites[i]], sites[i]);
         reaches[i] = std::max(reaches[i], sums[r].terms[i].reach);
       }
     }
@@ -207,7 +213,7 @@ class TileScorer : public Scorer {
         int picked = picks.counts[lane];
         for (Index i = 0; i < count; ++i) {
           picks.sites[lane][picked] = static_cast<std::uint8_t>(first + i);
-          picked += Ruler::touches(reduced[i * kTileLanes + lane], radius, reaches[first + i]) ? 1 : 0;
+          picked += ErrorModel::touches(reduced[i * kTileLanes + lane], radius, reaches[first + i]) ? 1 : 0;
         }
         picks.counts[lane] = picked;
       }
@@ -224,10 +230,10 @@ class TileScorer : public Scorer {
       for (std::size_t i = 0; i < some.size(); ++i) batch[i] = sites[some[i]];
       if (tiles.size() > 1) prefetch(tile + 1, std::span(batch).first(some.size()));
       tiles_.reduced_distances(tile, std::span(batch).first(some.size()), reduced.data());
-      add_hinges(ruler_.metric, sums, some, reduced.data());
+      add_hinges(errors_.metric, sums, some, reduced.data());
     }
     const std::scoped_lock lock(locks_[tile]);
-    credit_runs(ruler_, sums, cells(tile, 0));
+    credit_runs(errors_, sums, cells(tile, 0));
   }
 
   Call call_;
@@ -235,7 +241,7 @@ class TileScorer : public Scorer {
   std::span<const double> weights_;
   std::span<const Site> candidates_;
   Tiles tiles_;
-  Ruler ruler_;
+  ErrorModel errors_;
   std::optional<Tiles> centres_;
   std::vector<Reduced> radii_;
   std::vector<std::mutex> locks_;                       // by tile

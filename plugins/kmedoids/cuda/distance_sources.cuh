@@ -3,7 +3,7 @@
 // A warp measures 32 candidates against 16 sites at a time, and each of its threads gets 4 x 4 of those
 // distances, in the layout of the tensor cores' results. A source has
 //
-//   Reduced                                 float for steps of a Ruler, or double
+//   Reduced                                 float for steps of an ErrorModel, or double
 //   bind(sites, place)                      a thread's state for its four candidates, the first at that place
 //   reduced_distances(state, site_at, out)  out[i][j]: from candidate i to site_at(site_slot(j))
 //   bind_centre(tile), if kHasCentres       the state with a tile's centre as all four candidates

@@ -77,11 +77,11 @@ class CudaKernels : public Kernels {
       }
     }
     if (source == Source::kExact)
-      return scorer_on(std::move(parts), exact, Ruler::exact(problem_.sites().metric()));
+      return scorer_on(std::move(parts), exact, ErrorModel::exact(problem_.sites().metric()));
     std::vector<double> from_first(problem_.size());
     reduced_distances(0, from_first);
-    const Ruler ruler = stored_ruler(problem_, problem_.widest_reduced(from_first));
-    return stored_scorer_on(std::move(parts), exact, problem_.size(), ruler.step, ruler);
+    const ErrorModel errors = stored_errors(problem_, problem_.diameter_bound(from_first));
+    return stored_scorer_on(std::move(parts), exact, problem_.size(), errors.step, errors);
   }
 
   void reduced_distances(Site from, std::span<double> out) override {
@@ -119,11 +119,11 @@ class CudaKernels : public Kernels {
       rows = snap_rows(parts, exact.rows, sites, frame, most);
       centres = snap_rows(parts, exact.centres, tiles, frame, most);
     });
-    const Ruler ruler = grid_ruler(problem_, frame.step, moved);
+    const ErrorModel errors = grid_errors(problem_, frame.step, moved);
     const GridPoints<false> wide{rows, centres, frame.chunks()};
-    if (source == Source::kStored) return stored_scorer_on(std::move(parts), wide, sites, 1, ruler);
-    if (frame.chunks() > 1) return scorer_on(std::move(parts), wide, ruler);
-    return scorer_on(std::move(parts), GridPoints<true>{rows, centres, 1}, ruler);
+    if (source == Source::kStored) return stored_scorer_on(std::move(parts), wide, sites, 1, errors);
+    if (frame.chunks() > 1) return scorer_on(std::move(parts), wide, errors);
+    return scorer_on(std::move(parts), GridPoints<true>{rows, centres, 1}, errors);
   }
 
   Call call_;

@@ -144,7 +144,7 @@ __device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<
   } else if constexpr (Source::kHasCentres) {
     const auto radius = static_cast<Reduced>(update.radii[tile]);
     for_centre_distances(source, tile, update.sites + run.begin, length, [&](int i, Reduced reduced) {
-      if (Ruler::touches(reduced, radius, run.terms[i].reach)) pick(i, atomicAdd(&picks.count, 1));
+      if (ErrorModel::touches(reduced, radius, run.terms[i].reach)) pick(i, atomicAdd(&picks.count, 1));
     });
   }
   __syncthreads();
@@ -157,14 +157,15 @@ __device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<
 }
 
 template <class Reduced>
-__device__ __forceinline__ void add_hinges(const Ruler& ruler, const Run& run, const Term<Reduced>* terms,
-                                           Reduced (&reduced)[4][4], Reduced (&sums)[kHinges][4]) {
-  if (ruler.metric == Metric::kCosine) {
+__device__ __forceinline__ void add_hinges(const ErrorModel& errors, const Run& run,
+                                           const Term<Reduced>* terms, Reduced (&reduced)[4][4],
+                                           Reduced (&sums)[kHinges][4]) {
+  if (errors.metric == Metric::kCosine) {
 #pragma unroll
     for (int i = 0; i < 16; ++i) reduced[i / 4][i % 4] *= reduced[i / 4][i % 4];
-  } else if (std::is_same_v<Reduced, double> && ruler.metric == Metric::kHaversine) {
+  } else if (std::is_same_v<Reduced, double> && errors.metric == Metric::kHaversine) {
 #pragma unroll
-    for (int i = 0; i < 16; ++i) reduced[i / 4][i % 4] = ruler.length(reduced[i / 4][i % 4]);
+    for (int i = 0; i < 16; ++i) reduced[i / 4][i % 4] = errors.length(reduced[i / 4][i % 4]);
   }
 #pragma unroll
   for (int hinge = 0; hinge < kHinges; ++hinge) {
@@ -196,7 +197,7 @@ __device__ __forceinline__ std::array<double, kHinges> quad_totals(const Reduced
 // A block takes one run.
 template <class Source, class Reduced = typename Source::Reduced>
 __global__ void __launch_bounds__(kTile, std::is_same_v<Reduced, float> ? 2 : 1)
-    add_runs(Source source, Tiles tiles, DeviceUpdate<Reduced> update, Ruler ruler, Table table) {
+    add_runs(Source source, Tiles tiles, DeviceUpdate<Reduced> update, ErrorModel errors, Table table) {
   __shared__ Picks<Reduced> picks;
   const DeviceRun<Reduced> run = update.runs[tiles.list()];
   pick_sites(source, tiles.tile(), update, run, picks);
@@ -209,9 +210,9 @@ __global__ void __launch_bounds__(kTile, std::is_same_v<Reduced, float> ? 2 : 1)
     Reduced reduced[4][4];
     source.reduced_distances(
         state, [&](int slot) { return picks.sites[first + slot]; }, reduced);
-    add_hinges(ruler, run, picks.terms + first, reduced, sums);
+    add_hinges(errors, run, picks.terms + first, reduced, sums);
   }
-  const Credit credit = ruler.credit(quad_totals(sums));
+  const Credit credit = errors.credit(quad_totals(sums));
   const Index place = share.place + place_in_quad();
   if (run.has(kNewFirst)) atomicAdd(table.cell(run.shared_column, place), credit.shared);
   if (run.new_column != kNoColumn) atomicAdd(table.cell(run.new_column, place), credit.new_column);

@@ -27,11 +27,11 @@ const T* upload(const Gpu& gpu, Buffer<T>& buffer, std::span<const T> items) {
 }
 
 template <class Reduced>
-__global__ void make_terms(DeviceUpdate<Reduced> update, const double* weights, Ruler ruler) {
+__global__ void make_terms(DeviceUpdate<Reduced> update, const double* weights, ErrorModel errors) {
   const DeviceRun<Reduced>& run = update.runs[blockIdx.x];
   for (int i = threadIdx.x; i < run.end - run.begin; i += blockDim.x) {
     const Site site = update.sites[run.begin + i];
-    run.terms[i] = ruler.term<Reduced>(run, run.caps, weights[site], site);
+    run.terms[i] = errors.term<Reduced>(run, run.caps, weights[site], site);
   }
 }
 
@@ -74,8 +74,8 @@ struct ScorerParts {
 template <class Source>
 class TileScorer : public Scorer {
  public:
-  TileScorer(ScorerParts parts, const Source& source, const Ruler& ruler)
-      : parts_(std::move(parts)), gpu_(parts_.gpu), source_(source), ruler_(ruler) {
+  TileScorer(ScorerParts parts, const Source& source, const ErrorModel& errors)
+      : parts_(std::move(parts)), gpu_(parts_.gpu), source_(source), errors_(errors) {
     if constexpr (Source::kHasCentres) {
       if (!parts_.has_centres) return;
       const Tiles tiles = parts_.all_tiles();
@@ -95,7 +95,7 @@ class TileScorer : public Scorer {
   void add(const Update& update, Range candidates) override {
     const DeviceUpdate<Reduced> on_device = upload_update(update);
     const Index count = std::ssize(update.runs);
-    launch<make_terms<Reduced>>(gpu_, {count, kTile}, on_device, parts_.weights, ruler_);
+    launch<make_terms<Reduced>>(gpu_, {count, kTile}, on_device, parts_.weights, errors_);
     const Tiles tiles = parts_.tiles(candidates);
     const Index runs_per_launch = 1 + kBlockColumnsPerLaunch / (tiles.size * (parts_.columns + 32));
     for (Index first = 0; first < count; first += runs_per_launch) {
@@ -103,7 +103,7 @@ class TileScorer : public Scorer {
       parts_.call.check_stop();
       launch<add_runs<Source>>(gpu_, {tiles.size * std::min(runs_per_launch, count - first), kTile}, source_,
                                tiles, DeviceUpdate<Reduced>{on_device.runs + first, on_device.sites, radii_},
-                               ruler_, table_);
+                               errors_, table_);
     }
   }
 
@@ -155,7 +155,7 @@ class TileScorer : public Scorer {
   ScorerParts parts_;
   Gpu gpu_;
   Source source_;
-  Ruler ruler_;
+  ErrorModel errors_;
   double* radii_ = nullptr;
   Table table_{};
   Buffer<double> cells_{gpu_, 0};
@@ -168,21 +168,21 @@ class TileScorer : public Scorer {
 };
 
 template <class Source>
-std::unique_ptr<Scorer> scorer_on(ScorerParts parts, const Source& source, const Ruler& ruler) {
-  return std::make_unique<TileScorer<Source>>(std::move(parts), source, ruler);
+std::unique_ptr<Scorer> scorer_on(ScorerParts parts, const Source& source, const ErrorModel& errors) {
+  return std::make_unique<TileScorer<Source>>(std::move(parts), source, errors);
 }
 
 // `step` is in the units of the source's distances.
 template <class Source>
 std::unique_ptr<Scorer> stored_scorer_on(ScorerParts parts, const Source& source, Index sites, double step,
-                                         const Ruler& ruler) {
+                                         const ErrorModel& errors) {
   const Phase phase(parts.call, "distances");
   const Tiles tiles = parts.all_tiles();
   const StoredSteps stored{parts.allocate<ushort4>(tiles.size * sites * (kTile / 4)), sites};
   launch<store_distances<Source>>(parts.gpu, {tiles.size * ((sites + kRunLength - 1) / kRunLength), kTile},
                                   source, tiles, static_cast<typename Source::Reduced>(1 / step), stored);
   parts.gpu.wait();
-  return scorer_on(std::move(parts), stored, ruler);
+  return scorer_on(std::move(parts), stored, errors);
 }
 
 }  // namespace trivet::kmedoids::cuda

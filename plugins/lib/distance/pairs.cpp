@@ -54,6 +54,14 @@ void Pairs::reduced_distances(Index from, std::span<const std::int32_t> to, doub
 
 PairShape::PairShape(const Call& call)
     : rows(call.input(call.has("points") ? "points" : "distances").rows),
-      columns(call.has("points") ? call.input("points").columns : 0) {}
+      columns(call.has("points") ? call.input("points").columns : 0),
+      points_bytes(0) {
+  if (!call.has("points")) return;
+  const Array points = call.array("points");
+  const Metric metric = metric_named(call.text("metric"));
+  if (metric == Metric::kCosine || metric == Metric::kHaversine || !points.contiguous() ||
+      points.dtype() == TRIVET_INT64)
+    points_bytes = rows * (columns + 1) * Index{sizeof(double)};
+}
 
 }  // namespace trivet::kernels

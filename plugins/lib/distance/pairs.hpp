@@ -51,6 +51,7 @@ struct PairShape {
   explicit PairShape(const Call& call);
   Index rows;
   Index columns;
+  Index points_bytes;  // the most that Pairs::of() allocates
 };
 
 }  // namespace trivet::kernels

@@ -1,3 +1,4 @@
+// The entry of `silhouette` for the serial, openmp and tbb backends.
 #include "plugins/silhouette/driver.hpp"
 
 namespace trivet::silhouette {

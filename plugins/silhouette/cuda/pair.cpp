@@ -9,7 +9,7 @@ Estimate gpu_estimate(const Call& call) {
   const bool on_gpu = call.has("points") && call.text("metric") != "haversine";
   Estimate result = estimate(call, on_gpu ? 3e-12 : kInfinity, 1e-12);
   const kernels::PairShape shape(call);
-  result.device_bytes = result.bytes + 8 * shape.rows;
+  result.device_bytes = result.bytes + shape.rows * (8 + 16 * shape.columns);
   return result;
 }
 

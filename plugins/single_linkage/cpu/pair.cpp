@@ -1,3 +1,4 @@
+// The entry of `single-linkage` for the serial, openmp and tbb backends.
 #include "plugins/single_linkage/driver.hpp"
 
 namespace trivet::single_linkage {

@@ -75,21 +75,22 @@ std::array<double, 2 * kTileLanes> sum_to(const ExactTiles& tile, std::span<cons
 }
 
 // Each tile of rows takes the blocks of items in order, and so each group's members.
-class Summer {
+class TiledSums {
  public:
-  Summer(const Call& call, const Pairs& pairs, const Groups& groups)
+  TiledSums(const Call& call, const Pairs& pairs, const Groups& groups)
       : call_(call), groups_(groups), stretches_(stretches_of(groups)), items_(pairs.size()), pairs_(pairs) {
     std::iota(items_.begin(), items_.end(), 0);
-    if (Rivals::suit(pairs, groups)) rivals_.emplace(call.device(), pairs, groups);
+    if (NearestClusterBounds::suit(pairs, groups)) bounds_.emplace(call.device(), pairs, groups);
   }
 
   void operator()(Range rows, std::span<DistanceSum> out) const {
-    if (rivals_ && sum_rivals(*rivals_, rows, out)) return;
+    if (bounds_ && sum_near_clusters(*bounds_, rows, out)) return;
     // Tiles of rows are blocks of items too.
     const Range blocks{rows.begin / kTileLanes, tiles_for(rows.end)};
     const ExactTiles tiles(pairs_, items_in(blocks), call_.device());
     const bool mirrors = wide();
-    RawVector<double> sums((mirrors ? blocks.size() : call_.device().workers()) * tile_cells());
+    const bool by_tile = mirrors || blocks.size() < call_.workers();
+    RawVector<double> sums((by_tile ? blocks.size() : call_.workers()) * tile_cells());
     const auto begin = [&](Index tile, Index end, double* mine) {
       std::fill_n(mine, tile_cells(), 0);
       measure(tiles, tile, {0, end}, mine);
@@ -99,7 +100,7 @@ class Summer {
       write(blocks.begin + tile, mine, rows, out);
     };
     call_.device().for_each(blocks.size(), [&](Index tile, int worker) {
-      double* mine = &sums[(mirrors ? tile : worker) * tile_cells()];
+      double* mine = &sums[(by_tile ? tile : worker) * tile_cells()];
       begin(tile, blocks.begin, mine);
       if (!mirrors) finish(tile, blocks.begin, mine);
     });
@@ -172,13 +173,14 @@ class Summer {
     }
   }
 
-  // Sums only what the rivals leave, unless that is no less work.
-  [[nodiscard]] bool sum_rivals(const Rivals& rivals, Range rows, std::span<DistanceSum> out) const {
-    const std::vector<std::vector<std::int32_t>> lists = rivals.rows_by_cluster(call_.device(), rows);
+  // Sums only what the bounds leave, unless that is no less work.
+  [[nodiscard]] bool sum_near_clusters(const NearestClusterBounds& bounds, Range rows,
+                                       std::span<DistanceSum> out) const {
+    const std::vector<std::vector<std::int32_t>> lists = bounds.rows_by_cluster(call_.device(), rows);
     std::vector<std::pair<Range, std::span<const std::int32_t>>> tasks;
     Index pairs = 0;
     for (Index cluster = 0; cluster < std::ssize(lists); ++cluster) {
-      const Range groups = rivals.groups_of(cluster);
+      const Range groups = bounds.groups_of(cluster);
       for (std::span list(lists[cluster]); !list.empty(); list = list.subspan(tasks.back().second.size())) {
         tasks.emplace_back(groups, list.first(std::min(kTileLanes, std::ssize(list))));
         pairs += kTileLanes * (groups_.starts[groups.end] - groups_.starts[groups.begin]);
@@ -212,13 +214,13 @@ class Summer {
   std::vector<Stretch> stretches_;
   std::vector<std::int32_t> items_;
   Pairs pairs_;
-  std::optional<Rivals> rivals_;
+  std::optional<NearestClusterBounds> bounds_;
 };
 
 }  // namespace
 
 DistanceSums cpu_distance_sums(const Call& call, const Pairs& pairs, const Groups& groups) {
-  return Summer(call, pairs, groups);
+  return TiledSums(call, pairs, groups);
 }
 
 }  // namespace trivet::kernels

@@ -1,4 +1,5 @@
-// Each row's total distance to groups of rows: the one kernel behind silhouettes.
+// Each row's total distance to each of some groups of rows. It is the one kernel that a backend supplies for
+// silhouettes, whose mean distances are these sums divided by the clusters' sizes.
 #pragma once
 
 #include <functional>

@@ -7,7 +7,7 @@
 
 namespace trivet::kernels {
 
-bool Rivals::suit(const Pairs& pairs, const Groups& groups) {
+bool NearestClusterBounds::suit(const Pairs& pairs, const Groups& groups) {
   if (groups.clusters.empty() || (pairs.metric() != Metric::kEuclidean && pairs.metric() != Metric::kCosine))
     return false;
   // A row needs two clusters at least. A distance to a centroid takes as long as five others.
@@ -15,7 +15,7 @@ bool Rivals::suit(const Pairs& pairs, const Groups& groups) {
   return clusters > 2 && 32 * clusters <= pairs.size();
 }
 
-Rivals::Rivals(const Device& device, const Pairs& pairs, const Groups& groups)
+NearestClusterBounds::NearestClusterBounds(const Device& device, const Pairs& pairs, const Groups& groups)
     : pairs_(pairs), clusters_(1 + groups.clusters.back()), cluster_of_(pairs.size()) {
   for (Index group = 0; group < groups.size(); ++group) {
     Range& range = clusters_[groups.clusters[group]].groups;
@@ -26,14 +26,14 @@ Rivals::Rivals(const Device& device, const Pairs& pairs, const Groups& groups)
                   [&](Index cluster, int /*worker*/) { measure(clusters_[cluster], groups); });
 }
 
-void Rivals::read_row(Index item, std::span<double> out) const {
+void NearestClusterBounds::read_row(Index item, std::span<double> out) const {
   if (const auto& points = pairs_.points())
     points->visit([&](const auto* cells) {
       std::copy_n(cells + pairs_.row(item) * out.size(), out.size(), out.begin());
     });
 }
 
-void Rivals::measure(Cluster& cluster, const Groups& groups) const {
+void NearestClusterBounds::measure(Cluster& cluster, const Groups& groups) const {
   std::vector<double> row(pairs_.columns());
   const auto for_rows = [&](const auto& use) {
     for (Index group = cluster.groups.begin; group < cluster.groups.end; ++group) {
@@ -64,7 +64,7 @@ void Rivals::measure(Cluster& cluster, const Groups& groups) const {
 }
 
 // About a centroid that has moved by s, the variance is larger by s^2.
-void Rivals::mark_rivals(std::int32_t own, std::span<const double> reduced, char* needs) const {
+void NearestClusterBounds::mark_needed(std::int32_t own, std::span<const double> reduced, char* needs) const {
   // Above the relative error of any sum over columns or rows here, and of the silhouette's own means; and
   // above what underflow can take from them.
   const double margin = static_cast<double>(pairs_.columns() + pairs_.size() + 16) * 0x1p-49;
@@ -84,7 +84,8 @@ void Rivals::mark_rivals(std::int32_t own, std::span<const double> reduced, char
   }
 }
 
-std::vector<std::vector<std::int32_t>> Rivals::rows_by_cluster(const Device& device, Range rows) const {
+std::vector<std::vector<std::int32_t>> NearestClusterBounds::rows_by_cluster(const Device& device,
+                                                                             Range rows) const {
   const Index count = std::ssize(clusters_);
   std::vector<const double*> centroids(count);
   std::ranges::transform(clusters_, centroids.begin(),
@@ -98,7 +99,7 @@ std::vector<std::vector<std::int32_t>> Rivals::rows_by_cluster(const Device& dev
                         read_row(rows.begin + i, row);
                         line_loops<double>().reduced_distances(Norm::kL2, row.data(), centroids,
                                                                pairs_.columns(), reduced.data());
-                        mark_rivals(cluster_of_[rows.begin + i], reduced, &needs[i * count]);
+                        mark_needed(cluster_of_[rows.begin + i], reduced, &needs[i * count]);
                       }
                     });
   std::vector<std::vector<std::int32_t>> lists(count);

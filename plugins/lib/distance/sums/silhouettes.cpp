@@ -1,12 +1,14 @@
 #include "plugins/lib/distance/sums/silhouettes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
 #include <utility>
 
 #include "plugins/lib/base/exact_sum.hpp"
 #include "plugins/lib/distance/duplicates.hpp"
+#include "plugins/lib/distance/exact_tiles.hpp"
 #include "plugins/lib/distance/sums/nearest_cluster_bounds.hpp"
 #include "trivet/memory.hpp"
 
@@ -145,21 +147,39 @@ class Clusters {
   std::vector<double> sizes_;
 };
 
-// Whole tiles: as many as fill 64 MB with sums, and take a GPU well under a second.
-Index rows_per_batch(const Call& call, const Pairs& pairs, const Groups& groups) {
-  constexpr Index kTile = 64;
+// The memory of a silhouette, for rows that are summed in batches of whole tiles.
+struct Footprint {
+  Footprint(Index rows, Index columns, Index groups, Index partitions)
+      : fixed(rows * (kRowBytes + kPartitionBytes * partitions) + groups * kGroupBytes * partitions +
+              std::min(groups, rows / 32) * columns * Index{sizeof(double)}),  // centroids
+        batch_row(2 * groups * Index{sizeof(DistanceSum)} + columns * Index{sizeof(double)} + kStripBytes) {}
+
+  static constexpr Index kRowBytes = 150;       // its stack, its group, and the search for equal rows
+  static constexpr Index kPartitionBytes = 24;  // a row's label and width
+  static constexpr Index kGroupBytes = 100;
+  static constexpr Index kStripBytes =
+      2 * kTileLanes * Index{sizeof(double)};  // distances that wait to be added
+
+  Index fixed;
+  Index batch_row;  // its sums, in a tile and in the result, and its cells in a tile
+};
+
+// As many as fill 64 MB with sums, and take a GPU well under a second. A batch may touch one tile more.
+Index rows_per_batch(const Pairs& pairs, const Groups& groups, const Footprint& footprint,
+                     Index memory_bytes) {
+  constexpr Index kMostSums = Index{1} << 22;
   constexpr Index kMostCellPairs = Index{1} << 41;
-  const Index bytes = std::min(Index{64} << 20, call.memory_bytes() / 4);
-  const Index rows = std::min(bytes / (groups.size() * Index{sizeof(DistanceSum)}),
-                              kMostCellPairs / (pairs.size() * (pairs.columns() + 8)));
-  return std::max(kTile, rows / kTile * kTile);
+  const Index rows =
+      std::min({kMostSums / groups.size(), kMostCellPairs / (pairs.size() * (pairs.columns() + 8)),
+                (memory_bytes - footprint.fixed) / footprint.batch_row - kTileLanes});
+  return std::max(kTileLanes, rows / kTileLanes * kTileLanes);
 }
 
-// The ranks divide each part evenly. Where only rivals are measured, the rows of large clusters take longer,
-// so each rank gets some rows from all over the list.
+// The ranks divide each part evenly. Where only near clusters are measured, the rows of large clusters take
+// longer, so each rank gets some rows from all over the list.
 std::vector<Range> parts_to_divide(const Communicator& ranks, const Pairs& pairs, const Groups& groups) {
   constexpr Index kLeastRows = 256;
-  const bool uneven = ranks.ranks() > 1 && Rivals::suit(pairs, groups);
+  const bool uneven = ranks.ranks() > 1 && NearestClusterBounds::suit(pairs, groups);
   const Index count = uneven ? std::clamp<Index>(pairs.size() / ranks.ranks() / kLeastRows, 1, 8) : 1;
   std::vector<Range> parts(count);
   for (Index i = 0; i < count; ++i) parts[i] = {pairs.size() * i / count, pairs.size() * (i + 1) / count};
@@ -180,7 +200,7 @@ std::vector<Range> my_batches(const Communicator& ranks, std::span<const Range> 
 
 std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
                                                    Partitions partitions,
-                                                   DistanceSumsMaker make_distance_sums) {
+                                                   DistanceSumsMaker make_distance_sums, Index held_bytes) {
   const Stacks stacks(call.device(), items, partitions);
   const Pairs pairs = items.select(stacks.rows);
   const Groups& groups = stacks.groups;
@@ -189,8 +209,9 @@ std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs
   const DistanceSums sum_distances = make_distance_sums(call, pairs, groups);
   std::vector<std::vector<double>> widths(partitions.size(), std::vector<double>(pairs.size()));
   const std::vector<Range> parts = parts_to_divide(call.communicator(), pairs, groups);
-  const std::vector<Range> batches =
-      my_batches(call.communicator(), parts, rows_per_batch(call, pairs, groups));
+  const Footprint footprint(items.size(), pairs.columns(), groups.size(), std::ssize(partitions));
+  const std::vector<Range> batches = my_batches(
+      call.communicator(), parts, rows_per_batch(pairs, groups, footprint, call.memory_bytes() - held_bytes));
   RawVector<DistanceSum> sums;
   for (double done = 0; const Range batch : batches) {
     call.progress("silhouette", done++, static_cast<double>(batches.size()));
@@ -211,6 +232,20 @@ std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs
     of_stack = std::move(of_item);
   }
   return widths;
+}
+
+// Equal rows split a class into at most a group for each bit of their number.
+Index silhouette_bytes(const Call& call, Index classes, Index partitions) {
+  // With few groups, a batch gives each worker some tiles at little cost.
+  constexpr Index kFewGroups = 64;
+  constexpr Index kTilesOfWorker = 4;
+  const PairShape shape(call);
+  const Index bits = static_cast<Index>(std::bit_width(static_cast<std::uint64_t>(shape.rows)));
+  const Index groups = std::min(shape.rows, classes * bits);
+  const Footprint most(shape.rows, shape.columns, groups, partitions);
+  const Footprint usual(shape.rows, shape.columns, std::min(groups, kFewGroups), partitions);
+  const Index tiles = std::min(tiles_for(shape.rows), kTilesOfWorker * call.workers());
+  return most.fixed + kTileLanes * std::max(2 * most.batch_row, (tiles + 1) * usual.batch_row);
 }
 
 double mean_width(const std::vector<double>& widths) {

@@ -8,10 +8,15 @@ namespace trivet::kernels {
 // A partition gives each row a cluster, counted from 0 with none left empty. A row's width is
 // (b - a) / max(a, b), where a is its mean distance to the rest of its cluster and b the least mean distance
 // to another cluster. It is 0 for a row that is alone or has a = b = 0, and NaN if there is no other cluster.
-// The ranks share the work, and each gets all widths, by partition and row.
+// The ranks share the work, and each gets all widths, by partition and row. The caller holds `held_bytes` of
+// the call's memory.
 std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
                                                    std::span<const std::span<const std::int32_t>> partitions,
-                                                   DistanceSumsMaker make_distance_sums);
+                                                   DistanceSumsMaker make_distance_sums, Index held_bytes);
+
+// The least memory for that, on the call's rows. Those that no partition separates form at most `classes`
+// classes.
+Index silhouette_bytes(const Call& call, Index classes, Index partitions);
 
 // From their exact sum.
 double mean_width(const std::vector<double>& widths);
