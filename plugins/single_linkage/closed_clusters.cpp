@@ -29,9 +29,20 @@ std::vector<CandidateRequest> ClosedClusters::count_searches(std::span<const std
   return requests;
 }
 
+// Open clusters only become fewer, so a scan that fits once always will. Until then the clusters go on
+// searching.
+bool ClosedClusters::scan_fits() const {
+  const Index sites = clusters_.sites().size();
+  Index open = 0;
+  for (std::int32_t site = 0; site < sites; ++site) open += clusters_.is_open_root(site) ? 1 : 0;
+  const Index bytes =
+      (open + kernels::kTileLanes) * clusters_.diameters().pairs().columns() * Index{sizeof(double)};
+  return bytes <= kScanBytes * sites + limits_.spare_bytes / 2;
+}
+
 void ClosedClusters::close_instead_of_searching(std::span<const std::int32_t> sites) {
   const std::vector<CandidateRequest> requests = count_searches(sites);
-  if (requests.empty()) return;
+  if (requests.empty() || (!candidates_ && !scan_fits())) return;
   const Phase phase(call_, "candidates");
   if (!candidates_ || candidates_->is_outdated()) candidates_.emplace(call_, clusters_);
   const std::vector<Link> links = candidates_->find(requests);
@@ -49,7 +60,7 @@ void ClosedClusters::close_instead_of_searching(std::span<const std::int32_t> si
 
 void ClosedClusters::add(const Link& link) {
   partners_[clusters_.root(link.site)].push_back(link.other);
-  if (link.edge.weight <= max_weight_) heap_.push(link);
+  if (link.edge.weight <= limits_.max_weight) heap_.push(link);
 }
 
 std::vector<std::int32_t> ClosedClusters::take_partners(std::int32_t root) {

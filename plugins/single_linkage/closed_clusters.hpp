@@ -12,10 +12,14 @@
 
 namespace trivet::single_linkage {
 
+// The scan packs a row of each open cluster in float64. The estimate has this much for each site, so that a
+// scan of a few columns always fits.
+inline constexpr Index kScanBytes = 64;
+
 class ClosedClusters {
  public:
-  ClosedClusters(const Call& call, Clusters& clusters, double max_weight)
-      : call_(call), clusters_(clusters), max_weight_(max_weight) {}
+  ClosedClusters(const Call& call, Clusters& clusters, const Limits& limits)
+      : call_(call), clusters_(clusters), limits_(limits) {}
 
   [[nodiscard]] bool empty() const { return heap_.empty(); }
   [[nodiscard]] const Link& least() const { return heap_.top(); }
@@ -33,12 +37,13 @@ class ClosedClusters {
   };
 
   std::vector<CandidateRequest> count_searches(std::span<const std::int32_t> sites);
+  [[nodiscard]] bool scan_fits() const;
   void add(const Link& link);
   std::vector<std::int32_t> take_partners(std::int32_t root);
 
   Call call_;
   Clusters& clusters_;
-  double max_weight_;
+  Limits limits_;
   std::optional<MergeCandidates> candidates_;
   std::priority_queue<Link> heap_;
   std::unordered_map<std::int32_t, SearchCount> search_counts_;  // of open clusters

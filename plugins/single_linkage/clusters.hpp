@@ -20,12 +20,13 @@ using hierarchy::Sites;
 using kernels::collect;
 using kernels::for_all;
 
-// The step's four limits. Weights and diameters are reduced distances.
+// The step's limits. Weights and diameters are reduced distances.
 struct Limits {
   Index max_merges;
   double max_weight;
   std::int32_t max_size;  // at most the number of rows
   double max_diameter;
+  Index spare_bytes;  // beyond the estimate; the same on every rank
 };
 
 // A cluster, and one that is too far from it.

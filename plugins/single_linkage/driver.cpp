@@ -3,6 +3,7 @@
 #include "plugins/lib/hierarchy/boruvka.hpp"
 #include "plugins/lib/hierarchy/results.hpp"
 #include "plugins/lib/hierarchy/stop_rule.hpp"
+#include "plugins/single_linkage/closed_clusters.hpp"
 #include "plugins/single_linkage/kruskal.hpp"
 #include "plugins/single_linkage/partner_lists.hpp"
 
@@ -23,14 +24,26 @@ bool can_refuse(const Call& call, Index rows) {
   return size_limit(call, rows) < rows || distance_limit(call, "max_diameter") < kInfinity;
 }
 
-Limits read_limits(const Call& call, const kernels::Pairs& pairs) {
+Limits read_limits(const Call& call, const kernels::Pairs& pairs, Index spare_bytes) {
   const auto reduced_limit = [&](const char* name) {
     return kernels::greatest_reduced_within(pairs.metric(), distance_limit(call, name));
   };
   return {.max_merges = pairs.size() - hierarchy::least_clusters(call, pairs.size()),
           .max_weight = reduced_limit("max_distance"),
           .max_size = static_cast<std::int32_t>(size_limit(call, pairs.size())),
-          .max_diameter = reduced_limit("max_diameter")};
+          .max_diameter = reduced_limit("max_diameter"),
+          .spare_bytes = std::max<Index>(0, std::ranges::min(call.communicator().one_of_each(spare_bytes)))};
+}
+
+// What the merging takes for a row, beside its list of neighbours.
+Index row_bytes(const Call& call, bool limited, Index columns) {
+  constexpr Index kForestBytes = 110;    // its component, its outgoing edge, a further search, and its merge
+  constexpr Index kClusterBytes = 100;   // its cluster's members, size and state, and its merge
+  constexpr Index kDiameterBytes = 200;  // its cluster's far pair, refusals and links
+  if (!limited) return kForestBytes;
+  // At most one row in 32 is the centre of a ball, in float64.
+  return kClusterBytes + kRoundBytes +
+         (call.has("max_diameter") ? kDiameterBytes + kScanBytes + columns / 4 : 0);
 }
 
 void write_edges(const Call& call, const Edges& merges) {
@@ -90,10 +103,9 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   const Index k = limited ? kPartnersInList : first_neighbors(shape.columns);
   const auto rows = static_cast<double>(shape.rows);
 
-  // Measured: how many times a row searches, and the host's time and memory for it beside its list.
+  // Measured: how many times a row searches, and the host's time for it.
   const double searches = limited ? 3 : 1.2;
   const double row_seconds = limited ? 1e-6 : 5e-8 + 2e-7 / call.workers();
-  const Index row_bytes = limited ? 120 : 60;
   constexpr double kMatrixCellSeconds = 1.5e-9;
 
   Estimate total{.seconds = searches * rows * rows * kMatrixCellSeconds / call.workers()};
@@ -106,13 +118,14 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
                                    .norm = kernels::norm_of(metric)});
   }
   total.seconds += rows * row_seconds;
-  total.bytes += shape.rows * (row_bytes + k * Index{sizeof(std::int32_t) + sizeof(double)});
+  total.bytes += shape.rows *
+                 (row_bytes(call, limited, shape.columns) + k * Index{sizeof(std::int32_t) + sizeof(double)});
   return total;
 }
 
 void run(const Call& call, const kernels::SearchEngine& engine) {
   const kernels::Pairs pairs = kernels::Pairs::of(call);
-  const Limits limits = read_limits(call, pairs);
+  const Limits limits = read_limits(call, pairs, call.memory_bytes() - estimate(call, engine).bytes);
   Edges merges = can_refuse(call, pairs.size())
                      ? constrained_kruskal(call, pairs, engine, limits)
                      : hierarchy::spanning_forest(call, Sites(call, pairs, engine),

@@ -22,6 +22,8 @@ constexpr Index kBatchesInRound = 16;
 constexpr Index kLeastSweepBatch = kPartnersInList;
 // For passes that read a whole list of each site.
 constexpr Index kListGrain = 256;
+// A pair of a round lies in growing vectors, in their union, and in the sorted one with its keys.
+constexpr Index kPairBytes = 3 * Index{sizeof(ListedPair)} + 16;
 constexpr Index kPairsBetweenReports = 1 << 10;
 
 class Kruskal {
@@ -37,7 +39,7 @@ class Kruskal {
       const SiteList near = awake_within(horizon);
       refill_stale(near, horizon);
       for (const std::int32_t site : near) close_if_alone(site);
-      const std::optional<double> stop = merge_within(horizon, pairs_within(near, horizon));
+      const std::optional<double> stop = merge_within(horizon, near);
       if (stop && is_stuck(*stop, std::ssize(near))) sweep(*stop);
       more = stop || horizon < DBL_MAX;
     }
@@ -55,13 +57,13 @@ class Kruskal {
   template <class WeightOf>
   double weight_of_lowest(Index count, const WeightOf& weight_of) {
     constexpr Index kSampled = 32;
-    std::vector<double> weight;
+    std::vector<double> weights;
     for (Index i = 0; i < sites_; i += count / kSampled) {
-      if (const auto site = static_cast<std::int32_t>(i); is_awake(site)) weight.push_back(weight_of(site));
+      if (const auto site = static_cast<std::int32_t>(i); is_awake(site)) weights.push_back(weight_of(site));
     }
-    if (std::ssize(weight) <= kSampled) return kInfinity;
-    std::ranges::nth_element(weight, weight.begin() + kSampled);
-    return weight[kSampled];
+    if (std::ssize(weights) <= kSampled) return kInfinity;
+    std::ranges::nth_element(weights, weights.begin() + kSampled);
+    return weights[kSampled];
   }
 
   // Finite, so that no padding lies within it.
@@ -113,12 +115,26 @@ class Kruskal {
       clusters_.close(clusters_.root(site));
   }
 
-  [[nodiscard]] RawVector<ListedPair> pairs_within(const SiteList& near, double horizon) const {
+  // The listed pairs of every `stride`-th near site, up to the edge `last`, in order.
+  [[nodiscard]] RawVector<ListedPair> pairs_within(const SiteList& near, Index stride,
+                                                   const Edge& last) const {
     const auto append = [&](std::int32_t i, std::vector<ListedPair>& pairs) {
-      if (is_awake(near[i])) lists_.append_pairs(near[i], horizon, pairs);
+      if (!is_awake(near[i * stride])) return;
+      lists_.append_pairs(near[i * stride], last.weight, pairs);
+      while (!pairs.empty() && last < pairs.back()) pairs.pop_back();
     };
     return hierarchy::sorted_edges<ListedPair>(
-        device_, collect<ListedPair>(device_, std::ssize(near), append, kListGrain));
+        device_, collect<ListedPair>(device_, std::ssize(near) / stride, append, kListGrain));
+  }
+
+  // An edge short of `last` at which a round must end for its pairs to fit in memory, judged from a sample.
+  [[nodiscard]] std::optional<Edge> last_that_fits(const SiteList& near, const Edge& last) const {
+    constexpr Index kStride = 16;
+    const Index most_pairs = (kRoundBytes * sites_ + limits_.spare_bytes / 2) / kPairBytes;
+    if (std::ssize(near) * kPartnersInList <= most_pairs) return std::nullopt;
+    const RawVector<ListedPair> sample = pairs_within(near, kStride, last);
+    const Index affordable = most_pairs / kStride * 3 / 4;
+    return affordable < std::ssize(sample) ? std::optional<Edge>(sample[affordable]) : std::nullopt;
   }
 
   void report_progress() {
@@ -151,14 +167,17 @@ class Kruskal {
     return true;
   }
 
-  // Returns the weight at which a list ends, if one does first.
-  std::optional<double> merge_within(double horizon, std::span<const ListedPair> pairs) {
-    for (const ListedPair& pair : pairs) {
+  // Returns the weight at which a list or the memory ends, if one does first.
+  std::optional<double> merge_within(double horizon, const SiteList& near) {
+    const Edge last{.weight = horizon, .low = INT32_MAX, .high = INT32_MAX};
+    const std::optional<Edge> early_end = last_that_fits(near, last);
+    for (const ListedPair& pair : pairs_within(near, 1, early_end.value_or(last))) {
       report_progress();
       take_links_before(pair);
       if (is_awake(pair.site) && !take(pair)) return pair.weight;
     }
-    take_links_before({horizon, INT32_MAX, INT32_MAX});
+    if (early_end) return early_end->weight;
+    take_links_before(last);
     return std::nullopt;
   }
 
@@ -212,7 +231,7 @@ class Kruskal {
   Device device_ = call_.device();
   Index sites_ = clusters_.sites().size();
   PartnerLists lists_{device_, clusters_, std::min(limits_.max_weight, limits_.max_diameter)};
-  ClosedClusters closed_{call_, clusters_, limits_.max_weight};
+  ClosedClusters closed_{call_, clusters_, limits_};
   Index taken_ = 0;
   double last_stop_ = kInfinity;
   Index read_at_stop_ = 0;

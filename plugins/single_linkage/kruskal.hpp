@@ -15,6 +15,9 @@
 
 namespace trivet::single_linkage {
 
+// What a round takes for each site, at least: for a second list while it is refilled, and then for its pairs.
+inline constexpr Index kRoundBytes = 256;
+
 // The merges, in any order.
 Edges constrained_kruskal(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
                           const Limits& limits);

@@ -116,8 +116,13 @@ class SingleLinkage : public OnEachBackend {
     SCOPED_TRACE(testing::Message() << "min_clusters " << limits.min_clusters << ", max_distance "
                                     << limits.max_distance << ", max_size " << limits.max_size
                                     << ", max_diameter " << limits.max_diameter);
-    expect_equal(run("single-linkage", with_limits(problem.request, limits)),
-                 problem.reference.under(limits));
+    const Linkage expected = problem.reference.under(limits);
+    Request request = with_limits(problem.request, limits);
+    expect_equal(run("single-linkage", request), expected);
+    if (backend() != "serial") return;
+    // With no memory to spare, rounds end early and wide clusters stay open.
+    request.memory_bytes = core::estimate(plugin("single-linkage", "serial"), request, 1).bytes;
+    expect_equal(run("single-linkage", request), expected);
   }
   void check_every_mix(const Problem& problem) {
     for (int mix = 0; mix < 16 && !HasFailure(); ++mix)
