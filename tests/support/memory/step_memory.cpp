@@ -12,10 +12,16 @@ constexpr Index kBookkeepingBytes = 32 << 10;
 
 std::string backend_for(int threads) { return threads == 1 ? "serial" : "openmp"; }
 
+// A step with no pair for a backend's threads runs its serial one on them.
+const core::AlgorithmPlugin& pair_for(const std::string& algorithm, int threads) {
+  const bool has_own = std::filesystem::exists(build_folder() / "lib/trivet" / (algorithm + ".openmp.so"));
+  return plugin(algorithm, has_own ? backend_for(threads) : "serial");
+}
+
 // What a refusal would give as the need.
 Index stated_need(const std::string& algorithm, Request request, int threads) {
   request.memory_bytes = 1;
-  return core::estimate(plugin(algorithm, backend_for(threads)), request, threads).bytes;
+  return core::estimate(pair_for(algorithm, threads), request, threads).bytes;
 }
 
 void expect_refusal(const std::string& algorithm, const Request& request, Index limit) {
@@ -42,7 +48,7 @@ void expect_refusal(const std::string& algorithm, const Request& request, Index 
 }  // namespace
 
 Index expect_within_limit(const std::string& algorithm, Request request, Index limit, int threads) {
-  const core::AlgorithmPlugin& pair = plugin(algorithm, backend_for(threads));
+  const core::AlgorithmPlugin& pair = pair_for(algorithm, threads);
   const trivet_device& opened = device(backend_for(threads), threads);
   Device(opened).for_each(threads, [](Index /*index*/, int /*worker*/) {});  // starts the threads
   request.memory_bytes = limit;
