@@ -66,7 +66,13 @@ Estimate estimate(const Call& call, double cell_seconds, double term_seconds) {
   const Index columns = call.input("points").columns;
   const auto rows = static_cast<double>(layout.rows);
   const double cells = rows * rows / (layout.condensed ? 2 : 1);
-  const double bytes = sizeof(double) * (cells + 2 * rows * static_cast<double>(columns));
+  call.will_make("distances", layout.condensed ? TRIVET_CONDENSED : TRIVET_SQUARE, layout.rows, layout.rows);
+  // The rows in float64, and 64 of them for each worker, or to fill the last tile.
+  const bool gower = call.text("metric") == "gower";
+  const Index copied = (layout.rows + (gower ? 64 * call.workers() : 64)) * (columns + 2);
+  const Index points_bytes = gower ? 0 : kernels::PairShape(call).points_bytes;
+  const double bytes =
+      sizeof(double) * (cells + static_cast<double>(copied)) + static_cast<double>(points_bytes);
   return {.seconds = cells * (cell_seconds + term_seconds * static_cast<double>(columns)),
           .bytes = static_cast<Index>(std::min(bytes, 0x1p62))};
 }

@@ -46,7 +46,8 @@ Problem::Problem(const Call& call)
     : given_(call.has("points")
                  ? kernels::DistanceSurvey()
                  : kernels::survey_distances(call.distances("distances"), call.device(), "distances")),
-      rows_(call.has("points") ? kernels::Pairs::of(call) : kernels::Pairs(call.distances("distances"))),
+      rows_(call.has("points") ? kernels::Pairs::of(call)
+                               : kernels::Pairs(call.distances("distances"), given_.has_negatives)),
       sites_(rows_),
       metric_(rows_.metric()),
       site_of_(rows_.size()),

@@ -7,6 +7,7 @@
 
 #include "plugins/knn/ballot.hpp"
 #include "plugins/knn/sweep.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "plugins/lib/search/queries.hpp"
 
 namespace trivet::knn {
@@ -115,24 +116,66 @@ void explain(const Call& call, const Labels& labels, bool has_queries) {
   }
 }
 
-}  // namespace
+// The number of classes, as far as a text column's dictionary or a sample of numbers tells it.
+Index likely_classes(const Call& call) {
+  constexpr Index kSample = 256;
+  const Table labels = call.table("labels");
+  if (call.text("task") == "regress" || labels.columns() == 0) return 0;
+  const Column column = labels[0];
+  if (column.is_text()) return std::ssize(column.dictionary());
+  std::vector<double> seen;
+  kernels::Random random(0);
+  for (Index i = 0; i < std::min(kSample, column.rows()); ++i) {
+    const Index row = column.rows() <= kSample ? i : random.below(column.rows());
+    if (!column.is_gap(row) && std::ranges::find(seen, column[row]) == seen.end())
+      seen.push_back(column[row]);
+  }
+  return std::ssize(seen);
+}
 
-Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
+Estimate cost_of(const Call& call, const kernels::SearchEngine& engine, Index classes) {
   const std::vector<Index> choices = call.list<Index>("k");
   kernels::SearchShape shape = kernels::search_shape(call, std::ranges::max(choices));
-  const Index rows = shape.queries * call.communicator().ranks();
-  if (choices.size() > 1 && call.has("queries")) shape.queries += shape.rows / call.communicator().ranks();
-  Estimate cost = engine.estimate(call, shape);
+  const bool sweeps = choices.size() > 1;
+  for (const Index k : choices) kernels::check_neighbor_count(k, shape.rows, sweeps || !call.has("queries"));
+  const Index answers = shape.queries * call.communicator().ranks();
+  if (sweeps && call.has("queries")) shape.queries += kernels::queries_per_rank(call, shape.rows);
+  Estimate cost = kernels::search_cost(call, engine, shape);
   constexpr double kSecondsPerVote = 4e-9;
   cost.seconds +=
       kSecondsPerVote * static_cast<double>(shape.queries) * static_cast<double>(shape.k) / call.workers();
-  cost.bytes += 16 * (shape.rows + rows + shape.k);
+  // A point has its row and its label, an answer its class twice over, and a class its name and its votes.
+  constexpr Index kPointBytes = 32;
+  constexpr Index kAnswerBytes = 12;
+  const Index class_bytes = 256 + 12 * call.workers() + (call.wanted("probabilities") ? 8 * answers : 0);
+  cost.bytes += kPointBytes * shape.rows + kAnswerBytes * answers + class_bytes * classes +
+                NeighborBatches::least_bytes(shape.queries, shape.k);
   return cost;
+}
+
+// What the call may use beyond its least need. Throws Failure if classes that the estimate did not see leave
+// too little.
+Index spare_bytes(const Call& call, const kernels::SearchEngine& engine, Index classes) {
+  const Index needed = cost_of(call, engine, classes).bytes;
+  if (needed > call.memory_bytes() && classes > likely_classes(call)) {
+    throw Failure(fmt::format("with {} classes it needs {:.0f} MB of memory, and may use {:.0f} MB", classes,
+                              std::ceil(1e-6 * static_cast<double>(needed)),
+                              std::floor(1e-6 * static_cast<double>(call.memory_bytes()))));
+  }
+  return call.memory_bytes() - needed;
+}
+
+}  // namespace
+
+Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
+  if (call.text("task") == "regress") call.will_not_make("probabilities");
+  if (call.list<Index>("k").size() == 1) call.will_not_make("sweep");
+  return cost_of(call, engine, likely_classes(call));
 }
 
 std::unique_ptr<Prepared> prepare(const Call& call, const kernels::SearchEngine& engine) {
   auto model = std::make_unique<Model>(call);
-  model->index = engine.index(call, model->voters.points(), kernels::kManyQueries);
+  model->index = engine.index(call, model->voters, kernels::kManyQueries);
   return model;
 }
 
@@ -141,9 +184,10 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const Model& model = fresh ? *fresh : *call.prepared<Model>();
   const Labels& labels = model.labels;
   const Index voters = std::ssize(labels.voter_rows);
-  const std::optional<Points> given = kernels::read_queries(call);
+  std::optional<Points> given = kernels::read_queries(call);
+  if (given) given = given->as_wide_as(model.voters, call.device());  // once for all batches
   const bool fills_gaps = !given && model.unlabelled;
-  const Points* queries = given ? &*given : fills_gaps ? &model.unlabelled->points() : nullptr;
+  const Points* queries = given ? &*given : fills_gaps ? &*model.unlabelled : nullptr;
   const Index count = queries != nullptr ? queries->rows() : voters;
 
   const std::vector<Index> choices = call.list<Index>("k");
@@ -151,13 +195,14 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const bool leaves_out = sweeps || queries == nullptr;
   for (const Index k : choices) kernels::check_neighbor_count(k, voters, leaves_out, "labelled rows");
   const Index expected = kernels::queries_per_rank(call, leaves_out ? std::max(count, voters) : count);
-  if (fresh) fresh->index = engine.index(call, model.voters.points(), expected);
+  const Index spare = spare_bytes(call, engine, std::ssize(labels.class_rows));
+  if (fresh) fresh->index = engine.index(call, model.voters, expected);
 
   Index k = std::ranges::max(choices);
   std::optional<NeighborBatches> batches;
-  if (leaves_out) batches.emplace(call, model, nullptr, k);
+  if (leaves_out) batches.emplace(call, model, nullptr, k, spare);
   if (sweeps) k = choose_k(call, labels, choices, *batches);
-  if (queries != nullptr) batches.emplace(call, model, queries, k);
+  if (queries != nullptr) batches.emplace(call, model, queries, k, spare);
 
   Answers answers = make_answers(call, labels, fills_gaps ? voters + count : count);
   vote(call, labels, *batches, k, answers);

@@ -51,22 +51,7 @@ void read_classes(const Column& column, Labels& labels) {
   for (const Index row : labels.voter_rows) labels.classes.push_back(class_of[cells[row]]);
 }
 
-Points gather(const Call& call, kernels::Metric metric, std::span<const Index> rows,
-              kernels::Buffer<double>& cells) {
-  const Array all = call.array("points");
-  cells = kernels::Buffer<double>(std::ssize(rows) * all.columns());
-  constexpr Index kCellsPerTask = 1 << 16;
-  call.device().for_ranges(std::ssize(rows), kCellsPerTask / all.columns() + 1,
-                           [&](Range range, int /*worker*/) {
-                             for (Index i = range.begin; i < range.end; ++i) {
-                               for (Index c = 0; c < all.columns(); ++c)
-                                 cells[i * all.columns() + c] = all(rows[i], c);
-                             }
-                           });
-  trivet_value some = Array(cells.data(), std::ssize(rows), all.columns()).raw();
-  some.column_names = all.raw().column_names;
-  return {Array(some), metric, call.device(), "points"};
-}
+constexpr Index kNeighborBytes = sizeof(Index) + sizeof(double);
 
 }  // namespace
 
@@ -88,20 +73,26 @@ Labels::Labels(const Call& call) : regress(call.text("task") == "regress") {
   with_cells(column.dtype(), nullptr, [&]<class T>(const T* /*type*/) { read_classes<T>(column, *this); });
 }
 
-PointSubset::PointSubset(const Call& call, const Points& all, std::span<const Index> rows)
-    : points_(std::ssize(rows) == all.rows() ? all : gather(call, all.metric(), rows, cells_)) {}
-
-Model::Model(const Call& call, const Points& points) : labels(call), voters(call, points, labels.voter_rows) {
-  if (!labels.unlabelled_rows.empty()) unlabelled.emplace(call, points, labels.unlabelled_rows);
+Model::Model(const Call& call) : voters(kernels::read_points(call)), labels(call) {
+  if (labels.unlabelled_rows.empty()) return;
+  unlabelled = voters.select({labels.unlabelled_rows.begin(), labels.unlabelled_rows.end()});
+  voters = voters.select({labels.voter_rows.begin(), labels.voter_rows.end()});
 }
 
-NeighborBatches::NeighborBatches(const Call& call, const Model& model, const Points* queries, Index k)
+Index NeighborBatches::least_bytes(Index queries, Index k) {
+  constexpr Index kLeastNeighbors = 1 << 12;
+  return kNeighborBytes * k * std::min(queries, kLeastNeighbors / k + 1);
+}
+
+NeighborBatches::NeighborBatches(const Call& call, const Model& model, const Points* queries, Index k,
+                                 Index spare_bytes)
     : call_(call), model_(model), queries_(queries), k_(k), mine_(call.communicator().share(count())) {
   // Queries of one batch share work when they lie near each other, but past this size that gains little.
   constexpr Index kMostBytes = Index{1} << 29;
-  const Index bytes = std::min(kMostBytes, call.memory_bytes() / 4);
-  batch_size_ = std::max<Index>(1, std::min(kernels::queries_per_rank(call, count()),
-                                            bytes / (k * Index{sizeof(Index) + sizeof(double)})));
+  const Index most = kernels::queries_per_rank(call, count());
+  const Index bytes = least_bytes(most, k) + std::clamp<Index>(spare_bytes / 2, 0, kMostBytes);
+  batch_size_ =
+      std::ranges::min(call.communicator().one_of_each(std::min(most, bytes / (k * kNeighborBytes))));
   voters_ = kernels::Buffer<Index>(batch_size_ * k);
   distances_ = kernels::Buffer<double>(batch_size_ * k);
 }
@@ -126,12 +117,11 @@ void NeighborBatches::for_each(const std::function<void(Index, const Neighbors&,
 
 void NeighborBatches::search(Range batch) {
   const Phase phase(call_, "search");
-  const std::span<double> reduced = distances_.span().first(batch.size() * k_);
+  const Index cells = batch.size() * k_;
   const kernels::Stage stage{queries_ != nullptr ? "searching" : "leaving each out",
                              batch.begin - mine_.begin, mine_.size()};
-  model_.index->nearest_rows(call_, {queries_, batch, k_, stage}, voters_.span().first(reduced.size()),
-                             reduced);
-  kernels::to_distances(call_.device(), model_.voters.points().metric(), reduced);
+  model_.index->nearest_rows(call_, {queries_, batch, k_, stage}, voters_.span().first(cells),
+                             distances_.span().first(cells));
   held_from_ = batch.begin;
 }
 

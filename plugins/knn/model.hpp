@@ -30,27 +30,13 @@ struct Labels {
   std::vector<std::string> class_names;  // for each class
 };
 
-// Some or all rows of the input `points`.
-class PointSubset {
- public:
-  PointSubset(const Call& call, const kernels::Points& all, std::span<const Index> rows);
-  [[nodiscard]] const kernels::Points& points() const { return points_; }
-
- private:
-  kernels::Buffer<double> cells_;
-  kernels::Points points_;
-};
-
 struct Model : Prepared {
-  explicit Model(const Call& call) : Model(call, kernels::Points(call, "points")) {}
+  explicit Model(const Call& call);
 
+  kernels::Points voters;
   Labels labels;
-  PointSubset voters;
-  std::optional<PointSubset> unlabelled;
+  std::optional<kernels::Points> unlabelled;
   std::unique_ptr<kernels::SearchIndex> index;  // of the voters
-
- private:
-  Model(const Call& call, const kernels::Points& points);
 };
 
 // One query's nearest voters, nearest first.
@@ -62,16 +48,18 @@ struct Neighbors {
 // The neighbours of this rank's share of some queries, found batch by batch so that they fit the memory.
 class NeighborBatches {
  public:
-  // With no queries, each voter from the others.
-  NeighborBatches(const Call& call, const Model& model, const kernels::Points* queries, Index k);
+  // The memory for a batch of the least size: fewer queries would share too little of their search.
+  static Index least_bytes(Index queries, Index k);
+
+  // With no queries, each voter from the others. Batches may take `spare_bytes` more than the least.
+  NeighborBatches(const Call& call, const Model& model, const kernels::Points* queries, Index k,
+                  Index spare_bytes);
 
   // Calls use(query, neighbours, worker) in parallel. If one batch holds all, a second call searches no more.
   void for_each(const std::function<void(Index, const Neighbors&, int)>& use);
 
  private:
-  [[nodiscard]] Index count() const {
-    return (queries_ != nullptr ? *queries_ : model_.voters.points()).rows();
-  }
+  [[nodiscard]] Index count() const { return (queries_ != nullptr ? *queries_ : model_.voters).rows(); }
   void search(Range batch);
 
   Call call_;

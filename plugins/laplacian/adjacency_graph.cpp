@@ -1,10 +1,13 @@
+// Makes the graph of a given matrix. A symmetric one is copied in parallel; one that lists some edges in one
+// direction only, as a graph of nearest neighbours does, is merged with its transpose.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
+#include <numeric>
 
 #include "plugins/laplacian/graph.hpp"
+#include "plugins/lib/base/random.hpp"
 
 namespace trivet::laplacian {
 namespace {
@@ -24,7 +27,7 @@ double entry_of(const Sparse& matrix, Index row, Index column) {
   return found != end && *found == column ? matrix.values[found - matrix.column_indices.begin()] : 0;
 }
 
-void refuse_first_fault(const Sparse& adjacency) {
+[[noreturn]] void refuse_first_fault(const Sparse& adjacency) {
   for (Index row = 0; row < adjacency.rows; ++row) {
     for (Index entry = adjacency.row_offsets[row]; entry < adjacency.row_offsets[row + 1]; ++entry) {
       const Index column = adjacency.column_indices[entry];
@@ -34,14 +37,15 @@ void refuse_first_fault(const Sparse& adjacency) {
                        {"adjacency", row, column});
       }
       const double mirror = entry_of(adjacency, column, row);
-      if (mirrors(weight, mirror)) continue;
+      if (weight == 0 || mirror == 0 || mirrors(weight, mirror)) continue;
       throw BadInput(
-          fmt::format("{} differs from {}, its mirror image across the diagonal. A graph's adjacency "
-                      "must be symmetric: give each edge in both directions.",
+          fmt::format("{} differs from {}, its mirror image across the diagonal. An edge has one weight: "
+                      "make the matrix symmetric, for instance as the mean of itself and its transpose.",
                       weight, mirror),
           {"adjacency", row, column});
     }
   }
+  throw Failure("the graph is not symmetric, and no cell shows why");
 }
 
 // Only the edges below the diagonal look for their mirror images. If each has one, and there are as many
@@ -49,13 +53,28 @@ void refuse_first_fault(const Sparse& adjacency) {
 struct Tally {
   Index faults = 0;
   Index excess_above = 0;
+  // The edges' hashes, joined by exclusive or. An edge and its mirror image cancel, so this tells before the
+  // graph is laid out whether any edge lacks one.
+  std::uint64_t unmatched = 0;
 
   Tally& operator+=(const Tally& other) {
     faults += other.faults;
     excess_above += other.excess_above;
+    unmatched ^= other.unmatched;
     return *this;
   }
 };
+
+Tally total_of(const Call& call, std::span<const Tally> tallies) {
+  Tally total;
+  for (const Tally& tally : tallies) total += tally;
+  call.communicator().sum(std::span(&total, 1));
+  return total;
+}
+
+std::uint64_t edge_hash(Index a, Index b) {
+  return kernels::Random((std::min(a, b) << 32) | std::max(a, b)).next();
+}
 
 Tally count_edges(const Sparse& adjacency, Range rows, std::span<std::int32_t> edges) {
   Tally tally;
@@ -66,6 +85,7 @@ Tally count_edges(const Sparse& adjacency, Range rows, std::span<std::int32_t> e
       const int is_edge = static_cast<int>(adjacency.values[entry] != 0) & static_cast<int>(column != row);
       tally.faults += is_weight(adjacency.values[entry]) ? 0 : 1;
       tally.excess_above += column > row ? is_edge : -is_edge;
+      tally.unmatched ^= edge_hash(row, column) & -static_cast<std::uint64_t>(is_edge);
       count += is_edge;
     }
     edges[row] = count;
@@ -142,6 +162,82 @@ Index copy_edges(const Sparse& adjacency, Range rows, const Graph& graph) {
   return faults;
 }
 
+// A matrix's weights, column by column. Each column's rows ascend.
+struct Transpose {
+  explicit Transpose(const Sparse& matrix)
+      : starts(matrix.rows + 2), rows(matrix.values.size()), values(rows.size()) {
+    for (const std::int32_t column : matrix.column_indices) ++starts[column + 2];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (std::int32_t row = 0; row < matrix.rows; ++row) {
+      for (Index entry = matrix.row_offsets[row]; entry < matrix.row_offsets[row + 1]; ++entry) {
+        const Index place = starts[matrix.column_indices[entry] + 1]++;
+        rows[place] = row;
+        values[place] = matrix.values[entry];
+      }
+    }
+  }
+
+  std::vector<Index> starts;
+  RawVector<std::int32_t> rows;
+  RawVector<double> values;
+};
+
+// Calls visit(other, weight, mirror) in order for the node itself, with weights of 0, and for each node that
+// it has an edge to or from.
+template <class Visit>
+void for_either_direction(const Sparse& adjacency, const Transpose& transpose, std::int32_t node,
+                          const Visit& visit) {
+  Range out{adjacency.row_offsets[node], adjacency.row_offsets[node + 1]};
+  Range in{transpose.starts[node], transpose.starts[node + 1]};
+  for (std::int32_t own = node; out.size() > 0 || in.size() > 0 || own == node;) {
+    const std::int32_t to = out.size() > 0 ? adjacency.column_indices[out.begin] : INT32_MAX;
+    const std::int32_t from = in.size() > 0 ? transpose.rows[in.begin] : INT32_MAX;
+    const std::int32_t other = std::min({to, from, own});
+    const double weight = to == other ? adjacency.values[out.begin++] : 0;
+    const double mirror = from == other ? transpose.values[in.begin++] : 0;
+    if (other == node) {
+      visit(node, 0.0, 0.0);
+      own = INT32_MAX;
+    } else if (weight != 0 || mirror != 0) {
+      visit(other, weight, mirror);
+    }
+  }
+}
+
+// The estimate is that of a symmetric matrix, since shapes do not tell. `edges` is scratch.
+Graph join_directions(const Call& call, const Sparse& adjacency, std::span<std::int32_t> edges) {
+  constexpr Index kEntryBytes =
+      3 * (sizeof(std::int32_t) + sizeof(double));  // in the transpose, and at both ends
+  const Index needed = kEntryBytes * std::ssize(adjacency.values) + kNodeBytes * adjacency.rows;
+  if (needed > call.memory_bytes()) {
+    throw Failure(fmt::format("joining the edges' directions needs {} MB of memory, and it may use {} MB",
+                              needed / 1'000'000 + 1, call.memory_bytes() / 1'000'000));
+  }
+  const Transpose transpose(adjacency);
+  for_own_nodes(call, adjacency.rows, [&](Range nodes, int /*worker*/) {
+    for (auto node = static_cast<std::int32_t>(nodes.begin); node < nodes.end; ++node) {
+      edges[node] = -1;
+      for_either_direction(adjacency, transpose, node, [&](auto... /*edge*/) { ++edges[node]; });
+    }
+  });
+  const Graph graph = make_graph(call, edges);
+  std::vector<Tally> tallies(call.workers());
+  for_own_nodes(call, adjacency.rows, [&](Range nodes, int worker) {
+    Index place = graph.row_offsets[nodes.begin];
+    for (auto node = static_cast<std::int32_t>(nodes.begin); node < nodes.end; ++node) {
+      for_either_direction(adjacency, transpose, node, [&](std::int32_t other, double weight, double mirror) {
+        const bool both = weight != 0 && mirror != 0;
+        if (both && !mirrors(weight, mirror)) ++tallies[worker].faults;
+        graph.column_indices[place] = other;
+        graph.values[place++] = !both ? weight + mirror : node < other ? weight : mirror;
+      });
+    }
+  });
+  if (total_of(call, tallies).faults != 0) refuse_first_fault(adjacency);
+  call.note("Some edges are given in one direction only. Two rows are joined if either lists the other.");
+  return graph;
+}
+
 }  // namespace
 
 Graph adjacency_graph(const Call& call, const Sparse& adjacency) {
@@ -156,14 +252,14 @@ Graph adjacency_graph(const Call& call, const Sparse& adjacency) {
   RawVector<std::int32_t> edges(adjacency.rows);
   for_own_nodes(call, adjacency.rows,
                 [&](Range rows, int worker) { tallies[worker] += count_edges(adjacency, rows, edges); });
+  const Tally counted = total_of(call, tallies);
+  if (counted.faults != 0) refuse_first_fault(adjacency);
+  if (counted.excess_above != 0 || counted.unmatched != 0) return join_directions(call, adjacency, edges);
   const Graph graph = make_graph(call, edges);
   for_own_nodes(call, adjacency.rows, [&](Range rows, int worker) {
     tallies[worker].faults += copy_edges(adjacency, rows, graph);
   });
-  Tally total;
-  for (const Tally& tally : tallies) total += tally;
-  call.communicator().sum(std::span(&total, 1));
-  if (total.faults != 0 || total.excess_above != 0) refuse_first_fault(adjacency);
+  if (total_of(call, tallies).faults != 0) refuse_first_fault(adjacency);
   return graph;
 }
 

@@ -1,8 +1,7 @@
 #include "plugins/laplacian/driver.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <numeric>
 
 #include "plugins/laplacian/graph.hpp"
 #include "plugins/lib/search/queries.hpp"
@@ -11,20 +10,16 @@ namespace trivet::laplacian {
 namespace {
 
 Graph graph_of_points(const Call& call, const kernels::SearchEngine& engine) {
-  const kernels::Points points(call, "points");
+  const kernels::Points points = kernels::read_points(call);
   const Index k = call.integer("k");
-  if (k >= points.rows()) {
-    throw BadInput(fmt::format("each row has only {} others, so it cannot have {} neighbours. Lower k.",
-                               points.rows() - 1, k),
-                   {"k"});
-  }
+  kernels::check_neighbor_count(k, points.rows(), true);
   const Range mine = call.communicator().share(points.rows());
   RawVector<Index> nearest(mine.size() * k);
   {
     const auto index = engine.index(call, points, kernels::queries_per_rank(call, points.rows()));
     const Phase phase(call, "search");
     RawVector<double> reduced(nearest.size());
-    index->nearest_rows(call, {nullptr, mine, k, {"searching", 0, mine.size()}}, nearest, reduced);
+    index->nearest_rows(call, {nullptr, mine, k, {"searching", 0, mine.size()}, false}, nearest, reduced);
   }
   const Phase phase(call, "graph");
   return neighbor_graph(call, points.rows(), std::move(nearest), k);
@@ -70,41 +65,44 @@ void share_among_ranks(const Communicator& ranks, const Graph& graph) {
 }  // namespace
 
 Declaration declare() {
-  return {.name = "laplacian",
-          .help = "The Laplacian of a graph, or of the graph that joins each row to its nearest neighbours",
-          .inputs = {{.name = "points",
-                      .help = "Rows, of which two are joined if either is among the other's k nearest"},
-                     {.name = "adjacency",
-                      .help = "A graph's symmetric matrix of weights; its diagonal is ignored",
-                      .form = TRIVET_FORM_SPARSE,
-                      .instead_of = "points"}},
-          .parameters = {{.name = "k", .help = "Neighbours of each row", .least = 1, .fallback = Index{10}},
-                         kernels::metric_parameter(),
-                         {.name = "normalized",
-                          .help = "Give I - D^(-1/2) W D^(-1/2), and not D - W",
-                          .type = TRIVET_BOOLEAN,
-                          .fallback = true}},
-          .outputs = {{.name = "matrix",
-                       .help = "The sparse Laplacian",
-                       .role = TRIVET_ROLE_SPARSE,
-                       .rows_of = "points|adjacency"}},
-          .figures = {{.name = "components",
-                       .help = "Connected components of the graph, and so zero eigenvalues"}},
-          .distributed = true};
+  return {
+      .name = "laplacian",
+      .help = "The Laplacian of a graph, or of the graph that joins each row to its nearest neighbours",
+      .inputs = {{.name = "points",
+                  .help = "Rows, of which two are joined if either is among the other's k nearest"},
+                 {.name = "adjacency",
+                  .help =
+                      "A graph's weights; an edge may be given in one direction, and the diagonal is ignored",
+                  .form = TRIVET_FORM_SPARSE,
+                  .instead_of = "points"}},
+      .parameters = {{.name = "k", .help = "Neighbours of each row", .least = 1, .fallback = Index{10}},
+                     kernels::metric_parameter(),
+                     {.name = "normalized",
+                      .help = "Give I - D^(-1/2) W D^(-1/2), and not D - W",
+                      .type = TRIVET_BOOLEAN,
+                      .fallback = true}},
+      .outputs = {{.name = "matrix",
+                   .help = "The sparse Laplacian",
+                   .role = TRIVET_ROLE_SPARSE,
+                   .rows_of = "points|adjacency"}},
+      .figures = {{.name = "components",
+                   .help = "Connected components of the graph, and so zero eigenvalues"}},
+      .distributed = true};
 }
 
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   // For each stored edge: the matrix and, from points, the search's results.
   constexpr double kEdgeSeconds = 1e-8;
   constexpr Index kEdgeBytes = 20;
-  constexpr Index kNodeBytes = 40;
   const trivet_value& input = call.input(call.has("points") ? "points" : "adjacency");
+  call.will_make("matrix", TRIVET_SPARSE, input.rows, input.rows);
   Index edges = input.entries;
   Estimate total;
   if (call.has("points")) {
-    const Index k = std::clamp<Index>(input.rows - 1, 1, call.integer("k"));
-    edges = 2 * k * input.rows;
-    total = engine.estimate(call, kernels::search_shape(call, k));
+    const kernels::SearchShape shape = kernels::search_shape(call, call.integer("k"));
+    kernels::check_neighbor_count(shape.k, shape.rows, true);
+    edges = 2 * shape.k * shape.rows;
+    total = kernels::search_cost(call, engine, shape);
   }
   total.seconds += kEdgeSeconds * static_cast<double>(edges) / call.workers();
   total.bytes += kEdgeBytes * edges + kNodeBytes * input.rows;

@@ -1,43 +1,11 @@
 #include "plugins/laplacian/graph.hpp"
 
 #include <atomic>
+#include <numeric>
+
+#include "plugins/lib/base/disjoint_sets.hpp"
 
 namespace trivet::laplacian {
-namespace {
-
-// Union-find for many workers at once. A parent is a lower node, so no race can close a loop.
-class Forest {
- public:
-  explicit Forest(Index nodes) : parents_(nodes) { std::iota(parents_.begin(), parents_.end(), 0); }
-
-  std::int32_t root(std::int32_t node) {
-    for (std::int32_t above = parent(node).load(kRelaxed); above != node;) {
-      const std::int32_t next = parent(above).load(kRelaxed);
-      if (next != above) parent(node).store(next, kRelaxed);
-      node = std::exchange(above, next);
-    }
-    return node;
-  }
-
-  // True if they were apart.
-  bool join(std::int32_t a, std::int32_t b) {
-    while (true) {
-      a = root(a);
-      b = root(b);
-      if (a == b) return false;
-      std::int32_t higher = std::max(a, b);
-      if (parent(higher).compare_exchange_strong(higher, std::min(a, b), kRelaxed)) return true;
-    }
-  }
-
- private:
-  static constexpr auto kRelaxed = std::memory_order_relaxed;
-  std::atomic_ref<std::int32_t> parent(std::int32_t node) { return std::atomic_ref(parents_[node]); }
-
-  RawVector<std::int32_t> parents_;
-};
-
-}  // namespace
 
 Graph make_graph(const Call& call, std::span<std::int32_t> edges) {
   call.communicator().complete(edges);
@@ -53,7 +21,7 @@ Graph make_graph(const Call& call, std::span<std::int32_t> edges) {
 // edges: one that leaves it is also stored at its other end (Sutton, Ben-Nun and Barak 2018).
 Index count_components(const Device& device, const Graph& graph) {
   constexpr Index kNodesPerTask = 1 << 12;
-  Forest forest(graph.rows);
+  kernels::DisjointSets forest(graph.rows);
   std::atomic<Index> components = graph.rows;
   const auto join_each = [&](const auto& entries_of) {
     device.for_ranges(graph.rows, kNodesPerTask, [&](Range range, int /*worker*/) {
@@ -61,7 +29,7 @@ Index count_components(const Device& device, const Graph& graph) {
       for (auto node = static_cast<std::int32_t>(range.begin); node < range.end; ++node) {
         const Range entries = entries_of(node);
         for (Index entry = entries.begin; entry < entries.end; ++entry)
-          joined += forest.join(node, graph.column_indices[entry]) ? 1 : 0;
+          joined += forest.join_by_index(node, graph.column_indices[entry]) ? 1 : 0;
       }
       components -= joined;
     });

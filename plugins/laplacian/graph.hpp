@@ -12,6 +12,9 @@ namespace trivet::laplacian {
 // the row offsets, but only the entries of its share of the rows.
 using Graph = Sparse;
 
+// For its offset, diagonal entry, degree and component.
+inline constexpr Index kNodeBytes = 40;
+
 // Calls visit(nodes) on pieces of this rank's share, in parallel.
 template <class Visit>
 void for_own_nodes(const Call& call, Index nodes, const Visit& visit) {
@@ -29,8 +32,9 @@ Graph make_graph(const Call& call, std::span<std::int32_t> edges);
 // Joins two rows if either is among the other's k nearest. `nearest` has those of this rank's share.
 Graph neighbor_graph(const Call& call, Index nodes, RawVector<Index> nearest, Index k);
 
-// Leaves out zeros and the diagonal. Throws BadInput unless the matrix is square, finite, not negative and
-// symmetric to rounding. Where the two triangles differ, the upper one counts.
+// Joins two rows if either has a weight for the other, and leaves out zeros and the diagonal. Throws BadInput
+// unless the matrix is square, finite and not negative, and the two weights of an edge agree to rounding; the
+// upper one counts.
 Graph adjacency_graph(const Call& call, const Sparse& adjacency);
 
 // It needs the column indices of all rows.

@@ -47,21 +47,25 @@ Declaration declare() {
 
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   const kernels::SearchShape shape = kernels::search_shape(call, call.integer("k"));
-  Estimate cost = engine.estimate(call, shape);
-  cost.bytes += shape.queries * call.communicator().ranks() * shape.k * Index{sizeof(Index) + sizeof(double)};
+  kernels::check_neighbor_count(shape.k, shape.rows, !call.has("queries"));
+  const Index queries = call.input(call.has("queries") ? "queries" : "points").rows;
+  call.will_make("distances", TRIVET_MATRIX, queries, shape.k);
+  Estimate cost = kernels::search_cost(call, engine, shape);
+  constexpr Index kNameBytes = 256;  // of two columns, here and in the host
+  cost.bytes += shape.k * (queries * Index{sizeof(Index) + sizeof(double)} + kNameBytes);
   return cost;
 }
 
 std::unique_ptr<Prepared> prepare(const Call& call, const kernels::SearchEngine& engine) {
   auto prepared = std::make_unique<IndexedPoints>();
-  prepared->index = engine.index(call, Points(call, "points"), kernels::kManyQueries);
+  prepared->index = engine.index(call, kernels::read_points(call), kernels::kManyQueries);
   return prepared;
 }
 
 void run(const Call& call, const kernels::SearchEngine& engine) {
   const auto* prepared = call.prepared<IndexedPoints>();
   const std::optional<Points> points =
-      prepared == nullptr ? std::optional(Points(call, "points")) : std::nullopt;
+      prepared == nullptr ? std::optional(kernels::read_points(call)) : std::nullopt;
   const std::optional<Points> queries = kernels::read_queries(call);
   const Index k = call.integer("k");
   kernels::check_neighbor_count(k, call.array("points").rows(), !queries);
@@ -74,11 +78,10 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const auto fresh = points ? engine.index(call, *points, kernels::queries_per_rank(call, count)) : nullptr;
   const kernels::SearchIndex& index = fresh ? *fresh : *prepared->index;
   {
-    const std::span<double> reduced = distances.subspan(mine.begin * k, mine.size() * k);
     const Phase phase(call, "search");
     index.nearest_rows(call, {queries ? &*queries : nullptr, mine, k, {"searching", 0, mine.size()}},
-                       rows.subspan(mine.begin * k, mine.size() * k), reduced);
-    kernels::to_distances(call.device(), kernels::metric_named(call.text("metric")), reduced);
+                       rows.subspan(mine.begin * k, mine.size() * k),
+                       distances.subspan(mine.begin * k, mine.size() * k));
   }
   call.communicator().complete(rows, k);
   call.communicator().complete(distances, k);

@@ -24,6 +24,12 @@ bool can_refuse(const Call& call, Index rows) {
   return size_limit(call, rows) < rows || distance_limit(call, "max_diameter") < kInfinity;
 }
 
+// Diameters are measured from the same rows again and again.
+kernels::UnitRows unit_rows(const Call& call) {
+  return distance_limit(call, "max_diameter") < kInfinity ? kernels::UnitRows::kStored
+                                                          : kernels::UnitRows::kOnRead;
+}
+
 Limits read_limits(const Call& call, const kernels::Pairs& pairs, Index spare_bytes) {
   const auto reduced_limit = [&](const char* name) {
     return kernels::greatest_reduced_within(pairs.metric(), distance_limit(call, name));
@@ -116,6 +122,7 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
                                    .queries = static_cast<Index>(searches * rows),
                                    .k = k,
                                    .norm = kernels::norm_of(metric)});
+    total.bytes += kernels::Points::bytes(call.array("points"), metric, unit_rows(call));
   }
   total.seconds += rows * row_seconds;
   total.bytes += shape.rows *
@@ -124,7 +131,7 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
 }
 
 void run(const Call& call, const kernels::SearchEngine& engine) {
-  const kernels::Pairs pairs = kernels::Pairs::of(call);
+  const kernels::Pairs pairs = kernels::Pairs::of(call, unit_rows(call));
   const Limits limits = read_limits(call, pairs, call.memory_bytes() - estimate(call, engine).bytes);
   Edges merges = can_refuse(call, pairs.size())
                      ? constrained_kruskal(call, pairs, engine, limits)

@@ -1,4 +1,5 @@
 #include "plugins/knn/driver.hpp"
+#include "trivet/plugin.hpp"
 
 using trivet::Call;
 using trivet::kernels::cpu_search;

@@ -1,11 +1,10 @@
 #include "plugins/laplacian/driver.hpp"
+#include "trivet/plugin.hpp"
 
-namespace trivet::laplacian {
+using trivet::Call;
+using trivet::kernels::cpu_search;
 
-Estimate estimate_on_cpu(const Call& call) { return estimate(call, kernels::cpu_search()); }
-void run_on_cpu(const Call& call) { run(call, kernels::cpu_search()); }
-
-}  // namespace trivet::laplacian
-
-TRIVET_ALGORITHM(.declare = trivet::laplacian::declare, .estimate = trivet::laplacian::estimate_on_cpu,
-                 .run = trivet::laplacian::run_on_cpu)
+TRIVET_ALGORITHM(
+        .declare = trivet::laplacian::declare,
+        .estimate = [](const Call& call) { return trivet::laplacian::estimate(call, cpu_search()); },
+        .run = [](const Call& call) { trivet::laplacian::run(call, cpu_search()); })

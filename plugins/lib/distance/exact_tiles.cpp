@@ -84,10 +84,7 @@ template <class T>
 HWY_INLINE void distances_from(const T* cells, const Pairs& pairs, const double* tile, Index lanes,
                                std::span<const std::int32_t> others, double* out) {
   const Index width = pairs.columns();
-  const Norm norm = norm_of(pairs.metric());
-  const auto kernel = norm == Norm::kL2   ? add_slab<Norm::kL2>
-                      : norm == Norm::kL1 ? add_slab<Norm::kL1>
-                                          : add_slab<Norm::kMax>;
+  const auto kernel = with_norm(norm_of(pairs.metric()), [](auto norm) { return &add_slab<norm()>; });
   const auto row = [&](Index i) { return cells + pairs.row(others[i]) * width; };
   RowGroup group;
   group.next_cells.fill(reinterpret_cast<const char*>(cells));
@@ -163,6 +160,9 @@ void ExactTiles::reduced_distances(Index tile, std::span<const std::int32_t> oth
                              [&](Index item) { return static_cast<std::int32_t>(pairs_.row(item)); });
       read_distances(*given, std::span(rows).first(some.size()),
                      std::span(rows_).subspan(tile * kTileLanes, lanes(tile)), out);
+      for (Index i = 0; pairs_.has_negatives() && i < std::ssize(some); ++i) {
+        for (double& cell : std::span(out + i * kTileLanes, lanes(tile))) cell = std::max(cell, 0.0);
+      }
     }
   }
 }
@@ -175,7 +175,9 @@ void ExactTiles::distances(Index tile, std::span<const std::int32_t> others, dou
         reduced = distance_from_reduced(metric, reduced);
     }
   };
-  if (pairs_.metric() == Metric::kCosine) convert(Metric::kCosine);
+  // With a constant metric, the loop is vectorised.
+  if (pairs_.metric() == Metric::kCosine)
+    pairs_.metric().has_zero_rows ? convert(pairs_.metric()) : convert(Metric::kCosine);
   if (pairs_.metric() == Metric::kHaversine) convert(Metric::kHaversine);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <numeric>
 
 #include "plugins/lib/distance/lines.hpp"
@@ -117,58 +118,102 @@ void read_cells(const trivet_value& given, Rows rows, Rows columns, bool transpo
   });
 }
 
-// The greatest distance from these rows to later ones, or infinity if any is faulty.
-double survey_condensed(const trivet_value& given, Rows all, Range rows, char* touches_later) {
+// How far a cell of the upper triangle and its mirror image are from being a distance.
+double flaw_of(double upper, double lower) {
+  if (!(std::abs(upper) <= kLargest) || std::isnan(lower)) return kInfinity;
+  const double asymmetry = std::abs(lower - upper);
+  return std::max(-upper, asymmetry <= kAsymmetry * upper ? 0 : asymmetry);
+}
+
+// Whether rounding explains a flaw. A sum errs by some units in the last place of the greatest distance. A
+// distance such as 1 - correlation errs by whole units in the last place of 1, however small the distances
+// are; that mark also tells float32 arithmetic whose results were saved as text or float64.
+bool is_rounding(double flaw, double widest, trivet_dtype dtype) {
+  constexpr double kMostUnits = 128;
+  constexpr double kFloat32Unit = 0x1p-25;  // of (1 - x) / 2 just below 0
+  constexpr double kFloat64Unit = 0x1p-54;
+  const auto is_whole_units = [flaw](double unit) {
+    constexpr double kPrinting = 0.02;  // of a unit: what a few decimal digits may lose
+    const double units = std::round(flaw / unit);
+    return units >= 1 && units <= kMostUnits && std::abs(flaw / unit - units) <= kPrinting;
+  };
+  const double unit = dtype == TRIVET_FLOAT32 ? kFloat32Unit : dtype == TRIVET_FLOAT64 ? kFloat64Unit : 0;
+  return flaw <= kMostUnits * unit * widest || is_whole_units(kFloat32Unit) || is_whole_units(kFloat64Unit);
+}
+
+// What the cells of some rows hold.
+struct Findings {
+  double widest = 0;
+  double worst_flaw = 0;
+  bool has_negatives = false;
+
+  // Takes in what survey_lines() does, cell by cell where that finds a flaw.
+  void take(const double* upper, const double* lower, Index lines, Index length, char* has_zero) {
+    const double most = HWY_DYNAMIC_DISPATCH(survey_lines)(upper, lower, lines, length, kAsymmetry, has_zero);
+    if (most <= kLargest) {
+      widest = std::max(widest, most);
+      return;
+    }
+    for (Index line = 0; line < lines; ++line) {
+      for (Index cell = line * kSide; cell < line * kSide + length; ++cell) {
+        if (upper[cell] <= kLargest) widest = std::max(widest, upper[cell]);
+        worst_flaw = std::max(worst_flaw, flaw_of(upper[cell], lower[cell]));
+        if (upper[cell] < 0) has_negatives = true;
+        if (upper[cell] <= 0) has_zero[line] = 1;
+      }
+    }
+  }
+};
+
+// Of the cells from these rows to later ones.
+Findings survey_condensed(const trivet_value& given, Rows all, Range rows, char* touches_later) {
   constexpr Index kRun = 256;
   Block cells{};
-  double widest = 0;
+  Findings found;
   for (Index a = rows.begin; a < rows.end; ++a) {
     for (Index left = a + 1; left < given.rows; left += kRun) {
       const Range columns{left, std::min(given.rows, left + kRun)};
       read_cells(given, all.subspan(a, 1), all.subspan(left, columns.size()), false, cells.data());
-      widest = std::max(widest, HWY_DYNAMIC_DISPATCH(survey_lines)(cells.data(), cells.data(), 1,
-                                                                   columns.size(), 0, touches_later + a));
+      found.take(cells.data(), cells.data(), 1, columns.size(), touches_later + a);
     }
   }
-  return widest;
+  return found;
 }
 
-double survey_square(const trivet_value& given, Rows all, Range band, char* touches_later) {
+Findings survey_square(const trivet_value& given, Rows all, Range band, char* touches_later) {
   alignas(64) Block upper{};
   alignas(64) Block lower{};
-  double widest = 0;
-  const auto survey = [&](Index cell, Index lines, Index length, Index row) {
-    widest = std::max(widest, HWY_DYNAMIC_DISPATCH(survey_lines)(&upper[cell], &lower[cell], lines, length,
-                                                                 kAsymmetry, touches_later + row));
-  };
+  Findings found;
   for (Index left = band.begin; left < given.rows; left += kSide) {
-    const Range later{left, std::min(given.rows, left + kSide)};
+    const Rows later = all.subspan(left, std::min(given.rows - left, kSide));
     for (Index top = band.begin; top < band.end && top <= left; top += kSide) {
-      const Range earlier{top, std::min(band.end, top + kSide)};
-      read_cells(given, all.subspan(top, earlier.size()), all.subspan(left, later.size()), false,
-                 upper.data());
-      read_cells(given, all.subspan(left, later.size()), all.subspan(top, earlier.size()), true,
-                 lower.data());
-      if (top < left) survey(0, earlier.size(), later.size(), top);
-      for (Index i = 0; top == left && i < earlier.size(); ++i) {
-        if (upper[i * kSide + i] != 0) return kInfinity;
-        survey(i * kSide + i + 1, 1, later.size() - i - 1, top + i);
+      const Rows earlier = all.subspan(top, std::min(band.end - top, kSide));
+      read_cells(given, earlier, later, false, upper.data());
+      read_cells(given, later, earlier, true, lower.data());
+      if (top < left)
+        found.take(upper.data(), lower.data(), std::ssize(earlier), std::ssize(later), touches_later + top);
+      for (Index i = 0; top == left && i < std::ssize(earlier); ++i) {
+        const Index diagonal = i * kSide + i;
+        found.worst_flaw = std::max(found.worst_flaw, flaw_of(0, upper[diagonal]));
+        found.take(&upper[diagonal + 1], &lower[diagonal + 1], 1, std::ssize(later) - i - 1,
+                   touches_later + top + i);
       }
     }
   }
-  return widest;
+  return found;
 }
 
-const char* fault(const Distances& distances, Index a, Index b) {
+// Null if the cell is sound to rounding.
+const char* fault(const Distances& distances, Index a, Index b, double widest) {
   const double upper = distances(a, b);
   const double lower = distances(b, a);
+  if (is_rounding(flaw_of(a == b ? 0 : upper, lower), widest, distances.raw().dtype)) return nullptr;
   if (std::isnan(upper) || std::isnan(lower))
     return "or its mirror image is a gap. Fill both triangles, or give the condensed vector.";
   if (upper < 0 || upper > kLargest)
     return "is not a distance, which is finite, at most 1e145 and not negative";
-  if (a == b && upper != 0) return "is on the diagonal, where a distance is 0";
-  return std::abs(lower - upper) <= kAsymmetry * upper ? nullptr
-                                                       : "differs from its mirror image across the diagonal";
+  return a == b ? "is on the diagonal, where a distance is 0"
+                : "differs from its mirror image across the diagonal";
 }
 
 }  // namespace
@@ -181,24 +226,28 @@ DistanceSurvey survey_distances(const Distances& distances, const Device& device
   DistanceSurvey survey{.touches_later = std::vector<char>(n)};
   std::vector<std::int32_t> all(n);
   std::iota(all.begin(), all.end(), 0);
-  std::vector<double> widest((n + band_rows - 1) / band_rows);
+  std::vector<Findings> bands((n + band_rows - 1) / band_rows);
   device.for_ranges(n, band_rows, [&](Range band, int /*worker*/) {
-    widest[band.begin / band_rows] = (distances.condensed() ? survey_condensed : survey_square)(
+    bands[band.begin / band_rows] = (distances.condensed() ? survey_condensed : survey_square)(
         distances.raw(), all, band, survey.touches_later.data());
   });
-  const auto faulty = std::ranges::find_if(widest, [](double most) { return most > kLargest; });
-  for (Index a = band_rows * (faulty - widest.begin()); a < n; ++a) {
+  double worst_flaw = 0;
+  for (const Findings& band : bands) {
+    survey.widest = std::max(survey.widest, band.widest);
+    survey.has_negatives |= band.has_negatives;
+    worst_flaw = std::max(worst_flaw, band.worst_flaw);
+  }
+  if (is_rounding(worst_flaw, survey.widest, distances.raw().dtype)) return survey;
+  const auto faulty = std::ranges::find_if_not(bands, [&](const Findings& band) {
+    return is_rounding(band.worst_flaw, survey.widest, distances.raw().dtype);
+  });
+  for (Index a = band_rows * (faulty - bands.begin()); a < n; ++a) {
     for (Index b = a; b < n; ++b) {
-      if (const char* cause = fault(distances, a, b))
+      if (const char* cause = fault(distances, a, b, survey.widest))
         throw BadInput(fmt::format("{} {}", distances(a, b), cause), {name, a, b});
     }
   }
-  survey.widest = std::ranges::max(widest);
   return survey;
-}
-
-void check_distances(const Distances& distances, const Device& device, const std::string& name) {
-  survey_distances(distances, device, name);
 }
 
 void read_distances(const Distances& distances, std::span<const std::int32_t> down,

@@ -32,51 +32,51 @@ void transpose_lines(Lines<T> lines, Index length, double* out, Index stride) {
     const Index column = std::min(next_column, length - kLanes);
     for (Index next_line = 0; next_line < count; next_line += kLanes) {
       const Index line = std::min(next_line, count - kLanes);
-      const Square square = load_transposed(&lines[line], column);
+      const Square square = load_transposed(
+          [&](Index i) HWY_ATTR { return load_as_double(Doubles(), lines[line + i] + column); });
 #pragma GCC unroll 8
       for (Index c = 0; c < kLanes; ++c) hn::StoreU(square[c], Doubles(), out + (column + c) * stride + line);
     }
   }
 }
 
-// A lane takes a line, so that its columns are summed in order.
+template <class T>
+void divide_line(const T* line, Index length, double divisor, double* out) {
+  const Doubles d;
+  Index c = 0;
+  for (; c + kLanes <= length; c += kLanes)
+    hn::StoreU(load_as_double(d, line + c) / hn::Set(d, divisor), d, out + c);
+  for (Index rest = 0; rest < length % kLanes; ++rest) out[c + rest] = line[c + rest] / divisor;
+}
+
 template <Norm kNorm, class T>
 void distances_by(const T* from, Lines<T> lines, Index length, double* out) {
   const Doubles d;
-  for (Index first = 0; first < std::ssize(lines); first += kLanes) {
+  const Index count = std::ssize(lines);
+  if (length < kLanes) {
+    for (Index i = 0; i < count; ++i) out[i] = reduced_distance(kNorm, lines[i], from, length);
+    return;
+  }
+  for (Index first = 0; first < count; first += kLanes) {
     std::array<const T*, 2 * kLanes> mine;  // and the next, which are fetched ahead
-    for (Index i = 0; i < 2 * kLanes; ++i) mine[i] = lines[std::min(first + i, std::ssize(lines) - 1)];
-    Vector totals = hn::Zero(d);
-    Index column = 0;
-    for (; column + kLanes <= length; column += kLanes) {
-      const Square square = load_transposed(mine.data(), column);
-#pragma GCC unroll 8
-      for (Index c = 0; c < kLanes; ++c) {
-        __builtin_prefetch(mine[kLanes + c] + column);
-        totals = accumulate_lanes<kNorm>(totals, hn::Sub(square[c], hn::Set(d, from[column + c])));
-      }
-    }
-    std::array<double, kLanes> lanes;
-    hn::StoreU(totals, d, lanes.data());
-    for (Index i = 0; i < std::min(kLanes, std::ssize(lines) - first); ++i) {
-      double total = lanes[i];
-      for (Index c = column; c < column + length % kLanes; ++c)
-        total = accumulate(kNorm, total, static_cast<double>(mine[i][c]) - static_cast<double>(from[c]));
-      out[first + i] = reduced_from_total(kNorm, total);
-    }
+    for (Index i = 0; i < 2 * kLanes; ++i) mine[i] = lines[std::min(first + i, count - 1)];
+    const Vector totals = totals_of_pairs<kNorm>(length, [&](Index i, Index c) HWY_ATTR {
+      __builtin_prefetch(mine[kLanes + i] + c);
+      return load_as_double(d, mine[i] + c) - load_as_double(d, from + c);
+    });
+    std::array<double, kLanes> reduced;
+    hn::StoreU(kNorm == Norm::kL2 ? hn::Sqrt(totals) : totals, d, reduced.data());
+    for (Index i = 0; i < std::min(kLanes, count - first); ++i) out[first + i] = reduced[i];
   }
 }
 
 template <class T>
 void distances_to_lines(Norm norm, const T* from, Lines<T> lines, Index length, double* out) {
-  const auto kernel = norm == Norm::kL2   ? distances_by<Norm::kL2, T>
-                      : norm == Norm::kL1 ? distances_by<Norm::kL1, T>
-                                          : distances_by<Norm::kMax, T>;
-  kernel(from, lines, length, out);
+  with_norm(norm, [&](auto known) HWY_ATTR { distances_by<known()>(from, lines, length, out); });
 }
 
 template <class T>
-constexpr LineLoops<T> kLoops{copy_lines<T>, transpose_lines<T>, distances_to_lines<T>};
+constexpr LineLoops<T> kLoops{copy_lines<T>, transpose_lines<T>, divide_line<T>, distances_to_lines<T>};
 const LineLoops<float>* float_loops() { return &kLoops<float>; }
 const LineLoops<double>* double_loops() { return &kLoops<double>; }
 

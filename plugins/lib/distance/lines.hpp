@@ -16,6 +16,8 @@ struct LineLoops {
   void (*copy)(Lines<T> lines, Index length, double* out, Index stride);
   // Writes out[stride c + i] = lines[i][c].
   void (*transpose)(Lines<T> lines, Index length, double* out, Index stride);
+  // Writes out[c] = line[c] / divisor. They may be the same cells.
+  void (*divide)(const T* line, Index length, double divisor, double* out);
   // Writes out[i], the reduced distance between `from` and lines[i].
   void (*reduced_distances)(Norm norm, const T* from, Lines<T> lines, Index length, double* out);
 };

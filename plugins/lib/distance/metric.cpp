@@ -36,7 +36,7 @@ Parameter metric_parameter() {
 Metric metric_named(const std::string& name) {
   const auto* found = std::ranges::find(kNames, name);
   if (found == kNames.end()) throw BadInput("\"" + name + "\" is not a metric", {"metric"});
-  return static_cast<Metric>(found - kNames.begin());
+  return static_cast<Metric::Kind>(found - kNames.begin());
 }
 
 }  // namespace trivet::kernels

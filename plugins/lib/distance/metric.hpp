@@ -7,23 +7,47 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <string>
+#include <type_traits>
 
 #include "plugins/lib/base/portable.hpp"
 #include "trivet/declaration.hpp"
 
 namespace trivet::kernels {
 
-enum class Metric { kEuclidean, kManhattan, kChebyshev, kCosine, kHaversine };
+// It compares as its kind, as in `metric == Metric::kCosine`.
+struct Metric {
+  enum Kind : std::uint8_t { kEuclidean, kManhattan, kChebyshev, kCosine, kHaversine };
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  TRIVET_PORTABLE constexpr Metric(Kind kind = kEuclidean) : kind(kind) {}
+  TRIVET_PORTABLE constexpr operator Kind() const { return kind; }
+  // NOLINTEND(google-explicit-constructor)
+
+  Kind kind;
+  bool has_zero_rows = false;  // under cosine; Points finds them
+};
+
 enum class Norm { kL2, kL1, kMax };
 
 // A billion squared differences of values this large still add up to a finite number.
 inline constexpr double kLargest = 1e145;
 inline constexpr double kEarthRadiusKm = 6371.0088;
+// The root of 2: the reduced distance between a row of zeros and any other row, under cosine.
+inline constexpr double kRightAngleChord = 1.4142135623730951;
 
 TRIVET_PORTABLE constexpr Norm norm_of(Metric metric) {
   if (metric == Metric::kManhattan) return Norm::kL1;
   return metric == Metric::kChebyshev ? Norm::kMax : Norm::kL2;
+}
+
+// Calls `use` with the norm as a std::integral_constant, for code that is compiled for each.
+template <class Use>
+decltype(auto) with_norm(Norm norm, const Use& use) {
+  if (norm == Norm::kL2) return use(std::integral_constant<Norm, Norm::kL2>());
+  if (norm == Norm::kL1) return use(std::integral_constant<Norm, Norm::kL1>());
+  return use(std::integral_constant<Norm, Norm::kMax>());
 }
 
 // Takes one column's difference into a reduced distance's running total, which starts at 0.
@@ -48,9 +72,15 @@ TRIVET_PORTABLE double reduced_distance(Norm norm, const A* a, const B* b, Index
   return reduced_from_total(norm, total);
 }
 
+// Half the squared chord. No chord gives exactly 1 by that formula, and a row of zeros must lie there.
+TRIVET_PORTABLE inline double cosine_from_chord(Metric metric, double chord) {
+  if (metric.has_zero_rows && chord == kRightAngleChord) return 1;
+  return rounded_product(0.5, rounded_product(chord, chord));
+}
+
 // Never falls as the reduced distance grows. Host only: a GPU's trigonometry rounds differently.
 inline double distance_from_reduced(Metric metric, double reduced) {
-  if (metric == Metric::kCosine) return 0.5 * (reduced * reduced);
+  if (metric == Metric::kCosine) return cosine_from_chord(metric, reduced);
   if (metric == Metric::kHaversine) return 2 * kEarthRadiusKm * std::asin(std::fmin(0.5 * reduced, 1.0));
   return reduced;
 }

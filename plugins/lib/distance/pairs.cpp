@@ -8,14 +8,14 @@
 
 namespace trivet::kernels {
 
-Pairs Pairs::of(const Call& call) {
+Pairs Pairs::of(const Call& call, UnitRows unit_rows) {
   const char* name = call.has("points") ? "points" : "distances";
   if (call.input(name).rows > std::numeric_limits<std::int32_t>::max()) {
     throw BadInput("there are more than 2,147,483,647 rows", {name});
   }
-  if (call.has("points")) return Pairs(Points(call, name));
-  check_distances(call.distances(name), call.device(), name);
-  return Pairs(call.distances(name));
+  if (call.has("points")) return Pairs(Points(call, name, unit_rows));
+  const Distances distances = call.distances(name);
+  return Pairs(distances, survey_distances(distances, call.device(), name).has_negatives);
 }
 
 Pairs Pairs::select(std::vector<std::int32_t> rows) const {
@@ -55,13 +55,7 @@ void Pairs::reduced_distances(Index from, std::span<const std::int32_t> to, doub
 PairShape::PairShape(const Call& call)
     : rows(call.input(call.has("points") ? "points" : "distances").rows),
       columns(call.has("points") ? call.input("points").columns : 0),
-      points_bytes(0) {
-  if (!call.has("points")) return;
-  const Array points = call.array("points");
-  const Metric metric = metric_named(call.text("metric"));
-  if (metric == Metric::kCosine || metric == Metric::kHaversine || !points.contiguous() ||
-      points.dtype() == TRIVET_INT64)
-    points_bytes = rows * (columns + 1) * Index{sizeof(double)};
-}
+      points_bytes(call.has("points") ? Points::bytes(call.array("points"), metric_named(call.text("metric")))
+                                      : 0) {}
 
 }  // namespace trivet::kernels

@@ -1,6 +1,7 @@
 // The reduced distances between an input's rows, whether they come from points or were given as distances.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,9 +15,12 @@ namespace trivet::kernels {
 class Pairs {
  public:
   explicit Pairs(Points points) : size_(points.rows()), points_(std::move(points)) {}
-  explicit Pairs(const Distances& distances) : size_(distances.rows()), distances_(distances) {}
-  // The call's input `points` or `distances`, checked.
-  static Pairs of(const Call& call);
+  // The distances have been surveyed. They are read quicker if that found no negative cell.
+  explicit Pairs(const Distances& distances, bool has_negatives = true)
+      : size_(distances.rows()), distances_(distances), has_negatives_(has_negatives) {}
+  // The call's input `points` or `distances`, checked. With UnitRows::kOnRead the pairs may be measured only
+  // one at a time, or by a search.
+  static Pairs of(const Call& call, UnitRows unit_rows = UnitRows::kStored);
 
   // The same pairs, with these rows of the input as items.
   [[nodiscard]] Pairs select(std::vector<std::int32_t> rows) const;
@@ -25,14 +29,16 @@ class Pairs {
   [[nodiscard]] Index row(Index item) const { return rows_ ? (*rows_)[item] : item; }
   [[nodiscard]] const std::optional<Points>& points() const { return points_; }
   [[nodiscard]] const std::optional<Distances>& distances() const { return distances_; }
+  [[nodiscard]] bool has_negatives() const { return has_negatives_; }
   // 0 for given distances.
   [[nodiscard]] Index columns() const { return points_ ? points_->columns() : 0; }
   // A given distance is its own reduced distance, as it is under Manhattan.
-  [[nodiscard]] Metric metric() const { return points_ ? points_->metric() : Metric::kManhattan; }
+  [[nodiscard]] Metric metric() const { return points_ ? points_->metric() : Metric(Metric::kManhattan); }
 
   [[nodiscard]] double reduced_distance(Index a, Index b) const {
     if (points_) return points_->reduced_distance(row(a), row(b));
-    return distances_ ? (*distances_)(std::min(row(a), row(b)), std::max(row(a), row(b))) : 0;
+    if (!distances_ || row(a) == row(b)) return 0;
+    return std::max((*distances_)(std::min(row(a), row(b)), std::max(row(a), row(b))), 0.0);
   }
   // The reduced distances from one item to several.
   void reduced_distances(Index from, std::span<const std::int32_t> to, double* out) const;
@@ -43,6 +49,7 @@ class Pairs {
   Index size_;
   std::optional<Points> points_;
   std::optional<Distances> distances_;
+  bool has_negatives_ = false;
   std::shared_ptr<const std::vector<std::int32_t>> rows_;
 };
 

@@ -25,17 +25,6 @@ class WideRows {
   std::vector<double> cells_;
 };
 
-// Asks for the first cache lines of a row; the processor then follows a longer one by itself. Unless it is
-// inlined at once, g++ 12 finds that it has no effect, and drops the call.
-[[gnu::always_inline]] inline void prefetch_row(const Points& points, Index row) {
-  constexpr Index kLine = 64;
-  constexpr Index kMostBytes = 8 * kLine;
-  const Index last = std::min(points.row_bytes(), kMostBytes) - 1;
-  const char* first = static_cast<const char*>(points.data()) + row * points.row_bytes();
-  for (Index byte = 0; byte < last; byte += kLine) __builtin_prefetch(first + byte);
-  __builtin_prefetch(first + last);
-}
-
 struct Pair {
   std::int32_t query;
   std::int32_t row;

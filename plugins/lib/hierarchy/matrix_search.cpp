@@ -101,6 +101,7 @@ class Band {
 
   // Rows come in ascending order, so one goes behind those at the same reduced distance.
   HWY_NOINLINE void offer(Index site, Index row, double reduced) {
+    reduced = reduced > 0 ? reduced : 0;  // for -0, and what rounding has taken below it
     const Index q = queries_[site - first_];
     double& below = below_[site - first_];
     if (reduced >= below || !search_.partners.admits(q, search_.sites[q], static_cast<std::int32_t>(row)))
@@ -113,7 +114,7 @@ class Band {
       listed[place] = listed[place - 1];
     }
     rows[place] = static_cast<std::int32_t>(row);
-    listed[place] = reduced + 0.0;  // -0 becomes 0
+    listed[place] = reduced;
     below = std::min(below, listed[lists_.k - 1]);
   }
 

@@ -1,6 +1,5 @@
 #include "plugins/lib/hierarchy/sites.hpp"
 
-#include <cstring>
 #include <numeric>
 
 #include "plugins/lib/hierarchy/matrix_search.hpp"
@@ -8,23 +7,7 @@
 namespace trivet::hierarchy {
 namespace {
 
-using kernels::Metric;
 using kernels::Points;
-
-// Copies the chosen rows into `cells`, as points with the same reduced distances.
-Points choose_rows(const Device& device, const Points& points, std::span<const std::int32_t> rows,
-                   RawVector<std::byte>& cells) {
-  const Index bytes = points.row_bytes();
-  cells.resize(rows.size() * bytes);
-  for_all(device, std::ssize(rows), [&](std::int32_t i) {
-    std::memcpy(&cells[i * bytes], static_cast<const std::byte*>(points.data()) + rows[i] * bytes, bytes);
-  });
-  const Metric metric = points.norm() == kernels::Norm::kL2 ? Metric::kEuclidean : points.metric();
-  return points.visit([&]<class T>(const T* /*cells*/) {
-    const Array array(reinterpret_cast<const T*>(cells.data()), std::ssize(rows), points.columns());
-    return Points(array, metric, device, "points");
-  });
-}
 
 // The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
 // take turns; the turns are long, since near queries share their work.
@@ -79,8 +62,7 @@ Sites::Sites(const Call& call, const kernels::Pairs& pairs, const kernels::Searc
     rows_ = index_->site_rows();
   } else {
     // The engine breaks ties by row, so it must see no other rows than these.
-    const Points chosen = choose_rows(call.device(), *points, rows, chosen_cells_);
-    index_ = engine.index(call, chosen, kernels::kManyQueries);
+    index_ = engine.index(call, points->select({rows.begin(), rows.end()}), kernels::kManyQueries);
     for (const std::int32_t place : index_->site_rows()) own_rows_.push_back(rows[place]);
     rows_ = own_rows_;
   }

@@ -63,7 +63,6 @@ class Sites {
 
   Call call_;
   kernels::Pairs pairs_;
-  RawVector<std::byte> chosen_cells_;
   std::unique_ptr<kernels::SearchIndex> index_;  // null for given distances
   std::vector<std::int32_t> own_rows_;
   std::span<const std::int32_t> rows_;

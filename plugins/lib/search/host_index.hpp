@@ -1,13 +1,13 @@
 // What the host's two ways to search share.
 #pragma once
 
-#include "plugins/lib/search/search.hpp"
+#include "plugins/lib/search/point_index.hpp"
 #include "plugins/lib/search/shortlist.hpp"
 
 namespace trivet::kernels {
 
 // Merges equal rows into sites, and searches those with a Finder.
-std::unique_ptr<SearchIndex> make_site_index(const Call& call, const Points& points);
+std::unique_ptr<PointIndex> make_site_index(const Call& call, const Points& points);
 
 inline const Points& queries_of(const RowSearch& search, const Points& points) {
   return search.queries != nullptr ? *search.queries : points;

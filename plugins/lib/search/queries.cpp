@@ -4,25 +4,42 @@
 
 namespace trivet::kernels {
 
-std::optional<Points> read_queries(const Call& call) {
-  if (!call.has("queries")) return std::nullopt;
-  const trivet_value& points = call.input("points");
-  trivet_value queries = call.input("queries");
-  if (queries.columns != points.columns) {
+namespace {
+
+void check_query_shape(const Call& call) {
+  const Index columns = call.input("points").columns;
+  const trivet_value& queries = call.input("queries");
+  if (queries.columns != columns) {
     throw BadInput(
         fmt::format("the queries have {} columns, and the points have {}. Give both the same columns.",
-                    queries.columns, points.columns),
+                    queries.columns, columns),
         {"queries"});
   }
-  if (queries.rows == 0) throw BadInput("there are no rows", {"queries"});
-  if (queries.rows > kMostIndexedRows) {
-    throw BadInput(
-        fmt::format("there are {} rows, and a search takes at most {}", queries.rows, kMostIndexedRows),
-        {"queries"});
-  }
+  check_row_count(queries.rows, "queries");
+}
+
+}  // namespace
+
+Points read_points(const Call& call) {
+  check_row_count(call.input("points").rows, "points");
+  return {call, "points", UnitRows::kOnRead};
+}
+
+std::optional<Points> read_queries(const Call& call) {
+  if (!call.has("queries")) return std::nullopt;
+  check_query_shape(call);
+  trivet_value queries = call.input("queries");
   // Columns matched by position mean what the points' do, also where names say which is the latitude.
-  if (queries.column_names == nullptr) queries.column_names = points.column_names;
-  return Points(Array(queries), metric_named(call.text("metric")), call.device(), "queries");
+  if (queries.column_names == nullptr) queries.column_names = call.input("points").column_names;
+  return Points(Array(queries), metric_named(call.text("metric")), call.device(), "queries",
+                UnitRows::kOnRead);
+}
+
+void check_row_count(Index rows, const char* name) {
+  if (rows == 0) throw BadInput("there are no rows", {name});
+  if (rows > kMostIndexedRows)
+    throw BadInput(fmt::format("there are {} rows, and a search takes at most {}", rows, kMostIndexedRows),
+                   {name});
 }
 
 void check_neighbor_count(Index k, Index rows, bool leaves_own_row_out, const char* kind) {
@@ -40,20 +57,22 @@ void check_neighbor_count(Index k, Index rows, bool leaves_own_row_out, const ch
 SearchShape search_shape(const Call& call, Index k) {
   const Array points = call.array("points");
   const Metric metric = metric_named(call.text("metric"));
-  const Index queries = call.has("queries") ? call.array("queries").rows() : points.rows();
+  check_row_count(points.rows(), "points");
+  if (call.has("queries")) check_query_shape(call);
   return {.rows = points.rows(),
           .columns = metric == Metric::kHaversine ? 3 : points.columns(),
-          .queries = queries_per_rank(call, queries),
-          .k = std::clamp<Index>(k, 0, points.rows()),  // so that a wrong k is refused for what it is
+          .queries = queries_per_rank(call, call.has("queries") ? call.input("queries").rows : points.rows()),
+          .k = k,
           .norm = norm_of(metric)};
 }
 
-void to_distances(const Device& device, Metric metric, std::span<double> reduced) {
-  if (metric != Metric::kCosine && metric != Metric::kHaversine) return;
-  constexpr Index kCellsPerTask = 1 << 14;
-  device.for_ranges(std::ssize(reduced), kCellsPerTask, [&](Range range, int /*worker*/) {
-    for (Index i = range.begin; i < range.end; ++i) reduced[i] = distance_from_reduced(metric, reduced[i]);
-  });
+Estimate search_cost(const Call& call, const SearchEngine& engine, const SearchShape& shape) {
+  Estimate cost = engine.estimate(call, shape);
+  const Metric metric = metric_named(call.text("metric"));
+  for (const char* name : {"points", "queries"}) {
+    if (call.has(name)) cost.bytes += Points::bytes(call.array(name), metric, UnitRows::kOnRead);
+  }
+  return cost;
 }
 
 }  // namespace trivet::kernels

@@ -1,6 +1,6 @@
 // Exact nearest-neighbour search, as drivers see it. Each kind of device supplies a SearchEngine.
 //
-// All spans are host memory, and all distances here are reduced distances (see metric.hpp).
+// All spans are host memory, and reduced distances are those of metric.hpp.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,6 @@
 
 #include "plugins/lib/distance/points.hpp"
 #include "plugins/lib/search/partners.hpp"
-#include "trivet/plugin.hpp"
 
 namespace trivet::kernels {
 
@@ -30,6 +29,7 @@ struct RowSearch {
   Range range;                      // the rows of those that are searched for
   Index k = 1;                      // at most the number of rows that a query can have as neighbours
   Stage stage;
+  bool wants_distances = true;  // false: reduced distances will do
 };
 
 // Asks for the k nearest admitted sites of some sites. A site is a distinct point: equal rows share one.
@@ -54,7 +54,7 @@ class SearchIndex {
   // Writes k cells a query, in order of (reduced distance, row). Every rank calls it, since they may divide
   // the work anew: with the same queries and k, and with a range of its own, which may be empty.
   virtual void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                            std::span<double> reduced) const = 0;
+                            std::span<double> distances) const = 0;
 
   // Sites are numbered so that near numbers are near in space, in the same way for any number of threads.
   // These two and nearest_sites() need an index that was made for kManyQueries.

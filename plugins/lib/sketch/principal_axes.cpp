@@ -96,7 +96,7 @@ CentredSample::CentredSample(const Points& points, Index most_rows)
   for (Index i = 0; i < rows; ++i) {
     const Index first = i * points.rows() / rows;
     const Index row = first + random.below((i + 1) * points.rows() / rows - first);
-    for (Index c = 0; c < columns; ++c) cells[i * columns + c] = points(row, c);
+    points.read(row, &cells[i * columns]);
   }
   Vector column(rows);
   for (Index c = 0; c < columns && rows > 0; ++c) {

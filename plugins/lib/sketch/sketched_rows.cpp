@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "plugins/lib/distance/recheck.hpp"
+#include "plugins/lib/distance/row_reader.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/lib/sketch/sketched_rows.cpp"
@@ -85,7 +85,7 @@ HWY_INLINE void finish(const SketchRule& rule, const double* coordinates, double
 }
 
 template <Norm kNorm, class T>
-void sketch_in_norm(const Sketcher& sketcher, const Points& points, const T* cells,
+void sketch_in_norm(const Sketcher& sketcher, const Points& points, RowReader<T>& read,
                     std::span<SketchedRow> entries, double* from_centre) {
   const SketchRule rule = sketcher.rule();
   const Sketcher::Map& map = sketcher.map();
@@ -97,8 +97,7 @@ void sketch_in_norm(const Sketcher& sketcher, const Points& points, const T* cel
     for (Index r = 0; r < count; ++r) {
       if (constexpr Index kAhead = 16; first + r + kAhead < std::ssize(entries))
         prefetch_row(points, entries[first + r + kAhead].row);
-      totals[r] = offset_of<kNorm>(cells + entries[first + r].row * rule.columns, map.centre,
-                                   &offsets[r * rule.columns]);
+      totals[r] = offset_of<kNorm>(read(entries[first + r].row), map.centre, &offsets[r * rule.columns]);
     }
     project(offsets.data(), rule.columns, map.weights.data(), coordinates.data());
     for (Index r = 0; r < count; ++r) {
@@ -110,11 +109,10 @@ void sketch_in_norm(const Sketcher& sketcher, const Points& points, const T* cel
 
 void sketch_entries(const Sketcher& sketcher, const Points& points, std::span<SketchedRow> entries,
                     double* from_centre) {
-  points.visit([&](const auto* cells) HWY_ATTR {
-    if (points.norm() == Norm::kL2) sketch_in_norm<Norm::kL2>(sketcher, points, cells, entries, from_centre);
-    if (points.norm() == Norm::kL1) sketch_in_norm<Norm::kL1>(sketcher, points, cells, entries, from_centre);
-    if (points.norm() == Norm::kMax)
-      sketch_in_norm<Norm::kMax>(sketcher, points, cells, entries, from_centre);
+  with_reader(points, [&](auto read) HWY_ATTR {
+    with_norm(points.norm(), [&](auto norm) HWY_ATTR {
+      sketch_in_norm<norm()>(sketcher, points, read, entries, from_centre);
+    });
   });
 }
 

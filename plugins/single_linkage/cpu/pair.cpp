@@ -1,5 +1,6 @@
 // The entry of `single-linkage` for the serial, openmp and tbb backends.
 #include "plugins/single_linkage/driver.hpp"
+#include "trivet/plugin.hpp"
 
 namespace trivet::single_linkage {
 

@@ -1,5 +1,6 @@
 #include "plugins/lib/search/cuda/engine.hpp"
 #include "plugins/single_linkage/driver.hpp"
+#include "trivet/plugin.hpp"
 
 using trivet::Call;
 using trivet::kernels::cuda_search;

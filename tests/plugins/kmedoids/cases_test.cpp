@@ -106,10 +106,7 @@ TEST_P(KMedoids, RefusesBadInput) {
   expect_refusal(line({}, 1), "no rows", {"points"});
   expect_refusal(line({0, 1}, 0), "k is 0", {"k"});
   expect_refusal(line({0, 1}, 3), "number of rows, 2", {"k"});
-  Request request = line({1, 0, 2}, 1);
-  request.parameters["metric"] = {"cosine"};
-  expect_refusal(request, "row of zeros", {"points", 1});
-  request = line({0, 1, 2}, 1);
+  Request request = line({0, 1, 2}, 1);
   request.inputs["weights"] = column({1, 1, -1});
   expect_refusal(request, "-1 is not a weight", {"weights", 2});
   request.inputs["weights"] = column({0, 0, 0});

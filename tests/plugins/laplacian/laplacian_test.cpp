@@ -148,11 +148,33 @@ TEST_P(Laplacian, TheUpperTriangleSettlesRounding) {
   EXPECT_EQ(dense(of_graph({{0, 2}, {2 + 1e-9, 0}}, false)), (Dense{{2, -2}, {-2, 2}}));
 }
 
+// As in scikit-learn's kneighbors_graph, each row lists a few others. An edge's weight depends on its ends.
+TEST_P(Laplacian, JoinsRowsIfEitherListsTheOther) {
+  constexpr Index kNodes = 90;
+  kernels::Random random(3);
+  Dense listed(kNodes, std::vector<double>(kNodes));
+  Dense joined = listed;
+  for (Index i = 0; i < 4 * kNodes; ++i) {
+    const Index node = i / 4;
+    const Index other = i % 4 == 0 ? (node + 1) % kNodes : random.below(kNodes);
+    listed[node][other] = static_cast<double>(1 + node * other);
+    if (node != other) joined[node][other] = joined[other][node] = listed[node][other];
+  }
+  listed[1][0] = -0.0;
+  const Request request{.inputs = {{"adjacency", sparse(listed)}}};
+  std::vector<Outcome> outcomes = run_on_ranks(3, backend(), "laplacian", request);
+  outcomes.push_back(run("laplacian", request));
+  for (const Outcome& outcome : outcomes) EXPECT_EQ(dense(outcome), plain_laplacian(joined, true));
+  EXPECT_THAT(outcomes.back().notes, testing::ElementsAre(testing::HasSubstr("either lists the other")));
+  EXPECT_THAT(of_graph(joined).notes, testing::IsEmpty());
+  // As many edges lie above the diagonal as below it.
+  EXPECT_EQ(dense(of_graph({{0, 3, 0}, {0, 0, 0}, {2, 0, 0}}, false)),
+            (Dense{{5, -3, -2}, {-3, 3, 0}, {-2, 0, 2}}));
+}
+
 TEST_P(Laplacian, RefusesBadInput) {
   const std::map<std::string, Dense> faults{{"square", {{0, 1}}},
-                                            {"symmetric", {{0, 0}, {1, 0}}},
-                                            {"2 differs from 0", {{0, 2}, {0, 0}}},
-                                            {"3 differs from 0", {{0, 3, 0}, {0, 0, 0}, {3, 0, 0}}},
+                                            {"6 differs from 7", {{0, 6, 1}, {7, 0, 0}, {0, 0, 0}}},
                                             {"4 differs from 5", {{0, 4}, {5, 0}}},
                                             {"-1 is not", {{0, -1}, {-1, 0}}},
                                             {"nan is not", {{0, 1}, {NAN, 0}}}};

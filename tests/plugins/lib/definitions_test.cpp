@@ -3,6 +3,7 @@
 
 #include "plugins/lib/base/exact_sum.hpp"
 #include "plugins/lib/base/random.hpp"
+#include "plugins/lib/distance/given_distances.hpp"
 #include "plugins/lib/distance/points.hpp"
 #include "tests/support/backends.hpp"
 
@@ -86,7 +87,7 @@ TEST(Points, NameTheCellThatTheyRefuse) {
     EXPECT_EQ(error.place().row, 1);
     EXPECT_EQ(error.place().column, 1);
   }
-  EXPECT_EQ(error_of([] { distance(matrix(2, {1, 0, 0, 0}), Metric::kCosine); }).place().row, 1);
+  EXPECT_EQ(error_of([] { distance(matrix(2, {1, 0, kInfinity, 0}), Metric::kCosine); }).place().row, 1);
 }
 
 TEST(Metric, GreatestReducedIsTheLastWithinTheDistance) {
@@ -103,7 +104,7 @@ TEST(Distances, AreRefusedUnlessSymmetricAndNotNegative) {
   const auto check = [](const std::vector<double>& cells) {
     Value square = matrix(2, cells);
     square.kind = TRIVET_SQUARE;
-    kernels::check_distances(Distances(square.cells_abi()), Device(device("tbb")), "distances");
+    kernels::survey_distances(Distances(square.cells_abi()), Device(device("tbb")), "distances");
   };
   EXPECT_NO_THROW(check({0, 1, 1 + 1e-9, 0}));
   EXPECT_THAT(error_of([&] { check({0, -1, -1, 0}); }).what(), HasSubstr("not negative"));

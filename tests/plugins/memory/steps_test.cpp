@@ -90,7 +90,6 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& each) { return std::get<0>(each.param) + "_" + std::get<1>(each.param); });
 
 TEST_P(MemoryOnPoints, Neighbors) {
-  if (metric() == "cosine") GTEST_SKIP() << "the rows are still copied";
   check_without_copy("neighbors", {.inputs = {{"points", wide()}}});
   check("neighbors", {.inputs = {{"points", tall()}}});
   check("neighbors", {.inputs = {{"points", points(2000, 32)}}, .parameters = {{"k", {Index{100}}}}});
@@ -99,7 +98,6 @@ TEST_P(MemoryOnPoints, Neighbors) {
 }
 
 TEST_P(MemoryOnPoints, Knn) {
-  if (metric() == "cosine") GTEST_SKIP() << "the rows are still copied";
   check_without_copy("knn", {.inputs = {{"points", wide()}, {"labels", whole_numbers(1500, 5)}}});
   const Request request{.inputs = {{"points", tall()}, {"labels", whole_numbers(20000, 30)}}};
   check("knn", request);
@@ -107,19 +105,16 @@ TEST_P(MemoryOnPoints, Knn) {
 }
 
 TEST_P(MemoryOnPoints, Laplacian) {
-  if (metric() == "cosine") GTEST_SKIP() << "the rows are still copied";
   check_without_copy("laplacian", {.inputs = {{"points", wide()}}});
   check("laplacian", {.inputs = {{"points", tall()}}});
 }
 
 TEST_P(MemoryOnPoints, Distances) {
-  if (metric() == "cosine") GTEST_SKIP() << "the rows are still copied";
   check("distances", {.inputs = {{"points", points(300, 768)}}});
   check("distances", {.inputs = {{"points", points(700, 3)}}, .parameters = {{"form", {"condensed"}}}});
 }
 
 TEST_P(MemoryOnPoints, SingleLinkage) {
-  if (metric() == "cosine") GTEST_SKIP() << "the rows are still copied";
   check_without_copy("single-linkage", {.inputs = {{"points", wide()}}});
   check("single-linkage", {.inputs = {{"points", tall()}}});
 }
@@ -199,7 +194,7 @@ TEST_F(Memory, SingleLinkageWhereAllDistancesTie) {
 }
 
 // A point has more equal rows than a cluster may hold, so a later row must stand for it in the search.
-TEST_F(Memory, DISABLED_SingleLinkageOfRepeatedRows) {
+TEST_F(Memory, SingleLinkageOfRepeatedRows) {
   const Value points = blobs<double>(1000, 768);
   for (const Index copy : {1, 2})
     std::copy_n(points.cells<double>().begin(), 768, points.cells<double>().begin() + copy * 768);

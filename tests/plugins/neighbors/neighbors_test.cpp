@@ -64,8 +64,8 @@ TEST_P(Neighbors, EqualBruteForceOnHardClouds) {
   for (const std::string& kind : cloud_kinds()) {
     for (const Index columns : {1, 2, 3, 9, 25, 130}) {
       const std::string& metric = metrics[++seed % metrics.size()];
-      if (metric == "cosine" && (kind == "ties" || kind == "line" || kind == "tiny"))
-        continue;  // rows of zeros
+      if (metric == "cosine" && (kind == "line" || kind == "tiny"))
+        continue;  // their directions differ only by rounding
       const bool float32 = seed % 4 == 0 && kind != "huge" && kind != "tiny";
       const Index k = std::array<Index, 7>{1, 3, 10, 33, 5, 100, 2}[seed % 7];
       Cloud points = make_cloud(kind, columns > 100 ? 700 : 1800, columns, seed);
@@ -89,6 +89,59 @@ TEST_P(Neighbors, EqualBruteForceAmongManyRows) {
     expect_begins_with(search(request(value_of(points, true), value_of(queries, true), 10)),
                        plain_nearest("euclidean", points, &queries, 10));
   }
+}
+
+// With rows of zeros among the points, the queries, both or neither; in each type and layout.
+TEST_P(Neighbors, EqualBruteForceUnderCosine) {
+  const auto cloud = [](Index rows, Index columns, bool with_zeros) {
+    Cloud made = as_float32(make_cloud("noise", rows, columns, rows));
+    for (Index row = 5; with_zeros && row < rows; row += 31)
+      std::fill_n(&made.cells[row * columns], columns, 0);
+    return made;
+  };
+  const auto by_columns = [](const Cloud& rows, bool float32) {
+    Cloud transposed{rows.rows()};
+    for (std::size_t i = 0; i < rows.cells.size(); ++i)
+      transposed.cells.push_back(rows[i % rows.rows()][i / rows.rows()]);
+    Value value = value_of(transposed, float32);
+    std::swap(value.rows, value.columns);
+    std::swap(value.row_stride, value.column_stride);
+    return value;
+  };
+  int round = 0;
+  for (const Index columns : {3, 4, 8, 13, 100}) {
+    for (const int zeros : {0, 1, 2, 3}) {
+      const Cloud points = cloud(400, columns, zeros % 2 == 1);
+      const Cloud queries = cloud(kSeveral, columns, zeros >= 2);
+      const int form = ++round % 5;
+      const Value given = form >= 3 ? by_columns(points, form == 3) : value_of(points, form > 0);
+      const Index k = round % 3 == 0 ? 300 : 20;
+      SCOPED_TRACE(std::to_string(columns) + " columns, zeros " + std::to_string(zeros));
+      const Nearest expected = plain_nearest("cosine", points, &queries, k);
+      on_each_simd_target([&] {
+        expect_begins_with(search(request(given, value_of(queries, round % 2 == 0), k, "cosine")), expected);
+      });
+      expect_begins_with(search(request(given, {}, k, "cosine")),
+                         plain_nearest("cosine", points, nullptr, k, 40));
+    }
+  }
+}
+
+// Scaling a row by a power of two changes no bit of its direction, even where its length leaves float64.
+TEST_P(Neighbors, TakeRowsOfAnyLengthUnderCosine) {
+  const Cloud points = make_cloud("ties", 60, 9, 1);
+  for (const int exponent : {-1070, -900, -230, 300, 1022}) {
+    Cloud scaled = points;
+    for (Index i = 0; i < 5 * scaled.columns; ++i) scaled.cells[i] = std::ldexp(scaled.cells[i], exponent);
+    expect_begins_with(search(request(value_of(scaled), {}, 7, "cosine")),
+                       plain_nearest("cosine", points, nullptr, 7, 60));
+  }
+}
+
+TEST_P(Neighbors, MeasureAQueryWhoseDifferencesUnderflowWhenSquared) {
+  const Value queries = matrix(3, {1, 0x3p-700, 0x4p-700, 3, 0, 0x1p-1074});
+  EXPECT_THAT(search(request(matrix(3, {3.0, 0, 0, 1, 0, 0}), queries, 2)).distances,
+              ElementsAre(0x5p-700, 2, 0x1p-1074, 2));
 }
 
 TEST_P(Neighbors, TakeTensOfThousandsOfColumns) {
@@ -224,7 +277,6 @@ TEST_P(Neighbors, RefuseBadInputWithItsCause) {
   expect_refusal(request(three, none, 1), "queries", "no rows");
   expect_refusal(request(matrix(1, {1, std::nan(""), 2}), {}, 1), "points", "not a finite number");
   expect_refusal(request(three, matrix(1, {kInfinity}), 1), "queries", "not a finite number");
-  expect_refusal(request(three, matrix(1, {0.0}), 1, "cosine"), "queries", "row of zeros");
   expect_refusal(request(matrix(1, {0, 1e200, 3e200}), {}, 1), "points", "range");
   expect_refusal(request(matrix(1, {0, 1e-200, 3e-200}), {}, 1), "points", "range");
 }

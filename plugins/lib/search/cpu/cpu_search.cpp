@@ -1,10 +1,9 @@
 // Chooses how the host searches, and predicts its cost.
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "plugins/lib/search/host_index.hpp"
 #include "plugins/lib/search/scan/scan.hpp"
+#include "plugins/lib/search/tiles/rounding.hpp"
 #include "plugins/lib/search/tree/finder.hpp"
 
 namespace trivet::kernels {
@@ -57,20 +56,46 @@ struct Sizes {
   bool in_halves;
 };
 
-// Scans, until a search comes for which building the index is quicker.
-class DeferredIndex final : public SearchIndex {
- public:
-  DeferredIndex(Points points, Index queries) : points_(std::move(points)), queries_(queries) {}
+// Of an index, and of searching it.
+Index index_bytes(const Call& call, const SearchShape& shape) {
+  const bool tiles = shape.columns > kMostTreeColumns;
+  // The tree with its sites' rows and the sort that makes it; and for tiles a code for each cell, with the
+  // padding of their strips.
+  const Index code_bytes = shape.norm == Norm::kL2 && shape.columns >= kLeastHalfDotColumns ? 2 : 1;
+  const Index per_row = tiles ? 48 + shape.columns * code_bytes * 9 / 8 : 44 + (shape.columns > 2 ? 40 : 20);
+  // Their order; and among ranks, the answers on their way back.
+  const Index per_query = 16 + (call.communicator().ranks() > 1 ? 24 * shape.k : 0);
+  // A worker sorts a bucket of rows, or holds a packet's rows in float64, their codes and their lists.
+  const Index bucket = 128 * std::min<Index>(shape.rows, 16384);
+  const Index packet = std::min<Index>({shape.queries + 16, tiles ? 256 : 512, (1 << 18) / shape.k + 1});
+  const Index searching = (tiles ? 600'000 : 0) + packet * (10 * shape.columns + 48 * shape.k + 64);
+  const Index sketcher =
+      tiles ? 1536 * shape.columns + 32 * std::min<Index>(shape.rows * shape.columns / 64, 1 << 18) : 0;
+  return shape.rows * per_row + shape.queries * per_query + sketcher +
+         call.workers() * std::max(bucket, searching);
+}
 
-  void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                    std::span<double> reduced) const override {
+// Scans, until a search comes for which building the index is quicker.
+class DeferredIndex final : public PointIndex {
+ public:
+  DeferredIndex(Points points, Index queries) : PointIndex(std::move(points)), queries_(queries) {}
+
+  void search_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
+                   std::span<double> reduced) const override {
     if (index_ == nullptr) {
-      const Sizes sizes({points_.rows(), points_.columns(), queries_, search.k, points_.norm()},
-                        call.communicator().ranks());
-      if (sizes.scans() && scan_for_rows(call, points_, search, rows, reduced)) return;
-      index_ = make_site_index(call, points_);
+      const SearchShape shape{points().rows(), points().columns(), queries_, search.k, points().norm()};
+      if (Sizes(shape, call.communicator().ranks()).scans()) {
+        if (scan_for_rows(call, points(), search, rows, reduced)) return;
+        // The estimate was that of a scan. Half of the memory is left to the caller.
+        const int fits = index_bytes(call, shape) <= call.memory_bytes() / 2 ? 1 : 0;
+        if (std::ranges::min(call.communicator().one_of_each(fits)) == 0) {
+          scan_for_rows(call, points(), search, rows, reduced, false);
+          return;
+        }
+      }
+      index_ = make_site_index(call, points());
     }
-    index_->nearest_rows(call, search, rows, reduced);
+    index_->search_rows(call, search, rows, reduced);
   }
 
   [[nodiscard]] std::span<const std::int32_t> site_rows() const override { refuse(); }
@@ -83,30 +108,19 @@ class DeferredIndex final : public SearchIndex {
  private:
   [[noreturn]] static void refuse() { throw Failure("an index that was made for few queries has no sites"); }
 
-  Points points_;
   Index queries_;
-  mutable std::unique_ptr<SearchIndex> index_;
+  mutable std::unique_ptr<PointIndex> index_;
 };
 
 std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, Index queries) {
-  if (points.rows() > kMostIndexedRows) {
-    throw BadInput(
-        fmt::format("there are {} rows, and a search takes at most {}", points.rows(), kMostIndexedRows),
-        {"points"});
-  }
   if (queries == kManyQueries) return make_site_index(call, points);
   return std::make_unique<DeferredIndex>(points, queries);
 }
 
 Estimate estimate(const Call& call, const SearchShape& shape) {
-  const int ranks = call.communicator().ranks();
-  const Sizes sizes(shape, ranks);
-  const Index per_row = sizes.scans() ? 0 : 50 + 2 * shape.columns;
-  const Index per_query = 16 + (ranks > 1 ? 24 * shape.k : 0);
-  const Index per_worker =
-      (Index{8} << 20) + 2048 * std::min(shape.k, shape.rows / 16) + 2048 * shape.columns;
+  const Sizes sizes(shape, call.communicator().ranks());
   return {.seconds = 1e-9 * std::min(sizes.scan_cost(), sizes.index_cost()) / call.workers(),
-          .bytes = shape.rows * per_row + shape.queries * per_query + call.workers() * per_worker};
+          .bytes = sizes.scans() ? scan_bytes(call, shape) : index_bytes(call, shape)};
 }
 
 }  // namespace

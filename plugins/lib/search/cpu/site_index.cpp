@@ -13,19 +13,19 @@ namespace {
 
 constexpr Index kRowsPerTask = 1 << 14;
 
-class SiteIndex final : public SearchIndex {
+class SiteIndex final : public PointIndex {
  public:
-  SiteIndex(const Call& call, Points points)
-      : points_(std::move(points)),
-        finder_(points_.columns() <= kMostTreeColumns ? make_tree_finder(call, points_)
-                                                      : make_tile_finder(call, points_)),
-        row_sites_(points_.rows()) {
+  SiteIndex(const Call& call, Points given)
+      : PointIndex(std::move(given)),
+        finder_(points().columns() <= kMostTreeColumns ? make_tree_finder(call, points())
+                                                       : make_tile_finder(call, points())),
+        row_sites_(points().rows()) {
     const Buffer<std::int32_t>& rows = finder_->sites().rows;
     call.device().for_ranges(sites(), kRowsPerTask, [&](Range range, int /*worker*/) {
       for (auto site = static_cast<std::int32_t>(range.begin); site < range.end; ++site)
         row_sites_[rows[site]] = site;
     });
-    if (sites() < points_.rows()) link_twins(call.device());
+    if (sites() < points().rows()) link_twins(call.device());
   }
 
   [[nodiscard]] std::span<const std::int32_t> site_rows() const override {
@@ -33,12 +33,12 @@ class SiteIndex final : public SearchIndex {
   }
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { return row_sites_.span(); }
 
-  void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                    std::span<double> reduced) const override {
+  void search_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
+                   std::span<double> reduced) const override {
     Buffer<KeyedItem> order = sites_near(call, search);
     const int site_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sites())));
     // In a tree on few columns, a query's whole search costs little more than sending its answer.
-    if (call.communicator().ranks() == 1 || points_.columns() <= kMostTreeColumns) {
+    if (call.communicator().ranks() == 1 || points().columns() <= kMostTreeColumns) {
       radix_sort(call.device(), order, site_bits);
       answer(
           call, search, order.size(), [&](Index query) { return order[query].item; },
@@ -62,7 +62,7 @@ class SiteIndex final : public SearchIndex {
     const Admission admission(call.device(), finder_->sites().tree, search);
     const std::span<const std::int32_t> rows = site_rows();
     const auto row_of = [&](Index query) { return rows[search.sites[query]]; };
-    const Packet kind{.points = &points_,
+    const Packet kind{.points = &points(),
                       .k = search.k,
                       .limits = search.limits.empty() ? nullptr : search.limits.data(),
                       .admission = &admission};
@@ -81,8 +81,8 @@ class SiteIndex final : public SearchIndex {
 
   // A row's site is known by its turn, since each site's twins are listed in order.
   void link_twins(const Device& device) {
-    next_equal_ = Buffer<std::int32_t>(points_.rows());
-    device.for_ranges(points_.rows(), kRowsPerTask, [&](Range range, int /*worker*/) {
+    next_equal_ = Buffer<std::int32_t>(points().rows());
+    device.for_ranges(points().rows(), kRowsPerTask, [&](Range range, int /*worker*/) {
       std::fill_n(&next_equal_[range.begin], range.size(), -1);
     });
     has_copies_.resize(sites());
@@ -118,19 +118,20 @@ class SiteIndex final : public SearchIndex {
           prefetch_cells(&rows[cell], search.k);
           prefetch_cells(&reduced[cell], search.k);
         }
+        if (packet.points->is_zero(packet.rows[i])) continue;
         const Neighbor* neighbors =
             has_copies_.empty() ? &found[i * k] : expand(found.subspan(i * k, k), wanted, with_copies);
         write_answer(search, packet.rows[i], neighbors, place_of(packet.first + i), rows, reduced);
       }
     };
-    for_each_packet(call, search.stage, queries, {.points = &queries_of(search, points_), .k = k}, row_of,
+    for_each_packet(call, search.stage, queries, {.points = &queries_of(search, points()), .k = k}, row_of,
                     deliver);
   }
 
   // The rows of the queries, each with a site near it as its key.
   [[nodiscard]] Buffer<KeyedItem> sites_near(const Call& call, const RowSearch& search) const {
     Buffer<KeyedItem> order(search.range.size());
-    const Index rows_per_task = std::max<Index>(16, kRowsPerTask / points_.columns());
+    const Index rows_per_task = std::max<Index>(16, kRowsPerTask / points().columns());
     call.device().for_ranges(order.size(), rows_per_task, [&](Range range, int /*worker*/) {
       const Index first = search.range.begin + range.begin;
       std::vector<std::int32_t> near(search.queries != nullptr ? range.size() : 0);
@@ -192,7 +193,6 @@ class SiteIndex final : public SearchIndex {
     return rows.data();
   }
 
-  Points points_;
   std::unique_ptr<Finder> finder_;
   Buffer<std::int32_t> row_sites_;
   // These two are empty if all rows differ.
@@ -202,7 +202,7 @@ class SiteIndex final : public SearchIndex {
 
 }  // namespace
 
-std::unique_ptr<SearchIndex> make_site_index(const Call& call, const Points& points) {
+std::unique_ptr<PointIndex> make_site_index(const Call& call, const Points& points) {
   const Phase phase(call, "index");
   return std::make_unique<SiteIndex>(call, points);
 }

@@ -79,7 +79,7 @@ Estimate estimate_search(const Call& /*call*/, const SearchShape& shape) {
   const double copied =
       4 * real(shape.rows + shape.queries) * real(shape.columns) + 16 * real(shape.queries) * real(shape.k);
   return {.seconds = kHasPassedOnAGpu ? work + copied / kCopiedBytesPerSecond : kInfinity,
-          .bytes = 2 * shape.rows * Index{sizeof(Int)},
+          .bytes = 2 * shape.rows * Index{sizeof(Int)} + kPackedBytes,
           .device_bytes = index_bytes(shape) + bytes_per_query(shape, ranking_all)};
 }
 

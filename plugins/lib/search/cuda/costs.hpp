@@ -6,6 +6,9 @@
 
 namespace trivet::kernels::cuda {
 
+// About the most of the host's memory that rows take on their way to the GPU.
+inline constexpr Index kPackedBytes = 1 << 22;
+
 // Whether to sort all reduced distances. `indexed` says that an index is there already.
 bool ranking_all_is_faster(const SearchShape& shape, bool indexed);
 // Whether sorting the sites along principal axes repays finding those.

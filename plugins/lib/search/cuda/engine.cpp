@@ -1,12 +1,11 @@
 #include "plugins/lib/search/cuda/engine.hpp"
 
-#include <fmt/core.h>
-
 #include <mutex>
 #include <optional>
 
 #include "plugins/lib/search/cuda/answers.hpp"
 #include "plugins/lib/search/cuda/costs.hpp"
+#include "plugins/lib/search/point_index.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::kernels {
@@ -26,9 +25,17 @@ const T* data_or_null(const Buffer<T>& buffer, Index first = 0) {
   return buffer.size() > 0 ? buffer.data() + first : nullptr;
 }
 
+// Rows that are not packed are packed on the way, a few at a time.
 Buffer<std::byte> upload_rows(const Call& call, const Gpu& gpu, const Points& points, Range rows) {
-  return upload(call, gpu, static_cast<const std::byte*>(points.data()) + rows.begin * points.row_bytes(),
-                rows.size() * points.row_bytes());
+  Buffer<std::byte> cells(gpu, rows.size() * points.row_bytes());
+  const Index at_once = points.is_packed() ? rows.size() : kPackedBytes / points.row_bytes() + 1;
+  for (Index first = 0; first < rows.size(); first += at_once) {
+    const Index begin = rows.begin + first;
+    const Points some = points.pack(call.device(), {begin, std::min(begin + at_once, rows.end)});
+    const Transfer transfer(call, gpu);
+    gpu.copy(cells.data() + first * points.row_bytes(), some.data(), some.rows() * some.row_bytes());
+  }
+  return cells;
 }
 
 Rows rows_like(const Points& points, const std::byte* cells) {
@@ -82,10 +89,10 @@ Gpu start(const Call& call, const Points& points) {
   return gpu;
 }
 
-class GpuIndex : public SearchIndex {
+class GpuIndex : public PointIndex {
  public:
   GpuIndex(const Call& call, const Gpu& gpu, const Points& points, Index queries, Method method)
-      : points_(points),
+      : PointIndex(points),
         expected_queries_(queries),
         method_(method),
         cells_(upload_rows(call, gpu, points, {0, points.rows()})) {
@@ -98,8 +105,8 @@ class GpuIndex : public SearchIndex {
     sites.row_sites().download(row_sites_);
   }
 
-  void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
-                    std::span<double> reduced) const override {
+  void search_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
+                   std::span<double> reduced) const override {
     if (search.range.size() == 0) return;
     const Gpu gpu(call.device());
     const SearchShape shape = shape_of(search.range.size(), search.k);
@@ -154,11 +161,11 @@ class GpuIndex : public SearchIndex {
 
  private:
   [[nodiscard]] SearchShape shape_of(Index queries, Index k) const {
-    return {points_.rows(), points_.columns(), queries, k, points_.norm()};
+    return {points().rows(), points().columns(), queries, k, points().norm()};
   }
 
   [[nodiscard]] Rows own_rows(Index first) const {
-    return rows_like(points_, cells_.data() + first * points_.row_bytes());
+    return rows_like(points(), cells_.data() + first * points().row_bytes());
   }
 
   [[nodiscard]] bool ranks_all(SearchShape shape) const {
@@ -173,11 +180,11 @@ class GpuIndex : public SearchIndex {
     const std::scoped_lock lock(building_);
     if (finder_ != nullptr) return *finder_;
     const Phase phase(call, "index");
-    if (points_.columns() <= kMostTreeColumns) {
-      finder_ = tree_finder(gpu, own_rows(0), points_.rows());
+    if (points().columns() <= kMostTreeColumns) {
+      finder_ = tree_finder(gpu, own_rows(0), points().rows());
     } else {
       const bool with_axes = axes_repay(shape_of(std::max(queries, expected_queries_), 1));
-      finder_ = tile_finder(gpu, own_rows(0), points_.rows(), Sketcher(points_, !with_axes));
+      finder_ = tile_finder(gpu, own_rows(0), points().rows(), Sketcher(points(), !with_axes));
     }
     gpu.wait();
     return *finder_;
@@ -194,7 +201,6 @@ class GpuIndex : public SearchIndex {
     }
   }
 
-  Points points_;
   Index expected_queries_;
   Method method_;
   Buffer<std::byte> cells_;
@@ -208,10 +214,6 @@ class GpuIndex : public SearchIndex {
 
 std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, Index queries,
                                         Method method) {
-  if (points.rows() > kMostIndexedRows) {
-    throw BadInput(
-        fmt::format("{} rows are more than a search can take, {}", points.rows(), kMostIndexedRows));
-  }
   return std::make_unique<GpuIndex>(call, start(call, points), points, queries, method);
 }
 

@@ -25,7 +25,7 @@ class FloatFilter {
       : points_(task.points),
         columns_(points_.columns()),
         count_(std::ssize(task.queries)),
-        is_exact_(points_.is_float32() && task.source.is_float32()),
+        is_exact_(points_.is_float32() && points_.is_packed() && task.source.is_float32()),
         narrowing_(points_, !is_exact_),
         panels_(count_, columns_) {
     const bool along = 4 * count_ <= kLanes && columns_ >= 4 * kLanes;

@@ -9,6 +9,7 @@
 
 #include <hwy/highway.h>
 
+#include "plugins/lib/distance/row_reader.hpp"
 #include "plugins/lib/search/scan/candidates-inl.hpp"
 #include "plugins/lib/search/scan/scan.hpp"
 
@@ -47,18 +48,27 @@ class Narrowing {
     for (; i < count; ++i) narrow[i] = static_cast<float>(cells[i] - centre[i]);
   }
 
-  HWY_NOINLINE void narrow_rows(Range rows, float* cells) const {
-    const Index count = rows.size() * points_.columns();
-    const Index period = std::ssize(centre_);
-    points_.visit([&](const auto* all) HWY_ATTR {
-      for (Index first = 0; first < count; first += period)
-        narrow(all + rows.begin * points_.columns() + first, std::min(period, count - first), cells + first);
-    });
+  HWY_NOINLINE void narrow_rows(Range rows, float* cells) {
+    const Index columns = points_.columns();
+    const Index period = std::ssize(centre_) / columns;
+    for (Index first = rows.begin; first < rows.end; first += period, cells += period * columns) {
+      const Index count = std::min(period, rows.end - first);
+      if (points_.is_packed()) {
+        points_.visit([&](const auto* all)
+                          HWY_ATTR { narrow(all + first * columns, count * columns, cells); });
+        continue;
+      }
+      read_.resize(centre_.size());
+      prefetch_row(points_, std::min(first + count, points_.rows() - 1));
+      for (Index i = 0; i < count; ++i) points_.read(first + i, &read_[i * columns]);
+      narrow(read_.data(), count * columns, cells);
+    }
   }
 
  private:
   const Points& points_;
   std::vector<double> centre_;
+  std::vector<double> read_;  // a period of rows that are not packed
 };
 
 // A panel has a query in each lane, and a vector for each of their cells.

@@ -17,15 +17,24 @@ constexpr Index kLeastTaskCells = 1 << 21;
 // for this many, 2 MB.
 constexpr Index kMostUnmerged = 1 << 17;
 
+// A block's queries share each load and rounding of a row, but they and their candidates should stay in
+// cache.
+Index vectors_in_block(Index columns, Index k) {
+  constexpr Index kCachedCells = 1 << 20;
+  if (k > 64 + columns) return 2;
+  return columns < 96 ? 8 : std::clamp<Index>(kCachedCells / kVector / columns, 2, 16);
+}
+
 class Scan {
  public:
   // Measuring 8 pairs for each row costs about as much as indexing it.
-  Scan(const Call& call, const Points& points, const RowSearch& search)
+  Scan(const Call& call, const Points& points, const RowSearch& search, bool may_give_up)
       : call_(call),
         points_(points),
         search_(search),
         k_(rows_to_find(search)),
-        allowance_(8 * points.rows()) {}
+        may_give_up_(may_give_up),
+        allowance_(may_give_up ? 8 * points.rows() : INT64_MAX) {}
 
   [[nodiscard]] bool gave_up() const { return allowance_ < 0; }
 
@@ -39,8 +48,9 @@ class Scan {
     const Index affordable = std::clamp<Index>(workers * kMostUnmerged / (count * k_ + 1), 1, workers);
     const Index parts = count >= kLeastSharing * workers ? 1 : affordable;
     const Index teams = divided_up(workers, parts);
-    const Index blocks = std::min(vectors, divided_up(vectors, vectors_in_block() * teams) * teams);
-    const bool in_halves = scans_in_halves(points_.norm(), points_.columns(), count);
+    const Index blocks =
+        std::min(vectors, divided_up(vectors, vectors_in_block(points_.columns(), k_) * teams) * teams);
+    const bool in_halves = may_give_up_ && scans_in_halves(points_.norm(), points_.columns(), count);
 
     Buffer<Neighbor> partial(parts > 1 ? count * parts * k_ : 0);
     std::atomic<Index> done = 0;
@@ -86,25 +96,32 @@ class Scan {
   }
 
  private:
-  // A block's queries share each load and rounding of a row, but they and their candidates should stay in
-  // cache.
-  [[nodiscard]] Index vectors_in_block() const {
-    constexpr Index kCachedCells = 1 << 20;
-    if (k_ > 64 + points_.columns()) return 2;
-    return points_.columns() < 96 ? 8 : std::clamp<Index>(kCachedCells / kVector / points_.columns(), 2, 16);
-  }
-
   const Call& call_;
   const Points& points_;
   const RowSearch& search_;
   Index k_;
+  bool may_give_up_;
   std::atomic<Index> allowance_;
 };
 
 }  // namespace
 
+Index scan_bytes(const Call& call, const SearchShape& shape) {
+  const Index k = shape.k + 1;
+  const Index queries = shape.queries * call.communicator().ranks();
+  const Index block = kVector * std::min(divided_up(queries, kVector), vectors_in_block(shape.columns, k));
+  // A query is kept in float64 and in float32, and has two lists and a float32 for each row in its log. The
+  // rows that pass are held in chunks, and their pairs a vector of queries at a time.
+  const Index logged = std::min(2 * shape.rows, 4096 + 128 * k);
+  const Index per_query = 12 * shape.columns + 48 * k + 5 * logged + 512;
+  const Index chunk = 4 * std::max<Index>(1 << 14, 64 * shape.columns) + 24 * kVector * logged / 2;
+  const Index unmerged = Index{sizeof(Neighbor)} * std::min(queries * k, kMostUnmerged);
+  return call.workers() * (block * per_query + chunk + unmerged) +
+         (call.communicator().ranks() > 1 ? 8 * unmerged : 0);
+}
+
 bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
-                   std::span<double> reduced) {
+                   std::span<double> reduced, bool may_give_up) {
   const Communicator ranks = call.communicator();
   const AllQueries all(ranks, search.range);
   const Range mine = all.places_of(ranks.rank());
@@ -112,7 +129,7 @@ bool scan_for_rows(const Call& call, const Points& points, const RowSearch& sear
   const auto deliver = [&](Index place, const Neighbor* found) {
     write_answer(search, search.range.begin + place - mine.begin, found, place - mine.begin, rows, reduced);
   };
-  Scan scan(call, points, search);
+  Scan scan(call, points, search, may_give_up);
   const Index k = rows_to_find(search);
   // Every rank would gather the neighbours of all the parts.
   const bool too_many = all.size() * k > kMostUnmerged * 4 / ranks.ranks();

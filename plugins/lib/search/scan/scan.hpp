@@ -18,10 +18,12 @@ inline bool scans_in_halves(Norm norm, Index columns, Index queries) {
   return norm == Norm::kL2 && columns >= 96 && columns <= (1 << 15) && queries > 48;
 }
 
-// SearchIndex::nearest_rows(), unless so many pairs have the same total that an index would be quicker. Then
-// it gives up, and returns false on every rank.
+// PointIndex::search_rows(), unless so many pairs have the same total that an index would be quicker. Then it
+// gives up if it may, and returns false on every rank.
 bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
-                   std::span<double> reduced);
+                   std::span<double> reduced, bool may_give_up = true);
+// The most memory that it takes.
+Index scan_bytes(const Call& call, const SearchShape& shape);
 
 // Some queries and some adjacent rows of the points.
 struct ScanTask {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/lib/distance/recheck.hpp"
+#include "plugins/lib/distance/row_reader.hpp"
 #include "plugins/lib/sketch/sketch.hpp"
 
 namespace trivet::kernels {
@@ -18,15 +18,16 @@ static_assert(kMostByteDotColumns * (255 * 128 + 128 * 64) < INT32_MAX &&
               kMostRoundedColumns * 255 < INT32_MAX);
 
 template <class T>
-void span_columns(const Points& points, const T* cells, std::span<const std::int32_t> rows,
+void span_columns(const Points& points, RowReader<T> read, std::span<const std::int32_t> rows,
                   std::vector<double>& lows, std::vector<double>& highs) {
   constexpr Index kRowsAhead = 16;
   const Index columns = points.columns();
-  std::vector<T> low(cells + rows[0] * columns, cells + (rows[0] + 1) * columns);
+  const T* first = read(rows[0]);
+  std::vector<T> low(first, first + columns);
   std::vector<T> high = low;
   for (Index i = 1; i < std::ssize(rows); ++i) {
     if (i + kRowsAhead < std::ssize(rows)) prefetch_row(points, rows[i + kRowsAhead]);
-    const T* row = cells + rows[i] * columns;
+    const T* row = read(rows[i]);
     for (Index c = 0; c < columns; ++c) {
       low[c] = std::min(low[c], row[c]);
       high[c] = std::max(high[c], row[c]);
@@ -52,7 +53,7 @@ void Frame::lay_over(const Points& points, std::span<const std::int32_t> rows) {
   record_[kStep] = kUnderflowDistance;
   std::vector<double> low;
   std::vector<double> high;
-  points.visit([&](const auto* cells) { span_columns(points, cells, rows, low, high); });
+  with_reader(points, [&](auto read) { span_columns(points, read, rows, low, high); });
   if (scoring_ == Scoring::kHalfDot) {
     fit_halves(points, rows, low, high);
   } else {

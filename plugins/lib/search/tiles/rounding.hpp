@@ -12,6 +12,9 @@ namespace trivet::kernels {
 // Manhattan and Chebyshev.
 enum class Scoring { kByteDot, kHalfDot, kByteSum, kByteMax };
 
+// Between rows of noise the distances differ by only 1 / sqrt(2 x columns) of their size, and rounding to
+// bytes errs by about a hundredth of it. Below this width that lets few pairs through.
+inline constexpr Index kLeastHalfDotColumns = 512;
 // Past this width a dot product of bytes could overflow.
 inline constexpr Index kMostByteDotColumns = 50000;
 

@@ -7,9 +7,6 @@
 namespace trivet::kernels {
 namespace {
 
-// Between rows of noise the distances differ by only 1 / sqrt(2 x columns) of their size, and rounding to
-// bytes errs by about a hundredth of it. Below this width that lets few pairs through.
-constexpr Index kLeastHalfDotColumns = 512;
 constexpr Index kSample = 16;
 
 // The median of how much farther a row's second neighbour in the sample is than its first. For normally

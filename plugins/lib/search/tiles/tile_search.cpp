@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "plugins/lib/distance/row_reader.hpp"
 #include "plugins/lib/search/tiles/tile_finder.hpp"
 #include "plugins/lib/sketch/sketched_rows.hpp"
 

@@ -20,7 +20,11 @@ struct Packet {
   Index first = 0;                       // the number by which `admission` knows the first of these queries
 
   [[nodiscard]] Index size() const { return std::ssize(rows); }
-  [[nodiscard]] double limit(Index query) const { return limits != nullptr ? limits[query] : kInfinity; }
+  [[nodiscard]] double limit(Index query) const {
+    // All rows tie for a row of zeros, which would have to measure them all. PointIndex answers it.
+    if (admission == nullptr && points->is_zero(rows[query])) return 0;
+    return limits != nullptr ? limits[query] : kInfinity;
+  }
 };
 
 class Finder {

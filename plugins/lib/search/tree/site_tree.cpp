@@ -4,9 +4,7 @@
 
 #include <bit>
 
-#include "plugins/lib/base/radix_sort.hpp"
-#include "plugins/lib/base/row_hasher.hpp"
-#include "plugins/lib/distance/recheck.hpp"
+#include "plugins/lib/base/random.hpp"
 #include "plugins/lib/search/ranks/division.hpp"
 #include "plugins/lib/sketch/sketch.hpp"
 
@@ -25,37 +23,6 @@ Index bucket_size(const Points& points, Index leaf_size) {
   return std::max(least, std::min(points.rows() / kWantedBuckets, kCachedRows));
 }
 
-// Keeps the first of each set of equal rows, in order, and lists the others as twins.
-template <class Cell>
-std::span<KeyedItem> merge_equal(const Points& points, const Cell* cells, const RowHasher& hash,
-                                 std::span<KeyedItem> rows, std::vector<Twins>& twins) {
-  constexpr Index kRowsAhead = 16;
-  const Index columns = points.columns();
-  for (Index i = 0; i < std::ssize(rows); ++i) {
-    if (i + kRowsAhead < std::ssize(rows)) prefetch_row(points, rows[i + kRowsAhead].item);
-    rows[i].key = hash(cells + rows[i].item * columns);
-  }
-  // Each set's latest row, by open addressing. In a sparse table, the first probe nearly always ends it.
-  const std::size_t mask = std::bit_ceil(3 * rows.size()) - 1;
-  std::vector<KeyedItem> table(mask + 1, {0, -1});
-  std::size_t kept = 0;
-  for (const KeyedItem row : rows) {
-    const Cell* mine = cells + row.item * columns;
-    const auto differs = [&](KeyedItem other) {
-      return other.key != row.key || !std::equal(mine, mine + columns, cells + other.item * columns);
-    };
-    std::size_t slot = row.key & mask;
-    while (table[slot].item >= 0 && differs(table[slot])) slot = (slot + 1) & mask;
-    if (table[slot].item >= 0) {
-      twins.push_back({table[slot].item, row.item});
-    } else {
-      rows[kept++] = row;
-    }
-    table[slot] = row;
-  }
-  return rows.first(kept);
-}
-
 // How much of each kind a bucket has, or all buckets before it.
 struct Counts {
   Index sites = 0;
@@ -67,7 +34,7 @@ template <class T, std::size_t kWidth>
 class Planting {
  public:
   Planting(const Call& call, const Points& points, Index leaf_size, const Placer<T, kWidth>& place)
-      : call_(call), points_(points), leaf_size_(leaf_size), place_(place), hash_(points.columns()) {}
+      : call_(call), points_(points), leaf_size_(leaf_size), place_(place) {}
 
   SiteTree<T, kWidth> run() {
     grow_top();
@@ -150,8 +117,8 @@ class Planting {
   void grow_subtree(Index bucket) {
     Subtree& subtree = subtrees_[bucket];
     const std::span all(&rows_[first_rows_[bucket]], first_rows_[bucket + 1] - first_rows_[bucket]);
-    const std::span<KeyedItem> sites = points_.visit(
-        [&](const auto* cells) { return merge_equal(points_, cells, hash_, all, subtree.twins); });
+    hash_rows(points_, all);
+    const std::span<KeyedItem> sites = merge_equal_rows(points_, all, subtree.twins);
     Buffer<Entry> entries(std::ssize(sites));
     for (Index i = 0; i < entries.size(); ++i) entries[i].row = sites[i].item;
     place_(entries.span());
@@ -225,7 +192,6 @@ class Planting {
   const Points& points_;
   Index leaf_size_;
   const Placer<T, kWidth>& place_;
-  RowHasher hash_;
   std::vector<KdNode> top_;
   std::vector<std::int32_t> leaves_;  // of the top, from left to right: one for each bucket
   Buffer<KeyedItem> rows_;            // bucket after bucket

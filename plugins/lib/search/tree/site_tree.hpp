@@ -3,16 +3,10 @@
 
 #include <functional>
 
-#include "plugins/lib/distance/points.hpp"
+#include "plugins/lib/distance/duplicates.hpp"
 #include "plugins/lib/sketch/kd_tree.hpp"
 
 namespace trivet::kernels {
-
-// A row, and the next higher one that equals it.
-struct Twins {
-  std::int32_t row;
-  std::int32_t next;
-};
 
 struct SiteSet {
   KdTree tree;                     // its entries are the sites

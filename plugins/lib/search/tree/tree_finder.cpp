@@ -1,5 +1,7 @@
 #include "plugins/lib/search/tree/tree_finder.hpp"
 
+#include "plugins/lib/distance/row_reader.hpp"
+
 namespace trivet::kernels {
 namespace {
 
@@ -8,9 +10,9 @@ constexpr Index kSitesPerTask = 1 << 14;
 template <std::size_t kWidth>
 void place(const Points& points, std::span<KdEntry<double, kWidth>> entries) {
   const Index columns = points.columns();
-  points.visit([&](const auto* cells) {
+  with_reader(points, [&](auto read) {
     for (auto& entry : entries) {
-      const auto* row = cells + entry.row * columns;
+      const auto* row = read(entry.row);
       for (Index c = 0; c < Index{kWidth}; ++c) entry.at[c] = c < columns ? row[c] : 0;
     }
   });
@@ -40,23 +42,21 @@ class TreeFinder final : public Finder {
   // Rows in the same corner of a leaf get the same site, which keeps them together in a vector.
   void locate(const Points& queries, Index first, std::span<std::int32_t> sites) const override {
     const Index columns = queries.columns();
-    queries.visit([&](const auto* cells) {
-      // Where a sample shows no spread, the cut may be on an axis of padding.
-      const auto coordinate = [&](Index i, Index axis) {
-        return cells[(first + i) * columns + std::min(axis, columns - 1)];
-      };
-      find_leaves(&tree_.tree[0], coordinate, sites);
-      for (Index i = 0; i < std::ssize(sites); ++i) {
-        if (constexpr Index kAhead = 16; i + kAhead < std::ssize(sites))
-          __builtin_prefetch(&tree_.boxes[sites[i + kAhead]]);
-        const KdBox<double, kWidth>& box = tree_.boxes[sites[i]];
-        std::int32_t corner = 0;
-        for (Index c = 0; c < columns; ++c)
-          corner = 2 * corner + (2.0 * coordinate(i, c) > box.low[c] + box.high[c]);
-        const KdNode& leaf = tree_.tree[sites[i]];
-        sites[i] = leaf.begin + ((corner * leaf.size()) >> columns);
-      }
-    });
+    std::vector<KdEntry<double, kWidth>> placed(sites.size());
+    for (Index i = 0; i < std::ssize(sites); ++i) placed[i].row = static_cast<std::int32_t>(first + i);
+    place(queries, std::span(placed));
+    find_leaves(
+        &tree_.tree[0], [&](Index i, Index axis) { return placed[i].at[axis]; }, sites);
+    for (Index i = 0; i < std::ssize(sites); ++i) {
+      if (constexpr Index kAhead = 16; i + kAhead < std::ssize(sites))
+        __builtin_prefetch(&tree_.boxes[sites[i + kAhead]]);
+      const KdBox<double, kWidth>& box = tree_.boxes[sites[i]];
+      std::int32_t corner = 0;
+      for (Index c = 0; c < columns; ++c)
+        corner = 2 * corner + (2 * placed[i].at[c] > box.low[c] + box.high[c]);
+      const KdNode& leaf = tree_.tree[sites[i]];
+      sites[i] = leaf.begin + ((corner * leaf.size()) >> columns);
+    }
   }
 
   void find(const Packet& packet, std::span<Neighbor> found) const override {

@@ -2,7 +2,7 @@
 #include <array>
 #include <vector>
 
-#include "plugins/lib/distance/recheck.hpp"
+#include "plugins/lib/distance/row_reader.hpp"
 #include "plugins/lib/search/tree/tree_finder.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -35,7 +35,7 @@ Cloud on_unit_sphere(const std::string& metric, Cloud cloud) {
   if (metric == "cosine") {
     for (Index row = 0; row < cloud.rows(); ++row) {
       const double size = length(cloud[row], cloud.columns);
-      for (Index c = 0; c < cloud.columns; ++c) cloud.cells[row * cloud.columns + c] /= size;
+      for (Index c = 0; c < cloud.columns && size > 0; ++c) cloud.cells[row * cloud.columns + c] /= size;
     }
   }
   if (metric != "haversine") return cloud;
@@ -89,18 +89,28 @@ Nearest plain_nearest(const std::string& metric, const Cloud& points, const Clou
                       Index count) {
   const Cloud among = on_unit_sphere(metric, points);
   const Cloud from = queries != nullptr ? on_unit_sphere(metric, *queries) : among;
+  const auto is_zero = [&](const double* row) {
+    return metric == "cosine" && length(row, among.columns) == 0;
+  };
+  std::vector<bool> zeros(among.rows());
+  for (Index row = 0; row < among.rows(); ++row) zeros[row] = is_zero(among[row]);
+  const bool any_zero = std::count(zeros.begin(), zeros.end(), true) > 0;
   Nearest nearest;
   std::vector<std::pair<double, Index>> all;
   for (Index query = 0; query < (queries != nullptr ? from.rows() : count); ++query) {
     all.clear();
+    const bool zero = is_zero(from[query]);
     for (Index row = 0, rows = among.rows(); row < rows; ++row) {
       if (queries != nullptr || row != query)
-        all.emplace_back(plain_distance(metric, from[query], among[row], among.columns), row);
+        all.emplace_back(zero != zeros[row] ? std::sqrt(2.0)
+                                            : plain_distance(metric, from[query], among[row], among.columns),
+                         row);
     }
     std::partial_sort(all.begin(), all.begin() + k, all.end());
     for (Index i = 0; i < k; ++i) {
       double distance = all[i].first;
-      if (metric == "cosine") distance = distance * distance / 2;
+      if (metric == "cosine")
+        distance = (zero || any_zero) && distance == std::sqrt(2.0) ? 1 : distance * distance / 2;
       if (metric == "haversine") distance = 2 * 6371.0088 * std::asin(std::min(distance / 2, 1.0));
       nearest.rows.push_back(all[i].second);
       nearest.distances.push_back(distance);

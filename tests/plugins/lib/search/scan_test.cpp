@@ -158,13 +158,17 @@ TEST(Scan, LeavesMassesOfTiesToTheIndex) {
   const Points points = points_of(cloud, "manhattan");
   const Points queries = points_of(asked, "manhattan");
   EXPECT_FALSE(scan(points, queries, 1).has_value());
-  const trivet_call call = call_on(device("serial", 1));
-  Nearest found{std::vector<Index>(30, -1), std::vector<double>(30)};
-  kernels::cpu_search()
-      .index(Call(call), points, 30)
-      ->nearest_rows(Call(call), {&queries, {0, 30}, 1}, found.rows, found.distances);
-  EXPECT_EQ(found.rows, std::vector<Index>(30, 0));
-  EXPECT_EQ(found.distances, std::vector<double>(30, 6));
+  // With no memory for the index, it scans after all.
+  for (const Index memory : {Index{1} << 30, Index{0}}) {
+    trivet_call call = call_on(device("serial", 1));
+    call.memory_bytes = memory;
+    Nearest found{std::vector<Index>(30, -1), std::vector<double>(30)};
+    kernels::cpu_search()
+        .index(Call(call), points, 30)
+        ->nearest_rows(Call(call), {&queries, {0, 30}, 1}, found.rows, found.distances);
+    EXPECT_EQ(found.rows, std::vector<Index>(30, 0));
+    EXPECT_EQ(found.distances, std::vector<double>(30, 6));
+  }
 }
 
 }  // namespace

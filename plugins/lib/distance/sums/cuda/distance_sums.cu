@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(kThreads)
     for (int j = 0; j < kMembers; ++j) {
       const double value = reduced[0][j];
       if (first + j >= end) break;
-      total.add(metric == Metric::kCosine ? rounded_product(0.5, rounded_product(value, value)) : value);
+      total.add(metric == Metric::kCosine ? cosine_from_chord(metric, value) : value);
     }
   }
   out[group * count + i] = total;
