@@ -37,8 +37,11 @@ class Cuda : public OpenMpLoop {
   Cuda(int ordinal, int threads) : OpenMpLoop(describe_gpu(ordinal), threads) {
     check(cudaSetDevice(ordinal));
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
-    // The pool keeps what is freed: asking the driver again costs more than most kernels.
-    check(cudaDeviceGetDefaultMemPool(&pool_, ordinal));
+    // A pool of its own, since the default one is also other libraries'. It keeps what is freed: asking the
+    // driver again costs more than most kernels.
+    const cudaMemPoolProps place{.allocType = cudaMemAllocationTypePinned,
+                                 .location = {.type = cudaMemLocationTypeDevice, .id = ordinal}};
+    check(cudaMemPoolCreate(&pool_, &place));
     std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep));
     std::size_t free = 0;
@@ -52,13 +55,15 @@ class Cuda : public OpenMpLoop {
   ~Cuda() override {
     cudaStreamSynchronize(stream_);
     cudaStreamDestroy(stream_);
-    cudaMemPoolTrimTo(pool_, 0);
+    cudaMemPoolDestroy(pool_);
   }
 
  private:
   void* allocate(Index bytes) noexcept override {
     void* memory = nullptr;
-    return cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_) == cudaSuccess ? memory : nullptr;
+    if (cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_) == cudaSuccess) return memory;
+    cudaGetLastError();  // so that no later call reports it
+    return nullptr;
   }
   void deallocate(void* memory) noexcept override { cudaFreeAsync(memory, stream_); }
 

@@ -11,6 +11,7 @@ namespace {
 std::mutex loading;
 
 std::filesystem::path plugin_file(const std::string& name, const std::string& backend) {
+  if (backend == kEmulator) return emulator_folder() / (name + ".cuda.so");
   return build_folder() / "lib/trivet" / (name + "." + backend + ".so");
 }
 
@@ -72,6 +73,8 @@ void OnEachBackend::SetUp() {
   try {
     device(backend());
   } catch (const BadInput& error) {
+    if (backend() == kEmulator && !std::filesystem::exists(plugin_file("device", kEmulator)))
+      GTEST_SKIP() << "the target `emulator` has not been built";
     if (backend() != "cuda") throw;
     GTEST_SKIP() << "no GPU: " << error.what();
   }

@@ -19,6 +19,9 @@ namespace trivet::tests {
 // Odd, and more than a small machine's cores, so that work divides unevenly.
 inline constexpr int kThreads = 3;
 
+// The CUDA plugins, compiled for the host (tests/emulator).
+inline constexpr const char* kEmulator = "emulator";
+
 // Both are loaded once and kept. They throw BadInput if the backend is unusable here.
 const core::AlgorithmPlugin& plugin(const std::string& algorithm, const std::string& backend);
 const trivet_device& device(const std::string& backend, int threads = kThreads);
@@ -48,6 +51,7 @@ class OnEachBackend : public ::testing::TestWithParam<std::string> {
 }  // namespace trivet::tests
 
 // Tests are named like Backends/Suite.Test/cuda.
-#define TRIVET_ON_EACH_BACKEND(Suite)                                                             \
-  INSTANTIATE_TEST_SUITE_P(Backends, Suite, ::testing::Values("serial", "openmp", "tbb", "cuda"), \
+#define TRIVET_ON_EACH_BACKEND(Suite)                                                        \
+  INSTANTIATE_TEST_SUITE_P(Backends, Suite,                                                  \
+                           ::testing::Values("serial", "openmp", "tbb", "cuda", "emulator"), \
                            [](const auto& backend) { return backend.param; })

@@ -7,6 +7,8 @@ namespace trivet::tests {
 
 // The folder that holds bin/ and lib/, found from this program's own path.
 std::filesystem::path build_folder();
+// The CUDA plugins that run on the emulator, for --plugin-dir.
+inline std::filesystem::path emulator_folder() { return build_folder() / "emulator"; }
 // The checkout, or what the variable TRIVET_SOURCE names.
 std::filesystem::path source_folder();
 // A file or folder of the public data with known answers, which lies in ../shared/data beside the checkout.

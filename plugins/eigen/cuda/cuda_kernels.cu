@@ -34,12 +34,12 @@ std::shared_ptr<double> CudaKernels::allocate(Index cells) { return shared_cells
 
 void CudaKernels::upload(const double* host, Block to) {
   const kernels::cuda::Transfer transfer(call_, gpu_);
-  gpu_.copy(to.data, host, to.cells() * Index{sizeof(double)});
+  gpu_.upload(to.data, host, to.cells() * Index{sizeof(double)});
 }
 
 void CudaKernels::download(Block from, double* host) {
   const kernels::cuda::Transfer transfer(call_, gpu_);
-  gpu_.copy(host, from.data, from.cells() * Index{sizeof(double)});
+  gpu_.download(host, from.data, from.cells() * Index{sizeof(double)});
 }
 
 void CudaKernels::fill_random(Block x, std::uint64_t seed) {

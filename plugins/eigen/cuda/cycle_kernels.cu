@@ -39,10 +39,10 @@ class CudaCycleKernels : public amg::CycleKernels {
 
   std::shared_ptr<float> allocate(Index cells) override { return shared_cells<float>(gpu_, cells); }
   void upload(std::span<const float> host, float* to) override {
-    gpu_.copy(to, host.data(), host.size_bytes());
+    gpu_.upload(to, host.data(), host.size_bytes());
   }
   void download(const float* from, std::span<float> host) override {
-    gpu_.copy(host.data(), from, host.size_bytes());
+    gpu_.download(host.data(), from, host.size_bytes());
   }
 
   std::unique_ptr<amg::CycleMatrix> load(std::shared_ptr<const amg::BlockMatrix> matrix) override {

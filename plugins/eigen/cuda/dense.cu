@@ -6,6 +6,7 @@ namespace trivet::eigen::cuda {
 namespace {
 
 using kernels::cuda::launch;
+using kernels::cuda::shared_memory;
 
 constexpr int kThreads = 256;
 // Thread blocks that share a sum over rows: several for each multiprocessor of the largest GPUs.
@@ -39,11 +40,11 @@ struct Wide {
 
 // Each thread block adds up one column of `partials`, which has as many columns as there are thread blocks.
 __global__ void add_columns(const double* partials, Index rows, double* sums) {
-  __shared__ double tree[kThreads];
+  auto& tree = shared_memory<double[kThreads]>();
   double sum = 0;
-  for (Index row = threadIdx.x; row < rows; row += kThreads) sum += partials[row * gridDim.x + blockIdx.x];
+  for (Index row = threadIdx.x; row < rows; row += blockDim.x) sum += partials[row * gridDim.x + blockIdx.x];
   tree[threadIdx.x] = sum;
-  for (int half = kThreads / 2; half > 0; half /= 2) {
+  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
     __syncthreads();
     if (threadIdx.x < half) tree[threadIdx.x] += tree[threadIdx.x + half];
   }
@@ -52,7 +53,9 @@ __global__ void add_columns(const double* partials, Index rows, double* sums) {
 
 std::vector<double> column_sums(const Gpu& gpu, const Buffer<double>& partials, Index columns) {
   const Buffer<double> sums(gpu, columns);
-  launch<add_columns>(gpu, {columns, kThreads}, partials.data(), partials.size() / columns, sums.data());
+  const Index rows = partials.size() / columns;
+  const int threads = std::bit_ceil<unsigned>(std::clamp<Index>(rows, kWarp, kThreads));
+  launch<add_columns>(gpu, {columns, threads}, partials.data(), rows, sums.data());
   return sums.download();
 }
 
@@ -61,9 +64,13 @@ std::vector<double> column_sums(const Gpu& gpu, const Buffer<double>& partials, 
 constexpr int kTile = 32;
 static_assert(kTile * kTile == 4 * kThreads);
 
+struct alignas(16) TileRows {
+  double left[kTile][kTile];
+  double right[kTile][kTile];
+};
+
 __global__ void gram_tiles(const Wide left, const Wide right, Index slices, double* partials) {
-  __shared__ __align__(16) double left_rows[kTile][kTile];
-  __shared__ __align__(16) double right_rows[kTile][kTile];
+  auto& [left_rows, right_rows] = shared_memory<TileRows>();
   const int across = (right.columns + kTile - 1) / kTile;
   const int tiles = gridDim.x / slices;
   const Index slice = blockIdx.x / tiles;

@@ -141,10 +141,10 @@ struct GridPoints {
         const uint4 a = mine[t / 2 * 2];
         const uint4 b = mine[t / 2 * 2 + 1];
         const uint4 site = __ldg(others[t % 2] + 4 * chunk);
-        multiply_add(products[2][t], a.x, b.x, a.y, b.y, site.x, site.y);
-        multiply_add(products[1][t], a.x, b.x, a.y, b.y, site.z, site.w);
-        multiply_add(products[0][t], a.z, b.z, a.w, b.w, site.z, site.w);
-        multiply_add(products[1][t], a.z, b.z, a.w, b.w, site.x, site.y);
+        multiply_add(products[2][t], {a.x, b.x, a.y, b.y}, {site.x, site.y});
+        multiply_add(products[1][t], {a.x, b.x, a.y, b.y}, {site.z, site.w});
+        multiply_add(products[0][t], {a.z, b.z, a.w, b.w}, {site.z, site.w});
+        multiply_add(products[1][t], {a.z, b.z, a.w, b.w}, {site.x, site.y});
       }
     }
 #pragma unroll
@@ -169,30 +169,6 @@ struct GridPoints {
     state.rows[i] = part(of, row);
     state.first_chunk[i] = *state.rows[i];
     state.squared_lengths[i] = of.squared_lengths[row];
-  }
-  // Within 2^-23 of the root.
-  __device__ static float quick_root(float square) {
-    float root;
-    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(square));
-    return root;
-  }
-  // Adds the products of 16 x 32 and 32 x 8 signed bytes. Before compute capability 8.0 that takes four
-  // steps.
-  __device__ static void multiply_add(int (&sums)[4], unsigned a0, unsigned a1, unsigned a2, unsigned a3,
-                                      unsigned b0, unsigned b1) {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"
-        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-        : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
-#else
-    const unsigned a[4] = {a0, a1, a2, a3};
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1},{%2},{%3},{%0,%1};"
-          : "+r"(sums[i % 2 * 2]), "+r"(sums[i % 2 * 2 + 1])
-          : "r"(a[i]), "r"(i < 2 ? b0 : b1));
-    }
-#endif
   }
 };
 

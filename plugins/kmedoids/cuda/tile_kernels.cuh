@@ -198,7 +198,7 @@ __device__ __forceinline__ std::array<double, kHinges> quad_totals(const Reduced
 template <class Source, class Reduced = typename Source::Reduced>
 __global__ void __launch_bounds__(kTile, std::is_same_v<Reduced, float> ? 2 : 1)
     add_runs(Source source, Tiles tiles, DeviceUpdate<Reduced> update, ErrorModel errors, Table table) {
-  __shared__ Picks<Reduced> picks;
+  Picks<Reduced>& picks = shared_memory<Picks<Reduced>>();
   const DeviceRun<Reduced> run = update.runs[tiles.list()];
   pick_sites(source, tiles.tile(), update, run, picks);
   const WarpShare share(tiles);

@@ -7,10 +7,7 @@ target_compile_options(trivet_eigen_reference PRIVATE -O1)
 
 trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp dense_test.cpp methods_test.cpp parts_test.cpp ranks_test.cpp
   stages_test.cpp LIBRARIES trivet_eigen_reference trivet_eigen_cpu NEEDS eigen.plugins)
-if(TRIVET_CUDA)
-  target_sources(test_eigen PRIVATE cuda_test.cpp)
-  target_link_libraries(test_eigen PRIVATE trivet_eigen_cuda)
-endif()
+add_subdirectory(cuda)
 if(TARGET transport.mpi)
   target_sources(test_eigen PRIVATE mpirun_test.cpp)
   target_link_libraries(test_eigen PRIVATE trivet_test_command)

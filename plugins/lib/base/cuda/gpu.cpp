@@ -1,8 +1,43 @@
 #include "plugins/lib/base/cuda/gpu.hpp"
 
+#include <cstring>
+#include <mutex>
 #include <string>
 
 namespace trivet::kernels::cuda {
+namespace {
+
+// The driver copies ordinary memory through a pinned buffer of its own, on one thread. Large copies go
+// through two of ours instead: all the host's threads fill or empty one while the GPU has the other.
+constexpr Index kStageBytes = Index{4} << 20;
+// Pinning the stages takes about as long as an ordinary copy of this much.
+constexpr Index kLeastStagedBytes = 4 * kStageBytes;
+
+// Holds the process's two stages, which are pinned at their first use and then kept.
+class Stages {
+ public:
+  Stages() {
+    if (memory_ == nullptr) check(cudaHostAlloc(&memory_, 2 * kStageBytes, cudaHostAllocPortable));
+  }
+  // The stage for the piece that begins at byte `first` of a copy.
+  [[nodiscard]] static char* at(Index first) {
+    return static_cast<char*>(memory_) + first % (2 * kStageBytes);
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline void* memory_ = nullptr;
+  std::scoped_lock<std::mutex> lock_{mutex_};
+};
+
+void copy_on_host(const Device& device, char* to, const char* from, Index bytes) {
+  constexpr Index kGrain = kStageBytes / 16;
+  device.for_ranges(bytes, kGrain, [&](Range part, int /*worker*/) {
+    std::memcpy(to + part.begin, from + part.begin, part.size());
+  });
+}
+
+}  // namespace
 
 void check(cudaError_t result) {
   if (result != cudaSuccess) throw Failure(std::string("CUDA: ") + cudaGetErrorString(result));
@@ -16,10 +51,46 @@ int Gpu::multiprocessors() const {
 
 void Gpu::wait() const { check(cudaStreamSynchronize(stream())); }
 
-void Gpu::copy(void* to, const void* from, Index bytes) const {
-  if (bytes == 0) return;
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()));
+void Gpu::queue_copy(void* to, const void* from, Index bytes, cudaMemcpyKind kind) const {
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, stream()));
+}
+
+void Gpu::upload(void* to, const void* from, Index bytes) const {
+  if (bytes < kLeastStagedBytes) {
+    queue_copy(to, from, bytes, cudaMemcpyHostToDevice);
+    return wait();
+  }
+  const Stages stages;
+  for (Index first = 0; first < bytes; first += kStageBytes) {
+    const Index size = std::min(kStageBytes, bytes - first);
+    copy_on_host(device_, Stages::at(first), static_cast<const char*>(from) + first, size);
+    wait();  // for the piece before, whose stage is filled next
+    queue_copy(static_cast<char*>(to) + first, Stages::at(first), size, cudaMemcpyHostToDevice);
+  }
   wait();
+}
+
+void Gpu::download(void* to, const void* from, Index bytes) const {
+  if (bytes < kLeastStagedBytes) {
+    queue_copy(to, from, bytes, cudaMemcpyDeviceToHost);
+    return wait();
+  }
+  const Stages stages;
+  const auto size_at = [&](Index first) { return std::min(kStageBytes, bytes - first); };
+  const auto fetch = [&](Index first) {
+    queue_copy(Stages::at(first), static_cast<const char*>(from) + first, size_at(first),
+               cudaMemcpyDeviceToHost);
+  };
+  fetch(0);
+  for (Index first = 0; first < bytes; first += kStageBytes) {
+    wait();
+    if (first + kStageBytes < bytes) fetch(first + kStageBytes);
+    copy_on_host(device_, static_cast<char*>(to) + first, Stages::at(first), size_at(first));
+  }
+}
+
+void Gpu::copy(void* to, const void* from, Index bytes) const {
+  queue_copy(to, from, bytes, cudaMemcpyDeviceToDevice);
 }
 
 void Gpu::zero(void* memory, Index bytes) const { check(cudaMemsetAsync(memory, 0, bytes, stream())); }

@@ -14,9 +14,6 @@ namespace trivet::kernels::cuda {
 // Throws Failure unless the result is cudaSuccess.
 void check(cudaError_t result);
 
-// Every shared object has its own static CUDA runtime, which keeps its own last error. So this is inline.
-inline void check_launch() { check(cudaGetLastError()); }
-
 // A handle on the device. All work goes on its stream.
 class Gpu {
  public:
@@ -29,13 +26,17 @@ class Gpu {
   [[nodiscard]] int multiprocessors() const;
 
   void wait() const;
-  // Copies in any direction, and waits for it.
-  void copy(void* to, const void* from, Index bytes) const;
+  // These two wait for the copy.
+  void upload(void* to, const void* from, Index bytes) const;
+  void download(void* to, const void* from, Index bytes) const;
+  void copy(void* to, const void* from, Index bytes) const;  // within the GPU
   void zero(void* memory, Index bytes) const;
   // Grows the device's pool to `bytes` at once, which costs less than growing it buffer by buffer.
   void reserve(Index bytes) const;
 
  private:
+  void queue_copy(void* to, const void* from, Index bytes, cudaMemcpyKind kind) const;
+
   Device device_;
 };
 
@@ -73,10 +74,10 @@ class Buffer {
 
   void zero() { gpu_.zero(data_, size_ * Index{sizeof(T)}); }
   void upload(std::span<const T> items, Index first = 0) {
-    gpu_.copy(data_ + first, items.data(), items.size_bytes());
+    gpu_.upload(data_ + first, items.data(), items.size_bytes());
   }
   void download(std::span<T> items, Index first = 0) const {
-    gpu_.copy(items.data(), data_ + first, items.size_bytes());
+    gpu_.download(items.data(), data_ + first, items.size_bytes());
   }
   [[nodiscard]] std::vector<T> download() const {
     std::vector<T> items(size_);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plugins/lib/base/cuda/gpu.hpp"
+#include "plugins/lib/base/cuda/instructions.cuh"
 
 namespace trivet::kernels::cuda {
 
@@ -14,7 +15,7 @@ namespace trivet::kernels::cuda {
 }
 
 template <auto kKernel>
-struct KnownKernel {
+struct [[gnu::visibility("hidden")]] KnownKernel {
   static inline const bool kListed =
       (known_kernels().push_back(reinterpret_cast<const void*>(kKernel)), true);
 };
@@ -36,8 +37,7 @@ struct Grid {
 template <auto kKernel, class... Arguments>
 void launch(const Gpu& gpu, Grid grid, const Arguments&... arguments) {
   if (!KnownKernel<kKernel>::kListed || grid.blocks == 0) return;
-  kKernel<<<static_cast<unsigned>(grid.blocks), grid.threads, 0, gpu.stream()>>>(arguments...);
-  check_launch();
+  check(start_kernel<kKernel>(grid.blocks, grid.threads, gpu.stream(), arguments...));
 }
 
 template <class Body>

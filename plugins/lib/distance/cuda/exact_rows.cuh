@@ -59,7 +59,7 @@ inline Buffer<double2> upload_rows(const Call& call, const Gpu& gpu, const Pairs
   {
     const Transfer transfer(call, gpu);
     device_rows.upload(rows);
-    gpu.copy(given.data(), points.data(), given.size());
+    gpu.upload(given.data(), points.data(), given.size());
   }
   const Index width = 2 * column_pairs(items);
   Buffer<double2> cells(gpu, items.size() * width / 2);

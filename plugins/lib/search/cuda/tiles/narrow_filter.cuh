@@ -90,8 +90,8 @@ class NarrowFilter {
 
  private:
   // Inlined, it would push the scan's registers out to memory.
-  __device__ __noinline__ static void round_query(const TwoColumns* query, const TwoColumns* centre,
-                                                  double own_scale, Shared& shared, int slot) {
+  [[gnu::noinline]] __device__ static void round_query(const TwoColumns* query, const TwoColumns* centre,
+                                                       double own_scale, Shared& shared, int slot) {
     const auto read = [&](int s, double scale, std::array<float, kSlabColumns>& y) {
 #pragma unroll
       for (int p = 0; p < kSlabColumns / 2; ++p) {

@@ -32,7 +32,7 @@ struct Pair {
 
 // A whole warp calls it, each lane with a pair or with a negative site.
 template <Norm kNorm>
-__device__ __noinline__ void recheck(const Walk& walk, Int place, Int site) {
+[[gnu::noinline]] __device__ void recheck(const Walk& walk, Int place, Int site) {
   const Batch& batch = walk.batch;
   bool waiting = site >= 0;
   Entry entry{};
@@ -40,13 +40,12 @@ __device__ __noinline__ void recheck(const Walk& walk, Int place, Int site) {
     entry.row = batch.sites.site_rows[site];
     entry.reduced = reduced_between<kNorm>(batch.queries, batch.rows[place], batch.sites.points, entry.row);
   }
-  // No lane waits while it holds a lock. The lists are volatile, so reading them after taking one needs no
-  // fence.
+  // No lane waits while it holds a lock.
   while (__any_sync(kWholeWarp, waiting)) {
     waiting = waiting && entry.reduced <= batch.list(place).limit();
-    if (waiting && atomicCAS(walk.locks + place, 0, 1) == 0) {
+    if (waiting && try_lock(walk.locks + place)) {
       batch.take(place, entry);
-      release(walk.locks + place);
+      unlock(walk.locks + place);
       waiting = false;
     }
   }
@@ -236,7 +235,7 @@ class Searcher {
 template <class Filter>
 __global__ void __launch_bounds__(Filter::kWarps* kLanes, Filter::kResidentWarps / Filter::kWarps)
     walk_tiles(const __grid_constant__ Walk walk, const __grid_constant__ typename Filter::Table table) {
-  __shared__ typename Searcher<Filter>::Shared shared[Filter::kWarps];
+  auto& shared = shared_memory<typename Searcher<Filter>::Shared[Filter::kWarps]>();
   const unsigned warp = threadIdx.x / kLanes;
   const auto block = static_cast<Int>((blockIdx.x * Filter::kWarps + warp) / Filter::kTeam % walk.blocks);
   Searcher<Filter>(walk, table, shared[warp], block).run();

@@ -1,3 +1,1 @@
-if(TRIVET_CUDA)
-  trivet_add_test(search_cuda SOURCES bounds_test.cpp engine_test.cpp LIBRARIES hard_points trivet_kernels_cuda)
-endif()
+trivet_add_gpu_test(search SOURCES bounds_test.cpp engine_test.cpp LIBRARIES hard_points)

@@ -31,7 +31,7 @@ class GpuSearch : public OnEachBackend {
   void SetUp() override {
     OnEachBackend::SetUp();
     if (IsSkipped()) return;
-    gpu_ = device("cuda");
+    gpu_ = device(TRIVET_GPU_BACKEND);
     raw_call_ = call_on(gpu_);
   }
 
@@ -72,7 +72,7 @@ class GpuSearch : public OnEachBackend {
   trivet_call raw_call_{};
   const Call call_{raw_call_};
 };
-INSTANTIATE_TEST_SUITE_P(Backends, GpuSearch, ::testing::Values("cuda"),
+INSTANTIATE_TEST_SUITE_P(Backends, GpuSearch, ::testing::Values(TRIVET_GPU_BACKEND),
                          [](const auto& backend) { return backend.param; });
 
 // Calls check(kind, columns, metric) for every kind of cloud.
@@ -109,7 +109,7 @@ class GpuRows : public GpuSearch {
 
   kernels::Random random_{1};
 };
-INSTANTIATE_TEST_SUITE_P(Backends, GpuRows, ::testing::Values("cuda"),
+INSTANTIATE_TEST_SUITE_P(Backends, GpuRows, ::testing::Values(TRIVET_GPU_BACKEND),
                          [](const auto& backend) { return backend.param; });
 
 TEST_P(GpuRows, ByTheTree) { check({1, 2, 3, 4}, kNorms, Method::kIndex); }

@@ -51,7 +51,7 @@ double distance(const std::vector<double>& found, const std::vector<double>& exp
 class CudaKernels : public tests::OnEachBackend {
  protected:
   static Call call() {
-    static const tests::BareCall bare("cuda");
+    static const tests::BareCall bare(TRIVET_GPU_BACKEND);
     return bare.get();
   }
 
@@ -67,7 +67,7 @@ class CudaKernels : public tests::OnEachBackend {
     }
   }
 };
-INSTANTIATE_TEST_SUITE_P(Backends, CudaKernels, ::testing::Values("cuda"),
+INSTANTIATE_TEST_SUITE_P(Backends, CudaKernels, ::testing::Values(TRIVET_GPU_BACKEND),
                          [](const auto& backend) { return backend.param; });
 
 void try_block_algebra(Trial& trial, Index rows, int width) {
