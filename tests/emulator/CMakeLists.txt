@@ -52,6 +52,9 @@ foreach(folder IN LISTS folders)
   get_target_property(libraries ${name}.serial.objects LINK_LIBRARIES)
   trivet_add_emulated_plugin(${name} SOURCES ${sources} LIBRARIES ${libraries} trivet_kernels_emulator)
 endforeach()
+trivet_add_emulated_plugin(extension.search
+  SOURCES "${plugins}/extensions/search.cpp" "${plugins}/extensions/search_on_cuda.cpp"
+  LIBRARIES neighbors_driver trivet_kernels_emulator)
 
 # trivet_add_gpu_test(NAME [PAIR algorithm] SOURCES ... [LIBRARIES ...]) is for tests that call CUDA code directly.
 # It builds test_NAME_emulator and, with CUDA, test_NAME_cuda. TRIVET_GPU_BACKEND tells them which they are.

@@ -69,13 +69,13 @@ void on_each_simd_target(const std::function<void()>& check) {
   kernels::use_simd_target("");
 }
 
-void OnEachBackend::SetUp() {
+void skip_without(const std::string& backend) {
+  if (backend == kEmulator && !std::filesystem::exists(plugin_file("device", kEmulator)))
+    GTEST_SKIP() << "the target `emulator` has not been built";
   try {
-    device(backend());
+    device(backend);
   } catch (const BadInput& error) {
-    if (backend() == kEmulator && !std::filesystem::exists(plugin_file("device", kEmulator)))
-      GTEST_SKIP() << "the target `emulator` has not been built";
-    if (backend() != "cuda") throw;
+    if (backend != "cuda") throw;
     GTEST_SKIP() << "no GPU: " << error.what();
   }
 }

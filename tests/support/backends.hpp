@@ -38,10 +38,12 @@ Error error_of(const std::function<void()>& work);
 // Runs `check` once on each SIMD target of this CPU.
 void on_each_simd_target(const std::function<void()>& check);
 
-// Skips where the backend is cuda and there is no GPU.
+// For SetUp(): skips the test if the backend is cuda and there is no GPU.
+void skip_without(const std::string& backend);
+
 class OnEachBackend : public ::testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override;
+  void SetUp() override { skip_without(backend()); }
   static const std::string& backend() { return GetParam(); }
   static Outcome run(const std::string& algorithm, const Request& request, int threads = kThreads) {
     return run_on(backend(), algorithm, request, threads);
@@ -54,4 +56,8 @@ class OnEachBackend : public ::testing::TestWithParam<std::string> {
 #define TRIVET_ON_EACH_BACKEND(Suite)                                                        \
   INSTANTIATE_TEST_SUITE_P(Backends, Suite,                                                  \
                            ::testing::Values("serial", "openmp", "tbb", "cuda", "emulator"), \
+                           [](const auto& backend) { return backend.param; })
+// For the suites of trivet_add_gpu_test().
+#define TRIVET_ON_THE_GPU(Suite)                                                   \
+  INSTANTIATE_TEST_SUITE_P(Backends, Suite, ::testing::Values(TRIVET_GPU_BACKEND), \
                            [](const auto& backend) { return backend.param; })

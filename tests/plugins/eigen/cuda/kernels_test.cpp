@@ -67,8 +67,7 @@ class CudaKernels : public tests::OnEachBackend {
     }
   }
 };
-INSTANTIATE_TEST_SUITE_P(Backends, CudaKernels, ::testing::Values(TRIVET_GPU_BACKEND),
-                         [](const auto& backend) { return backend.param; });
+TRIVET_ON_THE_GPU(CudaKernels);
 
 void try_block_algebra(Trial& trial, Index rows, int width) {
   const std::vector<Block> blocks{trial.random_block(rows, width), trial.random_block(rows, (width + 1) / 2),

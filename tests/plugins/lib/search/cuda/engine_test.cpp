@@ -72,8 +72,7 @@ class GpuSearch : public OnEachBackend {
   trivet_call raw_call_{};
   const Call call_{raw_call_};
 };
-INSTANTIATE_TEST_SUITE_P(Backends, GpuSearch, ::testing::Values(TRIVET_GPU_BACKEND),
-                         [](const auto& backend) { return backend.param; });
+TRIVET_ON_THE_GPU(GpuSearch);
 
 // Calls check(kind, columns, metric) for every kind of cloud.
 template <class Check>
@@ -109,8 +108,7 @@ class GpuRows : public GpuSearch {
 
   kernels::Random random_{1};
 };
-INSTANTIATE_TEST_SUITE_P(Backends, GpuRows, ::testing::Values(TRIVET_GPU_BACKEND),
-                         [](const auto& backend) { return backend.param; });
+TRIVET_ON_THE_GPU(GpuRows);
 
 TEST_P(GpuRows, ByTheTree) { check({1, 2, 3, 4}, kNorms, Method::kIndex); }
 TEST_P(GpuRows, ByTheNarrowFilter) { check({5, 29, 30, 61}, {"euclidean"}, Method::kIndex); }
