@@ -33,7 +33,7 @@ Buffer<std::byte> upload_rows(const Call& call, const Gpu& gpu, const Points& po
     const Index begin = rows.begin + first;
     const Points some = points.pack(call.device(), {begin, std::min(begin + at_once, rows.end)});
     const Transfer transfer(call, gpu);
-    gpu.copy(cells.data() + first * points.row_bytes(), some.data(), some.rows() * some.row_bytes());
+    gpu.upload(cells.data() + first * points.row_bytes(), some.data(), some.rows() * some.row_bytes());
   }
   return cells;
 }
