@@ -1,5 +1,5 @@
 # The Python package. In the build tree it is python/trivet. In a wheel, it is the install prefix itself.
-find_package(Python 3.11 COMPONENTS Interpreter Development.Module QUIET)
+include(ChoosePython.cmake)
 if(Python_FOUND)
   execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

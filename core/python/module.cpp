@@ -160,6 +160,7 @@ void bind_host(nb::module_& module) {
           nb::rv_policy::reference)
       .def("algorithms", [](Host& host) { return host.catalog().algorithms(); })
       .def("backends", [](Host& host) { return host.catalog().backends(); })
+      .def("default_threads", default_threads)
       .def("count_devices",
            [](Host& host, const std::string& name) { return host.catalog().backend(name).count_devices(); })
       .def("declaration",

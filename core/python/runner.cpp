@@ -1,16 +1,22 @@
 #include "core/python/runner.hpp"
 
+#include <dlfcn.h>
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <future>
 #include <memory>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
+
+#include "core/plugin/affinity.hpp"
+#include "core/run/machine.hpp"
 
 namespace trivet::python {
 namespace {
@@ -28,7 +34,11 @@ class Runner {
   static std::shared_ptr<Runner> started_on(std::packaged_task<void()>& task) {
     const auto runner = std::make_shared<Runner>();
     runner->take(task);
-    std::thread([runner] { runner->serve(); }).detach();
+    try {
+      std::thread([runner] { runner->serve(); }).detach();
+    } catch (const std::system_error&) {
+      throw Failure("the system refuses this process another thread. Raise its limit on memory or on tasks.");
+    }
     return runner;
   }
 
@@ -46,6 +56,7 @@ class Runner {
 
  private:
   void serve() {
+    const core::Unpinned for_life;
     std::unique_lock lock(mutex_);
     while (given_.wait_for(lock, kIdleLife, [&] { return task_.valid(); })) {
       std::packaged_task<void()> task = std::move(task_);
@@ -102,6 +113,15 @@ void run_aside(const std::function<void(const StopTest& stop)>& work) {
   idle_runners().push_back(runner);
   if (interrupted) throw nb::python_error();
   outcome.get();
+}
+
+int default_threads(core::Host& host) {
+  static const auto kOpenMpThreads = [&] {
+    void* device = dlopen(host.catalog().file("device", "openmp").c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    return reinterpret_cast<int (*)()>(device != nullptr ? dlsym(device, "omp_get_max_threads") : nullptr);
+  }();
+  const int threads = core::default_threads();
+  return kOpenMpThreads != nullptr ? std::min(threads, kOpenMpThreads()) : threads;
 }
 
 }  // namespace trivet::python

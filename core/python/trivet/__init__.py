@@ -9,6 +9,10 @@ The estimators, such as `trivet.KMedoids`, need scikit-learn.
 
 from importlib import import_module
 
+from ._host import load_openmp as _load_openmp
+
+_load_openmp()
+
 TYPE_CHECKING = False  # importing `typing` would take longer than this file does
 if TYPE_CHECKING:
     from ._clustering import KMedoids as KMedoids

@@ -14,27 +14,27 @@ _folders: list[str] = []
 
 @cache
 def host() -> _core.Host:
-    made = _core.Host.create(_folders)
-    _load_openmp(made)
-    return made
+    return _core.Host.create(_folders)
 
 
 # Another thread may have held the host's locks at the fork, and a GPU does not survive one.
 os.register_at_fork(after_in_child=host.cache_clear)
 
 
-def _load_openmp(into: _core.Host) -> None:
-    """Loads libgomp with the command's short spin: by default its idle workers starve others on a busy machine.
+def load_openmp() -> None:
+    """Loads libgomp, so that threadpoolctl finds it, and gives it the command's short spin.
 
-    libgomp reads the variable once, as it loads. So a libgomp that is loaded already, the copies that other
-    packages carry, and child processes keep their own policy, and so does a user who has set one.
+    By default its idle workers starve others on a busy machine. libgomp reads the variable once, as it loads. So a
+    libgomp that is loaded already, the copies that other packages carry, and child processes keep their own policy,
+    and so does a user who has set one.
     """
-    if "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ:
-        return
-    os.putenv("GOMP_SPINCOUNT", "10000")
+    chosen = "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ
+    if not chosen:
+        os.putenv("GOMP_SPINCOUNT", "10000")
     with suppress(BadInput):  # a run that needs it says why it is unusable
-        into.count_devices("openmp")
-    os.unsetenv("GOMP_SPINCOUNT")
+        _core.Host.create([]).count_devices("openmp")
+    if not chosen:
+        os.unsetenv("GOMP_SPINCOUNT")
 
 
 def add_plugin_folder(folder: str | os.PathLike[str]) -> None:

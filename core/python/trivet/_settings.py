@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _core
 from ._errors import BadInput
+from ._host import host
 
 _MOST_DEVICES = 2**31 - 1
 _MOST_BYTES = 2**63 - 1
@@ -49,10 +50,8 @@ def set_run_options(job: _core.Job, options: Mapping[str, Any]) -> None:
     for key in ("backend", "threads"):
         if options.get(key) is not None:
             set_key(job, key, options[key])
-    # joblib sets this in its workers, so that together they do not exceed the cores.
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    if share.isdecimal() and int(share) > 0 and not job.has_threads():
-        set_key(job, "threads", int(share), "OMP_NUM_THREADS")
+    if not job.has_threads():
+        set_key(job, "threads", host().default_threads())
     if options.get("device") is not None:
         job.set_device(_count("device", options["device"], _MOST_DEVICES))
     if options.get("memory") is not None:

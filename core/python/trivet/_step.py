@@ -59,12 +59,13 @@ class Prepared:
         self._declaration, self._inputs = declaration, inputs
         given = {entry.keyword for entry in declaration.inputs if entry.name in inputs}
         self._arguments = {keyword: value for keyword, value in arguments.items() if keyword not in given}
-        self._built: tuple[_core.Host, _core.Job] | None = None
+        self._built: tuple[tuple[_core.Host, int], _core.Job] | None = None
 
     def _on(self, current: _core.Host) -> _core.Job:
         built = self._built
-        if built is None or built[0] is not current:
-            built = current, job_of(self._declaration, self._inputs, self._arguments)
+        surroundings = current, current.default_threads()  # an index belongs to its device, and so to its threads
+        if built is None or built[0] != surroundings:
+            built = surroundings, job_of(self._declaration, self._inputs, self._arguments)
             current.prepare(built[1])
             self._built = built
         return built[1]
