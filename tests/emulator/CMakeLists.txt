@@ -53,7 +53,7 @@ foreach(folder IN LISTS folders)
   trivet_add_emulated_plugin(${name} SOURCES ${sources} LIBRARIES ${libraries} trivet_kernels_emulator)
 endforeach()
 trivet_add_emulated_plugin(extension.search
-  SOURCES "${plugins}/extensions/search.cpp" "${plugins}/extensions/search_on_cuda.cpp"
+  SOURCES "${plugins}/neighbors/extension/search.cpp" "${plugins}/neighbors/extension/cuda/engine.cpp"
   LIBRARIES neighbors_driver trivet_kernels_emulator)
 
 # trivet_add_gpu_test(NAME [PAIR algorithm] SOURCES ... [LIBRARIES ...]) is for tests that call CUDA code directly.

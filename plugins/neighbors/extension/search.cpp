@@ -2,7 +2,7 @@
 //
 // It runs the driver of `neighbors` on a call of its own, whose inputs and parameters are the request and
 // whose outputs are the caller's arrays. So the checks, the tie rule and the bits are those of that step.
-#include "plugins/extensions/search.hpp"
+#include "plugins/neighbors/extension/search.hpp"
 
 #include <fmt/core.h>
 
@@ -14,7 +14,7 @@
 #include "trivet/plugin.hpp"
 #include "trivet/search.h"
 
-namespace trivet::extensions {
+namespace trivet::neighbors {
 namespace {
 
 class InnerCall {
@@ -113,12 +113,11 @@ class InnerCall {
   trivet_call abi_;
 };
 
-trivet_status estimate(const trivet_call* outer, const trivet_search_request* request,
-                       trivet_estimate* result) {
+trivet_status price(const trivet_call* outer, const trivet_search_request* request, trivet_estimate* result) {
   const InnerCall inner(*outer, *request);
   return guarded(inner.abi(), [&](const Call& call) {
     inner.check_shapes();
-    const Estimate cost = neighbors::estimate(call, search_engine());
+    const Estimate cost = estimate(call, search_engine());
     const Index queries = call.input(call.has("queries") ? "queries" : "points").rows;
     const Index result_bytes = queries * call.integer("k") * Index{sizeof(Index) + sizeof(double)};
     fill_known_fields(result,
@@ -132,18 +131,18 @@ trivet_status nearest(const trivet_call* outer, const trivet_search_request* req
   return guarded(inner.abi(), [&](const Call& call) {
     inner.check_shapes();
     for (const char* name : {"points", "queries"}) inner.check_cells(name);
-    neighbors::run(call, search_engine());
+    run(call, search_engine());
   });
 }
 
 const void* extension() {
-  static constexpr trivet_search kSearch{sizeof kSearch, estimate, nearest};
+  static constexpr trivet_search kSearch{sizeof kSearch, price, nearest};
   return &kSearch;
 }
 
 }  // namespace
-}  // namespace trivet::extensions
+}  // namespace trivet::neighbors
 
 const trivet_plugin trivet_plugin_entry{.size = sizeof(trivet_plugin),
                                         .abi_version = TRIVET_ABI_VERSION,
-                                        .extension = trivet::extensions::extension};
+                                        .extension = trivet::neighbors::extension};

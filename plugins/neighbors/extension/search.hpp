@@ -3,8 +3,8 @@
 
 #include "plugins/lib/search/search.hpp"
 
-namespace trivet::extensions {
+namespace trivet::neighbors {
 
 const kernels::SearchEngine& search_engine();
 
-}  // namespace trivet::extensions
+}  // namespace trivet::neighbors
