@@ -174,6 +174,7 @@ Estimate estimate(const Call& call, const Costs& costs) {
   constexpr double kHaversineCost = 4;  // of a pair, in other exact pairs
   const kernels::PairShape shape(call);
   const std::vector<Index> values = values_of_k(call, shape.rows);
+  if (call.list<Index>("k").size() == 1) call.will_not_make("sweep");
   const auto rows = static_cast<double>(shape.rows);
   const auto columns = static_cast<double>(shape.columns);
   const std::string metric = call.text("metric");
