@@ -94,7 +94,7 @@ class Chooser {
       // An accelerator's real price is known only now, and another backend may beat that.
       if (const Candidate* rival = fastest_that_fits();
           rival != nullptr && rival->seconds < candidate.seconds) {
-        notes_.push_back(fmt::format("passed over {}: the {} would take about {:.3g} s, and {} {:.3g} s.",
+        notes_.push_back(fmt::format("passed over {}: the {} would take about {:.4g} s, and {} {:.4g} s.",
                                      candidate.device.backend, host_.open(candidate.device).description,
                                      candidate.seconds, rival->device.backend, rival->seconds));
         continue;

@@ -161,6 +161,12 @@ static trivet_status linger(const trivet_call* call) {
 }
 
 static trivet_status run(const trivet_call* call) {
+#ifdef ACCELERATED
+  if (getenv("TOY_IS_UNFIT") != NULL) {
+    call->error(call->self, NEW(trivet_error, "the toy has no such kernel", .row = -1));
+    return TRIVET_DEVICE_UNFIT;
+  }
+#endif
   if (acts_as(call, "wait") || acts_as(call, "hang")) return linger(call);
   if (acts_as(call, "refuse") || acts_as(call, "fail")) {
     const int refuses = acts_as(call, "refuse");
@@ -185,7 +191,7 @@ static trivet_status estimate(const trivet_call* call, trivet_estimate* guess) {
   guess->seconds = parameter(call, "seconds")->real / call->workers;
   guess->bytes = (int64_t)parameter(call, "bytes")->real;
 #ifdef ACCELERATED
-  guess->seconds /= 1000;
+  guess->seconds *= call->open_device != NULL && getenv("TOY_IS_SLOW") != NULL ? 10 : 1e-3;
   guess->device_bytes = guess->bytes;
 #endif
   return TRIVET_OK;
