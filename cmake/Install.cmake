@@ -44,7 +44,17 @@ foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   trivet_install_libraries("${folder}")
 endforeach()
-target_include_directories(trivet_kernels INTERFACE $<INSTALL_INTERFACE:include/trivet/drivers>)
-install(DIRECTORY plugins DESTINATION include/trivet/drivers COMPONENT drivers
-  FILES_MATCHING PATTERN "*.hpp" REGEX "/(cuda|devices|transports)$" EXCLUDE)
+
+set(interfaces "${CMAKE_BINARY_DIR}/kernel_interfaces")
+set(script "${CMAKE_CURRENT_LIST_DIR}/KernelInterfaces.cmake")
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/plugins/*.hpp")
+add_custom_command(OUTPUT "${interfaces}/done" BYPRODUCTS "${interfaces}/version.map" DEPENDS "${script}" ${headers}
+  COMMAND "${CMAKE_COMMAND}" -D "SOURCE=${PROJECT_SOURCE_DIR}" -D "FOLDER=${interfaces}" -D "VERSION=${PROJECT_VERSION}"
+    -P "${script}"
+  VERBATIM)
+add_custom_target(kernel_interfaces DEPENDS "${interfaces}/done")
+add_dependencies(trivet_kernels kernel_interfaces)
+target_link_options(trivet_kernels PRIVATE "LINKER:--version-script=${interfaces}/version.map")
+set_property(TARGET trivet_kernels APPEND PROPERTY LINK_DEPENDS "${interfaces}/version.map")
+install(DIRECTORY "${interfaces}/include/" DESTINATION include COMPONENT drivers)
 install(EXPORT trivetDrivers NAMESPACE trivet:: DESTINATION lib/cmake/trivet COMPONENT drivers)

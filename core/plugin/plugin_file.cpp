@@ -23,7 +23,8 @@ std::string loader_cause(std::string text, const std::filesystem::path& file) {
   const std::string lead = file.string() + ": ";
   if (text.starts_with(lead)) text.erase(0, lead.size());
   // The private library's symbols carry a digest of its headers as their version.
-  if (text.find("TRIVET_DRIVERS_") != std::string::npos || text.find("libtrivet_") != std::string::npos)
+  if (text.find("TRIVET_DRIVERS_") != std::string::npos ||
+      text.find("undefined symbol: _ZN6trivet") != std::string::npos)
     return "it was built against the drivers of another Trivet. Rebuild it with this one. (" + text + ")";
   return text;
 }

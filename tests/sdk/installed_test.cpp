@@ -102,6 +102,28 @@ TEST_F(Installed, ANewDeviceRunsKmedoidsUnrebuiltAndTakesKernelsOfItsOwn) {
 
   install_example("kernels");
   EXPECT_TRUE(holds(ok("trivet verify silhouette.threads"), "7 passed"));
+
+  // As if a header had changed since it was built.
+  ok("LC_ALL=C sed -i -E 's/(TRIVET_DRIVERS_)[0-9a-f]/\\1x/' \"$PREFIX/lib/trivet/silhouette.threads.so\"");
+  EXPECT_TRUE(holds(ok("! trivet verify silhouette.threads"),
+                    "built against the drivers of another Trivet. Rebuild it"));
+}
+
+TEST_F(Installed, HasFewHeadersAndEachStandsAlone) {
+  constexpr int kMostHeaders = 50;
+  EXPECT_EQ(ok("ls \"$PREFIX/include\""), "trivet\n");
+  EXPECT_LE(std::stoi(ok("find \"$PREFIX/include\" -type f | wc -l")), kMostHeaders);
+  ok("cd \"$PREFIX/include\"; find trivet -type f | xargs -n 1 sh -c "
+     "'echo \"#include <$0>\" | c++ -std=c++20 -fsyntax-only -I. -x c++ -'");
+  // The guide names the interfaces.
+  const std::string guide = contents(source_folder() / "docs/sdk.md");
+  int named = 0;
+  for (std::size_t at = 0; (at = guide.find("`trivet/", at)) != std::string::npos; ++named) {
+    const std::string header = guide.substr(at + 1, guide.find('`', at + 1) - at - 1);
+    EXPECT_TRUE(fs::exists(folder_ / "moved here/include" / header)) << header;
+    at += header.size();
+  }
+  EXPECT_GE(named, 8);
 }
 
 TEST_F(Installed, AProgramRunsAPipeline) {

@@ -1,5 +1,5 @@
 // The installed driver of `silhouette`, with a kernel of this backend's own.
-#include <plugins/silhouette/driver.hpp>
+#include <trivet/drivers/silhouette/driver.hpp>
 
 namespace {
 
