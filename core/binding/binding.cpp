@@ -7,6 +7,10 @@
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
 #include "core/binding/gaps.hpp"
+#include "core/binding/remarks.hpp"
+#include "core/binding/sparse.hpp"
+#include "core/data/column_rules.hpp"
+#include "core/data/gather.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {
@@ -27,10 +31,14 @@ std::string nature_of(const Value& value) {
 ColumnChoice columns_for(const Argument& argument, const Source& source, const Binding* leader) {
   const files::Table& table = *source.data.table;
   const Reference& reference = argument.reference;
-  if (source.is_input && !reference.part.empty())
-    return {{find_column(table, reference.part, reference.place)}};
-  if (leader != nullptr) return match_columns(source, argument.form, leader->data, leader->columns.used);
   const bool single = argument.form == TRIVET_FORM_COLUMN || argument.form == TRIVET_FORM_LABELS;
+  if (source.is_input && !reference.part.empty()) {
+    ColumnChoice named{find_columns(table, reference.part, reference.place)};
+    if (single && named.used.size() > 1) refuse_form(argument, "one column", "holds vectors");
+    return named;
+  }
+  if (leader != nullptr) return match_columns(source, argument.form, leader->data, leader->columns.used);
+  if (argument.form == TRIVET_FORM_TREE && table.rows() == 0) return {first_numbers(table.width())};
   if (single && table.columns.size() == 1) return {{0}};
   ColumnChoice choice = choose_columns(source, argument.form);
   if (single && choice.used.size() != 1) {
@@ -73,8 +81,7 @@ void bind_tree(Binding& binding, const Argument& argument) {
   if (binding.value.columns != kTreeColumns || binding.value.dtype != TRIVET_FLOAT64)
     refuse_form(argument, "SciPy's four float64 columns", nature_of(binding.value));
   const bool knows_leaves = binding.data.value().role == TRIVET_ROLE_TREE && binding.data.refers_to.origin;
-  binding.rows =
-      knows_leaves ? binding.data.refers_to : all_rows_of({binding.data.table->name, binding.value.rows + 1});
+  binding.rows = knows_leaves ? binding.data.refers_to : leaves_in(*binding.data.table);
 }
 
 void bind_distances(Binding& binding, const Argument& argument, const Source& source,
@@ -93,7 +100,8 @@ void bind_distances(Binding& binding, const Argument& argument, const Source& so
     binding.value = source.data.table->distances(control);
   }
   if (has_columns(value) && binding.value.kind == TRIVET_CONDENSED)
-    binding.rows = all_rows_of({source.data.table->name, binding.value.rows});
+    binding.rows = binding.data.rows = all_rows_of({source.data.table->name, binding.value.rows});
+  if (binding.value.kind == TRIVET_SQUARE) take_lone_triangle(binding, control);
   if (source.missing == Missing::kDrop) drop_blank_distances(binding, control);
 }
 
@@ -110,24 +118,21 @@ void bind_columns(Binding& binding, const Plan& plan, const Argument& argument, 
   treat_gaps(binding, source.missing, plan, control);
 }
 
-// Rows are paired by position, so two files that name them in a like column must agree.
-void check_same_ids(const Origin& first, const Origin& second) {
+// Rows are paired by position, so two tables that name them in a like column must agree.
+void check_same_ids(const Origin& first, const Origin& second, const files::Control& control) {
   if (!first.id || !second.id || first.table == second.table) return;
   const files::Table& a = *first.table;
   const files::Table& b = *second.table;
   const std::string& name = a.columns[*first.id].name;
   const bool alike = files::lowercase(name) == files::lowercase(b.columns[*second.id].name);
-  if (!a.text || !b.text || name.empty() || !alike) return;
-  for (Index row = 0; row < first.rows; ++row) {
-    if (a.cells(row, *first.id) == b.cells(row, *second.id)) continue;
-    const std::string ours = a.cell_text(row, *first.id);
-    const std::string theirs = b.cell_text(row, *second.id);
-    if (ours == theirs) continue;
-    refuse(a.locate(row),
-           fmt::format("{} is {} here, but {} at {}. Rows are paired by position, so sort both "
-                       "files alike, or rename the column in one.",
-                       files::excerpt(name), files::excerpt(ours), files::excerpt(theirs), b.locate(row)));
-  }
+  if (name.empty() || !(alike || first.nodes || second.nodes)) return;
+  if (a.columns[*first.id].row_names || b.columns[*second.id].row_names) return;
+  const Index row = files::first_difference(a, *first.id, b, *second.id, control);
+  if (row < 0) return;
+  refuse(a.locate(row), fmt::format("{} is {} here, but {} at {}. Rows are paired by position, so sort both "
+                                    "files alike, or rename the column in one.",
+                                    files::excerpt(name), files::excerpt(a.cell_text(row, *first.id)),
+                                    files::excerpt(b.cell_text(row, *second.id)), b.locate(row)));
 }
 
 }  // namespace
@@ -144,10 +149,11 @@ std::string Binding::locate(Index row, Index column) const {
 Binding make_binding(const Plan& plan, const Argument& argument, const Source& source, const Binding* leader,
                      const files::Control& control) {
   const Data& data = source.data;
-  Binding binding{.name = argument.name, .data = data, .rows = data.rows};
+  Binding binding{.name = argument.name, .form = argument.form, .data = data, .rows = data.rows};
   if (argument.form == TRIVET_FORM_SPARSE) {
-    if (data.value().kind != TRIVET_SPARSE) refuse_form(argument, "a sparse matrix", nature_of(data.value()));
-    binding.value = data.value();
+    if (data.value().kind != TRIVET_SPARSE && !(source.is_input && has_columns(data.value())))
+      refuse_form(argument, "a sparse matrix", nature_of(data.value()));
+    bind_sparse(binding, source, control);
   } else if (argument.form == TRIVET_FORM_DISTANCES) {
     bind_distances(binding, argument, source, control);
   } else {
@@ -155,16 +161,50 @@ Binding make_binding(const Plan& plan, const Argument& argument, const Source& s
     if (data.centers && data.centers->columns.used.empty())
       refuse_form(argument, "columns", "has none, as its step was given only distances");
     binding.columns = columns_for(argument, source, leader);
+    if (leader == nullptr && (argument.form == TRIVET_FORM_POINTS || argument.form == TRIVET_FORM_TABLE))
+      refuse_doubtful_columns(source, binding.columns, plan);
     bind_columns(binding, plan, argument, source, control);
   }
   binding.value.role = data.value().role;
   return binding;
 }
 
-void check_alignment(const Binding& a, const Binding& b, const std::string& place) {
+void restore_truths(Value& output, const std::vector<Binding>& inputs) {
+  const auto is_labels = [](const Binding& input) { return input.form == TRIVET_FORM_LABELS; };
+  const auto is_other_labels = [&](const Binding& input) {
+    return is_labels(input) && !input.value.table[0].truths;
+  };
+  if (std::ranges::none_of(inputs, is_labels) || std::ranges::any_of(inputs, is_other_labels)) return;
+  // A name that a step makes of a class is that class, or ends in it, as "p_0" does.
+  const auto respell = [](std::string& name) {
+    const std::size_t last = name.rfind('_') + 1;
+    if (name.substr(last) == "0" || name.substr(last) == "1")
+      name.replace(last, 1, name.back() == '0' ? "False" : "True");
+  };
+  const auto lent_names = [&](const Binding& input) {
+    return input.value.column_names == output.column_names;
+  };
+  if (output.columns <= 2 && std::ranges::none_of(inputs, lent_names))
+    std::ranges::for_each(output.column_names, respell);
+  if (output.role != TRIVET_ROLE_CLASSES && output.role != TRIVET_ROLE_CONFUSION) return;
+  for (TableColumn& column : output.table) respell(column.name);
+  TableColumn& classes = output.table.front();
+  if (classes.is_text()) {
+    auto texts = std::make_shared<std::vector<std::string>>(*classes.dictionary);
+    std::ranges::for_each(*texts, respell);
+    classes.dictionary = std::move(texts);
+    return;
+  }
+  classes.truths = true;  // unless they are means
+  for (Index row = 0; row < output.rows; ++row)
+    classes.truths &= classes[row] == 0 || classes[row] == 1 || std::isnan(classes[row]);
+}
+
+void check_alignment(const Binding& a, const Binding& b, const std::string& place,
+                     const files::Control& control) {
   const Origin& first = *a.rows.origin;
   const Origin& second = *b.rows.origin;
-  if (first.rows == second.rows) return check_same_ids(first, second);
+  if (first.rows == second.rows) return check_same_ids(first, second, control);
   refuse(place, fmt::format("{} and {} must match row for row, but {} has {} and {} has {}.", a.name, b.name,
                             first.name, counted(first.rows, "row"), second.name, second.rows));
 }

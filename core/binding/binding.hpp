@@ -13,7 +13,8 @@ struct GapCount {
 // One of a step's inputs as the plugin sees it, and how it came about.
 struct Binding {
   std::string name;  // the declared input's
-  Data data;         // what it was made from
+  trivet_form form = TRIVET_FORM_POINTS;
+  Data data;  // what it was made from
   Value value;
   Rows rows;             // that the value's rows stand for; of a tree, the leaves
   ColumnChoice columns;  // of `data`; none for distances and sparse matrices
@@ -28,8 +29,12 @@ struct Binding {
 Binding make_binding(const Plan& plan, const Argument& argument, const Source& source, const Binding* leader,
                      const files::Control& control);
 
+// Plugins get truths as 0 and 1. Where a step's labels were truths, this makes an output's classes so again.
+void restore_truths(Value& output, const std::vector<Binding>& inputs);
+
 // Throws BadInput unless the two have rows that can be paired.
-void check_alignment(const Binding& a, const Binding& b, const std::string& place);
+void check_alignment(const Binding& a, const Binding& b, const std::string& place,
+                     const files::Control& control);
 
 // Leaves in both only the rows that both have. Says whether either lost any.
 bool align(Binding& a, Binding& b, const files::Control& control);

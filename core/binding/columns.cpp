@@ -4,6 +4,8 @@
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
+#include "core/data/column_names.hpp"
+#include "core/data/column_rules.hpp"
 #include "core/data/gather.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
@@ -19,7 +21,7 @@ bool describes_saved_centers(const files::Table& table, Index column) {
   const auto is_called = [&](Index c, const char* name) {
     return ("." + table.columns[c].name).ends_with(name);
   };
-  if (!table.text || !table.has_header || first < 1 || column < first) return false;
+  if (!table.has_header || first < 1 || column < first) return false;
   if (!is_called(first, ".cluster") || !is_called(first + 1, ".size")) return false;
   for (Index row = 0; row < table.rows(); ++row) {
     if (table.cells(row, first) != static_cast<double>(row)) return false;
@@ -58,15 +60,28 @@ ColumnChoice with_the_rest_left_out(ColumnChoice choice, Index width, const char
   return choice;
 }
 
+// Of that name, in any letter case; else the one that is the same coordinate, as "lat" and "Latitude" are.
+std::optional<Index> namesake(const files::Table& table, const std::string& name) {
+  // `find` also takes a name such as "3" for a column's number.
+  const std::optional<Index> found = table.find(name);
+  if (found && files::lowercase(table.column_name(*found)) == files::lowercase(name)) return found;
+  const std::string_view coordinate = files::coordinate_named(name);
+  const auto is_same = [&](const files::Column& own) {
+    return files::coordinate_named(own.name) == coordinate;
+  };
+  if (coordinate.empty() || std::ranges::count_if(table.columns, is_same) != 1) return std::nullopt;
+  return std::ranges::find_if(table.columns, is_same) - table.columns.begin();
+}
+
 std::vector<Index> match_by_name(const files::Table& table, const Data& leader,
                                  const std::vector<Index>& used) {
   std::vector<Index> columns;
   for (const Index theirs : used) {
     const std::string name = leader.table->column_name(theirs);
     const bool in_place = theirs < std::ssize(table.columns) && table.column_name(theirs) == name;
-    const std::optional<Index> found = in_place ? theirs : table.find(name);
-    // `find` also takes a name such as "3" for a column's number.
-    if (!found || files::lowercase(table.column_name(*found)) != files::lowercase(name)) {
+    const std::optional<Index> found = in_place ? theirs : namesake(table, name);
+    if (!found ||
+        (!in_place && !files::coordinate_named(name).empty() && std::ranges::count(columns, *found) > 0)) {
       refuse(
           table.name,
           fmt::format("there is no column {}, which {} has. Add it here, or exclude it there. {}",
@@ -109,6 +124,17 @@ ColumnChoice choose_columns(const Source& source, trivet_form form) {
     }
   }
   return with_the_rest_left_out(std::move(choice), width, "not in columns");
+}
+
+void refuse_doubtful_columns(const Source& source, const ColumnChoice& choice, const Plan& plan) {
+  const files::Table& table = *source.data.table;
+  if (!source.is_input || !source.columns.empty() || choice.used.size() < 2 || choice.used.front() != 0)
+    return;
+  if (!files::may_number_the_rows(table)) return;
+  refuse(table.name,
+         fmt::format("column 0 has no name and counts the rows, so it may only number them. Leave it "
+                     "out with {}, or keep it by listing the columns in {}.",
+                     plan.spell_option("exclude", "0"), plan.spell_key("columns")));
 }
 
 ColumnChoice match_columns(const Source& source, trivet_form form, const Data& leader,

@@ -18,6 +18,12 @@ std::string Rows::locate(Index position) const {
 
 Rows all_rows_of(Origin origin) { return {std::make_shared<Origin>(std::move(origin))}; }
 
+Rows rows_of_nodes(const std::string& name, TableColumn ids, Index count) {
+  ids.name = "node_id";
+  const auto table = table_of_value(name + "'s nodes", Value::table_of(count, {std::move(ids)}));
+  return all_rows_of({.name = table->name, .rows = count, .table = table, .id = 0, .nodes = true});
+}
+
 std::shared_ptr<files::Table> table_of_value(const std::string& name, Value value) {
   return std::make_shared<files::Table>(files::table_of_value(name, std::move(value)));
 }

@@ -14,6 +14,7 @@ struct Origin {
   std::shared_ptr<const files::Table> table;  // null unless it has a row for each row
   std::optional<Index> id;                    // the column of `table` that names the rows
   bool records = false;                       // each row of `table` describes a thing, unlike distances
+  bool nodes = false;  // the rows are a graph's nodes, which no file lists, so results show their ids
 };
 
 // Some of an origin's rows. Plugins count these from 0; users count the origin's.
@@ -30,6 +31,9 @@ struct Rows {
 };
 
 Rows all_rows_of(Origin origin);
+
+// The `count` nodes that have these ids.
+Rows rows_of_nodes(const std::string& name, TableColumn ids, Index count);
 
 // Some columns of a table.
 struct ColumnSet {

@@ -14,6 +14,9 @@
 namespace trivet::core {
 namespace {
 
+// What float32 or six printed digits may leave of 1 - 1.
+constexpr double kLargestRoundedZero = 1e-5;
+
 // x - x is 0, with no bit set, unless x is NaN or infinite. The compiler vectorises this form.
 template <class T>
 bool are_finite(const T* cells, Index count, Index step) {
@@ -58,7 +61,7 @@ std::string name_of(const Binding& binding, Index column) {
 [[noreturn]] void refuse_gap(const Binding& binding, Index row, Index column, Missing missing,
                              const Plan& plan) {
   const files::Table& table = *binding.data.table;
-  const std::string typed = table.text ? table.cell_text(row, binding.columns.used[column]) : "NaN";
+  const std::string typed = table.cell_text(row, binding.columns.used[column]);
   const bool from_step = find_named(plan.inputs, binding.data.name) == nullptr;
   const std::string advice = from_step
                                  ? fmt::format("It comes from {}.", binding.data.name)
@@ -106,6 +109,31 @@ void treat_gaps(Binding& binding, Missing missing, const Plan& plan, const files
     if (counts[column] > 0) binding.gaps.push_back({name_of(binding, column), counts[column]});
   }
   keep_rows(binding, kept, control);
+}
+
+void take_lone_triangle(Binding& binding, const files::Control& control) {
+  const auto is_blank_above = [](const Value& square) {
+    for (Index a = 0; a < square.rows; ++a) {
+      for (Index b = a + 1; b < square.rows; ++b) {
+        if (!std::isnan(square(a, b))) return false;
+      }
+    }
+    return true;
+  };
+  Value turned = binding.value;
+  std::swap(turned.row_stride, turned.column_stride);
+  const bool lower = is_blank_above(binding.value);
+  if (lower == is_blank_above(turned)) return;
+  // Any other diagonal shows these to be something else, such as similarities.
+  for (Index a = 0; a < turned.rows; ++a) {
+    if (std::abs(turned(a, a)) > kLargestRoundedZero) {
+      refuse(binding.locate(a, a),
+             fmt::format("the distance of a row to itself must be 0; found {}.", turned(a, a)));
+    }
+  }
+  binding.value =
+      gather_distances(lower ? turned : binding.value, first_numbers(turned.rows), TRIVET_CONDENSED, control);
+  binding.notes.push_back(fmt::format("the {} triangle gives the distances", lower ? "lower" : "upper"));
 }
 
 void drop_blank_distances(Binding& binding, const files::Control& control) {

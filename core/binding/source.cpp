@@ -6,7 +6,8 @@
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
-#include "core/binding/memory_input.hpp"
+#include "core/binding/remarks.hpp"
+#include "core/binding/sparse.hpp"
 #include "core/formats/read.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
@@ -15,11 +16,11 @@ namespace {
 
 // How the steps use an input.
 struct Uses {
-  bool sparse = false;
   bool distances = false;
   bool table = false;
   bool tree = false;
   bool leading = false;  // its own options decide which columns some step computes with
+  bool points = false;   // and those are points
   std::vector<Reference> columns;
 };
 
@@ -33,20 +34,31 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
         continue;
       }
       const trivet_form form = argument.form;
-      uses.sparse |= form == TRIVET_FORM_SPARSE;
       uses.distances |= form == TRIVET_FORM_DISTANCES;
       uses.tree |= form == TRIVET_FORM_TREE;
       uses.table |= form == TRIVET_FORM_TABLE;
-      uses.leading |=
-          (form == TRIVET_FORM_POINTS || form == TRIVET_FORM_NUMBERS || form == TRIVET_FORM_TABLE) &&
-          find_named(step.declaration->inputs, argument.name)->columns_of.empty();
+      if (!find_named(step.declaration->inputs, argument.name)->columns_of.empty()) continue;
+      uses.points |= form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE;
+      uses.leading |= uses.points || form == TRIVET_FORM_NUMBERS;
     }
   }
   return uses;
 }
 
+// The tree of a single row has no merges, and is the one input that may be empty.
+std::shared_ptr<files::Table> take(const InputPlan& input, const Uses& uses, const files::Control& control) {
+  const files::Frame& frame = *input.value;
+  const Index columns = frame.whole ? frame.whole->columns : std::ssize(frame.columns);
+  if ((frame.rows == 0 && !uses.tree) || columns == 0) {
+    refuse(input.name, fmt::format("it is empty, with {} and {}.", counted(frame.rows, "row"),
+                                   counted(columns, "column")));
+  }
+  if (frame.whole && frame.whole->kind == TRIVET_SPARSE) check_sparse(*frame.whole, input.name, control);
+  return std::make_shared<files::Table>(files::table_of_frame(input.name, frame, control));
+}
+
 std::shared_ptr<files::Table> read(const InputPlan& input, const Uses& uses, const files::Control& control) {
-  if (input.value) return table_in_memory(input, control);
+  if (input.value) return take(input, uses, control);
   const Settings& options = input.options;
   const files::ReadOptions reading{.header = options.one<bool>("header"),
                                    .separator = options.one<std::string>("separator").value_or(""),
@@ -70,9 +82,11 @@ bool is_meant_for_another(const Plan& plan, const InputPlan& input, const std::s
 std::vector<Index> columns_in_option(const Plan& plan, const InputPlan& input, const std::string& option,
                                      const files::Table& table, bool leading) {
   std::vector<Index> columns;
+  if (table.cells.kind == TRIVET_SPARSE) return columns;
   for (const std::string& name : input.options.texts(option)) {
-    if (leading || table.find(name) || !is_meant_for_another(plan, input, option, name))
-      columns.push_back(find_column(table, name, input.options.places.at(option)));
+    if (!leading && table.find_all(name).empty() && is_meant_for_another(plan, input, option, name)) continue;
+    std::ranges::copy(find_columns(table, name, input.options.places.at(option)),
+                      std::back_inserter(columns));
   }
   return columns;
 }
@@ -110,6 +124,12 @@ Index find_column(const files::Table& table, const std::string& name, const std:
   refuse(place, fmt::format("{} has no column {}. {}", table.name, files::excerpt(name), advice));
 }
 
+std::vector<Index> find_columns(const files::Table& table, const std::string& name,
+                                const std::string& place) {
+  std::vector<Index> columns = table.find_all(name);
+  return columns.empty() ? std::vector{find_column(table, name, place)} : columns;
+}
+
 Source load_source(const Plan& plan, const InputPlan& input, const files::Control& control) {
   const Uses uses = uses_of(plan, input);
   const std::shared_ptr<files::Table> table = read(input, uses, control);
@@ -117,18 +137,24 @@ Source load_source(const Plan& plan, const InputPlan& input, const files::Contro
     return columns_in_option(plan, input, option, *table, uses.leading);
   };
   Source source{.is_input = true,
+                .in_memory = input.value.has_value(),
+                .states_header = input.options.values.contains("header"),
                 .columns = columns_in("columns"),
+                .gives_points = uses.points,
                 .takes_text = uses.table,
                 .missing = missing_of(input)};
   refuse_repeats(source.columns, *table, input);
   for (const Index column : columns_in("exclude")) source.excluded.insert(column);
   for (const Index column : columns_in("id")) source.id = column;
   for (const Index column : columns_in("categorical")) table->make_categorical(column);
-  for (const Reference& reference : uses.columns)
-    source.named.insert(find_column(*table, reference.part, reference.place));
+  for (const Reference& reference : uses.columns) {
+    for (const Index column : find_columns(*table, reference.part, reference.place))
+      source.named.insert(column);
+  }
   const bool records = has_columns(table->cells) && !uses.distances;
   const std::optional<Index> id = source.id ? source.id : implied_id(*table, uses);
   source.data = {input.name, table, all_rows_of({table->name, table->rows(), table, id, records})};
+  if (table->cells.kind == TRIVET_SPARSE) source.data.rows = nodes_in(*table).value_or(source.data.rows);
   return source;
 }
 

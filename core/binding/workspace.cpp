@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/wording.hpp"
+#include "core/binding/given_alone.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {
@@ -36,9 +37,12 @@ Workspace::Workspace(const Plan& plan, files::Control control, HeldInputs held)
       control_(std::move(control)),
       sources_(std::move(held.sources)),
       bindings_(std::move(held.bindings)) {
+  std::vector<Source*> fresh;
   for (const InputPlan& input : plan.inputs) {
-    if (!sources_.contains(input.name)) sources_.emplace(input.name, load_source(plan, input, control_));
+    if (!sources_.contains(input.name))
+      fresh.push_back(&sources_.emplace(input.name, load_source(plan, input, control_)).first->second);
   }
+  for (Source* source : fresh) mark_columns_given_alone(*source, sources_, plan, control_);
   for (const StepPlan& step : plan.steps) bind_early(step);
 }
 
@@ -48,7 +52,7 @@ void Workspace::bind_early(const StepPlan& step) {
     const Argument* partner = step.first_given(declared(step, argument).rows_of);
     const Binding& bound = binding(step, argument);
     if (partner != nullptr && !waits_for_a_step(step, *partner))
-      check_alignment(bound, binding(step, *partner), argument.reference.place);
+      check_alignment(bound, binding(step, *partner), argument.reference.place, control_);
   }
 }
 
@@ -102,7 +106,7 @@ std::vector<Binding> Workspace::bind(const StepPlan& step) {
       const Argument* partner = step.first_given(declared(step, step.arguments[i]).rows_of);
       if (partner == nullptr) continue;
       Binding& other = bound[partner - step.arguments.data()];
-      check_alignment(bound[i], other, step.arguments[i].reference.place);
+      check_alignment(bound[i], other, step.arguments[i].reference.place, control_);
       changed |= align(bound[i], other, control_);
     }
   }

@@ -52,6 +52,20 @@ bool has_serial_numbers(const Table& table, Index column) {
          every_cell(table, column, [&](double cell) { return cell >= least && cell < 10 * least; });
 }
 
+// Two bit sets, under Fibonacci hashing, find the few keys that share a slot. Only those are sorted.
+bool are_distinct(std::vector<std::size_t> keys) {
+  constexpr std::size_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  constexpr std::size_t kSlotsToAKey = 16;
+  const auto bits = std::bit_width(kSlotsToAKey * keys.size() | 1);
+  const auto slot = [&](std::size_t key) { return key * kGoldenRatio >> (64 - bits); };
+  std::vector<bool> taken(std::size_t{1} << bits);
+  std::vector<bool> shared(taken.size());
+  for (const std::size_t key : keys) (taken[slot(key)] ? shared : taken)[slot(key)] = true;
+  std::erase_if(keys, [&](std::size_t key) { return !shared[slot(key)]; });
+  std::ranges::sort(keys);
+  return std::ranges::adjacent_find(keys) == keys.end();
+}
+
 // Long whole numbers go by the hashes of their text, which tell apart ids that float64 does not.
 bool is_distinct(const Table& table, Index column, const Control& control) {
   double previous = -HUGE_VAL;
@@ -72,8 +86,7 @@ bool is_distinct(const Table& table, Index column, const Control& control) {
     std::copy_if(codes.cells<Index>(), codes.cells<Index>() + table.rows(), std::back_inserter(keys),
                  [](Index code) { return code >= 0; });
   }
-  std::sort(keys.begin(), keys.end());
-  return std::adjacent_find(keys.begin(), keys.end()) == keys.end();
+  return are_distinct(std::move(keys));
 }
 
 bool is_id(const Table& table, Index index, const Control& control) {

@@ -126,6 +126,10 @@ void require_numbers(const Table& table, Index index, const Control& control) {
       table.has_header ? excerpt(table.column_name(index)) : fmt::format("column {}", index);
   if (table.columns[index].fault == Fault::kNone)
     throw BadInput(fmt::format("{}: {} is a column of text, where numbers are wanted.", table.name, name));
+  if (table.columns[index].fault == Fault::kUnreadable) {
+    throw BadInput(fmt::format("{}: {} {}. Mend it, or name it in exclude.", table.name, name,
+                               table.text->stray(index).cure));
+  }
   const auto stray = first_stray_cell(table, index, control);
   if (!stray) {
     throw BadInput(fmt::format(
@@ -157,6 +161,7 @@ Table table_of_value(std::string name, Value value) {
 }
 
 void Table::make_categorical(Index column) {
+  if (columns[column].fault == Fault::kUnreadable && !is_spelt(column)) return;
   columns[column].kind = ColumnKind::kText;
   columns[column].fault = Fault::kNone;
 }
@@ -193,6 +198,18 @@ std::optional<Index> Table::find(std::string_view name_or_number) const {
   const bool numbered = std::from_chars(wanted.data(), end, number).ptr == end;
   if (!numbered || number < 0 || number >= std::ssize(columns)) return std::nullopt;
   return !prefixed || columns[number].name.empty() ? std::optional(number) : std::nullopt;
+}
+
+std::vector<Index> Table::find_all(std::string_view name_or_number) const {
+  const std::optional<Index> column = find(name_or_number);
+  const std::string_view wanted = trimmed(name_or_number);
+  std::vector<Index> found;
+  for (const ColumnGroup& group : groups) {
+    if (group.name != wanted && (column || lowercase(group.name) != lowercase(wanted))) continue;
+    for (Index c = 0; c < group.count; ++c) found.push_back(group.first + c);
+  }
+  if (found.empty() && column) found.push_back(*column);
+  return found;
 }
 
 Index Table::index_of(std::string_view name_or_number) const {

@@ -28,6 +28,7 @@ enum class Fault {
   kStrayText,      // a few cells are words
   kDressed,        // its cells are like "$5" or "5 kg"; as classes they are text
   kNumbersAsText,  // its source holds it as text, so it may be codes; as classes it is text
+  kUnreadable,     // `CellTexts::stray` says why, as of vectors that differ in length
 };
 
 struct Column {
@@ -38,6 +39,13 @@ struct Column {
   bool id_like = false;    // distinct values under a name such as "id" or "Customer ID"
 
   [[nodiscard]] bool has_text() const { return kind == ColumnKind::kText || fault != Fault::kNone; }
+};
+
+// The columns that hold the numbers of one of a frame's columns of vectors.
+struct ColumnGroup {
+  std::string name;
+  Index first = 0;
+  Index count = 0;
 };
 
 // The first cell of a column that is neither a number nor a gap.
@@ -62,7 +70,7 @@ class CellTexts {
                      const std::function<void(std::string_view)>& use) const = 0;
   // The column as `text_column` makes it.
   [[nodiscard]] virtual core::TableColumn coded(Index column, const Control& control) const = 0;
-  // Of a column whose fault is kStrayText or kDressed.
+  // Of a column whose fault is kStrayText, kDressed or kUnreadable.
   [[nodiscard]] virtual StrayCell stray(Index /*column*/) const { return {}; }
 };
 
@@ -72,6 +80,7 @@ struct Table {
   bool has_header = false;
   bool is_array = false;  // bare numbers, which are taken as given: the column rules pass it by
   std::vector<Column> columns;
+  std::vector<ColumnGroup> groups;
   // Every number, with NaN for gaps and for the words that `text` holds. It is the source's own memory where
   // it can be, so using all of it copies nothing. Distances and a sparse matrix have no `columns`.
   core::Value cells;
@@ -92,7 +101,9 @@ struct Table {
 
   // By name, then by name in any letter case, then by number from 0. Throws if the name fits several.
   [[nodiscard]] std::optional<Index> find(std::string_view name_or_number) const;
-  // The same, but throws with a list of the columns if there is none.
+  // The same, or all the columns of the group of that name. Empty if there is none.
+  [[nodiscard]] std::vector<Index> find_all(std::string_view name_or_number) const;
+  // As `find`, but throws with a list of the columns if there is none.
   [[nodiscard]] Index index_of(std::string_view name_or_number) const;
 
   // The name, or "column_3".

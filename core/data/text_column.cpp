@@ -26,8 +26,12 @@ core::TableColumn text_column(core::Storage codes, Index rows, std::vector<std::
 void TextCoder::add(std::string_view text) {
   Index& code = static_cast<Index*>(codes_.get())[rows_++] = -1;
   if (text.empty()) return;
-  const auto found = code_of_.find(text);
-  code = found != code_of_.end() ? found->second : code_of_.emplace(text, std::ssize(code_of_)).first->second;
+  auto& entry = recent_[(text.size() * 61 + text.front() * 7 + text.back()) % recent_.size()];
+  if (entry == nullptr || entry->first != text) {
+    const auto found = code_of_.find(text);
+    entry = &*(found != code_of_.end() ? found : code_of_.emplace(text, std::ssize(code_of_)).first);
+  }
+  code = entry->second;
 }
 
 core::TableColumn TextCoder::finish() && {

@@ -1,6 +1,7 @@
 // Makes columns of text, which are codes into their sorted, distinct texts, with -1 for a gap.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ class TextCoder {
   core::Storage codes_;
   Index rows_ = 0;
   std::unordered_map<std::string, Index, Hash, std::equal_to<>> code_of_;
+  // Classes are few, and comparing a text with a likely one is quicker than hashing it.
+  std::array<const std::pair<const std::string, Index>*, 256> recent_{};
 };
 
 }  // namespace trivet::files

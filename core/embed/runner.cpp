@@ -26,14 +26,15 @@ void lend(core::Pipeline& pipeline, const std::string& name, const trivet_value&
   if (array.kind != TRIVET_VECTOR && array.kind != TRIVET_MATRIX && array.kind != TRIVET_SQUARE)
     core::refuse(name, "a table, condensed distances or a sparse matrix cannot be given as an Array.");
   std::erase_if(input->settings, [](const core::Setting& setting) { return setting.name == "path"; });
-  core::Value& value = input->value.emplace(core::Value{.dtype = array.dtype,
-                                                        .rows = array.rows,
-                                                        .columns = array.columns,
-                                                        .data = {array.data, [](void* /*borrowed*/) {}},
-                                                        .row_stride = array.row_stride,
-                                                        .column_stride = array.column_stride});
+  core::Value value{.dtype = array.dtype,
+                    .rows = array.rows,
+                    .columns = array.columns,
+                    .data = {array.data, [](void* /*borrowed*/) {}},
+                    .row_stride = array.row_stride,
+                    .column_stride = array.column_stride};
   if (array.column_names != nullptr)
     value.column_names.assign(array.column_names, array.column_names + array.columns);
+  input->value = std::move(value);
 }
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/binding/remarks.hpp"
 #include "core/data/gather.hpp"
+#include "core/data/numbers.hpp"
 
 namespace trivet::core {
 namespace {
@@ -24,7 +26,7 @@ std::vector<std::string> column_names_of(const Value& value, const std::string& 
 
 // Some columns of a table, or all if none are listed. What was read from a file keeps its text.
 Block table_block(const files::Table& table, std::vector<Index> columns, RowList rows) {
-  if (table.cells.kind == TRIVET_TABLE || !has_columns(table.cells))
+  if (!has_columns(table.cells))
     return {.value = table.cells, .columns = std::move(columns), .rows = std::move(rows)};
   return {.table = &table, .columns = std::move(columns), .rows = std::move(rows)};
 }
@@ -72,11 +74,22 @@ void add_with_ids(std::vector<Block>& blocks, const Block& whole, const Origin& 
   }
 }
 
+// In int64 a dropped row would be -1, which may be a class.
+Value with_room_for_gaps(const Value& classes) {
+  const Value floats = Value::vector(TRIVET_FLOAT64, classes.rows);
+  for (Index row = 0; row < classes.rows; ++row) {
+    if (classes.table[0].is_text() || std::abs(classes(row)) >= files::kFirstInexact) return classes;
+    floats.cells<double>()[row] = classes(row);
+  }
+  return floats;
+}
+
 void add_output(std::vector<Block>& blocks, const Data& data, const std::string& stem, bool as_text,
                 const files::Control& control) {
   const Value& value = data.value();
   if (!has_columns(value)) {
-    blocks.push_back({.value = with_dropped_rows(data, as_text, control), .stem = stem});
+    blocks.push_back(
+        {.value = with_dropped_rows(data, as_text, control), .stem = stem, .remarks = remarks_on(data)});
     return;
   }
   if (data.centers && as_text) return add_centers(blocks, data);
@@ -84,7 +97,9 @@ void add_output(std::vector<Block>& blocks, const Data& data, const std::string&
   Block block{.value = value,
               .rows = data.rows.positions(),
               .names = column_names_of(value, stem),
-              .negative_is_gap = row_numbers || value.role == TRIVET_ROLE_CLUSTERS};
+              .negative_is_gap = row_numbers || value.role == TRIVET_ROLE_CLUSTERS,
+              .remarks = remarks_on(data)};
+  if (value.role == TRIVET_ROLE_CLASSES && block.rows && !as_text) block.value = with_room_for_gaps(value);
   if (row_numbers && as_text && data.refers_to.origin->id)
     return add_with_ids(blocks, block, *data.refers_to.origin);
   blocks.push_back(std::move(block));
@@ -125,12 +140,15 @@ std::vector<Block> lay_out(const OutputPlan& output, files::Format format, const
   std::vector<std::string> owners;
   for (const Reference& part : output.parts) {
     const Data& data = workspace.data(part);
+    const Origin& origin = *data.rows.origin;
+    if (blocks.empty() && as_text && origin.nodes && has_columns(data.value()))
+      blocks.push_back(table_block(*origin.table, {}, nullptr));
     if (part.step) {
       add_output(blocks, data, part.part, as_text, workspace.control());
     } else if (part.part.empty()) {
       blocks.push_back(table_block(*data.table, {}, nullptr));
     } else {
-      blocks.push_back(table_block(*data.table, {find_column(*data.table, part.part, part.place)}, nullptr));
+      blocks.push_back(table_block(*data.table, find_columns(*data.table, part.part, part.place), nullptr));
     }
     owners.resize(blocks.size(), part.source);
   }

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/data/value.hpp"
+#include "core/data/frame.hpp"
 #include "trivet/scalar.hpp"
 
 namespace trivet::core {
@@ -28,9 +27,7 @@ struct Section {
   std::string name;
   std::string place;
   std::vector<Setting> settings;
-  std::optional<Value> value;  // of an input that is in memory and has no path
-  // For text columns of `value` that look like numbers, the message of computing with them.
-  std::map<Index, std::string> faults;
+  std::optional<files::Frame> value;  // of an input that is in memory and has no path
 
   // Replaces any setting of that name.
   void set(Setting setting);

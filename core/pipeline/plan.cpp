@@ -85,8 +85,7 @@ class Planner {
 
   void add_input(const Section& section) {
     check_name(section);
-    InputPlan input{
-        .name = section.name, .place = section.place, .value = section.value, .faults = section.faults};
+    InputPlan input{.name = section.name, .place = section.place, .value = section.value};
     for (const Setting& setting : section.settings) {
       if (setting.name == "path") {
         input.path = checked_text(setting);

@@ -28,9 +28,8 @@ struct InputPlan {
   std::string name;
   std::string place;  // of the path
   std::filesystem::path path;
-  std::optional<Value> value;           // instead of a path
-  Settings options;                     // the reading options that were given
-  std::map<Index, std::string> faults;  // as in Section
+  std::optional<files::Frame> value;  // instead of a path
+  Settings options;                   // the reading options that were given
 };
 
 // INPUT, INPUT.COLUMN or STEP.OUTPUT.

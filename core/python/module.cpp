@@ -1,7 +1,6 @@
 // The module trivet._core: the host's pipelines and runs. trivet/_core.pyi describes it.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
@@ -13,6 +12,7 @@
 #include "core/output/saver.hpp"
 #include "core/output/summary.hpp"
 #include "core/plugin/declaration_rules.hpp"
+#include "core/python/frames.hpp"
 #include "core/python/runner.hpp"
 #include "core/python/values.hpp"
 #include "core/report/page.hpp"
@@ -54,11 +54,8 @@ core::Section& input_named(Pipeline& pipeline, const std::string& name) {
   core::refuse(pipeline.file, "there is no input \"" + name + "\". " + core::suggestion(name, names));
 }
 
-void give_value(Job& job, const std::string& name, const core::Value& value,
-                std::map<Index, std::string> faults) {
-  core::Section& input = input_named(job.pipeline, name);
-  input.value = value;
-  input.faults = std::move(faults);
+void give_frame(Job& job, const std::string& name, const files::Frame& frame) {
+  input_named(job.pipeline, name).value = frame;
 }
 
 void give_file(Job& job, const std::string& name, const fs::path& file) {
@@ -140,7 +137,7 @@ void bind_job(nb::module_& module) {
       .def_static("of_file", [](const fs::path& file) { return Job{core::read_pipeline(file)}; })
       .def("copy", [](const Job& job) { return job; })
       .def("set", set_key)
-      .def("give_value", give_value)
+      .def("give_frame", give_frame)
       .def("give_file", give_file)
       .def("save", save)
       .def("want_only", want_only)
@@ -188,7 +185,8 @@ NB_MODULE(_core, module) {
   nanobind::register_exception_translator(python::raise_in_python);
   module.def("version", trivet::core::version);
   module.def("usable_cores", [] { return trivet::core::usable_cores(); });
-  python::bind_values(module);
+  module.def("reading_options", python::describe_reading_options);
+  python::bind_frames(module);
   python::bind_job(module);
   python::bind_host(module);
 }

@@ -1,4 +1,4 @@
-// Passes values between NumPy and the host, without copying their cells. The GIL must be held.
+// Gives the host's values and declarations to Python, without copying their cells. The GIL must be held.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -7,8 +7,11 @@
 
 namespace trivet::python {
 
-// Defines the class Value, whose constructors borrow arrays.
-void bind_values(nanobind::module_& module);
+// Of a contiguous value: an array; a sparse matrix's parts; or for each of a table's columns its name, its
+// cells, its texts or None, and whether it holds truths.
+nanobind::object cells_of(const core::Value& value);
+
+nanobind::list describe_reading_options();
 
 nanobind::object to_python(const Scalar& scalar);
 

@@ -10,7 +10,7 @@ namespace {
 std::set<Index> columns_in(const core::InputPlan& input, const char* option, const files::Table& table) {
   std::set<Index> columns;
   for (const std::string& name : input.options.texts(option)) {
-    if (const auto column = table.find(name)) columns.insert(*column);
+    for (const Index column : table.find_all(name)) columns.insert(column);
   }
   return columns;
 }

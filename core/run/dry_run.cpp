@@ -127,7 +127,7 @@ class DryRun {
       if (partner == nullptr) continue;
       Binding& one = inputs[&argument - step.arguments.data()];
       Binding& other = inputs[partner - step.arguments.data()];
-      check_alignment(one, other, argument.reference.place);
+      check_alignment(one, other, argument.reference.place, workspace_.control());
       keep_as_many_rows(one, other);
       keep_as_many_rows(other, one);
     }

@@ -83,6 +83,7 @@ std::map<std::string, Data> adopt_outputs(const StepPlan& step, const std::vecto
     if (output.role == TRIVET_ROLE_ROW_NUMBERS) count_in_origin(value, referred->rows);
     if (output.role == TRIVET_ROLE_CENTERS) data.centers = take_centers(value, *referred, control);
     value.role = output.role;
+    restore_truths(value, inputs);
     data.table = table_of_value(data.name, value);
     data.rows = followed != nullptr
                     ? followed->rows

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _core
-from ._columns import NUMBER_KINDS, is_a
 from ._declaration import READING_OPTIONS, Declaration, Form, Input
 from ._errors import BadInput
-from ._inputs import value_of
+from ._frames import Table, is_a
+from ._inputs import Value, value_of
 from ._settings import is_list, set_files, set_key, set_run_options
-from ._values import Array, File, Table, Value
+from ._values import Array, File, Sparse
 
 _ONE_COLUMN = (Form.LABELS, Form.COLUMN)
 
@@ -39,64 +39,31 @@ def check_same_order(name: str, data: Any, partner_name: str, partner: Any) -> N
         )
 
 
-def as_series(data: Any) -> Any:
-    return data.squeeze("columns") if is_a(data, "pandas", "DataFrame") else data
-
-
-def _columns_given_alone(frame: Any, alone: dict[str, Any], excluded: list[Any]) -> list[str]:
-    """Such as the class to predict, which must not be among the points too."""
-    names = []
-    for keyword, series in alone.items():
-        if not is_a(series, "pandas", "Series") or series.name in excluded or list(frame).count(series.name) != 1:
-            continue
-        own = frame[series.name]
-        if own.dtype.kind not in NUMBER_KINDS or series.equals(own) or series.astype(object).equals(own.astype(object)):
-            names.append(str(series.name))
-        elif isinstance(series.name, str):  # unrelated frames share the default names 0, 1 ...
-            raise BadInput(
-                f'{keyword} is named after the column "{series.name}", but differs from it. To leave that column '
-                "out of the points, name it in exclude; to keep it, rename the Series."
-            )
-    return names
-
-
-def _reading_options(entry: Input, value: Value, arguments: dict[str, Any], alone: dict[str, Any]) -> dict[str, Any]:
-    if entry.form == Form.SPARSE:
+def _reading_options(entry: Input, value: Value, arguments: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(value, Sparse):
         return {}
     options = {option.name: arguments[option.name] for option in READING_OPTIONS if option.name in arguments}
     if "columns" in options and not _listed(options["columns"]):
         raise BadInput("columns is an empty list. Leave it out to use every column.")
     lone_column = (isinstance(value, Array) and value.cells.ndim == 1) or (
-        isinstance(value, Table) and len(value.columns) == 1 and entry.form in _ONE_COLUMN
+        isinstance(value, Table) and value.frame.width == 1 and (value.frame.lone or entry.form in _ONE_COLUMN)
     )
     if lone_column:
         return {key: options[key] for key in options.keys() & {"missing"}}
-    data = arguments[entry.keyword]
-    if entry.form in (Form.POINTS, Form.TABLE) and is_a(data, "pandas", "DataFrame") and "columns" not in options:
-        excluded = _listed(options.get("exclude"))
-        options["exclude"] = excluded + _columns_given_alone(data, alone, excluded)
     return options
 
 
 def convert_inputs(declaration: Declaration, arguments: dict[str, Any]) -> dict[str, Given]:
     """`arguments` are by keyword, and the result is by declared name."""
     data = {entry.name: arguments[entry.keyword] for entry in declaration.inputs if entry.keyword in arguments}
-    alone = {
-        entry.name: as_series(data[entry.name])
-        for entry in declaration.inputs
-        if entry.name in data and entry.form in _ONE_COLUMN
-    }
     inputs = {}
     for entry in declaration.inputs:
         if entry.name not in data:
             continue
         for partner in entry.rows_of.split("|"):
             check_same_order(entry.name, data[entry.name], partner, data.get(partner))
-        takes_text = entry.form in (Form.LABELS, Form.TABLE) or bool(entry.table_when)
-        value = value_of(
-            entry.name, data[entry.name], entry.form, takes_text or "save" in arguments or "report" in arguments
-        )
-        inputs[entry.name] = Given(value, _reading_options(entry, value, arguments, alone))
+        value = value_of(entry.name, data[entry.name], entry.form)
+        inputs[entry.name] = Given(value, _reading_options(entry, value, arguments))
     return inputs
 
 

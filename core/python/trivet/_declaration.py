@@ -22,7 +22,7 @@ _FORMS = {
     Form.COLUMN: "vector, Series or FILE:COLUMN",
     Form.LABELS: "vector, Series or FILE:COLUMN",
     Form.DISTANCES: "square or condensed array, or file",
-    Form.SPARSE: "sparse matrix or file",
+    Form.SPARSE: "sparse matrix, square table or file",
     Form.TREE: "linkage matrix or file",
 }
 

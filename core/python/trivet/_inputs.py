@@ -1,22 +1,30 @@
 """Turns what a user gives as an input into a value, with no copy where the host can take it as it is."""
 
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ._columns import NUMBER_KINDS, as_floats, column_of, is_a, name_of, table_of
+from . import _core
 from ._declaration import Form
 from ._errors import BadInput
+from ._frames import NUMBER_KINDS, Table, as_floats, is_a, is_arrow, is_pandas_vector, of_arrow, of_columns
 from ._result import Result
-from ._values import Array, Cells, File, Sparse, Table, Value, remembered
+from ._values import Array, Cells, File, Sparse, remembered
+
+Value = Array | Table | Sparse | File
 
 _MOST_SPARSE_COLUMNS = np.iinfo(np.int32).max
+# What the tables of polars, Dask, Spark, astropy and others have. As arrays, they would lose their names.
+_SIGNS_OF_NAMED_COLUMNS = ("columns", "column_names", "colnames", "schema", "__dataframe__")
 
 
-def value_of(name: str, data: Any, form: int | None = None, reads_text: bool = True) -> Value:
+def value_of(name: str, data: Any, form: int | None = None) -> Value:
     """`form` is what the step takes, where that is known."""
+    if isinstance(data, np.ndarray) and not data.dtype.names:
+        return _array(name, _numpy(name, data), form)
     if isinstance(data, str | os.PathLike):
         return _file(os.fsdecode(data))
     if isinstance(data, Result):
@@ -25,27 +33,49 @@ def value_of(name: str, data: Any, form: int | None = None, reads_text: bool = T
         if form not in (None, Form.SPARSE):
             raise BadInput(f"{name} takes dense cells, not a sparse matrix. Give its .toarray().")
         return _sparse(name, data)
-    if form == Form.SPARSE:
-        return _sparse_of_dense(name, _numpy(name, data))
     if is_a(data, "pandas", "DataFrame"):
-        return _frame(name, data, form, reads_text)
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        data = {field: data[field] for field in data.dtype.names}
+        return _frame(name, data, form)
+    if is_pandas_vector(data):
+        return _lone_column(name, data, getattr(data, "name", None))
+    if is_arrow(data):
+        return _arrow(name, data)
+    if (columns := _named_columns(name, data)) is not None:
+        vectors = (
+            (key, cells if is_pandas_vector(cells) or is_arrow(cells) else _numpy(name, cells))
+            for key, cells in columns
+        )
+        return Table(of_columns(name, vectors))
+    return _array(name, _numpy(name, data), form)
+
+
+def _named_columns(name: str, data: Any) -> Iterable[tuple[Any, Any]] | None:
+    if isinstance(data, np.ndarray):
+        return ((field, data[field]) for field in data.dtype.names or ())
     if isinstance(data, Mapping):
-        vectors = ((key, cells if _is_pandas_vector(cells) else _numpy(name, cells)) for key, cells in data.items())
-        return table_of(name, vectors, reads_text)
-    if _is_pandas_vector(data):
-        return _vector(name, data, form)
-    cells = _numpy(name, data)
+        return data.items()
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    if isinstance(first, Mapping):
+        raise BadInput(f"{name}: its rows are dicts. Give a dict of columns, or a DataFrame.")
+    if is_a(first, "pandas", "Series"):
+        return sys.modules["pandas"].DataFrame(data).items()
+    if hasattr(first, "_fields") and all(type(row) is type(first) for row in data):  # named tuples
+        return zip(data[0]._fields, zip(*data, strict=True), strict=True)
+    if any(hasattr(type(data), sign) or sign in getattr(data, "__dict__", ()) for sign in _SIGNS_OF_NAMED_COLUMNS):
+        raise BadInput(
+            f"{name}: a {type(data).__name__} has named columns, but gives no Arrow stream. Collect it, or convert it "
+            "to a pandas, polars or pyarrow table."
+        )
+    return None
+
+
+def _array(name: str, cells: Cells, form: int | None) -> Array | Table:
     if cells.ndim == 1 or (form == Form.LABELS and cells.shape[1] == 1):
-        return _vector(name, cells.reshape(-1), form)
+        cells = cells.reshape(-1)
+        if form == Form.LABELS or cells.dtype.kind != "f":
+            return _lone_column(name, cells, None)
     if cells.dtype.kind in NUMBER_KINDS:
         return Array(_lendable(cells), *remembered(cells))
-    return table_of(name, enumerate(cells.T), reads_text)
-
-
-def _is_pandas_vector(data: object) -> bool:
-    return is_a(data, "pandas", "Series", "Index") or is_a(data, "pandas.api.extensions", "ExtensionArray")
+    return Table(of_columns(name, enumerate(cells.T)))
 
 
 def _file(text: str) -> File:
@@ -78,19 +108,29 @@ def _lendable(cells: Cells) -> Cells:
     return cells if regular else cells.copy()
 
 
-def _vector(name: str, vector: Any, form: int | None) -> Array | Table:
-    column = column_of(name, vector)
-    role = remembered(np.asarray(vector) if column.texts is None else column.cells)[1]
-    if form == Form.LABELS or column.texts is not None:
-        return Table(len(vector), [column], role)
-    return Array(column.cells, role=role)
+def _lone_column(name: str, vector: Any, label: object) -> Table:
+    frame = of_columns(name, [("" if label is None else label, vector)])
+    frame.lone = True
+    if isinstance(getattr(vector, "dtype", None), np.dtype) and vector.dtype.kind in NUMBER_KINDS:
+        frame.role = remembered(np.asarray(vector))[1]
+    return Table(frame)
 
 
-def _frame(name: str, frame: Any, form: int | None, reads_text: bool) -> Array | Table:
+def _arrow(name: str, data: Any) -> Table:
+    frame = of_arrow(name, data)
+    # A column that was taken from a pyarrow table remembers its name, but leaves it out of its stream.
+    if frame.lone and is_a(data, "pyarrow", "ChunkedArray") and (label := getattr(data, "_name", None)):
+        nameless, frame = frame, _core.Frame()
+        frame.rows, frame.lone = nameless.rows, True
+        frame.add_frame(label, nameless)
+    return Table(frame)
+
+
+def _frame(name: str, frame: Any, form: int | None) -> Array | Table:
     types = set(frame.dtypes)
     if form != Form.LABELS and types in ({np.dtype(np.float64)}, {np.dtype(np.float32)}):
-        return Array(_lendable(frame.to_numpy()), [name_of(label) for label in frame.columns])
-    return table_of(name, frame.items(), reads_text)
+        return Array(_lendable(frame.to_numpy()), [str(label) for label in frame.columns])
+    return Table(of_columns(name, frame.items()))
 
 
 def _sparse(name: str, matrix: Any) -> Sparse:
@@ -110,11 +150,3 @@ def _sparse(name: str, matrix: Any) -> Sparse:
         np.require(matrix.indptr, np.int64, ["C", "A"]),
         matrix.shape,
     )
-
-
-def _sparse_of_dense(name: str, cells: Cells) -> Sparse:
-    if cells.ndim != 2:
-        raise BadInput(f"{name} takes a matrix, not a vector.")
-    rows, columns = np.nonzero(cells)
-    offsets = np.searchsorted(rows, np.arange(len(cells) + 1))
-    return _sparse(name, Sparse(cells[rows, columns], columns, offsets, (cells.shape[0], cells.shape[1])))

@@ -6,8 +6,8 @@ from itertools import permutations
 from typing import Any
 
 from . import _core
-from ._call import as_series, check_same_order
-from ._columns import is_a
+from ._call import check_same_order
+from ._frames import is_a
 from ._host import host
 from ._inputs import value_of
 from ._result import Run
@@ -51,7 +51,8 @@ def run(
     job = _core.Job.of_file(file)
     inputs = as_dict("inputs", inputs, '{"penguins": frame}')
     for (name, data), partner in permutations(inputs.items(), 2):
-        if is_a(as_series(data), "pandas", "Series"):  # such as labels or weights, which go with another input's rows
+        # Such as labels or weights, which go with another input's rows.
+        if is_a(data, "pandas", "Series") or (is_a(data, "pandas", "DataFrame") and data.shape[1] == 1):
             check_same_order(name, data, *partner)
     for name, data in inputs.items():
         if isinstance(data, str | os.PathLike):

@@ -1,14 +1,16 @@
 """What a step and a pipeline give back."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ._declaration import python_name
-from ._values import CLASSES, Array, Cells, Column, Sparse, remembering
+from ._values import CLASSES, FIRST_INEXACT, Array, Cells, Sparse, remembering
+
+_MOST_COLUMNS_SHOWN = 12
 
 
 def _with_gaps(cells: Cells, positions: Cells | None) -> Cells:
@@ -30,17 +32,31 @@ def _scipy_matrix(matrix: Sparse) -> Any:
     return csr_array((matrix.data, matrix.indices, offsets), shape=matrix.shape)
 
 
-def _output(cells: Any, role: int, names: list[str], positions: Cells | None = None) -> Any:
+def _decoded(cells: Cells, texts: list[str] | None, truths: bool, positions: Cells | None = None) -> Cells:
+    """One column of a table."""
+    cells = _with_gaps(cells, positions)
+    if texts is not None:
+        return np.array([*texts, None], dtype=object)[cells]
+    if truths:
+        return np.where(np.isnan(cells), np.array(None), cells == 1) if np.isnan(cells).any() else cells == 1
+    return cells.view(cells.dtype.str)  # NumPy's usual int64, not the longlong of a C buffer
+
+
+def _output(
+    cells: Any, role: int, names: list[str], positions: Cells | None = None, remarks: Sequence[str] = (), **others: Any
+) -> Any:
     if isinstance(cells, tuple):
         return _scipy_matrix(Sparse(*cells))
     if isinstance(cells, np.ndarray):
-        return remembering(Array(_with_gaps(cells, positions), names, role))
+        return remembering(Array(_with_gaps(cells, positions), names, role, list(remarks)))
     if role != CLASSES:
-        return {name: Column(name, _with_gaps(codes, positions), texts).decoded() for name, codes, texts in cells}
-    name, codes, texts = cells[0]
-    if texts is None and positions is not None:
-        codes = codes.astype(np.float64)  # -1 may be a class
-    return remembering(Array(Column(name, _with_gaps(codes, positions), texts).decoded(), [], role))
+        return {name: _decoded(codes, texts, truths, positions) for name, codes, texts, truths in cells}
+    _, codes, texts, truths = cells[0]
+    if texts is None and positions is not None:  # -1 may be a class, so it cannot mark the dropped rows
+        if codes.dtype.kind == "i" and np.abs(codes).max(initial=0) >= FIRST_INEXACT:
+            return np.where(positions < 0, np.array(None), codes[positions])
+        codes = codes.astype(np.float64)
+    return remembering(Array(_decoded(codes, texts, truths, positions), [], role))
 
 
 class Result:
@@ -54,6 +70,8 @@ class Result:
         By name, the single values.
     columns
         For each output that is a matrix with named columns, their names.
+    node_ids
+        If the rows of the outputs are the nodes of an edge list, their ids; else None.
     record
         The step's part of the run record: backend, device, seconds, parameters, columns used, and notes.
     """
@@ -72,6 +90,10 @@ class Result:
     def columns(self) -> dict[str, list[str]]:
         return {python_name(name): fields["names"] for name, fields in self._made.items() if fields["names"]}
 
+    @property
+    def node_ids(self) -> Cells | None:
+        return next((_decoded(*fields["nodes"][0][1:]) for fields in self._made.values() if "nodes" in fields), None)
+
     @cached_property
     def record(self) -> dict[str, Any]:
         return json.loads(self._record)
@@ -87,7 +109,7 @@ class Result:
         raise AttributeError(f"with these arguments, {self._name} made no {name!r}, but only: {made}")
 
     def __dir__(self) -> list[str]:
-        return ["columns", "figures", "outputs", "record", *self.outputs, *self.figures]
+        return ["columns", "figures", "node_ids", "outputs", "record", *self.outputs, *self.figures]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Result, (self._name, self._made, self.figures, self._record)
@@ -97,6 +119,11 @@ class Result:
         lines = [f"{self._name}: {record['seconds']:.2g} s on {record['backend']}"]
         for name, given in record["inputs"].items():
             facts = [f"{given['rows']} x {given['columns']}", *given.get("notes", [])]
+            if used := given.get("used"):
+                more = len(used) - _MOST_COLUMNS_SHOWN
+                facts[0] += (
+                    f" ({', '.join(map(str, used[:_MOST_COLUMNS_SHOWN]))}{f' and {more} more' if more > 0 else ''})"
+                )
             if given["dropped_rows"]:
                 facts.append(f"{given['dropped_rows']} rows dropped")
             facts += [f"left out {left['column']} ({left['reason']})" for left in given.get("left_out", [])]

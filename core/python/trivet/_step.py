@@ -11,6 +11,7 @@ from . import _core
 from ._call import Given, convert_inputs, give_inputs, job_of, run_options, set_parameters, set_wishes
 from ._declaration import Declaration, python_name
 from ._errors import BadInput
+from ._frames import is_arrow
 from ._host import host
 from ._result import Result
 
@@ -38,8 +39,8 @@ def _bind(declaration: Declaration, inputs: tuple[Any, ...], keywords: dict[str,
         arguments = declaration.signature.bind_partial(*inputs, **keywords).arguments
     except TypeError as error:
         raise TypeError(f"{declaration.keyword}(): {error}") from None
-    return {
-        keyword: list(value) if isinstance(value, Iterator) else value  # which could be read only once
+    return {  # an iterator could be read only once
+        keyword: list(value) if isinstance(value, Iterator) and not is_arrow(value) else value
         for keyword, value in arguments.items()
         if value is not None
     }

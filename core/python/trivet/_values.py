@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from . import _core
 
 Cells = NDArray[Any]
+FIRST_INEXACT = 2**53  # from here on, a float64 stands for several whole numbers
 NO_ROLE, CLASSES = 0, 2  # as in trivet/abi.h
 
 
@@ -17,31 +18,10 @@ class Array:
     cells: Cells
     names: list[str] = field(default_factory=list)
     role: int = NO_ROLE
+    remarks: list[str] = field(default_factory=list)  # of a tree: the rows that its leaves pass over
 
     def give(self, job: _core.Job, name: str) -> None:
-        job.give_value(name, _core.Value.array(self.cells, self.names, self.role), {})
-
-
-class Column(NamedTuple):
-    name: str
-    cells: Cells  # numbers with NaN for gaps, or codes into `texts` with -1
-    texts: list[str] | None = None  # sorted
-
-    def decoded(self) -> Cells:
-        if self.texts is None:
-            return self.cells.view(self.cells.dtype.str)  # NumPy's usual int64, not the longlong of a C buffer
-        return np.array([*self.texts, None], dtype=object)[self.cells]
-
-
-@dataclass
-class Table:
-    rows: int
-    columns: list[Column]
-    role: int = NO_ROLE
-    faults: dict[int, str] = field(default_factory=dict)  # by column, the error of computing with it
-
-    def give(self, job: _core.Job, name: str) -> None:
-        job.give_value(name, _core.Value.table(self.rows, self.columns, self.role), self.faults)
+        job.give_frame(name, _core.Frame.of_array(self.cells, self.names, self.role, self.remarks))
 
 
 class Sparse(NamedTuple):
@@ -53,7 +33,7 @@ class Sparse(NamedTuple):
     shape: tuple[int, int]
 
     def give(self, job: _core.Job, name: str) -> None:
-        job.give_value(name, _core.Value.sparse(self.shape[1], self.data, self.indices, self.indptr), {})
+        job.give_frame(name, _core.Frame.of_sparse(self.shape[1], self.data, self.indices, self.indptr))
 
 
 @dataclass
@@ -63,9 +43,6 @@ class File:
 
     def give(self, job: _core.Job, name: str) -> None:
         job.give_file(name, self.path)
-
-
-Value = Array | Table | Sparse | File
 
 
 class _Owner:
@@ -81,14 +58,16 @@ def remembering(output: Array) -> Cells:
     return np.asarray(_Owner(output)) if output.cells.dtype != object else output.cells
 
 
-def remembered(cells: Cells) -> tuple[list[str], int]:
-    """The column names and role of an output, also in a slice of its rows."""
+def remembered(cells: Cells) -> tuple[list[str], int, list[str]]:
+    """The column names, role and remarks of an output. A slice of its rows keeps the first two."""
     owner: object = cells
     while isinstance(owner, np.ndarray):
         owner = owner.base
     if not isinstance(owner, _Owner):
-        return [], NO_ROLE
+        return [], NO_ROLE, []
     whole = owner.output.cells
     same_columns = cells.dtype == whole.dtype and cells.ndim == whole.ndim and cells.shape[1:] == whole.shape[1:]
     same_order = cells.strides[1:] == whole.strides[1:]
-    return (owner.output.names, owner.output.role) if same_columns and same_order else ([], NO_ROLE)
+    if not (same_columns and same_order):
+        return [], NO_ROLE, []
+    return owner.output.names, owner.output.role, owner.output.remarks if len(cells) == len(whole) else []
