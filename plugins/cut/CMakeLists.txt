@@ -1,1 +1,2 @@
-trivet_add_plugin(cut BACKENDS serial SOURCES cut.cpp LIBRARIES trivet_kernels)
+# Loading the private library would take longer than most cuts, so its one source is compiled in.
+trivet_add_plugin(cut BACKENDS serial SOURCES cut.cpp ../lib/hierarchy/dendrogram.cpp LIBRARIES fmt::fmt)
