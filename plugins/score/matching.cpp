@@ -46,6 +46,7 @@ class Matcher {
     reached_.clear();
   }
 
+  [[nodiscard]] Index visits() const { return visits_; }
   [[nodiscard]] Index total() const {
     Index sum = 0;
     for (const Option& option : held_) sum += option.count;
@@ -77,6 +78,7 @@ class Matcher {
       for (Index i = starts_[taker]; i < starts_[taker + 1]; ++i)
         consider({table_.cells[i].predicted, table_.cells[i].count});
       consider({table_.predicted_classes + taker, 0});
+      visits_ += starts_[taker + 1] - starts_[taker];
     };
     offer(added, 0);
     while (true) {
@@ -93,14 +95,16 @@ class Matcher {
   std::vector<Option> held_;
   std::vector<Label> labels_;
   std::vector<Index> reached_;
+  Index visits_ = 0;
 };
 
 }  // namespace
 
-Index best_matching(const Contingency& table, const Call& call) {
+std::optional<Index> best_matching(const Contingency& table, const Call& call, Index most_visits) {
   Matcher matcher(table);
   for (Index c = 0; c < table.true_classes; ++c) {
     call.check_stop();
+    if (matcher.visits() > most_visits) return std::nullopt;
     matcher.add_class(c);
   }
   return matcher.total();

@@ -16,6 +16,9 @@ namespace {
 constexpr Index kMostConfusionCells = 10'000'000;
 // A confusion table of this size is part of the estimate. A larger one is made if the memory has room.
 constexpr Index kUsualConfusionBytes = 1 << 20;
+// To cells of the contingency table: a few milliseconds, and what a good clustering of any size takes.
+constexpr Index kFewVisits = 1 << 18;
+constexpr Index kVisitsOfClass = 4;
 
 Declaration declare() {
   return {
@@ -119,10 +122,16 @@ void score_labels(const Call& call, const ScoredRows& rows, Index count, Task ta
     // These rows counted as a class, and do not as a cluster.
     std::erase_if(table.cells, [&](const auto& cell) { return predicted.is_minus_one(cell.predicted); });
   }
-  if (task.clusters && !table.cells.empty())
-    call.figure(task.classes ? "matched_accuracy" : "accuracy",
-                share(best_matching(table, call), table.rows()));
+  // Labels that only may be clusters get the effort that clusters need, and not what unrelated amounts would.
+  const Index effort = task.classes ? kFewVisits + kVisitsOfClass * truth.size() : INT64_MAX;
+  const std::optional<Index> matched =
+      task.clusters && !table.cells.empty() ? best_matching(table, call, effort) : std::nullopt;
+  if (matched) call.figure(task.classes ? "matched_accuracy" : "accuracy", share(*matched, table.rows()));
   call.figure("adjusted_rand", rand_index);
+  if (!task.classes || (!task.clusters && !task.amounts)) return;
+  call.note(fmt::format("The labels were scored as classes (accuracy){}{}. Set task to say what they are.",
+                        matched ? " and as clusters (matched_accuracy)" : "",
+                        task.amounts ? " and as amounts (rmse, r2)" : ""));
 }
 
 void score_numbers(const Call& call, const ScoredRows& rows, Index count) {
@@ -197,12 +206,6 @@ void run(const Call& call) {
   }
   if (task.classes || task.clusters) score_labels(call, rows, count, task);
   if (task.amounts) score_numbers(call, rows, count);
-  if (task.classes && task.clusters) {
-    call.note(
-        fmt::format("The labels were scored as classes (accuracy){} as clusters (matched_accuracy){}. Set "
-                    "task to choose.",
-                    task.amounts ? "," : " and", task.amounts ? " and as amounts (rmse, r2)" : ""));
-  }
 }
 
 }  // namespace

@@ -66,6 +66,19 @@ TEST(Score, ShowsTheMatchedAccuracyOfLabelsThatMayBeClusters) {
   EXPECT_THROW(figure(score(classes({0, 0, 1, 1, 2, 2}), truth), "matched_accuracy"), std::out_of_range);
 }
 
+TEST(Score, DoesNotLabourToMatchAmounts) {
+  kernels::Random random(4);
+  std::vector<double> truth(60'000);
+  std::ranges::generate(truth, [&] { return random.below(10'000); });
+  std::vector<double> predicted = truth;
+  for (double& amount : predicted) amount += 1;
+  EXPECT_EQ(number(score(number_labels(predicted), number_labels(truth)), "matched_accuracy"), 1);
+  for (double& amount : predicted) amount += static_cast<double>(random.below(200));
+  const Outcome outcome = score(number_labels(predicted), number_labels(truth));
+  EXPECT_GT(number(outcome, "r2"), 0.99);
+  EXPECT_THROW(figure(outcome, "matched_accuracy"), std::out_of_range);
+}
+
 TEST(Score, TakesMinusOneAsAClassExceptAmongClusters) {
   const Value truth = number_labels({-1, -1, 0, 1, 1});
   const std::vector<double> predicted{-1, 0, 0, 1, -1};
