@@ -1,6 +1,8 @@
-// Rough Euclidean distances, from points rounded to a grid of 16-bit integers. There |x - y|^2 = |x|^2 +
-// |y|^2 - 2 x.y is exact in integer dot products. By the triangle inequality, a distance changes by no more
-// than its two points moved.
+// Rough Euclidean distances, from points rounded to a grid of 16-bit integers. There
+//
+//   |x - y|^2 = |x|^2 + |y|^2 - 2 x.y
+//
+// is exact in integers. By the triangle inequality, a distance changes by no more than its two points moved.
 #pragma once
 
 #include <cmath>

@@ -1,4 +1,5 @@
-// What a backend supplies to the k-medoids driver.
+// What a backend supplies to the k-medoids driver: distances, and bounds on the gains of FastPAM1 (Schubert
+// and Rousseeuw 2019), which scores a candidate against all k removals at once.
 //
 // Equal rows are one site. If site j lies first_j from its nearest medoid and second_j from the next, then
 // with hinge_j(cap) = weight_j max(cap - d(c, j), 0), a candidate c gains

@@ -91,11 +91,8 @@ void Problem::weigh_sites() {
   for (Site site = 0; site < size(); ++site) {
     Index count = 0;
     for (Index row = lowest_row(site); row >= 0; row = duplicates_.next[row], ++count) site_of_[row] = site;
-    if (row_weights_.empty() || count == 1) {
-      site_weights_[site] =
-          row_weights_.empty() ? static_cast<double>(count) : row_weights_[lowest_row(site)];
-      continue;
-    }
+    site_weights_[site] = row_weights_.empty() ? static_cast<double>(count) : row_weights_[lowest_row(site)];
+    if (row_weights_.empty() || count == 1) continue;
     ExactSum sum;
     for (Index row = lowest_row(site); row >= 0; row = duplicates_.next[row]) sum += row_weights_[row];
     site_weights_[site] = sum.rounded();

@@ -31,7 +31,7 @@ class Problem {
   // By site: the sum of its rows' weights.
   [[nodiscard]] std::span<const double> weights() const { return site_weights_; }
   [[nodiscard]] double heaviest() const { return heaviest_; }
-  // No reduced distance is wider. It takes the reduced distances from any one site to all.
+  // At least every reduced distance, given those from any one site to all.
   [[nodiscard]] double diameter_bound(std::span<const double> reduced) const;
 
   [[nodiscard]] double distance(double reduced) const {

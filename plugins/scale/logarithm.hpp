@@ -1,4 +1,4 @@
-// log(1 + x) in SIMD.
+// log(1 + x) in SIMD, with the same bits on every target.
 #pragma once
 
 #include <span>

@@ -1,4 +1,5 @@
-// The step `scale`: puts columns on one footing before distances are taken.
+// The step `scale`: maps each column by x -> (x - centre) / spread, as scikit-learn's scalers do, so that
+// each counts in a distance. It also takes log(1 + x), or scales rows to length 1.
 #include <fmt/core.h>
 
 #include <array>

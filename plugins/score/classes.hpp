@@ -1,4 +1,5 @@
-// The distinct labels of one side, numbered in ascending order.
+// The distinct labels of the truth or of the prediction, texts or numbers, as classes that count from 0 in
+// sorted order.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// The rows that have both a prediction and a true value.
+// The rows that `score` counts, those with both a prediction and a true value, read in batches of doubles.
 #pragma once
 
 #include <algorithm>

@@ -90,7 +90,8 @@ GridTiles::GridTiles(std::shared_ptr<const GridSites> grid, std::span<const Site
 }
 
 void GridTiles::reduced_distances(Index tile, std::span<const Site> sites, float* out) const {
-  grid_distances(&words_[offset(tile * kTileLanes, 0)], grid_->words.data(), grid_->row_words, sites, out);
+  simd().grid_distances(&words_[offset(tile * kTileLanes, 0)], grid_->words.data(), grid_->row_words, sites,
+                        out);
 }
 
 void GridTiles::replace(Index candidate, Site site) {

@@ -81,13 +81,10 @@ void stored_distances(const std::uint16_t* tile, const std::int32_t* row_of, std
   }
 }
 
-// The compiler vectorises these.
-void round_rough(const float* reduced, float per_step, std::uint16_t* out) {
-  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(reduced[i] * per_step);
-}
-
-void round_exact(const double* reduced, double per_step, std::uint16_t* out) {
-  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(reduced[i] * per_step);
+// The compiler vectorises it.
+template <class T>
+void round_block(const T* reduced, double per_step, std::uint16_t* out) {
+  for (Index i = 0; i < kBlockCells; ++i) out[i] = whole_steps(reduced[i] * static_cast<T>(per_step));
 }
 
 void offer_medoids(Range places, const double* reduced, Index lanes, NearestLanes& nearest) {
@@ -156,8 +153,7 @@ HWY_INLINE void add_some_hinges(const int* hinges, const Term<T>* terms, std::sp
 }
 
 template <class T>
-HWY_INLINE void add_all_hinges(Metric metric, std::span<RunSums<T>> runs, std::span<const std::uint8_t> picks,
-                               T* reduced) {
+void add_hinges(Metric metric, std::span<RunSums<T>> runs, std::span<const std::uint8_t> picks, T* reduced) {
   reduced_to_lengths(metric, reduced, std::ssize(picks) * kTileLanes);
   for (auto& [sums, run, terms] : runs) {
     std::array<int, kHinges> hinges{};
@@ -172,7 +168,7 @@ HWY_INLINE void add_all_hinges(Metric metric, std::span<RunSums<T>> runs, std::s
 
 // The compiler vectorises the lanes.
 template <class T>
-HWY_INLINE void credit_all(const ErrorModel errors, std::span<RunSums<T>> runs, double* table) {
+void credit_runs(const ErrorModel errors, std::span<RunSums<T>> runs, double* table) {
   for (RunSums<T>& each : runs) {
     const auto add_to = [&](Index column, double Credit::*part) HWY_ATTR {
       if (column == kNoColumn) return;
@@ -186,24 +182,6 @@ HWY_INLINE void credit_all(const ErrorModel errors, std::span<RunSums<T>> runs, 
     add_to(each.run.old_column, &Credit::old_column);
     each.sums = {};
   }
-}
-
-void add_rough_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
-                      float* reduced) {
-  add_all_hinges(metric, runs, picks, reduced);
-}
-
-void add_exact_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
-                      double* reduced) {
-  add_all_hinges(metric, runs, picks, reduced);
-}
-
-void credit_rough(const ErrorModel& errors, std::span<RunSums<float>> runs, double* table) {
-  credit_all(errors, runs, table);
-}
-
-void credit_exact(const ErrorModel& errors, std::span<RunSums<double>> runs, double* table) {
-  credit_all(errors, runs, table);
 }
 
 void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {
@@ -220,66 +198,25 @@ void tile_gains(const double* table, std::span<const double> removal_costs, doub
   for (Index lane = 0; lane < kTileLanes; ++lane) out[lane] += table[lane];
 }
 
+const SimdLoops* loops() {
+  static constexpr SimdLoops kLoops{grid_distances,
+                                    stored_distances,
+                                    offer_medoids,
+                                    tile_gains,
+                                    {{round_block<float>, add_hinges<float>, credit_runs<float>},
+                                     {round_block<double>, add_hinges<double>, credit_runs<double>}}};
+  return &kLoops;
+}
+
 }  // namespace trivet::kmedoids::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace trivet::kmedoids::cpu {
 
-HWY_EXPORT(grid_distances);
-HWY_EXPORT(stored_distances);
-HWY_EXPORT(round_rough);
-HWY_EXPORT(round_exact);
-HWY_EXPORT(offer_medoids);
-HWY_EXPORT(add_rough_hinges);
-HWY_EXPORT(add_exact_hinges);
-HWY_EXPORT(credit_rough);
-HWY_EXPORT(credit_exact);
-HWY_EXPORT(tile_gains);
+HWY_EXPORT(loops);
 
-void grid_distances(const std::int32_t* tile, const std::int32_t* rows, Index row_words,
-                    std::span<const Site> sites, float* out) {
-  HWY_DYNAMIC_DISPATCH(grid_distances)(tile, rows, row_words, sites, out);
-}
-
-void stored_distances(const std::uint16_t* tile, const std::int32_t* row_of, std::span<const Site> sites,
-                      float* out) {
-  HWY_DYNAMIC_DISPATCH(stored_distances)(tile, row_of, sites, out);
-}
-
-void round_block(const float* reduced, double per_step, std::uint16_t* out) {
-  HWY_DYNAMIC_DISPATCH(round_rough)(reduced, static_cast<float>(per_step), out);
-}
-
-void round_block(const double* reduced, double per_step, std::uint16_t* out) {
-  HWY_DYNAMIC_DISPATCH(round_exact)(reduced, per_step, out);
-}
-
-void offer_medoids(Range places, const double* reduced, Index lanes, NearestLanes& nearest) {
-  HWY_DYNAMIC_DISPATCH(offer_medoids)(places, reduced, lanes, nearest);
-}
-
-void add_hinges(Metric metric, std::span<RunSums<float>> runs, std::span<const std::uint8_t> picks,
-                float* reduced) {
-  HWY_DYNAMIC_DISPATCH(add_rough_hinges)(metric, runs, picks, reduced);
-}
-
-void add_hinges(Metric metric, std::span<RunSums<double>> runs, std::span<const std::uint8_t> picks,
-                double* reduced) {
-  HWY_DYNAMIC_DISPATCH(add_exact_hinges)(metric, runs, picks, reduced);
-}
-
-void credit_runs(const ErrorModel& errors, std::span<RunSums<float>> runs, double* table) {
-  HWY_DYNAMIC_DISPATCH(credit_rough)(errors, runs, table);
-}
-
-void credit_runs(const ErrorModel& errors, std::span<RunSums<double>> runs, double* table) {
-  HWY_DYNAMIC_DISPATCH(credit_exact)(errors, runs, table);
-}
-
-void tile_gains(const double* table, std::span<const double> removal_costs, double* out) {
-  HWY_DYNAMIC_DISPATCH(tile_gains)(table, removal_costs, out);
-}
+const SimdLoops& simd() { return *HWY_DYNAMIC_DISPATCH(loops)(); }
 
 }  // namespace trivet::kmedoids::cpu
 #endif

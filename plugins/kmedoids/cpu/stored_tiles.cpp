@@ -69,7 +69,7 @@ StoredTiles::StoredTiles(const Call& call, const Tiles& source, std::span<const 
       if (band < traded_end && !Bands::measures(own, band)) continue;
       source.reduced_distances(tile, std::span(bands.rows).subspan(band * kTileLanes, kTileLanes),
                                reduced.data());
-      round_block(reduced.data(), 1 / step, block(tile, band));
+      simd_terms<typename Tiles::Reduced>().round_block(reduced.data(), 1 / step, block(tile, band));
       if (band != own && band >= bands.mine.begin && band < bands.mine.end)
         transpose(block(tile, band), block(band - bands.mine.begin, own));
     }
@@ -100,7 +100,7 @@ StoredTiles::StoredTiles(const Call& call, const kernels::Pairs& sites, std::spa
       source.reduced_distances(band,
                                std::span(row_of_).subspan(first, std::min(kTileLanes, sites.size() - first)),
                                reduced.data());
-      round_block(reduced.data(), 1 / step, &strip[first * kTileLanes]);
+      simd_terms<double>().round_block(reduced.data(), 1 / step, &strip[first * kTileLanes]);
     }
     std::array<const std::uint16_t*, kTileLanes> lines{};
     for (Index tile = 0; tile < tiles_; ++tile) {

@@ -22,7 +22,7 @@ class StoredTiles {
   StoredTiles(const Call& call, const kernels::Pairs& sites, std::span<const Site> candidates, double step);
 
   void reduced_distances(Index tile, std::span<const Site> sites, float* out) const {
-    stored_distances(&cells_[tile * bands_ * kBlockCells], row_of_.data(), sites, out);
+    simd().stored_distances(&cells_[tile * bands_ * kBlockCells], row_of_.data(), sites, out);
   }
   // The sites are scattered, so the hardware does not see them coming.
   void prefetch(Index tile, std::span<const Site> sites) const;

@@ -76,7 +76,7 @@ class TileScorer : public Scorer {
     call_.device().for_ranges(tiles.size(), grain, [&](Range some, int /*worker*/) {
       std::array<double, kTileLanes> lanes{};
       for (Index tile = tiles.begin + some.begin; tile < tiles.begin + some.end; ++tile) {
-        tile_gains(cells(tile, shared_column), removal_costs, lanes.data());
+        simd().tile_gains(cells(tile, shared_column), removal_costs, lanes.data());
         const Index end = std::min(candidates.end, (tile + 1) * kTileLanes);
         for (Index i = std::max(candidates.begin, tile * kTileLanes); i < end; ++i) {
           out[i - candidates.begin] = lanes[i % kTileLanes];
@@ -230,10 +230,10 @@ class TileScorer : public Scorer {
       for (std::size_t i = 0; i < some.size(); ++i) batch[i] = sites[some[i]];
       if (tiles.size() > 1) prefetch(tile + 1, std::span(batch).first(some.size()));
       tiles_.reduced_distances(tile, std::span(batch).first(some.size()), reduced.data());
-      add_hinges(errors_.metric, sums, some, reduced.data());
+      simd_terms<Reduced>().add_hinges(errors_.metric, sums, some, reduced.data());
     }
     const std::scoped_lock lock(locks_[tile]);
-    credit_runs(errors_, sums, cells(tile, 0));
+    simd_terms<Reduced>().credit_runs(errors_, sums, cells(tile, 0));
   }
 
   Call call_;

@@ -1,4 +1,5 @@
-// The exact sum of float64 terms, in any order, rounded once at the end.
+// The exact sum of float64 terms, in any order, rounded once at the end: Kulisch's long accumulator. Sums
+// that decide a result use it, so that the result does not depend on how threads or ranks divide the terms.
 #pragma once
 
 #include <array>

@@ -2,13 +2,10 @@
 #include "plugins/single_linkage/driver.hpp"
 #include "trivet/plugin.hpp"
 
-namespace trivet::single_linkage {
+using trivet::Call;
+using trivet::kernels::cpu_search;
 
-Estimate estimate_on_cpu(const Call& call) { return estimate(call, kernels::cpu_search()); }
-void run_on_cpu(const Call& call) { run(call, kernels::cpu_search()); }
-
-}  // namespace trivet::single_linkage
-
-TRIVET_ALGORITHM(.declare = trivet::single_linkage::declare,
-                 .estimate = trivet::single_linkage::estimate_on_cpu,
-                 .run = trivet::single_linkage::run_on_cpu)
+TRIVET_ALGORITHM(
+        .declare = trivet::single_linkage::declare,
+        .estimate = [](const Call& call) { return trivet::single_linkage::estimate(call, cpu_search()); },
+        .run = [](const Call& call) { trivet::single_linkage::run(call, cpu_search()); })

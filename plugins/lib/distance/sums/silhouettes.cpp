@@ -32,11 +32,11 @@ std::vector<std::int32_t> lowest_equal_rows(const Device& device, const Pairs& p
   return lowest;
 }
 
-// Equal items that no partition separates are one stack, measured once. A group's stacks share their cluster
-// in every partition, and count 2^b times each: a stack joins one group for each bit of its height. So every
-// product is exact.
-struct Stacks {
-  Stacks(const Device& device, const Pairs& pairs, Partitions partitions) : of_item(pairs.size()) {
+// Equal items that no partition separates are one site, measured once. A group's sites share their cluster
+// in every partition, and count 2^b times each: a site joins one group for each bit of its number of items.
+// So every product is exact.
+struct Sites {
+  Sites(const Device& device, const Pairs& pairs, Partitions partitions) : of_item(pairs.size()) {
     const std::vector<std::int32_t> equal_row = lowest_equal_rows(device, pairs);
     const auto by_cluster = [&](std::int32_t a, std::int32_t b) {
       for (const auto labels : partitions) {
@@ -50,25 +50,25 @@ struct Stacks {
       const std::strong_ordering clusters = by_cluster(a, b);
       return std::is_eq(clusters) ? equal_row[a] < equal_row[b] : std::is_lt(clusters);
     });
-    std::vector<std::uint32_t> heights;  // of the last stacks, which have no group yet
+    std::vector<std::uint32_t> counts;  // of the last sites, which have no group yet
     for (const std::int32_t item : order) {
-      if (!heights.empty() && std::is_neq(by_cluster(items.back(), item)))
-        add_groups(std::exchange(heights, {}));
-      if (heights.empty() || equal_row[item] != rows.back()) {
+      if (!counts.empty() && std::is_neq(by_cluster(items.back(), item)))
+        add_groups(std::exchange(counts, {}));
+      if (counts.empty() || equal_row[item] != rows.back()) {
         items.push_back(item);
         rows.push_back(equal_row[item]);
-        heights.push_back(0);
+        counts.push_back(0);
       }
-      ++heights.back();
+      ++counts.back();
       of_item[item] = static_cast<std::int32_t>(items.size() - 1);
     }
-    add_groups(heights);
+    add_groups(counts);
     for (Index group = 0; group < groups.size() && partitions.size() == 1; ++group)
       groups.clusters.push_back(partitions[0][items[groups[group][0]]]);
     if (pairs.distances()) number_by_item();
   }
 
-  // Given distances are read fastest in their own order. Each of their stacks is one item.
+  // Given distances are read fastest in their own order. Each of their sites is one item.
   void number_by_item() {
     for (std::int32_t& member : groups.members) member = items[member];
     std::ranges::sort(rows);
@@ -76,12 +76,12 @@ struct Stacks {
     of_item = items;
   }
 
-  void add_groups(const std::vector<std::uint32_t>& heights) {
-    const std::uint32_t tallest = std::ranges::max(heights);
-    for (std::uint32_t bit = 1; bit <= tallest; bit *= 2) {
-      for (std::size_t i = 0; i < heights.size(); ++i) {
-        if ((heights[i] & bit) != 0)
-          groups.members.push_back(static_cast<std::int32_t>(items.size() - heights.size() + i));
+  void add_groups(const std::vector<std::uint32_t>& counts) {
+    const std::uint32_t most = std::ranges::max(counts);
+    for (std::uint32_t bit = 1; bit <= most; bit *= 2) {
+      for (std::size_t i = 0; i < counts.size(); ++i) {
+        if ((counts[i] & bit) != 0)
+          groups.members.push_back(static_cast<std::int32_t>(items.size() - counts.size() + i));
       }
       if (std::ssize(groups.members) == groups.starts.back()) continue;
       groups.starts.push_back(static_cast<std::int32_t>(groups.members.size()));
@@ -90,24 +90,24 @@ struct Stacks {
   }
 
   std::vector<std::int32_t> of_item;
-  std::vector<std::int32_t> items;  // by stack: one of its items, and their row of the input
+  std::vector<std::int32_t> items;  // by site: one of its items, and their row of the input
   std::vector<std::int32_t> rows;
   Groups groups{.starts = {0}};
 };
 
-// A partition of the stacks, as unions of groups.
+// A partition of the sites, as unions of groups.
 class Clusters {
  public:
-  Clusters(std::span<const std::int32_t> labels, const Stacks& stacks)
-      : multiples_(stacks.groups.multiples), groups_(1 + std::ranges::max(labels)), sizes_(groups_.size()) {
-    for (const std::int32_t item : stacks.items) labels_.push_back(labels[item]);
+  Clusters(std::span<const std::int32_t> labels, const Sites& sites)
+      : multiples_(sites.groups.multiples), groups_(1 + std::ranges::max(labels)), sizes_(groups_.size()) {
+    for (const std::int32_t item : sites.items) labels_.push_back(labels[item]);
     for (const std::int32_t label : labels) ++sizes_[label];
-    for (std::int32_t group = 0; group < stacks.groups.size(); ++group) {
-      groups_[labels_[stacks.groups.members[stacks.groups.starts[group]]]].push_back(group);
+    for (std::int32_t group = 0; group < sites.groups.size(); ++group) {
+      groups_[labels_[sites.groups.members[sites.groups.starts[group]]]].push_back(group);
     }
   }
 
-  // Of `some` stacks, from the sums of a batch that holds them.
+  // Of `some` sites, from the sums of a batch that holds them.
   void find_widths(Range some, Range batch, std::span<const DistanceSum> sums,
                    std::span<double> widths) const {
     std::vector<double> own(some.size());
@@ -154,7 +154,7 @@ struct Footprint {
               std::min(groups, rows / 32) * columns * Index{sizeof(double)}),  // centroids
         batch_row(2 * groups * Index{sizeof(DistanceSum)} + columns * Index{sizeof(double)} + kStripBytes) {}
 
-  static constexpr Index kRowBytes = 150;       // its stack, its group, and the search for equal rows
+  static constexpr Index kRowBytes = 150;       // its site, its group, and the search for equal rows
   static constexpr Index kPartitionBytes = 24;  // a row's label and width
   static constexpr Index kGroupBytes = 100;
   static constexpr Index kStripBytes =
@@ -201,11 +201,11 @@ std::vector<Range> my_batches(const Communicator& ranks, std::span<const Range> 
 std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
                                                    Partitions partitions,
                                                    DistanceSumsMaker make_distance_sums, Index held_bytes) {
-  const Stacks stacks(call.device(), items, partitions);
-  const Pairs pairs = items.select(stacks.rows);
-  const Groups& groups = stacks.groups;
+  const Sites sites(call.device(), items, partitions);
+  const Pairs pairs = items.select(sites.rows);
+  const Groups& groups = sites.groups;
   std::vector<Clusters> clusters;
-  for (const auto labels : partitions) clusters.emplace_back(labels, stacks);
+  for (const auto labels : partitions) clusters.emplace_back(labels, sites);
   const DistanceSums sum_distances = make_distance_sums(call, pairs, groups);
   std::vector<std::vector<double>> widths(partitions.size(), std::vector<double>(pairs.size()));
   const std::vector<Range> parts = parts_to_divide(call.communicator(), pairs, groups);
@@ -223,13 +223,12 @@ std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs
       }
     });
   }
-  for (std::vector<double>& of_stack : widths) {
+  for (std::vector<double>& of_site : widths) {
     for (const Range part : parts)
-      call.communicator().complete(std::span(of_stack).subspan(part.begin, part.size()));
+      call.communicator().complete(std::span(of_site).subspan(part.begin, part.size()));
     std::vector<double> of_item(items.size());
-    std::ranges::transform(stacks.of_item, of_item.begin(),
-                           [&](std::int32_t stack) { return of_stack[stack]; });
-    of_stack = std::move(of_item);
+    std::ranges::transform(sites.of_item, of_item.begin(), [&](std::int32_t site) { return of_site[site]; });
+    of_site = std::move(of_item);
   }
   return widths;
 }

@@ -1,4 +1,7 @@
 // Silhouette widths (Rousseeuw 1987), of several partitions of the same rows in one pass over their pairs.
+//
+// Rows that no partition separates form a group. A backend sums each row's distances to each group
+// (distance_sums.hpp), and every partition's mean distances follow from those sums.
 #pragma once
 
 #include "plugins/lib/distance/sums/distance_sums.hpp"
