@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/run/run.hpp"
+#include "core/output/saver.hpp"
 
 namespace trivet::tests {
 namespace {
