@@ -63,6 +63,7 @@ Index working_bytes(const Call& call) {
 
 Estimate estimate(const Call& call) {
   constexpr double kRowSeconds = 2e-8;
+  if (call.text("task") == "regress") call.will_not_make("confusion");
   return {
       .seconds = kRowSeconds * static_cast<double>(call.table("truth").rows()) * (1 + 1.0 / call.workers()),
       .bytes = working_bytes(call) + kUsualConfusionBytes};
