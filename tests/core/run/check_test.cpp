@@ -38,8 +38,8 @@ TEST_F(Check, RefusesAStepThatExceedsTheMemory) {
 
 TEST_F(Check, ReachesAStepThatFollowsAnother) {
   write_job(40'000,
-            "{algorithm = 'scale', points = 't'}, {algorithm = 'distances', points = 'scale.points', layout "
-            "= 'square'}");
+            "{algorithm = 'scale', points = 't'},"
+            "{algorithm = 'distances', points = 'scale.points', form = 'square'}");
   expect_as_a_run("--memory 4GB", 1, "it needs 12.8 GB");
 }
 
