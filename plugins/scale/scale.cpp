@@ -36,6 +36,9 @@ Declaration declare() {
 Estimate estimate(const Call& call) {
   constexpr double kSecondsPerCell = 2e-9;
   const Array points = call.array("points");
+  call.will_make("points", TRIVET_MATRIX, points.rows(), points.columns());
+  if (call.has("queries"))
+    call.will_make("queries", TRIVET_MATRIX, call.array("queries").rows(), points.columns());
   const Index cells =
       (points.rows() + (call.has("queries") ? call.array("queries").rows() : 0)) * points.columns();
   // Each column has a few statistics, and two totals for each task. Quartiles need a copy of their column.
