@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
@@ -89,10 +90,13 @@ void bind_distances(Binding& binding, const Argument& argument, const Source& so
   const Value& value = source.data.value();
   const bool one_column = source.is_input && !argument.reference.part.empty();
   const bool has_options = source.id || !source.columns.empty() || !source.excluded.empty();
+  const std::vector<files::Column>& columns = source.data.table->columns;
+  const bool stray_text = value.kind == TRIVET_TABLE && std::any_of(columns.begin() + 1, columns.end(),
+                                                                    std::mem_fn(&files::Column::has_text));
   if (value.kind == TRIVET_SPARSE) refuse_form(argument, "distances", nature_of(value));
   if (!has_columns(value)) {
     binding.value = value;
-  } else if (one_column || value.kind == TRIVET_TABLE || (has_options && value.rows != value.columns)) {
+  } else if (one_column || stray_text || (has_options && value.rows != value.columns)) {
     const ColumnChoice choice = columns_for(argument, source, nullptr);
     binding.value = table_of_value(source.data.name, source.data.table->numbers(choice.used, control))
                         ->distances(control);

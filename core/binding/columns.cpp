@@ -34,7 +34,10 @@ const char* default_reason(const Source& source, Index column, trivet_form form)
   const files::Column& facts = source.data.table->columns[column];
   const bool features = form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE;
   if (facts.row_names) return "row names";
-  if (column == source.id || facts.id_like) return "an id";
+  // The columns of distances are named after rows, so only the origin's own id is one.
+  if (column == source.id ||
+      (facts.id_like && (form != TRIVET_FORM_DISTANCES || column == source.data.rows.origin->id)))
+    return "an id";
   if (features && source.named.contains(column)) return "named by a step";
   if (features && describes_saved_centers(*source.data.table, column)) return "added to saved centers";
   return facts.kind == ColumnKind::kEmpty ? "empty" : nullptr;

@@ -51,8 +51,11 @@ bool is_left_out(const Source& source, Index column) {
          facts.id_like || facts.row_names || (facts.kind == files::ColumnKind::kText && !source.takes_text);
 }
 
-// Clusters may split the points just as one of their columns does. A class to predict has no such excuse.
-bool may_be_clusters_of_points(const StepPlan& step) {
+// Labels may equal a column of another name by chance in a few rows, or because they are clusters that split
+// the points just as that column does. A class to predict has no such excuse.
+bool may_equal_innocently(const StepPlan& step, Index rows) {
+  constexpr Index kBeyondChance = 20;
+  if (rows < kBeyondChance) return true;
   const auto is_points = [](const Argument& given) {
     return given.form == TRIVET_FORM_POINTS || given.form == TRIVET_FORM_TABLE;
   };
@@ -75,7 +78,7 @@ void mark(Source& source, const LoneColumn& lone, std::vector<Doubt>& doubts, co
     if ((!namesake && !comparable) || is_left_out(source, column)) continue;
     const bool equal = files::first_difference(table, column, *lone.table, lone.column, control) < 0;
     const bool claimed = namesake && telling_name && lone.in_memory;
-    if ((claimed && words) || (equal && (namesake || !may_be_clusters_of_points(*lone.step)))) {
+    if ((claimed && words) || (equal && (namesake || !may_equal_innocently(*lone.step, table.rows())))) {
       source.named.insert(column);
     } else if (equal) {
       doubts.push_back(

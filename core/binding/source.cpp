@@ -101,11 +101,14 @@ void refuse_repeats(std::vector<Index> columns, const files::Table& table, const
 }
 
 std::optional<Index> implied_id(const files::Table& table, const Uses& uses) {
+  // The other columns of distances are named after rows, and "Valladolid" is no id.
+  if (uses.distances && table.width() == table.rows() + 1)
+    return table.columns.back().kind == files::ColumnKind::kText ? table.rows() : 0;
+  if (uses.distances && table.width() == table.rows()) return std::nullopt;
   for (const auto mark : {&files::Column::id_like, &files::Column::row_names}) {
     const auto found = std::ranges::find(table.columns, true, mark);
     if (found != table.columns.end()) return found - table.columns.begin();
   }
-  if (uses.distances && std::ssize(table.columns) == table.rows() + 1) return 0;
   return std::nullopt;
 }
 

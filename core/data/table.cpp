@@ -285,9 +285,9 @@ TableColumn Table::column(Index index, const Control& control, bool classes) con
 
 Value Table::distances(const Control& control) const {
   const Column& first = columns.front();
-  const bool named =
-      cells.columns > 1 && (first.row_names || first.id_like || first.kind == ColumnKind::kText ||
-                            (has_header && cells.columns == rows() + 1 && rows() > 2));
+  const bool named = cells.columns > 1 && (first.row_names || (first.id_like && width() != rows()) ||
+                                           first.kind == ColumnKind::kText ||
+                                           (has_header && cells.columns == rows() + 1 && rows() > 2));
   const std::vector<Index> all = core::first_numbers(width());
   Value result = numbers(std::span(all).subspan(named ? 1 : 0), control);
   const bool one_distance = result.cell_count() == 1 && (cells.kind == TRIVET_VECTOR || result(0, 0) != 0);

@@ -10,7 +10,8 @@ core::TableColumn text_column(core::Storage codes, Index rows, std::vector<std::
   const std::span cells(static_cast<Index*>(codes.get()), rows);
   std::vector<Index> sorted_code(texts.size(), -1);
   std::vector<std::pair<std::string, Index>> used;
-  for (const Index code : cells) {
+  for (Index row = 0; row < rows && used.size() < texts.size(); ++row) {
+    const Index code = cells[row];
     if (code >= 0 && std::exchange(sorted_code[code], 0) < 0) used.emplace_back(std::move(texts[code]), code);
   }
   std::sort(used.begin(), used.end());

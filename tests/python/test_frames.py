@@ -321,3 +321,19 @@ def test_pandas_needs_no_pyarrow(python):
         print(*votes.labels, *votes.record["inputs"]["points"]["used"])
     """
     assert python(script) == "a a b v[0] v[1]"
+
+
+def test_distances_keep_every_column_whatever_it_is_called(make, probe, tmp_path):
+    square = {"Valladolid": [0, 3, 7], "Bilbao": [3, 0, 5], "Leonid": [7, 5, 0]}
+    pd.DataFrame(square).to_csv(tmp_path / "d.csv", index=False)
+    lower = {"town": list(square), "Valladolid": [None, 3, 7], "Bilbao": [None, None, 5], "Leonid": [None] * 3}
+    for given in make(square), make(square | {"town": list(square)}), tmp_path / "d.csv":
+        assert trivet.kmedoids(distances=given, k=2).loss == 3
+    assert probe(distances=make(lower)).distances.tolist() == [3, 7, 5]
+
+
+def test_a_few_labels_that_equal_a_feature_are_in_doubt():
+    frame = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]})
+    with pytest.raises(ValueError, match='labels equals the column "a"'):
+        trivet.knn(frame, [0, 0, 1, 1], k=1)
+    assert used(trivet.knn(frame, [0, 0, 1, 1], k=1, columns=["a", "b"])) == ["a", "b"]

@@ -40,7 +40,7 @@ def check_same_order(name: str, data: Any, partner_name: str, partner: Any) -> N
 
 
 def _reading_options(entry: Input, value: Value, arguments: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(value, Sparse):
+    if entry.form == Form.SPARSE and (isinstance(value, Sparse) or (isinstance(value, Array) and not value.names)):
         return {}
     options = {option.name: arguments[option.name] for option in READING_OPTIONS if option.name in arguments}
     if "columns" in options and not _listed(options["columns"]):

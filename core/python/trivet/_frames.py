@@ -92,7 +92,7 @@ class Texts:
             codes, distinct = np.arange(len(self._vector)), _listed(self._vector)
         texts = [cell if type(cell) is str else _spell(cell) for cell in distinct]
         if "" not in texts:
-            return np.array(codes, np.int64), texts
+            return np.require(codes, np.int64, ["C", "W"]), texts
         return np.array([*(code if text else -1 for code, text in enumerate(texts)), -1], np.int64)[codes], texts
 
     def copy(self) -> "Texts":
