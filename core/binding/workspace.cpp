@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/wording.hpp"
 #include "core/binding/given_alone.hpp"
+#include "core/data/numbers.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {
@@ -23,6 +26,22 @@ std::string binding_key(const StepPlan& step, const Argument& argument) {
   const Argument* leader = column_leader(step, argument);
   return fmt::format("{} {} {}\n{}", argument.name, argument.form, argument.reference.text(),
                      leader != nullptr ? binding_key(step, *leader) : "");
+}
+
+// Beside labels that are text, such as True, False and Unknown, truths are compared as text too.
+void spell_truths_among_text(std::vector<Binding>& inputs, const files::Control& control) {
+  const auto spells_truths = [](const Binding& input) {
+    return input.form == TRIVET_FORM_LABELS && input.value.table[0].is_text() &&
+           std::ranges::any_of(*input.value.table[0].dictionary,
+                               [](const std::string& text) { return files::read_truth(text).has_value(); });
+  };
+  if (std::ranges::none_of(inputs, spells_truths)) return;
+  for (Binding& input : inputs) {
+    if (input.form != TRIVET_FORM_LABELS || !input.value.table[0].truths) continue;
+    TableColumn text = input.data.table->column_as_text(input.columns.used.front(), control);
+    text.name = input.value.table[0].name;
+    input.value.table[0] = std::move(text);
+  }
 }
 
 }  // namespace
@@ -100,6 +119,7 @@ const Binding& Workspace::binding(const StepPlan& step, const Argument& argument
 std::vector<Binding> Workspace::bind(const StepPlan& step) {
   std::vector<Binding> bound;
   for (const Argument& argument : step.arguments) bound.push_back(binding(step, argument));
+  spell_truths_among_text(bound, control_);
   // A row that one input lacks goes from its partner, and then from that one's other partners.
   for (bool changed = true; std::exchange(changed, false);) {
     for (std::size_t i = 0; i < bound.size(); ++i) {

@@ -92,16 +92,17 @@ bool is_distinct(const Table& table, Index column, const Control& control) {
 bool is_id(const Table& table, Index index, const Control& control) {
   const Column& column = table.columns[index];
   if (column.kind == ColumnKind::kEmpty || column.kind == ColumnKind::kTruths) return false;
-  const IdName name = id_name(column.name);
+  // A fraction is a measurement, such as an inner diameter.
+  const auto may_be_id = [&](double cell) {
+    return column.kind == ColumnKind::kText || !(std::floor(cell) < cell);
+  };
+  const IdName name = may_be_id(table.cells(0, index)) ? id_name(column.name) : IdName::kNo;
   if (name == IdName::kNo) return false;
   if (name != IdName::kIfDistinct) {
     if (table.rows() > 2 && counts_rows(table, index)) return true;
     if (name == IdName::kIfCounting || !has_serial_numbers(table, index)) return false;
   }
-  // A fraction is a measurement, such as an inner diameter.
-  const bool whole = column.kind == ColumnKind::kText ||
-                     every_cell(table, index, [](double cell) { return !(std::floor(cell) < cell); });
-  return whole && is_distinct(table, index, control);
+  return every_cell(table, index, may_be_id) && is_distinct(table, index, control);
 }
 
 // The first cell of a row that holds anything, if it is a word and lies near the left edge.

@@ -107,6 +107,32 @@ class PythonStrings : public files::Strings {
   nb::handle texts_;
 };
 
+class CodedStrings : public files::Strings {
+ public:
+  CodedStrings(core::TableColumn column, Index rows) : column_(std::move(column)), rows_(rows) {}
+
+  void visit(Index first, Index step, const std::function<void(std::string_view)>& use) const override {
+    for (Index row = first; row < rows_; row += step) {
+      const Index code = column_.cells<Index>()[row];
+      use(code < 0 ? std::string_view() : (*column_.dictionary)[code]);
+    }
+  }
+
+  [[nodiscard]] core::TableColumn coded() const override { return column_; }
+
+ private:
+  core::TableColumn column_;
+  Index rows_;
+};
+
+// The text of a lone column is sure to be needed, and this thread has the GIL already.
+void make_lone(Frame& frame) {
+  frame.lone = true;
+  FrameColumn& column = frame.columns.at(0);
+  if (column.strings && !column.numbers && column.fault.empty())
+    column.strings = std::make_shared<CodedStrings>(column.strings->coded(), frame.rows);
+}
+
 Frame of_array(const AnyArray& cells, const Texts& names, trivet_role role, Texts remarks) {
   Value value = value_of(cells);
   for (const std::string& name : names) value.column_names.emplace_back(files::trimmed(name));
@@ -215,6 +241,7 @@ void bind_frames(nb::module_& module) {
            nb::arg())
       .def("add_lists", add_lists)
       .def("add_frame", add_frame)
+      .def("make_lone", make_lone)
       .def("copy", copy_frame)
       .def("parts", parts_of);
 }

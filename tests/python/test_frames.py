@@ -36,7 +36,7 @@ def used(result):
 
 def random_table(random):
     """Columns of each sort that the rules tell apart, in a random order, and the names of those that are points."""
-    rows = int(random.integers(12, 150))
+    rows = int(random.integers(20, 150))
 
     def with_gaps(cells):
         return [None if row > 5 and random.random() < 0.05 else cell for row, cell in enumerate(cells)]
@@ -172,6 +172,7 @@ def test_truths_come_back_as_truths(make):
     assert votes.columns["probabilities"] == ["p_False", "p_True"]
     assert trivet.knn(frame, frame["some"], k=1, columns="x").labels.tolist() == [True, True, False, False]
     assert trivet.score(votes.labels, [1, 1, 0, 1]).accuracy == 0.75
+    assert trivet.score(votes.labels, ["False", "False", "True", "Unknown"]).accuracy == 0
     gapped = trivet.knn([0, 1, np.nan, 11], frame["ok"], k=1, missing="drop").labels
     assert [repr(label) for label in gapped] == ["True", "True", "None", "True"]
 

@@ -67,6 +67,8 @@ class Chunk {
   [[nodiscard]] std::pair<Index, Index> list(Index i) const;
   // Of a cell that is a whole number of at most 8 bytes, or a dictionary's code.
   [[nodiscard]] Index integer(Index i) const;
+  // Of a string, or any other cell that is bytes, and no null.
+  [[nodiscard]] std::string_view bytes(Index i) const;
   // Any cell as text, which may lie in `scratch`. A null is empty.
   std::string_view spell(Index i, std::string& scratch) const;
 
@@ -86,7 +88,6 @@ class Chunk {
   };
 
   [[nodiscard]] const char* cell(Index i) const;
-  [[nodiscard]] std::string_view bytes(Index i) const;
   [[nodiscard]] double wide_number(Index i) const;
   [[nodiscard]] bool fits_int64(Index i) const;
   template <class To>

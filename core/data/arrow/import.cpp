@@ -39,7 +39,11 @@ class ArrowStrings : public files::Strings {
   [[nodiscard]] core::TableColumn coded() const override {
     if (!chunks_.empty() && chunks_.front().type().kind == Kind::kDictionary) return recoded();
     files::TextCoder coder(size_of(chunks_));
-    visit(0, 1, [&](std::string_view text) { coder.add(text); });
+    std::string scratch;
+    for (const Chunk& chunk : chunks_) {
+      const bool plain = chunk.type().kind == Kind::kString && !chunk.has_nulls();
+      for (Index i = 0; i < chunk.size(); ++i) coder.add(plain ? chunk.bytes(i) : chunk.spell(i, scratch));
+    }
     return std::move(coder).finish();
   }
 

@@ -60,8 +60,10 @@ def _listed(vector: Any) -> list[Any]:
 
 
 def _factorize(vector: Any) -> tuple[Cells, list[Any]]:
-    """Codes, and the distinct cells that they index. Code -1 is a gap. Raises TypeError if a cell has no hash."""
-    if not isinstance(vector, np.ndarray):
+    """New codes, and the distinct cells that they index. Code -1 is a gap. Raises TypeError if a cell has no hash."""
+    if is_a(vector, "pandas", "Categorical") and len(vector.categories) <= len(vector):
+        codes, distinct = vector.codes.astype(np.int64), vector.categories
+    elif not isinstance(vector, np.ndarray):
         codes, distinct = vector.factorize()
     elif vector.dtype == object and "pandas" in sys.modules:
         codes, distinct = sys.modules["pandas"].factorize(vector)

@@ -110,7 +110,7 @@ def _lendable(cells: Cells) -> Cells:
 
 def _lone_column(name: str, vector: Any, label: object) -> Table:
     frame = of_columns(name, [("" if label is None else label, vector)])
-    frame.lone = True
+    frame.make_lone()
     if isinstance(getattr(vector, "dtype", None), np.dtype) and vector.dtype.kind in NUMBER_KINDS:
         frame.role = remembered(np.asarray(vector))[1]
     return Table(frame)
