@@ -3,6 +3,8 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -16,6 +18,21 @@
 namespace trivet::devices {
 namespace {
 
+// TBB takes its cores, once and for good, from the process's main thread. Under OMP_PROC_BIND another
+// library's libgomp may have pinned that one, so for this moment it also gets the calling thread's.
+int count_cores() {
+  cpu_set_t of_main;
+  cpu_set_t both;
+  if (sched_getaffinity(getpid(), sizeof of_main, &of_main) != 0 ||
+      sched_getaffinity(0, sizeof both, &both) != 0)
+    return tbb::info::default_concurrency();
+  CPU_OR(&both, &both, &of_main);
+  sched_setaffinity(getpid(), sizeof both, &both);
+  const int cores = tbb::info::default_concurrency();
+  sched_setaffinity(getpid(), sizeof of_main, &of_main);
+  return cores;
+}
+
 class Tbb : public OpenDevice {
  public:
   static constexpr const char* kName = "tbb";
@@ -27,8 +44,9 @@ class Tbb : public OpenDevice {
 
  private:
   static int team_of(int threads) {
+    static const int kCores = count_cores();
     // TBB prints a warning when an arena asks for more threads than there are cores.
-    const int others = std::min(threads, tbb::info::default_concurrency()) - 1;
+    const int others = std::min(threads, kCores) - 1;
     const std::size_t stack_bytes = tbb::global_control::active_value(tbb::global_control::thread_stack_size);
     // Each worker starts further ones, and by then its own heap takes this much address space.
     constexpr std::size_t kHeapBytes = std::size_t{64} << 20;

@@ -119,7 +119,8 @@ def test_many_threads_with_few_queries_keep_to_the_limit_of_memory(python):
 
 @several_cores
 @pytest.mark.parametrize(("binding", "earlier"), [("OMP_PROC_BIND='true'", "sys"), ("OMP_PLACES='threads'", "sklearn")])
-def test_binding_openmp_costs_no_core_and_leaves_the_caller_as_it_was(python, binding, earlier):
+@pytest.mark.parametrize("backend", ["openmp", "tbb"])
+def test_binding_openmp_costs_no_core_and_leaves_the_caller_as_it_was(python, binding, earlier, backend):
     """scikit-learn's own copy of libgomp has pinned the caller already."""
     output = python(f"""
         import os
@@ -129,11 +130,11 @@ def test_binding_openmp_costs_no_core_and_leaves_the_caller_as_it_was(python, bi
         before = os.sched_getaffinity(0)
         import numpy, trivet
         threads = set(os.listdir("/proc/self/task"))
-        found = trivet.neighbors(numpy.random.default_rng(0).normal(size=(3000, 8)), backend="openmp")
+        found = trivet.neighbors(numpy.random.default_rng(0).normal(size=(3000, 8)), backend="{backend}")
         cores = [len(os.sched_getaffinity(int(new))) for new in set(os.listdir("/proc/self/task")) - threads]
         print(found.record["device"].rpartition(", ")[2], len(cores), max(cores), os.sched_getaffinity(0) == before)
     """)
-    # The package's own thread, whose affinity those that read files inherit, and OpenMP's bound workers.
+    # The package's own thread, whose affinity those that read files inherit, and the backend's workers.
     assert output == f"{CORES} threads {CORES} {CORES} True"
 
 
