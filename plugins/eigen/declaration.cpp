@@ -1,3 +1,4 @@
+// The inputs, parameters, outputs and figures of `eigen`, as `trivet describe` shows them.
 #include "plugins/eigen/driver.hpp"
 
 namespace trivet::eigen {

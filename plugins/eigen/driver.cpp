@@ -4,128 +4,99 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "plugins/eigen/methods/methods.hpp"
-#include "plugins/eigen/planning/costs.hpp"
-#include "plugins/eigen/problem/checked_matrix.hpp"
 #include "plugins/eigen/problem/convergence.hpp"
+#include "plugins/eigen/problem/inputs.hpp"
+#include "plugins/eigen/problem/laplacian.hpp"
+#include "plugins/eigen/problem/memory.hpp"
 #include "plugins/eigen/results.hpp"
-#include "plugins/eigen/sharing.hpp"
 #include "plugins/lib/linalg/dense/symmetric_eigen.hpp"
-#include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
 namespace {
 
-// Up to this order a dense solve takes less time than setting up an iteration.
-constexpr Index kTinyRows = kMostSerialOrder;
-
-// Where LOBPCG's three blocks would span most of the space, it has nothing to gain over a dense solve.
-bool suits_dense(Index rows, Index k) { return rows <= kTinyRows || rows <= 5 * k; }
-
-Settings read_settings(const Call& call) {
-  const Settings settings{.method = call.text("method"),
-                          .preconditioner = call.text("preconditioner"),
-                          .tolerance = call.real("tolerance"),
-                          .max_iterations = call.integer("max_iterations"),
-                          .omega = call.real("omega"),
-                          .parts = call.has("parts") ? std::optional(call.integer("parts")) : std::nullopt,
-                          .restart = call.integer("restart")};
-  if (settings.omega <= 0 || settings.omega >= 2) {
-    throw BadInput("omega must lie strictly between 0 and 2", {"omega"});
-  }
-  return settings;
-}
-
-Index checked_k(const Call& call, Index rows) {
-  const Index k = call.integer("k");
-  if (k > rows) throw BadInput(fmt::format("k is {}, but the matrix has only {} rows", k, rows), {"k"});
-  return k;
-}
-
-// The checked inputs of a call.
-struct Inputs {
-  explicit Inputs(const Call& call) : matrix(checked_stiffness(call)) {
-    const Index rows = matrix.csr.rows;
-    k = static_cast<int>(checked_k(call, rows));
-    if (call.has("mass")) mass = checked_mass(call, rows);
-    if (call.has("start")) start = call.array("start");
-    if (start && start->rows() != rows) {
-      throw BadInput(fmt::format("start has {} rows, and the matrix {}", start->rows(), rows), {"start"});
-    }
-  }
-
-  [[nodiscard]] Exponents exponents() const { return {matrix.exponent, mass ? mass->exponent : 0}; }
-
-  CheckedMatrix matrix;
-  std::optional<CheckedMatrix> mass;
-  std::optional<Array> start;
-  int k = 1;
-};
-
-// Gives the problem those columns of `start` that are not zero on `rows`, each with 1 as its largest entry.
-void take_start(const Array& start, std::span<const std::int32_t> rows, Problem& problem) {
-  std::vector<std::pair<Index, double>> kept;
-  for (Index column = 0; column < start.columns() && kept.size() < rows.size(); ++column) {
-    double largest = 0;
-    for (const std::int32_t row : rows) {
-      if (!std::isfinite(start(row, column))) throw BadInput("start is not finite", {"start", row, column});
-      largest = std::max(largest, std::abs(start(row, column)));
-    }
-    if (largest > 0) kept.emplace_back(column, largest);
-  }
-  problem.start_columns = static_cast<int>(kept.size());
-  problem.start.reserve(rows.size() * kept.size());
-  for (const std::int32_t row : rows) {
-    for (const auto& [column, largest] : kept) problem.start.push_back(start(row, column) / largest);
-  }
-}
-
-// One component as a problem of its own.
-class Part {
- public:
-  Part(const Inputs& inputs, const Components& components, Index component) {
-    const auto restricted = [&](const Csr& whole, SparseRows& room) {
-      if (components.count() == 1) return whole;
-      room = components.extract(whole, component);
-      return room.view();
-    };
-    problem.matrix = restricted(inputs.matrix.csr, matrix_);
-    if (inputs.mass) problem.mass = restricted(inputs.mass->csr, mass_);
-    problem.k = static_cast<int>(std::min<Index>(inputs.k, problem.rows()));
-    problem.value_unit = std::ldexp(1.0, inputs.exponents().matrix - inputs.exponents().mass);
-  }
-
-  Problem problem;
-
- private:
-  SparseRows matrix_;
-  SparseRows mass_;
-};
-
-// No readings if the dense solve was not accurate enough; its vectors then serve as a start.
+// No values if the dense solve was not accurate enough; its vectors then serve as a start.
 Eigenpairs try_dense(const Context& context, const Problem& problem) {
   Eigenpairs pairs;
   for (const Accuracy accuracy : {Accuracy::kOfLargest, Accuracy::kOfEach}) {
     pairs = solve_dense(context.call, problem, accuracy);
-    if (!pairs.ritz_values.empty() && certify(context.device, problem, context.settings.tolerance, pairs))
-      break;
+    if (!pairs.ritz_values.empty() && certify(context.device, problem, pairs)) break;
     pairs.ritz_values.clear();
   }
   return pairs;
 }
 
+// Picks the method. LOBPCG goes on from whatever another leaves unfinished.
+Eigenpairs run_methods(Context& context, Planner& planner, bool by_lanczos, const Iteration& iteration) {
+  const bool by_descent = context.settings.method != Method::kLobpcg;
+  if (!by_descent && !by_lanczos) return lobpcg(iteration);
+  Eigenpairs pairs = by_descent ? rayleigh_descent(iteration) : lanczos(iteration);
+  if (!pairs.ritz_values.empty() && certify(context.device, iteration.problem, pairs)) {
+    pairs.history.push_back(pairs.largest_error_bound());
+    return pairs;
+  }
+  context.settings.method = Method::kLobpcg;
+  planner.change_method(iteration.preconditioner.kind());
+  return lobpcg(iteration, std::move(pairs));
+}
+
+Eigenpairs iterate(Context context, const Problem& problem) {
+  SparseRows mended;
+  const Csr matrix = with_positive_diagonal(problem, mended);
+  if (matrix.values != problem.matrix.values) context.held_bytes += mended.bytes();
+  Planner planner(context, problem, matrix, CostModel(workload_of(context, problem, matrix)));
+  const Plan plan = planner.first_plan();
+  const Partition partition = partition_rows(context, problem, planner, plan.preconditioner);
+  DistributedKernels kernels(context.device, context.kernels, *partition.rows);
+  AdaptivePreconditioner preconditioner(context, problem, planner, partition, kernels);
+  preconditioner.set_up(plan.preconditioner);
+  const Operators operators(kernels, problem);
+
+  const auto rows = partition.rows->distributed() ? partition.rows : nullptr;
+  Eigenpairs pairs = run_methods(context, planner, plan.lanczos && preconditioner.exact(),
+                                 {context, problem, kernels, operators, preconditioner, rows});
+  pairs.preconditioner = preconditioner.name();
+  pairs.rows = rows;
+  // Even a converged value must not show the matrix to be indefinite.
+  if (pairs.ritz_values.front().value < 0) inspect(context.device, problem, pairs, 0);
+  return pairs;
+}
+
+// `pairs` may hold the vectors of a dense solve that was not accurate enough.
+void solve_component(Context context, const Inputs& inputs, const Components& components, Index component,
+                     Eigenpairs& pairs) {
+  ComponentProblem part = component_problem(inputs, components, component);
+  Problem& problem = part.problem;
+  if (components.count() > 1) context.held_bytes += part.matrix.bytes() + part.mass.bytes();
+  if (suits_dense(problem.rows(), problem.target.count)) {
+    if (pairs.vectors.empty()) {
+      require_memory(context.call,
+                     context.held_bytes + CostModel::dense_bytes(static_cast<double>(problem.rows())),
+                     "a dense solve", ", or seek fewer pairs");
+      pairs = try_dense(context, problem);
+    }
+    if (!pairs.ritz_values.empty()) return;
+    problem.start = std::move(pairs.vectors);
+    problem.start_columns = problem.target.count;
+    context.settings.method = Method::kLobpcg;
+  } else if (inputs.start) {
+    take_start(*inputs.start, components.rows_of(component), block_width(problem.target.count, true),
+               problem);
+  }
+  read_diagonals(context.device, problem);
+  pairs = iterate(context, problem);
+}
+
 // The rank that solves each component, or kEveryRank for one that would upset the balance.
-std::vector<std::int32_t> assign_components(const Components& components, Index rows, Index k, int ranks) {
+std::vector<std::int32_t> assign_components(const Components& components, const Problem& whole, int ranks) {
   constexpr Index kComponentsPerRank = 4;
-  const auto by_all = [&](Index size) {
-    return ranks > 1 && !suits_dense(size, k) && size * kComponentsPerRank * ranks > rows;
-  };
   std::vector<double> loads(components.count());
   for (Index component = 0; component < components.count(); ++component) {
     const Index size = std::ssize(components.rows_of(component));
-    loads[component] = by_all(size) ? 0 : static_cast<double>(size);
+    const bool by_all = ranks > 1 && !suits_dense(size, whole.target.count) &&
+                        size * kComponentsPerRank * ranks > whole.rows();
+    loads[component] = by_all ? 0 : static_cast<double>(size);
   }
   std::vector<std::int32_t> holders = LoadBalance(loads, ranks).owners;
   for (Index component = 0; component < components.count(); ++component) {
@@ -134,105 +105,34 @@ std::vector<std::int32_t> assign_components(const Components& components, Index 
   return holders;
 }
 
-std::vector<Eigenpairs> solve_tiny_components(const Context& context, const Inputs& inputs,
-                                              const Components& components,
-                                              std::span<const std::int32_t> holders) {
+// The tiny ones go side by side, then this rank's own in turn, then those that all ranks share.
+std::vector<Eigenpairs> solve_components(Context context, const Inputs& inputs,
+                                         const Components& components) {
   constexpr Index kComponentGrain = 16;
+  constexpr double kComponentBytes =
+      320;  // its Eigenpairs, with the allocator's overhead, and its place in the results
+  const std::vector<std::int32_t> holders =
+      assign_components(components, inputs.whole, context.ranks.ranks());
+  if (components.count() > 1) {
+    const double pair_bytes = sizeof(double) * inputs.whole.target.count + 2 * sizeof(RitzValue);
+    context.held_bytes += kComponentBytes * static_cast<double>(components.count());
+    for (Index component = 0; component < components.count(); ++component) {
+      const auto rows = static_cast<double>(components.rows_of(component).size());
+      context.held_bytes += rows * pair_bytes * std::min(1.0, rows / inputs.whole.target.count);
+    }
+    require_memory(context.call, context.held_bytes,
+                   fmt::format("a matrix of {} components", components.count()));
+  }
   std::vector<Eigenpairs> solved(components.count());
   context.device.for_ranges(components.count(), kComponentGrain, [&](Range range, int /*worker*/) {
     context.call.check_stop();
     for (Index component = range.begin; component < range.end; ++component) {
-      if (std::ssize(components.rows_of(component)) > kTinyRows || holders[component] != context.ranks.rank())
-        continue;
-      solved[component] = try_dense(context, Part(inputs, components, component).problem);
+      if (std::ssize(components.rows_of(component)) <= kMostSerialOrder &&
+          holders[component] == context.ranks.rank()) {
+        solved[component] = try_dense(context, component_problem(inputs, components, component).problem);
+      }
     }
   });
-  return solved;
-}
-
-// Gaussian weights give a graph's outliers diagonals such as 1e-200. A vector that lives there has so small
-// an |A| |x| that no residual reaches its rounding. So eps^2 of the diagonal counts as zero, where the
-// diagonal is taken at its lowest tenth: stiff rows must not set the scale for soft ones.
-double negligible_value(const Problem& problem) {
-  constexpr Index kSampledRows = 1024;
-  constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-  std::vector<double> ratios;
-  for (Index row = 0; row < problem.rows(); row += (problem.rows() / kSampledRows) | 1) {
-    if (problem.diagonal[row] > 0) ratios.push_back(problem.diagonal[row] / problem.mass_diagonal(row));
-  }
-  if (ratios.empty()) return 0;
-  std::ranges::sort(ratios);
-  return kEpsilon * kEpsilon * ratios[ratios.size() / 10];
-}
-
-void read_diagonals(const Device& device, Problem& problem) {
-  problem.diagonal = diagonal(device, problem.matrix);
-  if (problem.mass) problem.masses = diagonal(device, *problem.mass);
-  problem.negligible = negligible_value(problem);
-  problem.least_ratio = kInfinity;
-  for (Index row = 0; row < problem.rows(); ++row) {
-    problem.least_ratio = std::min(problem.least_ratio, problem.diagonal[row] / problem.mass_diagonal(row));
-  }
-}
-
-Eigenpairs iterate(const Context& context, Problem& problem, bool by_lobpcg) {
-  read_diagonals(context.device, problem);
-  Eigenpairs pairs = by_lobpcg ? lobpcg(context, problem) : rayleigh_descent(context, problem);
-  // Even a converged value must not show the matrix to be indefinite.
-  if (pairs.ritz_values.front().value < 0) inspect(context.device, problem, pairs, 0);
-  return pairs;
-}
-
-void solve_component(const Context& context, const Inputs& inputs, const Components& components,
-                     Index component, Eigenpairs& pairs) {
-  Part part(inputs, components, component);
-  Problem& problem = part.problem;
-  const bool dense = suits_dense(problem.rows(), problem.k);
-  if (dense && pairs.vectors.empty()) pairs = try_dense(context, problem);
-  if (!pairs.ritz_values.empty()) return;
-  if (dense) {
-    problem.start = std::move(pairs.vectors);
-    problem.start_columns = problem.k;
-  } else if (inputs.start) {
-    take_start(*inputs.start, components.rows_of(component), problem);
-  }
-  pairs = iterate(context, problem, dense || context.settings.method == "lobpcg");
-}
-
-}  // namespace
-
-Estimate estimate(const Call& call, bool on_host) {
-  const Sparse matrix = call.sparse("matrix");
-  const Index k = checked_k(call, matrix.rows);
-  const Index output_bytes = 2 * matrix.rows * k * Index{sizeof(double)};  // once by component, once in all
-  const auto rows = static_cast<double>(matrix.rows);
-  if (suits_dense(matrix.rows, k)) {
-    return {CostModel::dense_seconds(rows, call.workers()),
-            output_bytes + static_cast<Index>(CostModel::dense_bytes(rows))};
-  }
-  const CostModel costs({.rows = rows,
-                         .entries = static_cast<double>(matrix.values.size()),
-                         .k = static_cast<int>(k),
-                         .by_lobpcg = call.text("method") == "lobpcg",
-                         .has_mass = call.has("mass"),
-                         .workers = call.workers(),
-                         .on_host = on_host});
-  const auto block_bytes = static_cast<Index>(costs.block_bytes(false)) / call.communicator().ranks();
-  if (on_host) return {costs.likely_seconds(), output_bytes + block_bytes};
-  return {costs.likely_seconds(), output_bytes, block_bytes + static_cast<Index>(costs.matrix_bytes())};
-}
-
-void run(const Call& call, Kernels& kernels) {
-  const Context context{call, call.device(), kernels, read_settings(call), call.communicator()};
-  std::optional<Phase> phase(std::in_place, call, "check");
-  const Inputs inputs(call);
-  const Components components(context.device, inputs.matrix.csr,
-                              inputs.mass ? std::optional(inputs.mass->csr) : std::nullopt);
-
-  phase.emplace(call, "iterate");
-  const std::vector<std::int32_t> holders =
-      assign_components(components, inputs.matrix.csr.rows, inputs.k, context.ranks.ranks());
-  std::vector<Eigenpairs> solved = solve_tiny_components(context, inputs, components, holders);
   Context alone = context;
   alone.ranks = lone_rank();
   for (const std::int32_t holder : {context.ranks.rank(), kEveryRank}) {
@@ -242,10 +142,70 @@ void run(const Call& call, Kernels& kernels) {
                       solved[component]);
     }
   }
+  share_ritz_values(context.ranks, holders, solved);
+  return solved;
+}
+
+// Every rank finds the same, and the first holds the vectors.
+std::optional<Eigenpairs> numerical_zero_modes(const Context& context, const Problem& whole) {
+  std::optional<Eigenpairs> pairs = isolated_groups(context.device, whole);
+  if (!pairs || !certify(context.device, whole, *pairs)) return std::nullopt;
+  if (context.ranks.rank() > 0) pairs->vectors = {};
+  context.call.note(
+      fmt::format("Weights below {:.1e} are lost in rounding, and part this graph into at least {} groups. "
+                  "Each vector marks one of the most isolated.",
+                  whole.laplacian.zero_level * whole.value_unit, whole.target.count));
+  return pairs;
+}
+
+}  // namespace
+
+Estimate estimate(const Call& call, bool on_host) {
+  const Sparse matrix = call.sparse("matrix");
+  const Index k = checked_k(call, matrix.rows);
+  call.will_make("vectors", TRIVET_MATRIX, matrix.rows, k);
+  const auto rows = static_cast<double>(matrix.rows);
+  const double output_bytes =
+      2 * rows * static_cast<double>(k * sizeof(double));  // once by component, once in all
+  if (suits_dense(matrix.rows, k)) {
+    return {CostModel::dense_seconds(rows, call.workers()),
+            static_cast<Index>(std::max(output_bytes, CostModel::dense_bytes(rows)))};
+  }
+  const CostModel costs({.rows = rows,
+                         .entries = static_cast<double>(matrix.values.size()),
+                         .k = static_cast<int>(k),
+                         .by_lobpcg = call.text("method") == "lobpcg",
+                         .has_mass = call.has("mass"),
+                         .has_start = call.has("start"),
+                         .workers = call.workers(),
+                         .ranks = call.communicator().ranks(),
+                         .on_host = on_host});
+  // A factor's size is known only once the matrix is ordered, so `run` may still refuse one.
+  const double solve_bytes = forecast_without_factor(costs, kind_named(call.text("preconditioner"))).bytes;
+  return {costs.likely_seconds(), static_cast<Index>(std::ceil(std::max(solve_bytes, output_bytes))),
+          on_host ? 0 : static_cast<Index>(costs.block_bytes(false) + costs.matrix_bytes())};
+}
+
+void run(const Call& call, Kernels& kernels) {
+  Context context{call, call.device(), kernels, read_settings(call), call.communicator()};
+  std::optional<Phase> phase(std::in_place, call, "check");
+  const Inputs inputs = checked_inputs(call);
+  context.held_bytes = inputs.copied_bytes();
+  const Problem& whole = inputs.whole;
+  std::optional<Eigenpairs> zero_modes = numerical_zero_modes(context, whole);
+  const Components components =
+      zero_modes ? Components(whole.rows()) : connected_components(context.device, whole.matrix, whole.mass);
+
+  phase.emplace(call, "iterate");
+  std::vector<Eigenpairs> solved;
+  if (zero_modes) {
+    solved.push_back(std::move(*zero_modes));
+  } else {
+    solved = solve_components(context, inputs, components);
+  }
 
   phase.emplace(call, "output");
-  share_ritz_values(context.ranks, holders, solved);
-  report(call, components, solved, inputs.k, inputs.exponents());
+  report(call, inputs, components, solved);
 }
 
 }  // namespace trivet::eigen

@@ -1,4 +1,9 @@
-// The algorithm `eigen`, for any backend's kernels.
+// The step `eigen`, for any backend's kernels: the k smallest pairs of A x = value B x, for sparse symmetric
+// matrices.
+//
+// It checks the inputs and splits them into connected components. A small one is solved densely. For a large
+// one it makes a plan, distributes the rows among the ranks, sets up a preconditioner and runs an iterative
+// method.
 #pragma once
 
 #include "plugins/eigen/kernels/kernels.hpp"

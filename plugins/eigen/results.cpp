@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "plugins/lib/linalg/distribution/collectives.hpp"
+#include "plugins/lib/linalg/distribution/row_distribution.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
@@ -88,12 +89,10 @@ void write_vectors(const Call& call, const Components& components, const std::ve
     const auto row_at = [&, rows = components.rows_of(place.first)](Index i) {
       return rows[pairs.rows ? pairs.rows->row(i) : i];
     };
-    call.device().for_ranges(rows_held(pairs), kRowGrain, [&](Range range, int /*worker*/) {
-      for (Index i = range.begin; i < range.end; ++i) {
-        const double* from = &pairs.vectors[i * pairs.ritz_values.size()];
-        double* to = &vectors[row_at(i) * k];
-        for (const Index j : place.second) to[j] = from[chosen[j].column] * factor[j];
-      }
+    for_each_row(call.device(), {0, rows_held(pairs)}, [&](Index i) {
+      const double* from = &pairs.vectors[i * pairs.ritz_values.size()];
+      double* to = &vectors[row_at(i) * k];
+      for (const Index j : place.second) to[j] = from[chosen[j].column] * factor[j];
     });
     for (Index i = 0; distributed && i < rows_held(pairs); ++i) written.push_back(row_at(i));
   }
@@ -117,13 +116,15 @@ void write_history(const Call& call, const std::vector<Eigenpairs>& solved, int 
   call.figure("iterations", steps);
 }
 
-void note_rounding(const Call& call, const std::vector<Found>& chosen, int exponent) {
+// A zero mode may stand in for a negative value that the rounding of the source has made.
+void note_rounding(const Call& call, const std::vector<Found>& chosen, const LaplacianBounds& laplacian,
+                   int exponent) {
   Index count = 0;
   double bound = 0;
   for (const Found& pair : chosen) {
     if (!pair.ritz.at_rounding) continue;
     ++count;
-    bound = std::max(bound, std::ldexp(pair.ritz.error_bound(), exponent));
+    bound = std::max(bound, std::ldexp(std::max(pair.ritz.error_bound(), -laplacian.least_value), exponent));
   }
   if (count == 0) return;
   call.figure("error_bound", bound);
@@ -131,24 +132,75 @@ void note_rounding(const Call& call, const std::vector<Found>& chosen, int expon
                         chosen.size(), call.has("mass") ? "about " : "", bound));
 }
 
+// The lengths of what a rank sends of one component.
+struct Summary {
+  Index component = 0;
+  Index ritz_values = 0;
+  Index steps = 0;
+  Index letters = 0;  // in the preconditioner's name
+};
+
+template <class Items>
+void append(const Items& items, std::vector<typename Items::value_type>& all) {
+  all.insert(all.end(), items.begin(), items.end());
+}
+
+template <class Items, class Iterator>
+void take(Iterator& next, Index count, Items& items) {
+  items.assign(next, next + count);
+  next += count;
+}
+
 }  // namespace
 
-void report(const Call& call, const Components& components, const std::vector<Eigenpairs>& solved, int k,
-            Exponents exponents) {
+void share_ritz_values(const Communicator& ranks, std::span<const std::int32_t> holders,
+                       std::vector<Eigenpairs>& solved) {
+  if (ranks.ranks() == 1) return;
+  std::vector<Summary> summaries;
+  std::vector<RitzValue> ritz_values;
+  std::vector<double> history;
+  std::vector<char> names;
+  for (Index component = 0; component < std::ssize(solved); ++component) {
+    if (holders[component] != ranks.rank()) continue;
+    const Eigenpairs& pairs = solved[component];
+    summaries.push_back({component, std::ssize(pairs.ritz_values), std::ssize(pairs.history),
+                         std::ssize(pairs.preconditioner)});
+    append(pairs.ritz_values, ritz_values);
+    append(pairs.history, history);
+    append(pairs.preconditioner, names);
+  }
+  ritz_values = ranks.all_gather(std::move(ritz_values));
+  history = ranks.all_gather(std::move(history));
+  names = ranks.all_gather(std::move(names));
+  auto next_value = ritz_values.begin();
+  auto next_step = history.begin();
+  auto next_letter = names.begin();
+  for (const Summary& summary : ranks.all_gather(std::move(summaries))) {
+    Eigenpairs& pairs = solved[summary.component];
+    take(next_value, summary.ritz_values, pairs.ritz_values);
+    take(next_step, summary.steps, pairs.history);
+    take(next_letter, summary.letters, pairs.preconditioner);
+  }
+}
+
+// The user's matrices are those that were solved times 2 to their exponents.
+void report(const Call& call, const Inputs& inputs, const Components& components,
+            const std::vector<Eigenpairs>& solved) {
+  const int k = inputs.whole.target.count;
   const std::vector<Found> chosen = smallest(solved, k);
-  const int value_exponent = exponents.matrix - exponents.mass;
+  const int value_exponent = inputs.matrix.exponent - inputs.mass.exponent;
   const std::span<double> values = call.make_vector<double>("values", k);
   const std::span<double> residuals = call.make_vector<double>("residuals", k);
   for (int j = 0; j < k; ++j) {
     const RitzValue& ritz = chosen[j].ritz;
     values[j] = std::ldexp(ritz.value, value_exponent);
-    residuals[j] = std::ldexp(ritz.residual, exponents.matrix - exponents.mass / 2);
+    residuals[j] = std::ldexp(ritz.residual, inputs.matrix.exponent - inputs.mass.exponent / 2);
     if (!std::isnormal(values[j]) && !ritz.at_rounding && ritz.value != 0) {
       throw BadInput("the eigenvalues lie outside the range of float64. Choose other units", {"matrix"});
     }
   }
   if (on_any_rank(call.communicator(), call.wanted("vectors"))) {
-    write_vectors(call, components, solved, chosen, std::ldexp(1.0, -exponents.mass / 2));
+    write_vectors(call, components, solved, chosen, std::ldexp(1.0, -inputs.mass.exponent / 2));
   }
   call.figure("smallest", values[0]);
   write_history(call, solved, value_exponent);
@@ -161,7 +213,7 @@ void report(const Call& call, const Components& components, const std::vector<Ei
     call.note(
         fmt::format("The matrix has {} connected components, which were solved apart.", components.count()));
   }
-  note_rounding(call, chosen, value_exponent);
+  note_rounding(call, chosen, inputs.whole.laplacian, value_exponent);
 }
 
 }  // namespace trivet::eigen

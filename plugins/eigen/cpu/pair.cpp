@@ -1,3 +1,4 @@
+// The entry point of `eigen` on the CPU backends.
 #include "plugins/eigen/cpu/cpu_kernels.hpp"
 #include "plugins/eigen/driver.hpp"
 

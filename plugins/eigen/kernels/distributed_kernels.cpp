@@ -16,12 +16,10 @@ struct OwnRows : SparseRows {
       offsets[place + 1] = offsets[place] + std::ssize(matrix.columns_of(distribution.row(place)));
     }
     columns.resize(offsets.back());
-    device.for_ranges(distribution.own_rows(), kRowGrain, [&](Range places, int /*worker*/) {
-      for (Index place = places.begin; place < places.end; ++place) {
-        std::ranges::transform(
-            matrix.columns_of(distribution.row(place)), columns.data() + offsets[place],
-            [&](Index column) { return static_cast<std::int32_t>(distribution.number(column)); });
-      }
+    for_each_row(device, {0, distribution.own_rows()}, [&](Index place) {
+      std::ranges::transform(
+          matrix.columns_of(distribution.row(place)), columns.data() + offsets[place],
+          [&](Index column) { return static_cast<std::int32_t>(distribution.number(column)); });
     });
   }
 

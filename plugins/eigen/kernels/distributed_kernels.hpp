@@ -1,4 +1,6 @@
-// A backend's kernels on blocks whose rows are divided among ranks. The solvers see no difference.
+// A backend's kernels on blocks whose rows are distributed among ranks. A sparse product first fetches the
+// rows of other ranks that it reads (its ghosts), and a sum over rows is added up over the ranks. The solvers
+// see no difference.
 #pragma once
 
 #include "plugins/eigen/kernels/kernels.hpp"

@@ -1,4 +1,9 @@
-// All that the eigensolvers ask of a backend.
+// All that the eigensolvers ask of a backend. They work on tall blocks of vectors, which stay in its memory:
+//
+//   Y = A X        the sparse product
+//   G = X'Y        a Gram matrix, which is small and comes to the host
+//   Y = X C        a combination, with small coefficients from the host
+//   R = AX - BX diag(values), with the lengths of its columns
 #pragma once
 
 #include <cstdint>
@@ -91,7 +96,8 @@ class Kernels : public BlockKernels {
   // Smoothed aggregation, for this rank's rows. The diagonal of `matrix` is positive.
   virtual std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix,
                                               const RowDistribution& rows) = 0;
-  // The shifted SSOR of an undivided `matrix`. It takes and gives rows in their order before the permutation.
+  // The shifted SSOR of an undistributed `matrix`. It takes and gives rows in their order before the
+  // permutation.
   virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
 };
 

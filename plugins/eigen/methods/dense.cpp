@@ -1,3 +1,4 @@
+// Solves a small problem as a dense one, and measures the residuals with the sparse matrices.
 #include <cmath>
 
 #include "plugins/eigen/methods/methods.hpp"
@@ -41,11 +42,10 @@ std::vector<double> column_sums(const DenseMatrix& shape, const Term& term) {
 
 Eigenpairs solve_dense(const Call& call, const Problem& problem, Accuracy accuracy) {
   constexpr double kWidestRange = 1e6;  // the last value kept is then known to nine digits
-  const RitzStep found =
-      dense_pairs(call, {as_dense(problem.matrix), problem.mass ? as_dense(*problem.mass) : DenseMatrix()},
-                  problem.k, accuracy);
-  if (accuracy == Accuracy::kOfLargest && found.values.back() > kWidestRange * found.values[problem.k - 1])
-    return {};
+  const int k = problem.target.count;
+  const RitzStep found = dense_pairs(
+      call, {as_dense(problem.matrix), problem.mass ? as_dense(*problem.mass) : DenseMatrix()}, k, accuracy);
+  if (accuracy == Accuracy::kOfLargest && found.values.back() > kWidestRange * found.values[k - 1]) return {};
 
   const DenseMatrix& x = found.coefficients;
   const DenseMatrix ax = times(problem.matrix, x);
@@ -57,7 +57,7 @@ Eigenpairs solve_dense(const Call& call, const Problem& problem, Accuracy accura
       column_sums(x, [&](int i, int j) { return std::pow(ax(i, j) - values[j] * bx(i, j), 2); });
   const auto weighted = column_sums(x, [&](int i, int j) { return bx(i, j) * bx(i, j); });
   Eigenpairs pairs{.vectors = RawVector<double>(x.cells.begin(), x.cells.end())};
-  for (int j = 0; j < problem.k; ++j) {
+  for (int j = 0; j < k; ++j) {
     pairs.ritz_values.push_back({values[j], std::sqrt(residuals[j]), std::sqrt(weighted[j])});
   }
   return pairs;

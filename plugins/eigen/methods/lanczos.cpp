@@ -1,31 +1,32 @@
-#include "plugins/eigen/methods/lanczos.hpp"
-
+// Block Lanczos on the inverse of the matrix, with full reorthogonalisation (Grimes, Lewis and Simon 1994).
+//
+// With M the inverse of A, the blocks Q(0), Q(1), ... are a B-orthonormal basis in which M B is a block
+// tridiagonal matrix T. Its largest values are the inverses of those sought. For many pairs that takes far
+// less arithmetic than LOBPCG.
 #include <algorithm>
 #include <array>
 #include <numeric>
 
-#include "plugins/eigen/methods/rayleigh_ritz.hpp"
+#include "plugins/eigen/methods/methods.hpp"
+#include "plugins/eigen/problem/convergence.hpp"
 #include "plugins/lib/linalg/distribution/collectives.hpp"
 
 namespace trivet::eigen {
 namespace {
 
-// With M the inverse of A, the blocks Q(0), Q(1), ... are a B-orthonormal basis in which M B is a block
-// tridiagonal matrix T. Its largest values are the inverses of those sought.
-class Lanczos {
+// Of a relative residual. Below it, rounding decides.
+constexpr double kLeastTolerance = 1e-14;
+
+class Lanczos : Iteration {
  public:
-  Lanczos(const Context& context, const Problem& problem, AdaptivePreconditioner& preconditioner,
-          const Operators& operators)
-      : context_(context),
-        preconditioner_(preconditioner),
-        kernels_(preconditioner.kernels()),
-        operators_(operators),
-        k_(problem.k),
-        shape_(problem.rows(), problem.k),
-        // The estimate is in the norm of B. Below the floor, rounding decides; above the ceiling, a pair
+  explicit Lanczos(const Iteration& iteration)
+      : Iteration(iteration),
+        k_(problem.target.count),
+        shape_(problem.rows(), k_),
+        // The estimate is in the norm of B. Above the ceiling, a pair
         // could pass before a smaller one has shown.
-        tolerance_(std::clamp(context.settings.tolerance / 4, 1e-14, 1e-5)),
-        locked_(kernels_, kernels_.rows()),
+        tolerance_(std::clamp(problem.target.tolerance / 4, kLeastTolerance, 1e-5)),
+        locked_(kernels, kernels.rows()),
         image_(locked_),
         mass_room_(locked_) {}
 
@@ -49,7 +50,12 @@ class Lanczos {
       const bool early = size() == kStepsToDominate * width();
       if (size() >= next_check || early || full) {
         find_ritz_pairs(early ? size() : std::min(wanted(), size()));
-        const int open = count_open(bound);
+        int open = count_open(bound);
+        if (open == 0 && size() >= shape_.least && !tightened_ && ends_in_mixture()) {
+          tightened_ = true;
+          tolerance_ = std::max(kMixtureTolerance * tolerance_, kLeastTolerance);
+          open = count_open(bound);
+        }
         // The next check waits until the open pairs may have converged. Before `least` none counts: where
         // most values are nearly equal, a random vector passes at once.
         next_check =
@@ -61,37 +67,36 @@ class Lanczos {
           return open == 0;
         }
       }
-      pairs_.history.push_back(bound);
-      context_.call.progress("iterating", static_cast<double>(pairs_.history.size()));
+      record(pairs_, bound);
     }
     return true;
   }
 
   Block add_block() {
     // One allocation gets huge pages sooner, and its unused end costs nothing.
-    if (basis_.empty()) cells_ = kernels_.allocate(kernels_.rows() * shape_.most);
-    double* cells = cells_.get() + std::ssize(basis_) * width() * kernels_.rows_with_ghosts();
-    return basis_.emplace_back(Block{cells, kernels_.rows(), width()});
+    if (basis_.empty()) cells_ = kernels.allocate(kernels.rows() * shape_.most);
+    double* cells = cells_.get() + std::ssize(basis_) * width() * kernels.rows_with_ghosts();
+    return basis_.emplace_back(Block{cells, kernels.rows(), width()});
   }
 
   // A random vector's roundings, which are as large in stiff rows as in soft ones, must not enter the basis.
   bool begin() {
     const Block first = add_block();
-    kernels_.fill_random(first, pairs_.history.size());
+    kernels.fill_random(first, pairs_.history.size());
     if (locked_.get().columns > 0 && !orthonormalise_last()) return false;
-    preconditioner_.apply(operators_.times_mass(first, mass_room_), first, 0);
+    preconditioner.apply(operators.times_mass(first, mass_room_), first, 0);
     return orthonormalise_last();
   }
 
   // Adds a block to the basis, and a column of blocks to T.
   bool step() {
     const Block last = basis_.back();
-    preconditioner_.apply(operators_.times_mass(last, mass_room_), image_.reshape(width()), 0);
+    preconditioner.apply(operators.times_mass(last, mass_room_), image_.reshape(width()), 0);
     const Block next = add_block();
-    kernels_.upload(image_.get().data, next);
+    kernels.upload(image_.get().data, next);
     if (!orthonormalise_last()) return false;
     columns_.push_back(
-        kernels_.gram(std::array{last, next}, std::array{operators_.times_mass(image_.get(), mass_room_)}));
+        kernels.gram(std::array{last, next}, std::array{operators.times_mass(image_.get(), mass_room_)}));
     return true;
   }
 
@@ -105,11 +110,11 @@ class Lanczos {
       blocks.insert(blocks.end(),
                     pass > 0 ? basis_.begin() : basis_.end() - std::min<Index>(std::ssize(basis_), 3),
                     basis_.end());
-      const DenseMatrix sums = kernels_.gram(blocks, std::array{operators_.times_mass(block, mass_room_)});
+      const DenseMatrix sums = kernels.gram(blocks, std::array{operators.times_mass(block, mass_room_)});
       if (!std::ranges::all_of(sums.cells, [](double sum) { return std::isfinite(sum); })) return false;
-      Extension extension = orthonormal_extension(context_.call, sums);
-      broadcast_from_first(context_.ranks, {&extension.coefficients}, std::span(&extension.kept, 1));
-      kernels_.combine(blocks, extension.coefficients, std::array{block});
+      Extension extension = orthonormal_extension(context.call, sums);
+      broadcast_from_first(context.ranks, {&extension.coefficients}, std::span(&extension.kept, 1));
+      kernels.combine(blocks, extension.coefficients, std::array{block});
       if (pass > 0 && extension.kept > 0.25) return true;
     }
     return false;
@@ -123,9 +128,9 @@ class Lanczos {
         negated(row, column) = -columns_[column / width()](row - first, column - first);
       }
     }
-    ritz_ = dense_pairs(context_.call, {std::move(negated)}, count, Accuracy::kOfLargest);
+    ritz_ = dense_pairs(context.call, {std::move(negated)}, count, Accuracy::kOfLargest);
     for (double& value : ritz_.values) value = -value;
-    broadcast_from_first(context_.ranks, {&ritz_.coefficients}, ritz_.values);
+    broadcast_from_first(context.ranks, {&ritz_.coefficients}, ritz_.values);
   }
 
   // M B x / value for the first Ritz vectors x, in the whole basis. The last block's part is x's residual.
@@ -172,8 +177,8 @@ class Lanczos {
     }
     std::vector<Block> blocks = side_by_side({locked_.get()});
     blocks.insert(blocks.end(), basis_.begin(), basis_.end());
-    BlockBuffer vectors(kernels_, kernels_.rows());
-    kernels_.combine(blocks, coefficients, std::array{vectors.reshape(locked + count)});
+    BlockBuffer vectors(kernels, kernels.rows());
+    kernels.combine(blocks, coefficients, std::array{vectors.reshape(locked + count)});
     for (int j = 0; j < count; ++j) values_.push_back(1 / ritz_.values[j]);
     basis_.clear();
     cells_.reset();
@@ -199,10 +204,10 @@ class Lanczos {
   void orthonormalise_locked() {
     const std::array locked{locked_.get()};
     const DenseMatrix sums =
-        kernels_.gram(locked, std::array{operators_.times_mass(locked_.get(), mass_room_)});
-    Basis basis = orthonormal_basis(context_.call, sums, sums.rows);
-    broadcast_from_first(context_.ranks, {&basis.all});
-    kernels_.combine(locked, basis.all, locked);
+        kernels.gram(locked, std::array{operators.times_mass(locked_.get(), mass_room_)});
+    Basis basis = orthonormal_basis(context.call, sums, sums.rows);
+    broadcast_from_first(context.ranks, {&basis.all});
+    kernels.combine(locked, basis.all, locked);
   }
 
   // A block finds a value no more often than it has columns. More repeats matter only below the last
@@ -220,41 +225,46 @@ class Lanczos {
     return false;
   }
 
+  // Whether the last value sought is among as many as a block is wide that may be mixtures of one crowd.
+  [[nodiscard]] bool ends_in_mixture() const {
+    const double tolerance = problem.target.tolerance;
+    for (int first = std::max(wanted() - width(), 0); first < wanted() && first + width() <= size();
+         ++first) {
+      const double* inverses = &ritz_.values[first];
+      if (may_be_mixture(1 / inverses[0], 1 / inverses[width() - 1], tolerance, tolerance)) return true;
+    }
+    return false;
+  }
+
   void read_pairs() {
     const BlockBuffer x = all_vectors(wanted());
-    operators_.multiply(x.get(), image_.reshape(k_));
+    operators.multiply(x.get(), image_.reshape(k_));
     const ResidualSquares squares =
-        kernels_.residuals(image_.get(), operators_.times_mass(x.get(), mass_room_), values_);
+        kernels.residuals(image_.get(), operators.times_mass(x.get(), mass_room_), values_);
     for (int j = 0; j < k_; ++j) {
       pairs_.ritz_values.push_back(
           {values_[j], std::sqrt(squares.residual[j]), std::sqrt(squares.weighted[j])});
     }
     image_.release();
     pairs_.vectors.resize(x.get().cells());
-    kernels_.download(x.get(), pairs_.vectors.data());
+    kernels.download(x.get(), pairs_.vectors.data());
   }
 
-  const Context& context_;
-  AdaptivePreconditioner& preconditioner_;
-  DistributedKernels& kernels_;
-  const Operators& operators_;
   int k_;
   KrylovShape shape_;
   double tolerance_;
+  bool tightened_ = false;
   BlockBuffer locked_, image_, mass_room_;
   std::shared_ptr<double> cells_;
   std::vector<Block> basis_;          // one block more than T has
   std::vector<DenseMatrix> columns_;  // of T: a diagonal block, and the one below it
   RitzStep ritz_;                     // of T, descending
   std::vector<double> values_;        // of the problem, for the vectors made so far
-  Eigenpairs pairs_;
+  Eigenpairs pairs_{.rows = rows};
 };
 
 }  // namespace
 
-Eigenpairs lanczos(const Context& context, const Problem& problem, AdaptivePreconditioner& preconditioner,
-                   const Operators& operators) {
-  return Lanczos(context, problem, preconditioner, operators).solve();
-}
+Eigenpairs lanczos(const Iteration& iteration) { return Lanczos(iteration).solve(); }
 
 }  // namespace trivet::eigen

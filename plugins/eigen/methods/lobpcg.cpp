@@ -1,102 +1,153 @@
+// Locally optimal block preconditioned conjugate gradients (Knyazev 2001).
+//
+// A step replaces the block X by the lowest Ritz vectors in the span of [X P W], where W = M (A X - B X
+// diag(values)) and P is the step before. X has a few guard vectors beyond the pairs sought. That the pairs
+// are the smallest rests on random first vectors, which have a part of every eigenvector.
 #include <algorithm>
+#include <limits>
 
-#include "plugins/eigen/methods/lanczos.hpp"
 #include "plugins/eigen/methods/methods.hpp"
 #include "plugins/eigen/methods/subspace.hpp"
-#include "plugins/eigen/planning/adaptive_preconditioner.hpp"
-#include "plugins/eigen/planning/costs.hpp"
 #include "plugins/eigen/problem/convergence.hpp"
 
 namespace trivet::eigen {
 namespace {
 
-// Start vectors can be exact pairs that are not the smallest. So one pair more than were given, which must
-// have grown from a random vector, has to come this close. By then any smaller pair has taken its place.
-constexpr double kGuardTolerance = 1e-3;
-
-class Lobpcg {
+class Lobpcg : Iteration {
  public:
-  Lobpcg(const Context& context, const Problem& problem)
-      : context_(context),
-        problem_(problem),
-        preconditioner_(context, problem),
-        operators_(preconditioner_.kernels(), problem),
-        space_(context.call, preconditioner_.kernels(), operators_) {
-    const InspectionBounds bounds(problem);
-    const double tolerance = context.settings.tolerance;
-    tests_.assign(problem.k, ConvergenceTest(bounds, tolerance));
-    if (problem.start_columns > 0) {
-      const Index tested = std::min<Index>(std::max(problem.k, problem.start_columns) + 1, problem.rows());
-      tests_.resize(tested, ConvergenceTest(bounds, std::max(tolerance, kGuardTolerance)));
-    }
-  }
+  Lobpcg(const Iteration& iteration, Eigenpairs earlier)
+      : Iteration(iteration),
+        k_(problem.target.count),
+        tolerance_(problem.target.tolerance),
+        bounds_(inspection_bounds(problem)),
+        space_(context.call, kernels, operators),
+        pairs_(std::move(earlier)) {}
 
-  Eigenpairs solve() {
-    if (!preconditioner_.wants_lanczos() || !solve_by_lanczos()) iterate();
-    pairs_.preconditioner = preconditioner_.name();
-    pairs_.rows = preconditioner_.shared_distribution();
+  Eigenpairs solve() && {
+    const bool searched = !pairs_.ritz_values.empty();
+    if (searched) take_vectors(std::exchange(pairs_.vectors, {}), k_);
+    if (searched || !solve_from_start()) {
+      tests_.assign(k_, ConvergenceTest(bounds_, tolerance_, searched));
+      fill_block();
+      converge_or_fail();
+    }
+    resolve_mixture();
+    record(pairs_, pairs_.largest_error_bound());
+    pairs_.vectors = std::move(space_).take_vectors(k_);
     return std::move(pairs_);
   }
 
  private:
-  // If it fails, what it has found serves as a start.
-  bool solve_by_lanczos() {
-    pairs_ = lanczos(context_, problem_, preconditioner_, operators_);
-    if (pairs_.ritz_values.empty()) return false;
-    pairs_.rows = preconditioner_.shared_distribution();
-    if (certify(context_.device, problem_, context_.settings.tolerance, pairs_)) {
-      pairs_.history.push_back(largest_error_bound());
-      return true;
-    }
-    preconditioner_.kernels().upload(std::exchange(pairs_.vectors, {}).data(), space_.directions(problem_.k));
-    space_.advance(problem_.k, {});
-    for (ConvergenceTest& test : tests_) test.trust_start();
+  [[nodiscard]] int tested() const { return static_cast<int>(tests_.size()); }
+  [[nodiscard]] Index steps() const { return std::ssize(pairs_.history); }
+  [[nodiscard]] int width() const {
+    const int wanted = (from_start_ ? block_width_with_start : block_width)(k_, preconditioner.factored());
+    return static_cast<int>(std::min<Index>(wanted, problem.rows()));
+  }
+
+  // Steps until all tests pass, or until the history is `limit` long. Gives the pairs that are still open.
+  std::vector<int> converge(Index limit) {
+    std::vector<int> open = judge();
+    for (; !open.empty() && steps() < limit; open = judge()) step(open);
+    return open;
+  }
+
+  void converge_or_fail() {
+    const std::vector<int> open = converge(limit_);
+    if (open.empty()) return;
+    const int worst = lagging(open);
+    fail(context.settings, problem,
+         {worst, space_.ritz_values()[worst], tolerance_, steps(), preconditioner.name()});
+  }
+
+  // A start can hold exact pairs that are not the smallest, and no part of those that are. So its pairs are
+  // brought to convergence first, and then checked by a search from new random vectors. If that finds a
+  // smaller value, the start has misled: this returns false, with no vectors and with all steps still
+  // allowed.
+  bool solve_from_start() {
+    if (problem.start_columns == 0) return false;
+    from_start_ = true;
+    take_vectors(kernels.distribution().own_part(problem.start.data(), problem.start_columns),
+                 problem.start_columns);
+    tests_.assign(std::min(space_.vectors().columns, k_), ConvergenceTest(bounds_, tolerance_, true));
+    fill_block();
+    if (converge(limit_).empty() && finds_nothing_smaller()) return true;
+    from_start_ = false;
+    space_.keep_first(0);
+    preconditioner.forget_history();
+    limit_ = steps() + context.settings.max_iterations;
     return false;
   }
 
-  [[nodiscard]] double largest_error_bound() const {
-    return std::ranges::max(pairs_.ritz_values, {}, &RitzValue::error_bound).error_bound();
-  }
-
-  void iterate() {
-    take_start();
-    add_smoothed_guesses();
-    widen();
-    for (std::vector<int> open = judge(); !open.empty(); open = judge()) {
-      const int worst = record(open);
-      if (std::ssize(pairs_.history) > context_.settings.max_iterations) fail(worst);
-      if (preconditioner_.review(space_.ritz_values()[worst], space_.ritz_values())) forget_history();
+  // The search also finds the pairs that the start lacked. If it lacked none, one guard vector g must
+  // converge, but only so far: an eigenvector whose value lies below the k-th makes up at most |residual| /
+  // (value(g) - value(k)) of g.
+  bool finds_nothing_smaller() {
+    constexpr double kLargestPart = 1e-3;  // steps magnify that part, from about 1 in a random vector
+    const int given = tested();
+    if (given == problem.rows()) return true;
+    const std::vector<RitzValue> before = space_.ritz_values();
+    space_.keep_first(given);
+    fill_block();
+    tests_.resize(std::max(k_, given + 1), ConvergenceTest(bounds_, tolerance_));
+    preconditioner.forget_history();
+    while (!undercuts({before.data(), static_cast<std::size_t>(given)})) {
+      const std::vector<double>& values = space_.values();
+      if (given == k_)
+        tests_.back().set_tolerance(
+            std::max(tolerance_, kLargestPart * (values[k_] - values[k_ - 1]) / std::abs(values[k_])));
+      const std::vector<int> open = judge();
+      if (open.empty() || steps() >= limit_) return open.empty();
       step(open);
-      widen();
     }
-    record({});
-    pairs_.vectors = std::move(space_).take_vectors(problem_.k);
+    return false;
   }
 
-  [[nodiscard]] int tested() const { return static_cast<int>(tests_.size()); }
-  [[nodiscard]] int width() const {
-    const int wanted = std::max(block_width(problem_.k, preconditioner_.factored()), tested());
-    return static_cast<int>(std::min<Index>(wanted, problem_.rows()));
+  // Whether a value has fallen further below its own in `before` than that can have erred.
+  [[nodiscard]] bool undercuts(std::span<const RitzValue> before) const {
+    const std::vector<double>& values = space_.values();
+    const double rounding = std::max(problem.laplacian.zero_level, std::numeric_limits<double>::epsilon() *
+                                                                       std::abs(values[before.size()]));
+    for (std::size_t j = 0; j < before.size(); ++j) {
+      if (values[j] < before[j].value - 2 * before[j].error_bound() - kValueRoundings * rounding) return true;
+    }
+    return false;
   }
 
-  void take_start() {
-    if (problem_.start_columns == 0) return;
-    const RawVector<double> own =
-        preconditioner_.distribution().own_part(problem_.start.data(), problem_.start_columns);
-    preconditioner_.kernels().upload(own.data(), space_.directions(problem_.start_columns));
-    space_.advance(problem_.start_columns, {});
+  // If the last pair and all guards may be mixtures of one crowd of values, its pairs are taken further, for
+  // a bounded number of steps. The preconditioner can then shift to the crowd.
+  void resolve_mixture() {
+    constexpr Index kMostSteps = 300;
+    const RitzValue last = space_.ritz_values().back();
+    int first = 0;
+    while (first < k_ && !may_be_mixture(space_.values()[first], last.value, last.relative(), tolerance_))
+      ++first;
+    if (first == k_ || width() == problem.rows()) return;
+    for (int j = first; j < tested(); ++j)
+      tests_[j] = ConvergenceTest(bounds_, kMixtureTolerance * tolerance_, true);
+    converge(std::min(steps() + kMostSteps, limit_));
+    tests_.resize(k_, tests_.front());
+    for (int j = first; j < k_; ++j) tests_[j].set_tolerance(tolerance_);
+    converge_or_fail();
   }
 
-  // One application of M to random vectors does more than a step from them, and costs less.
-  void add_smoothed_guesses() {
-    const int missing = width() - space_.vectors().columns;
-    if (missing == 0) return;
-    const Block guesses = space_.random_directions(missing, seed_++);
-    preconditioner_.apply(guesses, guesses, 0);
-    space_.advance(width(), {});
+  void take_vectors(const RawVector<double>& cells, int columns) {
+    kernels.upload(cells.data(), space_.directions(columns));
+    space_.advance(std::min(columns, width()), {});
   }
 
-  // Fills X up to its width with random vectors.
+  // Fills X up to its width. One application of M to random vectors does more than a step from them, and
+  // costs less.
+  void fill_block() {
+    if (const int missing = width() - space_.vectors().columns; missing > 0) {
+      const Block guesses = space_.random_directions(missing, seed_++);
+      preconditioner.apply(guesses, guesses, 0);
+      space_.advance(width(), {});
+    }
+    widen();
+  }
+
+  // Fills X up to its width with plain random vectors.
   void widen() {
     for (int missing = 0; (missing = width() - space_.vectors().columns) > 0;) {
       space_.random_directions(missing, seed_++);
@@ -107,7 +158,7 @@ class Lobpcg {
     }
   }
 
-  // The watched pairs that have not converged. The readings of the others go into the result.
+  // The tested pairs that have not converged. The values of the others go into the result.
   std::vector<int> judge() {
     const std::vector<int> open = ask_tests(&ConvergenceTest::judge);
     return open.empty() ? ask_tests(&ConvergenceTest::confirm) : open;
@@ -115,63 +166,59 @@ class Lobpcg {
 
   std::vector<int> ask_tests(decltype(&ConvergenceTest::judge) question) {
     std::vector<int> open;
-    pairs_.ritz_values.resize(problem_.k);
+    pairs_.ritz_values.resize(std::min(k_, tested()));
     for (int j = 0; j < tested(); ++j) {
       const auto inspector = [&] {
-        return inspect(context_.device, problem_, preconditioner_.distribution(),
-                       space_.download(j, 1).data(), 1);
+        return inspect(context.device, problem, kernels.distribution(), space_.download(j, 1).data(), 1);
       };
       const std::optional<RitzValue> verdict = (tests_[j].*question)(space_.ritz_values()[j], inspector);
       if (!verdict) open.push_back(j);
-      if (j < problem_.k) pairs_.ritz_values[j] = verdict.value_or(space_.ritz_values()[j]);
+      if (j < k_) pairs_.ritz_values[j] = verdict.value_or(space_.ritz_values()[j]);
     }
     return open;
   }
 
-  // Adds this step to the history, and gives the open pair with the largest residual.
-  int record(const std::vector<int>& open) {
-    const auto bound = [&](int j) { return space_.ritz_values()[j].error_bound(); };
-    pairs_.history.push_back(largest_error_bound());
-    context_.call.progress("iterating", static_cast<double>(pairs_.history.size()));
-    return open.empty() ? 0 : std::ranges::max(open, {}, bound);
+  [[nodiscard]] int lagging(const std::vector<int>& open) const {
+    return std::ranges::max(open, {}, [&](int j) { return space_.ritz_values()[j].error_bound(); });
   }
 
-  // X becomes the best of span [X P M R]. Converged pairs stay in X, but add no directions.
+  // X becomes the best of span [X P W]. Converged pairs stay in X, but add no directions.
   void step(std::vector<int> moving) {
+    record(pairs_, pairs_.largest_error_bound());
+    if (preconditioner.review(space_.ritz_values()[lagging(moving)], space_.ritz_values())) {
+      for (ConvergenceTest& test : tests_) test.forget_history();
+    }
     const int keep = std::min(width(), space_.vectors().columns);
     for (int guard = tested(); guard < keep; ++guard) {
-      if (!space_.ritz_values()[guard].within(context_.settings.tolerance)) moving.push_back(guard);
+      if (!space_.ritz_values()[guard].within(tolerance_)) moving.push_back(guard);
     }
     std::erase_if(moving, [&](int j) { return space_.ritz_values()[j].residual == 0; });
     const Block directions = space_.unit_residuals(moving);
-    if (!moving.empty()) preconditioner_.apply(directions, directions, space_.values().front());
+    if (!moving.empty()) preconditioner.apply(directions, directions, space_.values().front());
     const bool finite =
-        preconditioner_.wants_inverse_iteration() ? space_.correct(moving) : space_.advance(keep, moving);
-    if (!finite) preconditioner_.abandon();
+        preconditioner.wants_inverse_iteration() ? space_.correct(moving) : space_.advance(keep, moving);
+    if (!finite) preconditioner.abandon();
+    widen();
   }
 
-  void forget_history() {
-    for (ConvergenceTest& test : tests_) test.forget_history();
-  }
+  // By which a Ritz value wanders from one Rayleigh-Ritz step to the next.
+  static constexpr double kValueRoundings = 16;
 
-  [[noreturn]] void fail(int worst) {
-    pairs_.history.pop_back();
-    pairs_.preconditioner = preconditioner_.name();
-    fail_unconverged(context_, problem_, pairs_, worst, space_.ritz_values()[worst]);
-  }
-
-  const Context& context_;
-  const Problem& problem_;
-  AdaptivePreconditioner preconditioner_;
-  Operators operators_;
+  int k_;
+  double tolerance_;
+  InspectionBounds bounds_;
   Subspace space_;
-  std::vector<ConvergenceTest> tests_;
   Eigenpairs pairs_;
+  std::vector<ConvergenceTest> tests_;                       // of the first columns of X
+  Index limit_ = steps() + context.settings.max_iterations;  // of the history's length
+  bool from_start_ = false;
   std::uint64_t seed_ = 0;
 };
 
 }  // namespace
 
-Eigenpairs lobpcg(const Context& context, const Problem& problem) { return Lobpcg(context, problem).solve(); }
+Eigenpairs lobpcg(const Iteration& iteration, Eigenpairs earlier) {
+  return Lobpcg(iteration, std::move(earlier)).solve();
+}
 
 }  // namespace trivet::eigen

@@ -1,4 +1,4 @@
-// A problem's matrices where the kernels can read them.
+// The products with A and B, on the backend, and the treatment of rows that a penalty holds at zero.
 #pragma once
 
 #include "plugins/eigen/kernels/distributed_kernels.hpp"

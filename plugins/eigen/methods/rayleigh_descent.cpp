@@ -1,11 +1,17 @@
-// The source method: generalised conjugate gradients on the Rayleigh quotient mu(x), with x'Bx = 1.
+// Preconditioned conjugate gradients, or steepest descent, on the Rayleigh quotient mu(x) = x'Ax / x'Bx
+// (Bradbury and Fletcher 1966), for one pair after the other:
+//
+//   f = (A - mu B) x,   z = M f,   p = z - beta p,   x = the lower Ritz vector of span [x p]
+//
+// beta makes the directions conjugate in A - mu B, and is 0 for descent. Later pairs are sought B-orthogonal
+// to those found.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "plugins/eigen/methods/methods.hpp"
 #include "plugins/eigen/methods/subspace.hpp"
-#include "plugins/eigen/planning/adaptive_preconditioner.hpp"
 #include "plugins/eigen/problem/convergence.hpp"
 
 namespace trivet::eigen {
@@ -55,36 +61,34 @@ class Deflation {
   Block bv_;
 };
 
-class RayleighDescent {
+class RayleighDescent : Iteration {
  public:
-  RayleighDescent(const Context& context, const Problem& problem)
-      : context_(context),
-        problem_(problem),
-        preconditioner_(context, problem),
-        kernels_(preconditioner_.kernels()),
-        operators_(kernels_, problem),
-        bounds_(problem),
-        found_(kernels_, operators_),
-        bx_room_(kernels_, kernels_.rows()),
+  explicit RayleighDescent(const Iteration& iteration)
+      : Iteration(iteration),
+        k_(problem.target.count),
+        bounds_(inspection_bounds(problem)),
+        found_(kernels, operators),
+        bx_room_(kernels, kernels.rows()),
         bp_room_(bx_room_),
         spare_(bx_room_) {
     for (Block* vector : {&x_, &f_, &z_, &p_, &ap_}) {
-      *vector = {cells_.emplace_back(kernels_.allocate(kernels_.rows())).get(), kernels_.rows(), 1};
+      *vector = {cells_.emplace_back(kernels.allocate(kernels.rows())).get(), kernels.rows(), 1};
     }
   }
 
   // A descent from a start vector may end in a pair that is not the smallest one left. So the search goes on
   // until a descent from a random vector has ended no lower than k of the values found.
   Eigenpairs solve() {
-    for (int j = 0; j < std::min(problem_.start_columns, problem_.k); ++j) {
-      if (take_start(j)) descend();
+    for (int j = 0; j < std::min(problem.start_columns, k_); ++j) {
+      if (take_start(j) && !descend()) return std::move(pairs_);
     }
-    while (std::ssize(values_) < problem_.rows()) {
-      kernels_.fill_random(x_, values_.size());
+    while (std::ssize(values_) < problem.rows()) {
+      kernels.fill_random(x_, values_.size());
       normalise();
-      const double latest = descend();
-      const double ceiling = latest + context_.settings.tolerance * std::abs(latest);
-      if (std::ranges::count_if(values_, [&](double value) { return value <= ceiling; }) >= problem_.k) break;
+      if (!descend()) return std::move(pairs_);
+      const double latest = values_.back();
+      const double ceiling = latest + problem.target.tolerance * std::abs(latest);
+      if (std::ranges::count_if(values_, [&](double value) { return value <= ceiling; }) >= k_) break;
     }
     return finish();
   }
@@ -93,11 +97,11 @@ class RayleighDescent {
   // False if the vectors found already hold it.
   bool take_start(int column) {
     constexpr double kLeastShare = 1e-12;  // of its squared length
-    RawVector<double> cells(kernels_.rows());
-    for (Index i = 0; i < kernels_.rows(); ++i)
-      cells[i] = problem_.start[preconditioner_.distribution().row(i) * problem_.start_columns + column];
-    kernels_.upload(cells.data(), x_);
-    const double whole = kernels_.gram(std::array{x_}, std::array{operators_.times_mass(x_, bx_room_)})(0, 0);
+    RawVector<double> cells(kernels.rows());
+    for (Index i = 0; i < kernels.rows(); ++i)
+      cells[i] = problem.start[kernels.distribution().row(i) * problem.start_columns + column];
+    kernels.upload(cells.data(), x_);
+    const double whole = kernels.gram(std::array{x_}, std::array{operators.times_mass(x_, bx_room_)})(0, 0);
     return normalise() > kLeastShare * whole;
   }
 
@@ -105,66 +109,95 @@ class RayleighDescent {
   double normalise() {
     found_.project_vector(x_);
     found_.project_vector(x_);
-    operators_.multiply(x_, f_);
-    const DenseMatrix sums =
-        kernels_.gram(std::array{x_}, std::array{f_, operators_.times_mass(x_, bx_room_)});
+    operators.multiply(x_, f_);
+    const DenseMatrix sums = kernels.gram(std::array{x_}, std::array{f_, operators.times_mass(x_, bx_room_)});
     if (sums(0, 1) > 0)
-      kernels_.combine(std::array{x_}, column_of({1 / std::sqrt(sums(0, 1))}), std::array{x_});
+      kernels.combine(std::array{x_}, column_of({1 / std::sqrt(sums(0, 1))}), std::array{x_});
     mu_ = sums(0, 0) / sums(0, 1);
     return sums(0, 1);
   }
 
-  // Moves x to a pair, adds it to those found, and returns its value.
-  double descend() {
+  // Moves x to a pair, and adds it to those found. It gives up among values so near to zero that rounding
+  // mixes their vectors, where even a factor has not helped: that takes a block.
+  bool descend() {
+    constexpr double kNearZero = 1000;  // zero levels
+    constexpr Index kMostStepsNearZero = 50;
     // `finish` may mix up to k vectors of one value, and with them their residuals.
-    const double share = problem_.k == 1 && problem_.start_columns == 0 ? 1 : 0.5 / std::sqrt(problem_.k);
-    ConvergenceTest test(bounds_, share * context_.settings.tolerance);
-    const bool conjugate = context_.settings.method == "cg";
-    preconditioner_.forget_history();
+    const double share = k_ == 1 && problem.start_columns == 0 ? 1 : 0.5 / std::sqrt(k_);
+    const double tolerance = share * problem.target.tolerance;
+    ConvergenceTest test(bounds_, tolerance);
+    const bool conjugate = context.settings.method == Method::kCg;
+    const double zero_level = 4 * std::max(problem.laplacian.zero_level,
+                                           std::numeric_limits<double>::epsilon() * problem.least_ratio);
+    bool has_direction = false;
+    Index steps_near_zero = 0;
+    preconditioner.forget_history();
     for (Index step = 0;; ++step) {
       RitzValue ritz = read_gradient();
-      if (operators_.settle_penalty_rows(x_, f_, std::array{mu_}, spare_)) ritz = read_gradient();
+      if (operators.settle_penalty_rows(x_, f_, std::array{mu_}, spare_)) ritz = read_gradient();
       if (test.judge(ritz, [&] { return inspect_x(ritz); })) break;
-      if (step == context_.settings.max_iterations) fail(static_cast<int>(values_.size()), ritz);
-      record(ritz.error_bound());
-      const bool changed = preconditioner_.review(ritz, {});
-      if (changed) test.forget_history();
-      choose_direction(ritz.residual, conjugate && !changed && step % context_.settings.restart != 0);
-      minimise_along_direction();
+      if (step == context.settings.max_iterations) {
+        fail(context.settings, problem,
+             {static_cast<int>(values_.size()), ritz, tolerance, step, preconditioner.name()});
+      }
+      if (preconditioner.factored() && std::abs(mu_) <= kNearZero * zero_level &&
+          ++steps_near_zero > kMostStepsNearZero)
+        return false;
+      record(pairs_, ritz.error_bound());
+      if (preconditioner.review(ritz, {})) {
+        test.forget_history();
+        has_direction = false;
+      }
+      precondition_gradient(ritz.residual);
+      if (preconditioner.factored() && std::abs(mu_) <= zero_level) {
+        // Rounding decides the quotient here, and its minimum would trade an accurate zero mode for a rough
+        // one. Inverse iteration, x -= M f, cannot do that.
+        kernels.combine(std::array{x_, z_}, column_of({1, -ritz.residual}), std::array{x_});
+        normalise();
+        has_direction = false;
+      } else {
+        choose_direction(conjugate && has_direction && step % context.settings.restart != 0);
+        minimise_along_direction();
+        has_direction = true;
+      }
     }
     found_.add(x_);
     values_.push_back(mu_);
-    return mu_;
+    return true;
   }
 
   // f = (A - mu B) x.
   RitzValue read_gradient() {
-    operators_.multiply(x_, f_);
-    bx_ = operators_.times_mass(x_, bx_room_);
-    ResidualSquares squares = kernels_.residuals(f_, bx_, std::array{mu_});
+    operators.multiply(x_, f_);
+    bx_ = operators.times_mass(x_, bx_room_);
+    ResidualSquares squares = kernels.residuals(f_, bx_, std::array{mu_});
     if (found_.vectors().columns > 0) {
       found_.project_gradient(f_);
-      squares.residual[0] = kernels_.gram(std::array{f_}, std::array{f_})(0, 0);
+      squares.residual[0] = kernels.gram(std::array{f_}, std::array{f_})(0, 0);
     }
     return {mu_, std::sqrt(squares.residual[0]), std::sqrt(squares.weighted[0])};
   }
 
-  // z = M f, and p = z - beta p, made B-orthogonal to x, with beta = z'(A - mu B) p / p'(A - mu B) p.
-  void choose_direction(double gradient_length, bool conjugate) {
-    kernels_.pick(f_, std::array{Pick{0, 1 / gradient_length}}, {}, z_);
-    preconditioner_.apply(z_, z_, mu_);
+  // z = M f / |f|.
+  void precondition_gradient(double length) {
+    kernels.pick(f_, std::array{Pick{0, 1 / length}}, {}, z_);
+    preconditioner.apply(z_, z_, mu_);
     found_.project_vector(z_);
+  }
+
+  // p = z - beta p, made B-orthogonal to x, with beta = z'(A - mu B) p / p'(A - mu B) p.
+  void choose_direction(bool conjugate) {
     if (conjugate) {
-      const DenseMatrix sums = kernels_.gram(std::array{x_, z_, p_}, std::array{bx_, ap_, bp_});
+      const DenseMatrix sums = kernels.gram(std::array{x_, z_, p_}, std::array{bx_, ap_, bp_});
       const double curvature = sums(2, 1) - mu_ * sums(2, 2);
       const double beta = curvature > 0 ? (sums(1, 1) - mu_ * sums(1, 2)) / curvature : 0;
       xbx_ = sums(0, 0);
       const double along_x = (sums(1, 0) - beta * sums(2, 0)) / xbx_;
-      kernels_.combine(std::array{x_, z_, p_}, column_of({-along_x, 1, -beta}), std::array{p_});
+      kernels.combine(std::array{x_, z_, p_}, column_of({-along_x, 1, -beta}), std::array{p_});
     } else {
-      const DenseMatrix sums = kernels_.gram(std::array{x_, z_}, std::array{bx_});
+      const DenseMatrix sums = kernels.gram(std::array{x_, z_}, std::array{bx_});
       xbx_ = sums(0, 0);
-      kernels_.combine(std::array{x_, z_}, column_of({-sums(1, 0) / xbx_, 1}), std::array{p_});
+      kernels.combine(std::array{x_, z_}, column_of({-sums(1, 0) / xbx_, 1}), std::array{p_});
     }
     // A nearly singular M magnifies the modes found so much that one projection leaves a part of them.
     found_.project_vector(p_);
@@ -172,19 +205,19 @@ class RayleighDescent {
 
   // x becomes the lower Ritz vector of span [x p].
   void minimise_along_direction() {
-    operators_.multiply(p_, ap_);
-    bp_ = operators_.times_mass(p_, bp_room_);
-    const DenseMatrix sums = kernels_.gram(std::array{x_, p_}, std::array{f_, ap_, bp_});
+    operators.multiply(p_, ap_);
+    bp_ = operators.times_mass(p_, bp_room_);
+    const DenseMatrix sums = kernels.gram(std::array{x_, p_}, std::array{f_, ap_, bp_});
     if (!std::isfinite(sums(1, 1))) {
-      throw Failure("the preconditioner " + preconditioner_.name() +
+      throw Failure(std::string("the preconditioner ") + preconditioner.name() +
                     " broke down on this matrix. Choose another");
     }
     Pencil pencil{DenseMatrix(2, 2), DenseMatrix(2, 2)};
     pencil.mass.cells = {xbx_, 0, sums(0, 2), sums(1, 2)};
     pencil.stiffness.cells = {sums(0, 0) + mu_ * xbx_, 0, sums(1, 0) + mu_ * sums(0, 2), sums(1, 1)};
-    const RitzStep lower = ritz_step(context_.call, pencil.stiffness,
-                                     orthonormal_basis(context_.call, pencil.mass, 1).all, 1, 0, {});
-    kernels_.combine(std::array{x_, p_}, lower.coefficients, std::array{x_});
+    const RitzStep lower = ritz_step(context.call, pencil.stiffness,
+                                     orthonormal_basis(context.call, pencil.mass, 1).all, 1, 0, {});
+    kernels.combine(std::array{x_, p_}, lower.coefficients, std::array{x_});
     mu_ = lower.values[0];
   }
 
@@ -192,9 +225,9 @@ class RayleighDescent {
   // far below it counts as being at the rounding level.
   RitzValue inspect_x(const RitzValue& deflated) {
     constexpr double kFarBelow = 1e-3;
-    RawVector<double> cells(kernels_.rows());
-    kernels_.download(x_, cells.data());
-    RitzValue ritz = inspect(context_.device, problem_, preconditioner_.distribution(), cells.data(), 1);
+    RawVector<double> cells(kernels.rows());
+    kernels.download(x_, cells.data());
+    RitzValue ritz = inspect(context.device, problem, kernels.distribution(), cells.data(), 1);
     ritz.at_rounding = ritz.at_rounding || deflated.residual < kFarBelow * ritz.residual;
     return ritz;
   }
@@ -202,41 +235,18 @@ class RayleighDescent {
   // A Rayleigh-Ritz step on all the vectors found orders them, and gives their true residuals.
   Eigenpairs finish() {
     cells_.clear();
-    Subspace space(context_.call, kernels_, operators_);
+    Subspace space(context.call, kernels, operators);
     const Block all = found_.vectors();
-    kernels_.pick(all, successive_columns(0, all.columns), {}, space.directions(all.columns));
-    if (!space.advance(problem_.k, {}) || space.vectors().columns < problem_.k) {
+    kernels.pick(all, successive_columns(0, all.columns), {}, space.directions(all.columns));
+    if (!space.advance(k_, {}) || space.vectors().columns < k_) {
       throw Failure("the vectors found are not independent. Leave method at its default");
     }
     pairs_.ritz_values = space.ritz_values();
-    pairs_.vectors = std::move(space).take_vectors(problem_.k);
-    pairs_.preconditioner = preconditioner_.name();
-    pairs_.rows = preconditioner_.shared_distribution();
-    if (!certify(context_.device, problem_, context_.settings.tolerance, pairs_)) {
-      const auto worst = std::ranges::max_element(pairs_.ritz_values, {}, [](const RitzValue& ritz) {
-        return ritz.at_rounding ? 0 : ritz.relative();
-      });
-      fail(static_cast<int>(worst - pairs_.ritz_values.begin()), *worst);
-    }
-    record(std::ranges::max(pairs_.ritz_values, {}, &RitzValue::error_bound).error_bound());
+    pairs_.vectors = std::move(space).take_vectors(k_);
     return std::move(pairs_);
   }
 
-  void record(double error_bound) {
-    pairs_.history.push_back(error_bound);
-    context_.call.progress("iterating", static_cast<double>(pairs_.history.size()));
-  }
-
-  [[noreturn]] void fail(int number, const RitzValue& ritz) {
-    pairs_.preconditioner = preconditioner_.name();
-    fail_unconverged(context_, problem_, pairs_, number, ritz);
-  }
-
-  const Context& context_;
-  const Problem& problem_;
-  AdaptivePreconditioner preconditioner_;
-  DistributedKernels& kernels_;
-  Operators operators_;
+  int k_;
   InspectionBounds bounds_;
   Deflation found_;
   BlockBuffer bx_room_, bp_room_, spare_;
@@ -245,13 +255,11 @@ class RayleighDescent {
   double mu_ = 0;
   double xbx_ = 1;
   std::vector<double> values_;
-  Eigenpairs pairs_;
+  Eigenpairs pairs_{.rows = rows};
 };
 
 }  // namespace
 
-Eigenpairs rayleigh_descent(const Context& context, const Problem& problem) {
-  return RayleighDescent(context, problem).solve();
-}
+Eigenpairs rayleigh_descent(const Iteration& iteration) { return RayleighDescent(iteration).solve(); }
 
 }  // namespace trivet::eigen

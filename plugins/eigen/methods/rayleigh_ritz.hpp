@@ -1,5 +1,6 @@
-// The dense algebra on the host: Rayleigh-Ritz steps, and whole problems that are small. It runs on the
-// call's threads above kMostSerialOrder.
+// The small dense problems of the methods, on the host: B-orthonormal bases from a Gram matrix (by its
+// principal axes, as in Stathopoulos and Wu's SVQB), Rayleigh-Ritz steps, and whole problems that are small.
+// They run on the call's threads above kMostSerialOrder.
 #pragma once
 
 #include <span>

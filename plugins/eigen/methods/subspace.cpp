@@ -101,10 +101,22 @@ bool Subspace::correct(std::span<const int> moving) {
     coefficients(m + i, moving[i]) = -ritz_values_[moving[i]].residual;
   kernels_.combine(side_by_side({x_.get(), w_.get()}), coefficients, side_by_side({x_.get()}));
   std::swap(x_, w_);
-  for (BlockBuffer* buffer : {&x_, &p_, &r_}) buffer->reshape(0);
+  return restart(m);
+}
+
+void Subspace::keep_first(int count) {
+  w_.reshape(count);
+  if (count > 0) kernels_.pick(x_.get(), successive_columns(0, count), {}, w_.get());
+  restart(count);
+}
+
+// Begins again from W alone.
+bool Subspace::restart(int keep) {
+  x_.release();
+  for (BlockBuffer* buffer : {&p_, &r_}) buffer->reshape(0);
   known_mass_ = {};
   drift_.clear();
-  return advance(m, {});
+  return advance(keep, {});
 }
 
 void Subspace::remeasure_known() {

@@ -1,4 +1,6 @@
-// The state of LOBPCG: Ritz vectors X, and the directions P in which they last moved.
+// The search space of LOBPCG: Ritz vectors X, the directions P in which they last moved, and new directions
+// W. A step is the Rayleigh-Ritz procedure on S = [X P W]: solve S'AS z = value S'BS z, and take X = S z for
+// the lowest.
 #pragma once
 
 #include "plugins/eigen/methods/operators.hpp"
@@ -30,6 +32,9 @@ class Subspace {
   // `moving`, and drops P. If W is not finite, it returns false and leaves no vectors.
   bool correct(std::span<const int> moving);
 
+  // Drops P, and all but the first columns of X.
+  void keep_first(int count);
+
   // Some columns of this rank's rows of X. It overwrites W.
   RawVector<double> download(int first, int count);
   // The same for the first columns, in the memory that the other blocks had.
@@ -37,6 +42,7 @@ class Subspace {
 
  private:
   [[nodiscard]] std::vector<Block> searched() const { return side_by_side({x_.get(), p_.get(), w_.get()}); }
+  bool restart(int keep);
   void remeasure_known();
   std::optional<Pencil> project();
   void accept(RitzStep step);

@@ -1,45 +1,50 @@
-// Chooses the preconditioner, and moves on to a stronger one when it stalls.
+// A preconditioner that watches the rate of convergence, and replaces itself by a stronger one when that
+// pays.
+//
+//   jacobi or amg  ->  the factor in float32  ->  in float64  <->  in float64, damped
+//
+// Only `auto` leaves jacobi, and amg by name is left only at a long stall. Where a stall comes from values
+// that crowd together far above zero, the factor is that of A - shift B, with the shift just below them.
 #pragma once
 
 #include "plugins/eigen/kernels/distributed_kernels.hpp"
-#include "plugins/eigen/planning/costs.hpp"
-#include "plugins/eigen/preconditioners/ssor/bordered.hpp"
-#include "plugins/eigen/problem/problem.hpp"
-#include "plugins/lib/linalg/factor/elimination.hpp"
+#include "plugins/eigen/planning/partition.hpp"
 
 namespace trivet::eigen {
 
-// `auto` starts on the rung predicted to finish first among those that fit in memory, and may climb from
-// multigrid to a single-precision factor, and from there to a double-precision one. `cholesky` makes only the
-// last move, and the other choices none. Where the stall comes from values that crowd together far above
-// zero, both factor A - shift B instead, with the shift just below them.
-//
-// The first rung also decides which rank holds which rows of the solver's vectors.
+// Rows with a negligible diagonal, or with none but a coupling through the mass, would overflow a
+// preconditioner. This gives the problem's matrix, or a copy in `room` in which such rows are uncoupled and
+// just negligible.
+Csr with_positive_diagonal(const Problem& problem, SparseRows& room);
+
 class AdaptivePreconditioner {
  public:
-  AdaptivePreconditioner(const Context& context, const Problem& problem);
+  AdaptivePreconditioner(const Context& context, const Problem& problem, Planner& planner,
+                         const Partition& partition, DistributedKernels& kernels)
+      : context_(context),
+        problem_(problem),
+        planner_(planner),
+        partition_(partition),
+        kernels_(kernels),
+        matrix_(planner.matrix()) {}
 
-  [[nodiscard]] DistributedKernels& kernels() { return kernels_; }
-  [[nodiscard]] const RowDistribution& distribution() const { return *distribution_; }
-  // Null if this rank is alone.
-  [[nodiscard]] std::shared_ptr<const RowDistribution> shared_distribution() const {
-    return distribution_->distributed() ? distribution_ : nullptr;
-  }
+  // Builds that preconditioner, in place of any other. It must be called before all else.
+  void set_up(PreconditionerKind kind);
 
-  [[nodiscard]] std::string name() const;
-  [[nodiscard]] bool factored() const { return rung_ >= Rung::kSingleFactor; }
-
+  [[nodiscard]] PreconditionerKind kind() const { return kind_; }
+  [[nodiscard]] const char* name() const { return name_of(kind_); }
+  [[nodiscard]] bool factored() const { return is_factor(kind_); }
+  // Whether it is the inverse of the matrix, but for rounding.
+  [[nodiscard]] bool exact() const { return exact_; }
   // Where zero modes outnumber the vectors, Rayleigh-Ritz keeps trading accurate ones for rough new ones
   // whose values are lower by rounding. So after a stall in double precision, LOBPCG takes turns with plain
   // inverse iteration, which cannot do that.
-  [[nodiscard]] bool wants_inverse_iteration() const { return rung_ == Rung::kDampedFactor; }
+  [[nodiscard]] bool wants_inverse_iteration() const { return kind_ == PreconditionerKind::kDampedFactor; }
 
-  // The first rung is then an exact factor.
-  [[nodiscard]] bool wants_lanczos() const { return by_lanczos_; }
-
+  // See Preconditioner.
   void apply(Block residuals, Block out, double shift);
 
-  // To be called once a step with the pair that lags most, and with all Ritz pairs if they are the lowest.
+  // To be called once a step with the pair that lags most, and with all Ritz values if they are the lowest.
   // True if the preconditioner has changed.
   bool review(const RitzValue& lagging, std::span<const RitzValue> block);
   // The steps so far say nothing about those to come.
@@ -48,43 +53,29 @@ class AdaptivePreconditioner {
   void abandon();
 
  private:
-  enum class Rung { kNone, kJacobi, kSsor, kAmg, kSingleFactor, kDoubleFactor, kDampedFactor };
+  // Convergence is uneven at first, so no rate is judged from fewer steps.
+  static constexpr Index kLeastSteps = 12;
 
-  Rung first_rung();
-  Rung cheapest_rung();
-  Rung factor_rung();
-  [[nodiscard]] bool fits(double bytes) const;
-  [[nodiscard]] bool keeps_order() const;
-  std::shared_ptr<const RowDistribution> distribute_rows();
-  [[nodiscard]] std::optional<Rung> next_rung() const;
+  [[nodiscard]] std::optional<PreconditionerKind> stronger() const;
   [[nodiscard]] double steps_to_go(const RitzValue& lagging) const;
-  [[nodiscard]] std::optional<double> better_shift(std::span<const RitzValue> block) const;
+  std::optional<double> better_shift(std::span<const RitzValue> block);
   void shift_to(double shift);
-  void plan_factor();
-  [[nodiscard]] Forecast forecast(Rung rung) const;
-  [[nodiscard]] bool fits(Rung rung) const;
-  void climb_to(Rung rung);
-  std::unique_ptr<Preconditioner> build(Rung rung);
-  std::unique_ptr<Preconditioner> build_factor(Rung rung);
+  std::unique_ptr<Preconditioner> build(PreconditionerKind kind);
 
   const Context& context_;
   const Problem& problem_;
-  SparseRows mended_;  // the matrix with a positive diagonal, if its own has zeros
+  Planner& planner_;
+  const Partition& partition_;
+  DistributedKernels& kernels_;
   Csr matrix_;
   double shift_ = 0;
   RawVector<double> shifted_values_;  // of A - shift B, to which `matrix_` then points
-  CostModel costs_;
-  bool can_shift_;  // A - shift B has the pattern of A
-  std::optional<Index> widest_level_;
-  std::optional<SymbolicFactor> plan_;
-  std::optional<BorderedMatrix> bordered_;
-  bool by_lanczos_ = false;
-  Rung rung_;
-  std::shared_ptr<const RowDistribution> distribution_;
-  DistributedKernels kernels_;
-  Index least_steps_;  // before this rung is judged
-  std::unique_ptr<Preconditioner> preconditioner_;
-  std::vector<double> lows_;  // on this rung, the least error bound so far at each step
+  std::optional<bool> can_shift_;     // whether that has the pattern of A
+  PreconditionerKind kind_ = PreconditionerKind::kNone;
+  std::unique_ptr<Preconditioner> current_;
+  bool exact_ = false;
+  Index least_steps_ = kLeastSteps;  // before the current one is judged
+  std::vector<double> lows_;         // with the current one, the least error bound so far at each step
 };
 
 }  // namespace trivet::eigen

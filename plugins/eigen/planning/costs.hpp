@@ -2,12 +2,15 @@
 // follow these predictions and never a clock, so a run repeats exactly.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace trivet::eigen {
 
 // How many vectors LOBPCG iterates to find k, with a Cholesky factor or without.
 int block_width(int k, bool factored);
+// The same with a start, which is checked from at least two random vectors.
+inline int block_width_with_start(int k, bool factored) { return std::max(block_width(k, factored), k + 2); }
 
 // The basis of block Lanczos, in vectors.
 struct KrylovShape {
@@ -25,7 +28,9 @@ struct Workload {
   int k = 1;
   bool by_lobpcg = true;
   bool has_mass = false;
+  bool has_start = false;
   int workers = 1;
+  int ranks = 1;
   bool on_host = true;    // and not on a GPU
   int node_size = 0;      // 0 if unknown
   double run_length = 1;  // of rows with the same columns, which an ordering takes as one
@@ -41,7 +46,7 @@ struct Forecast {
   double setup_seconds = 0;
   double step_seconds = 0;  // of the whole solver
   double steps = 0;
-  double host_bytes = 0;
+  double bytes = 0;  // the peak on one rank's host, the solver's own included
 
   [[nodiscard]] double seconds() const { return setup_seconds + steps * step_seconds; }
 };
@@ -56,13 +61,16 @@ class CostModel {
   [[nodiscard]] double matrix_bytes() const;
   [[nodiscard]] double block_bytes(bool factored) const;
   [[nodiscard]] double ordering_seconds() const;
+  [[nodiscard]] double ordering_bytes() const;
   // What a factor of so many entries adds to a solve, at least.
   [[nodiscard]] static double band_seconds(double entries);
   [[nodiscard]] Forecast jacobi() const;
+  [[nodiscard]] Forecast ssor() const;
   [[nodiscard]] Forecast amg() const;
   // Without the ordering.
   [[nodiscard]] Forecast cholesky(FactorSize size, int cell_bytes) const;
-  // The same for a factor in float64 and block Lanczos, whose basis is among the bytes.
+  // The same for a factor in float64 and block Lanczos. LOBPCG may have to go on from that, with the same
+  // factor.
   [[nodiscard]] Forecast lanczos(FactorSize size) const;
   // Before the fill is known.
   [[nodiscard]] double likely_seconds() const;
@@ -71,6 +79,9 @@ class CostModel {
   [[nodiscard]] double columns(bool factored) const;
   [[nodiscard]] double solves() const;
   [[nodiscard]] double solver_step(bool factored) const;
+  [[nodiscard]] double solver_bytes(bool factored) const;
+  [[nodiscard]] double row_bytes() const;
+  [[nodiscard]] double factor_bytes(FactorSize size, int cell_bytes, double columns) const;
   [[nodiscard]] double on_device(double core_seconds, double launches) const;
 
   Workload work_;

@@ -63,6 +63,19 @@ Owners by_dissection(const Call& call, const Graph& graph, int ranks) {
 
 }  // namespace
 
+Partition partition_rows(const Context& context, const Problem& problem, Planner& planner,
+                         PreconditionerKind first) {
+  if (is_factor(first)) return {planner.symbolic().rows};
+  const Phase phase(context.call, "order");
+  if (first != PreconditionerKind::kSsor) {
+    return {std::make_shared<const RowDistribution>(
+        even_distribution(context.call, context.ranks, planner.matrix()))};
+  }
+  const Index parts = context.settings.parts.value_or(context.device.workers() * context.ranks.ranks());
+  BorderedMatrix bordered = bordered_form(context.call, planner.matrix(), problem.mass, parts, context.ranks);
+  return {bordered.rows, std::move(bordered)};
+}
+
 // Most meshes are numbered in a sweep, and cutting a graph takes as long as several steps of the solver.
 RowDistribution even_distribution(const Call& call, const Communicator& ranks, const Csr& matrix) {
   constexpr double kFewCrossing = 0.06;

@@ -5,7 +5,7 @@
 namespace trivet::eigen {
 namespace {
 
-// Takes a block from one division to another.
+// Takes a block from one distribution to another.
 class Move {
  public:
   Move(const Device& device, const RowDistribution& from, const RowDistribution& to)

@@ -6,14 +6,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "plugins/eigen/problem/convergence.hpp"
+#include "plugins/eigen/problem/memory.hpp"
 #include "plugins/lib/base/random.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
 namespace {
 
-// Assembly in another order leaves the triangles a few roundings apart, and printing 12 digits a little more.
-constexpr double kAsymmetryAllowed = 1e-10;
 // Between 2^-100 and 2^100, squares of residuals at the rounding level are still normal numbers.
 constexpr int kLargestExponent = 100;
 
@@ -66,6 +66,15 @@ void for_entries(const Csr& matrix, const Visit& visit) {
   }
 }
 
+// Whether rounding explains how an entry differs from its mirror image. `size` is the root of the product of
+// their diagonal entries, which an entry that was summed with cancellation errs by a share of.
+bool differ_by_rounding(double here, double there, double size) {
+  // Sums in float32 are some roundings apart. An entry that one triangle lacks may be a weak link that is
+  // given only once, so it must be as small as the roundings of float64 and of twelve printed digits.
+  const double share_of_size = here != 0 && there != 0 ? 1e-6 : 1e-10;
+  return std::abs(here - there) <= std::max(2 * kSourcePrecision * std::abs(here), share_of_size * size);
+}
+
 SparseRows transposed(const Csr& matrix) {
   SparseRows result{RawVector<Index>(matrix.rows + 1), RawVector<std::int32_t>(matrix.entries()),
                     RawVector<double>(matrix.entries())};
@@ -85,8 +94,7 @@ SparseRows symmetrised(const Device& device, const Csr& matrix, int exponent, co
   const SparseRows mirror = transposed(matrix);
   const RawVector<double> pivots = diagonal(device, matrix);
   SparseRows result;
-  result.columns.reserve(matrix.entries());
-  result.values.reserve(matrix.entries());
+  result.reserve(matrix.rows, matrix.entries());
   for (Index row = 0; row < matrix.rows; ++row) {
     Index own = matrix.offsets[row];
     Index other = mirror.offsets[row];
@@ -98,7 +106,7 @@ SparseRows symmetrised(const Device& device, const Csr& matrix, int exponent, co
       const double here = own_column == column ? matrix.values[own++] : 0;
       const double there = other_column == column ? mirror.values[other++] : 0;
       const double size = std::sqrt(std::abs(pivots[row])) * std::sqrt(std::abs(pivots[column]));
-      if (std::abs(here - there) > kAsymmetryAllowed * std::max(size, std::abs(here))) {
+      if (!differ_by_rounding(here, there, size)) {
         throw BadInput(
             fmt::format("the matrix is not symmetric: entry ({0}, {1}) is {2} and ({1}, {0}) is {3}, "
                         "counting from 1. If the file holds one triangle, its first line must say "
@@ -120,7 +128,7 @@ SparseRows symmetrised(const Device& device, const Csr& matrix, int exponent, co
                  {name});
 }
 
-CheckedMatrix checked(const Call& call, const char* name) {
+CheckedMatrix checked(const Call& call, const char* name, double held_bytes) {
   const Sparse input = call.sparse(name);
   if (input.rows != input.columns) {
     throw BadInput(
@@ -140,6 +148,9 @@ CheckedMatrix checked(const Call& call, const char* name) {
     result.exponent = std::ilogb(found.largest) / 2 * 2;
   }
   if (found.imbalance != 0 || result.exponent != 0) {
+    // The transpose and the result.
+    const double copy_bytes = 12.0 * result.csr.entries() + 24.0 * input.rows;
+    require_memory(call, held_bytes + 2 * copy_bytes, fmt::format("averaging the triangles of the {}", name));
     result.copy = symmetrised(call.device(), result.csr, result.exponent, name);
     result.csr = result.copy.view();
   }
@@ -165,13 +176,11 @@ bool meets_negative_curvature(const Call& call, const Csr& matrix, const RawVect
   const double enough = kConverged * squares;
   for (int step = 0; step < kMostSteps && squares > enough; ++step) {
     const Range share = call.communicator().share(n);
-    call.device().for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
-      for (Index row = share.begin + rows.begin; row < share.begin + rows.end; ++row) {
-        const auto columns = matrix.columns_of(row);
-        bp[row] = std::transform_reduce(columns.begin(), columns.end(), matrix.values_of(row).begin(), 0.0,
-                                        std::plus(),
-                                        [&](std::int32_t column, double value) { return value * p[column]; });
-      }
+    for_each_row(call.device(), share, [&](Index row) {
+      const auto columns = matrix.columns_of(row);
+      bp[row] = std::transform_reduce(columns.begin(), columns.end(), matrix.values_of(row).begin(), 0.0,
+                                      std::plus(),
+                                      [&](std::int32_t column, double value) { return value * p[column]; });
     });
     call.communicator().complete<double>(bp);
     const double curvature = std::transform_reduce(p.begin(), p.end(), bp.begin(), 0.0);
@@ -188,24 +197,26 @@ bool meets_negative_curvature(const Call& call, const Csr& matrix, const RawVect
 
 }  // namespace
 
-CheckedMatrix checked_stiffness(const Call& call) {
-  CheckedMatrix result = checked(call, "matrix");
-  const RawVector<double> pivots = diagonal(call.device(), result.csr);
+CheckedMatrix checked_stiffness(const Call& call) { return checked(call, "matrix", 0); }
+
+void check_diagonal(const Device& device, const CheckedMatrix& stiffness, const LaplacianBounds& laplacian) {
+  const RawVector<double> pivots = diagonal(device, stiffness.csr);
   // With a(i, i) = 0, the vector x = e(i) - t a(i, j) e(j) has x'Ax near -|x|'|A||x| for a small t.
-  for (Index row = 0; row < result.csr.rows; ++row) {
+  for (Index row = 0; row < stiffness.csr.rows; ++row) {
     if (pivots[row] < 0) {
-      refuse_entry("matrix", "positive semidefinite", row, row, std::ldexp(pivots[row], result.exponent));
+      refuse_entry("matrix", "positive semidefinite", row, row, std::ldexp(pivots[row], stiffness.exponent));
     }
-    if (pivots[row] == 0 && std::ranges::any_of(result.csr.values_of(row), [](double v) { return v != 0; })) {
+    if (pivots[row] == 0 && !laplacian.semidefinite &&
+        std::ranges::any_of(stiffness.csr.values_of(row), [](double v) { return v != 0; })) {
       refuse_entry("matrix", "positive semidefinite", row, row, 0,
                    " in a row that is not all zeros. If this is a graph, take its `laplacian` first");
     }
   }
-  return result;
 }
 
-CheckedMatrix checked_mass(const Call& call, Index rows) {
-  CheckedMatrix result = checked(call, "mass");
+CheckedMatrix checked_mass(const Call& call, const CheckedMatrix& stiffness) {
+  const Index rows = stiffness.csr.rows;
+  CheckedMatrix result = checked(call, "mass", stiffness.copy.bytes());
   if (result.csr.rows != rows) {
     throw BadInput(fmt::format("the mass has {} rows, and the matrix {}", result.csr.rows, rows), {"mass"});
   }

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "plugins/lib/linalg/sparse/structure.hpp"
+#include "trivet/declaration.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -15,8 +16,9 @@ constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 // A residual under so many times eps | |A| |x| | may be rounding alone.
 constexpr double kRoundings = 1000;
 constexpr double kRoundingShare = kRoundings * kEpsilon;
-// A is indefinite where x'Ax < -kIndefiniteShare |x|'|A||x|. Entries printed to 9 digits explain less.
-constexpr double kIndefiniteShare = 1e-8;
+// A residual that has fallen by this factor hides no smaller value, nor does one after so many steps.
+constexpr double kLeastPart = 1e-4;
+constexpr std::size_t kEnoughSteps = 10;
 
 // One row of a matrix, applied to x.
 struct RowProduct {
@@ -29,19 +31,17 @@ RawVector<RowProduct> row_products(const Device& device, const Communicator& ran
                                    const double* x) {
   RawVector<RowProduct> products(matrix.rows);
   const Range share = ranks.share(matrix.rows);
-  device.for_ranges(share.size(), kRowGrain, [&](Range rows, int /*worker*/) {
-    for (Index row = share.begin + rows.begin; row < share.begin + rows.end; ++row) {
-      long double sum = 0;
-      RowProduct product;
-      for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-        const double cell = x[matrix.columns[at]];
-        sum += static_cast<long double>(matrix.values[at]) * cell;
-        product.magnitude += std::abs(matrix.values[at] * cell);
-        product.weight += std::abs(matrix.values[at]);
-      }
-      product.value = static_cast<double>(sum);
-      products[row] = product;
+  for_each_row(device, share, [&](Index row) {
+    long double sum = 0;
+    RowProduct product;
+    for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      const double cell = x[matrix.columns[at]];
+      sum += static_cast<long double>(matrix.values[at]) * cell;
+      product.magnitude += std::abs(matrix.values[at] * cell);
+      product.weight += std::abs(matrix.values[at]);
     }
+    product.value = static_cast<double>(sum);
+    products[row] = product;
   });
   ranks.complete<RowProduct>(products);
   return products;
@@ -51,8 +51,6 @@ RawVector<RowProduct> row_products(const Device& device, const Communicator& ran
 // is only 1 / sqrt(rows) of it. So the residual must also have fallen far, or be too small to hide such a
 // part, or have been searched along for enough steps to bring that part out.
 bool has_searched(const std::vector<double>& lows, const RitzValue& ritz, double tolerance) {
-  constexpr double kLeastPart = 1e-4;
-  constexpr std::size_t kEnoughSteps = 10;
   return ritz.residual <= kLeastPart * lows.front() || ritz.within(kLeastPart * tolerance) ||
          lows.size() > kEnoughSteps;
 }
@@ -99,9 +97,10 @@ RitzValue measure(const Problem& problem, const InspectedVector& x, bool balance
     magnitude += square(scale * x.ax[i].magnitude);
     weight += square(scale * bx);
   }
+  const double zero_level = problem.laplacian.zero_level;
   const double one_rounding =
-      std::max(kEpsilon * std::sqrt(magnitude), problem.negligible * std::sqrt(weight));
-  const double value_rounding = std::max(kEpsilon * x.energy, kRoundings * problem.negligible);
+      std::max(kEpsilon * std::sqrt(magnitude), std::max(problem.negligible, zero_level) * std::sqrt(weight));
+  const double value_rounding = std::max({kEpsilon * x.energy, kRoundings * problem.negligible, zero_level});
   const bool at_rounding =
       residual <= square(kRoundings * one_rounding) && excess <= square(value_rounding) * weight;
   return {x.value, std::sqrt(residual), std::sqrt(weight), at_rounding, one_rounding};
@@ -129,7 +128,7 @@ RitzValue inspect(const Device& device, const Problem& problem, const RowDistrib
     energy += std::abs(x) * ax[i].magnitude;
   }
   const auto value = static_cast<double>(xax / xbx);
-  if (xax < -kIndefiniteShare * energy) {
+  if (xax < -kSourcePrecision * energy && !problem.laplacian.semidefinite) {
     throw BadInput(
         fmt::format("the matrix is not positive semidefinite: it has an eigenvalue of {:.6g} or less",
                     value * problem.value_unit),
@@ -153,7 +152,8 @@ RitzValue inspect(const Device& device, const Problem& problem, const Eigenpairs
                  pairs.vectors.empty() ? nullptr : &pairs.vectors[column], std::ssize(pairs.ritz_values));
 }
 
-bool certify(const Device& device, const Problem& problem, double tolerance, Eigenpairs& pairs) {
+bool certify(const Device& device, const Problem& problem, Eigenpairs& pairs) {
+  const double tolerance = problem.target.tolerance;
   bool converged = true;
   for (Index j = 0; j < std::ssize(pairs.ritz_values); ++j) {
     RitzValue& ritz = pairs.ritz_values[j];
@@ -165,13 +165,24 @@ bool certify(const Device& device, const Problem& problem, double tolerance, Eig
   return converged;
 }
 
-InspectionBounds::InspectionBounds(const Problem& problem) {
+// The Ritz values of an exact repeat differ only by the squares of their residuals over the distance to the
+// next value, so it is told from a mixture if that distance is a few percent.
+bool may_be_mixture(double lowest, double highest, double residual, double tolerance) {
+  constexpr double kWidestSpread = 4;  // tolerances: twice what one mixture that passes can span
+  constexpr double kNearestOther = 0.03;
+  const double spread = (highest - lowest) / std::abs(highest);
+  return spread <= kWidestSpread * tolerance && spread > square(residual) / kNearestOther + kRoundingShare;
+}
+
+InspectionBounds inspection_bounds(const Problem& problem) {
   // The diagonals stand in for the matrices: |a(i, j)| is at most the largest a(i, i), and B is taken to be
   // within this factor of its diagonal. Where it is not, an inspection only comes later.
   constexpr double kSlack = 1e3;
   const double least_mass = problem.mass ? std::ranges::min(problem.masses) : 1;
-  rounding_above = kRoundingShare * kSlack * std::ranges::max(problem.diagonal) / std::sqrt(least_mass);
-  negative_below = -kIndefiniteShare * problem.least_ratio / kSlack;
+  return {
+      .rounding_above = kRoundingShare * kSlack * std::ranges::max(problem.diagonal) / std::sqrt(least_mass),
+      .negative_below =
+          problem.laplacian.semidefinite ? -kInfinity : -kSourcePrecision * problem.least_ratio / kSlack};
 }
 
 std::optional<RitzValue> ConvergenceTest::judge(const RitzValue& ritz, const Inspector& inspector) {
@@ -221,17 +232,30 @@ bool ConvergenceTest::stopped_falling(double residual) const {
   return steps > window && lows_.back() >= lows_[steps - 1 - window] / 2;
 }
 
-void fail_unconverged(const Context& context, const Problem& problem, const Eigenpairs& so_far, int number,
-                      const RitzValue& worst) {
-  const bool chosen_by_user =
-      context.settings.preconditioner != "auto" || context.settings.method != "lobpcg";
+void fail(const Settings& settings, const Problem& problem, const Unconverged& pair) {
+  const RitzValue& ritz = pair.ritz;
+  const double tolerance = problem.target.tolerance;
+  std::string condition = fmt::format("above the tolerance of {:g}", tolerance);
+  if (ritz.within(pair.tolerance)) {
+    condition = fmt::format(
+        "which meets the tolerance. But a smaller value is ruled out only after {} steps, or once the "
+        "residual has fallen {:g} times",
+        kEnoughSteps, 1 / kLeastPart);
+  } else if (ritz.within(tolerance)) {
+    condition =
+        fmt::format("above the {:.3g} that each vector needs for all of them to meet the tolerance of {:g}",
+                    pair.tolerance, tolerance);
+  } else if (ritz.relative() >= 1) {
+    condition +=
+        fmt::format(". If it is a zero mode, its residual of {:.3g} has yet to settle at the rounding level",
+                    ritz.error_bound() * problem.value_unit);
+  }
+  const bool chosen_by_user = settings.preconditioner != "auto" || settings.method != Method::kLobpcg;
   throw Failure(fmt::format(
       "no convergence after {} iterations with the preconditioner {}: pair {} reached the value {:.6g} with "
-      "a "
-      "relative residual of {:.2g}, and the tolerance is {:g}. Raise max_iterations{}",
-      so_far.history.size(), so_far.preconditioner, number + 1, worst.value * problem.value_unit,
-      worst.relative(), context.settings.tolerance,
-      chosen_by_user ? ", or leave method and preconditioner at their defaults" : " or tolerance"));
+      "a relative residual of {:.3g}, {}. Raise max_iterations{}",
+      pair.steps, pair.preconditioner, pair.number + 1, ritz.value * problem.value_unit, ritz.relative(),
+      condition, chosen_by_user ? ", or leave method and preconditioner at their defaults" : ""));
 }
 
 }  // namespace trivet::eigen

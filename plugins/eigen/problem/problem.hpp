@@ -1,6 +1,7 @@
-// What is to be solved, how, and what comes of it.
+// The symmetric generalised eigenproblem A x = value B x, the settings of its solve, and the pairs found.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -12,11 +13,12 @@
 
 namespace trivet::eigen {
 
-// The parameters of a call.
+enum class Method { kLobpcg, kCg, kDescent };
+
+// The parameters that say how to solve.
 struct Settings {
-  std::string method;
+  Method method = Method::kLobpcg;
   std::string preconditioner;
-  double tolerance = 0;
   Index max_iterations = 0;
   double omega = 0;
   std::optional<Index> parts;
@@ -29,29 +31,44 @@ struct Context {
   Device device;
   Kernels& kernels;
   Settings settings;
-  Communicator ranks;  // those that share the solve
+  Communicator ranks;     // those that share the solve
+  double held_bytes = 0;  // of the call's memory, by copies of the input and by other components' pairs
 };
 
-// A x = value B x on one connected component.
+// Which pairs are sought: the `count` smallest, each with |Ax - value Bx| <= tolerance |value| |Bx|.
+struct Target {
+  int count = 1;
+  double tolerance = 0;
+};
+
+// What the entries of a graph Laplacian show. See laplacian.hpp.
+struct LaplacianBounds {
+  bool semidefinite = false;  // but for the rounding of its entries, so no negative value refuses it
+  double least_value = 0;     // how far below zero a source coarser than float64 may have put a value
+  double zero_level = 0;      // a value or residual below it cannot be told from zero; 0 for other matrices
+};
+
+// One connected component, or the whole input.
 struct Problem {
   Csr matrix;
   std::optional<Csr> mass;
-  int k = 1;
+  Target target;
+  LaplacianBounds laplacian;
+  double value_unit = 1;    // the user's eigenvalues are this problem's times this
   RawVector<double> start;  // `start_columns` vectors, row after row
   int start_columns = 0;
-  double value_unit = 1;  // the user's eigenvalues are this problem's times this
 
   // These four are set before an iterative solve.
   RawVector<double> diagonal;
   RawVector<double> masses;  // B's diagonal; empty if there is no mass
   double least_ratio = 0;    // of the two diagonals; the smallest eigenvalue is no larger
-  double negligible = 0;     // values and error bounds below this count as zero
+  double negligible = 0;     // values and error bounds below this count as zero in any matrix
 
   [[nodiscard]] Index rows() const { return matrix.rows; }
   [[nodiscard]] double mass_diagonal(Index row) const { return mass ? masses[row] : 1; }
 };
 
-// An eigenvalue estimate, and how well its vector fits.
+// An approximate eigenvalue, and how well its vector fits.
 struct RitzValue {
   double value = 0;
   double residual = 0;       // |Ax - value Bx|
@@ -67,13 +84,19 @@ struct RitzValue {
   [[nodiscard]] double error_bound() const { return residual / weighted; }
 };
 
-// Converged pairs of a problem, ascending to rounding.
+// Pairs of a problem, ascending to rounding.
 struct Eigenpairs {
   std::vector<RitzValue> ritz_values;
-  RawVector<double> vectors;    // this rank's rows, one after another, with a column for each reading
+  RawVector<double> vectors;    // this rank's rows, one after another, with a column for each value
   std::vector<double> history;  // for each step, the largest error bound among the pairs being sought
   std::string preconditioner = "none";
   std::shared_ptr<const RowDistribution> rows;  // null unless several ranks hold the vectors
+
+  [[nodiscard]] double largest_error_bound() const {
+    double largest = 0;
+    for (const RitzValue& ritz : ritz_values) largest = std::max(largest, ritz.error_bound());
+    return largest;
+  }
 };
 
 }  // namespace trivet::eigen

@@ -5,8 +5,10 @@ add_library(trivet_eigen_reference STATIC reference.cpp)
 target_link_libraries(trivet_eigen_reference PUBLIC trivet_test_support PRIVATE Eigen3::Eigen)
 target_compile_options(trivet_eigen_reference PRIVATE -O1)
 
-trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp dense_test.cpp methods_test.cpp parts_test.cpp ranks_test.cpp
-  stages_test.cpp LIBRARIES trivet_eigen_reference trivet_eigen_cpu NEEDS eigen.plugins)
+trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp dense_test.cpp laplacian_test.cpp methods_test.cpp
+  parts_test.cpp ranks_test.cpp stages_test.cpp start_test.cpp
+  LIBRARIES trivet_eigen_reference trivet_eigen_cpu NEEDS eigen.plugins)
+trivet_add_test(eigen_memory SOURCES memory_test.cpp LIBRARIES trivet_eigen_reference trivet_test_memory NEEDS eigen.plugins)
 add_subdirectory(cuda)
 if(TARGET transport.mpi)
   target_sources(test_eigen PRIVATE mpirun_test.cpp)

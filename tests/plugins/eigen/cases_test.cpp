@@ -102,14 +102,6 @@ TEST_P(EigenCases, OneStiffLinkHidesNoError) {
                TRIVET_FAILED, "no convergence");
 }
 
-TEST_P(EigenCases, ZeroModesMayOutnumberTheVectors) {
-  for (const double weak_link : {1e-16, 1e-15, 1e-14}) {
-    Entries entries;
-    for (Index i = 1; i < 400; ++i) link(entries, i - 1, i, i % 20 == 0 ? weak_link : 1);
-    expect_values(solve(Job(sparse(400, entries), 2).set("max_iterations", Index{300})), {0, 0}, 0, 1e-13);
-  }
-}
-
 // As Gaussian weights give to outliers.
 TEST_P(EigenCases, VanishingWeightsOverflowNothing) {
   Entries entries = entries_of(cycle_laplacian(300));
@@ -226,6 +218,21 @@ TEST_P(EigenCases, ARunThatHasNotConvergedFails) {
     expect_error(Job(poisson(10), 2).set("max_iterations", Index{2}).set("method", method), TRIVET_FAILED,
                  "no convergence after 2 iterations");
   }
+}
+
+TEST_P(EigenCases, AFailureNamesTheConditionThatWasNotMet) {
+  const auto expect_condition = [](Job job, Index steps, const std::string& words) {
+    expect_error(job.set("preconditioner", "jacobi").set("max_iterations", steps), TRIVET_FAILED, words);
+  };
+  expect_condition(Job(poisson(10), 1), 20, "above the tolerance of 1e-06. Raise");
+  expect_condition(Job(cycle_laplacian(400), 1), 150, "If it is a zero mode");
+  // Every vector's residual is within the tolerance.
+  Entries entries = entries_of(scaled(poisson(10), 1e-7));
+  for (Index row = 0; row < 1000; ++row) entries.push_back({row, row, 1});
+  expect_condition(Job(sparse(1000, entries), 1), 3,
+                   "which meets the tolerance. But a smaller value is ruled out only after 10 steps");
+  expect_condition(Job(sparse(1000, entries), 100).set("method", "cg"), 1,
+                   "above the 5e-08 that each vector needs");
 }
 
 TEST_P(EigenCases, PublicMatricesGiveTheirSmallestValues) {

@@ -104,16 +104,36 @@ TEST_P(EigenMethods, LanczosLooksPastAFirstBlockThatPasses) {
   expect_values(solve(Job(sparse(kRows, entries), 4)), {1 - 3e-6, 1, 1, 1}, 1e-6);
 }
 
-// The clique's roundings in float32 outweigh the path, so the coarsest level is indefinite.
+// Thousands of values lie within the tolerance of each other and the rest far above, so the residual falls
+// steeply while the smallest is still a hundredth of the vector.
+TEST_P(EigenMethods, AValueAFewTolerancesBelowACrowdIsFound) {
+  constexpr Index kRows = 3000;
+  for (const double depth : {2e-6, 4e-6, 1e-5}) {
+    Entries entries{{77, 77, -depth}};
+    for (Index row = 0; row < kRows; ++row) {
+      entries.push_back({row, row, row % 3 == 0 ? 3 + static_cast<double>(row) / kRows : 1});
+      if (row > 0) link(entries, row - 1, row, 1e-10);
+    }
+    for (const char* preconditioner : {"auto", "jacobi"}) {
+      SCOPED_TRACE(preconditioner);
+      expect_values(run("eigen", Job(sparse(kRows, entries), 1).set("preconditioner", preconditioner)),
+                    {1 - depth}, 1e-6);
+    }
+  }
+}
+
+// The clique's roundings in float32 outweigh the path, so the coarsest level is indefinite. With the last,
+// multigrid stalls, and a factor takes over.
 TEST_P(EigenMethods, MultigridCopesWithACliqueOnALongPath) {
-  for (const Index clique : {130, 150, 170}) {
-    const Index rows = clique + 900;
+  for (const auto& [clique, path] :
+       {std::pair<Index, Index>{130, 900}, {150, 900}, {170, 900}, {300, 2000}}) {
+    const Index rows = clique + path;
     Entries entries;
     for (Index row = 1; row < rows; ++row) {
       link(entries, row - 1, row);
-      for (Index other = 0; row < clique && other < row; ++other) link(entries, other, row);
+      for (Index other = 0; row < clique && other + 1 < row; ++other) link(entries, other, row);
     }
-    solve(Job(sparse(rows, entries), 2).set("preconditioner", "amg").set("max_iterations", Index{300}));
+    solve(Job(sparse(rows, entries), 2).set("preconditioner", "amg").set("max_iterations", Index{200}));
   }
 }
 
@@ -133,19 +153,6 @@ TEST_P(EigenMethods, ConjugateDirectionsHalveTheStepsOfDescent) {
   const double descent = steps("descent", 100);
   EXPECT_LE(2 * steps("cg", 100), descent);
   EXPECT_EQ(steps("cg", 1), descent);
-}
-
-TEST_P(EigenMethods, AGoodStartSavesStepsAndAUselessOneDoesNoHarm) {
-  Job job = Job(poisson(12), 1).set("preconditioner", "jacobi").set("tolerance", 1e-12);
-  const Outcome cold = solve(job);
-  EXPECT_LT(number(solve(job.input("start", cold.outputs.at("vectors"))), "iterations"),
-            number(cold, "iterations"));
-
-  std::vector<double> repeated_and_zero;
-  for (int row = 0; row < 216; ++row) repeated_and_zero.insert(repeated_and_zero.end(), {1e200, 0, 1});
-  for (const char* method : {"lobpcg", "cg"}) {
-    solve(Job(poisson(6), 2).input("start", matrix(3, repeated_and_zero)).set("method", method));
-  }
 }
 
 TEST_P(EigenMethods, TheHistoryEndsAtTheResidualReached) {
@@ -187,9 +194,10 @@ TEST_P(EigenMethods, CrowdedValuesLeadToAShiftedFactor) {
 TEST_P(EigenMethods, AutoKeepsWithinMemory) {
   Job job(poisson(12), 1);
   EXPECT_EQ(preconditioner_of(solve(job)), "cholesky");
-  job.memory_bytes = 200000 / std::max(ranks(), 1);
+  job.memory_bytes = 600000;
   EXPECT_EQ(preconditioner_of(solve(job)), "jacobi");
-  expect_error(job.set("preconditioner", "cholesky"), TRIVET_FAILED, "the Cholesky factor needs");
+  expect_error(job.set("preconditioner", "cholesky"), TRIVET_FAILED,
+               "MB in all, and this run may use 0.6 MB");
 }
 
 TEST_P(EigenMethods, ARunStopsInAnyStage) {

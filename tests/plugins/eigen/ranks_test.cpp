@@ -70,7 +70,7 @@ TEST_P(EigenRanks, ARankMayHaveNoRows) {
   }
 }
 
-TEST_P(EigenRanks, ComponentsOfAllSizesAreDealtOut) {
+TEST_P(EigenRanks, ComponentsOfAllSizesAreAssignedToRanks) {
   Entries entries;
   Index first = 0;
   for (const Index rows : {3000, 1, 140, 7, 150, 128, 2, 135}) {
@@ -82,6 +82,17 @@ TEST_P(EigenRanks, ComponentsOfAllSizesAreDealtOut) {
   solve_as_alone(Job(shuffled(sparse(first, entries)), 20));
 }
 
+TEST_P(EigenRanks, AFactorTellsTheSameInertiaOnEveryRank) {
+  const Value matrix = cycle_laplacian(900);
+  on_thread_ranks(ranks(), [&](const trivet_communicator& raw) {
+    const BareCall bare("serial");
+    const Call call = bare.get();
+    const auto symbolic = linalg::symbolic_factor(call, view(matrix), Communicator(raw));
+    EXPECT_EQ(cholesky(call, view(matrix), symbolic, linalg::Precision::kDouble)->inertia(call),
+              (linalg::Inertia{0, 1, 899}));
+  });
+}
+
 // The host's kernels, which claim that only they can read their blocks, as a GPU's do.
 class DistantKernels : public eigen::DistributedKernels {
  public:
@@ -90,7 +101,7 @@ class DistantKernels : public eigen::DistributedKernels {
 };
 
 // As after a move from multigrid to a factor, whose rows are divided in another way.
-TEST_P(EigenRanks, AFactorInvertsItsMatrixOnAnyDivision) {
+TEST_P(EigenRanks, AFactorInvertsItsMatrixOnAnyDistribution) {
   const Value matrix = poisson(17);
   on_thread_ranks(ranks(), [&](const trivet_communicator& raw) {
     const Communicator all(raw);

@@ -42,12 +42,21 @@ Index values_below(const Entries& stiffness, const Entries& mass, Index rows, do
   return (factor.vectorD().array() < 0).count();
 }
 
+// The rounding of a Laplacian's zero mode, eps 1'|A|1 / 1'B1. It is 0 for a matrix whose entries do not add
+// up to zero.
+double zero_level(const Entries& stiffness, const Entries& mass, Index rows) {
+  const Vector ones(rows, 1);
+  const double magnitude = dot(ones, times(stiffness, ones, true));
+  const bool laplacian = std::abs(dot(ones, times(stiffness, ones))) <= 1e-13 * magnitude;
+  return laplacian ? kEpsilon * magnitude / dot(ones, times(mass, ones)) : 0;
+}
+
 // Returns how far the value may be from a true one.
 double expect_pair(const Entries& stiffness, const Vector& x, const Vector& bx, double value, double reported,
-                   double tolerance) {
+                   double tolerance, double least_rounding) {
   Vector residual = times(stiffness, x);
   for (std::size_t i = 0; i < x.size(); ++i) residual[i] -= value * bx[i];
-  const double rounding = kEpsilon * norm(times(stiffness, x, true));
+  const double rounding = std::max(kEpsilon * norm(times(stiffness, x, true)), least_rounding * norm(bx));
   EXPECT_LE(norm(residual),
             std::max(tolerance * std::abs(value) * norm(bx) + 8 * rounding, 1000 * rounding) + 1e-27);
   EXPECT_NEAR(reported, norm(residual), 8 * rounding + 1e-6 * reported + 1e-27);
@@ -188,13 +197,14 @@ void expect_smallest_pairs(const Request& request, const Outcome& outcome) {
 
   std::vector<Vector> columns;
   double doubt = 0;
+  const double least_rounding = zero_level(stiffness, mass, rows);
   for (Index j = 0; j < std::ssize(values); ++j) {
     SCOPED_TRACE("pair " + std::to_string(j));
     Vector& x = columns.emplace_back(rows);
     for (Index i = 0; i < rows; ++i) x[i] = vectors(i, j);
     const Vector bx = times(mass, x);
-    doubt = std::max(doubt,
-                     expect_pair(stiffness, x, bx, values[j], outcome.outputs.at("residuals")(j), tolerance));
+    doubt = std::max(doubt, expect_pair(stiffness, x, bx, values[j], outcome.outputs.at("residuals")(j),
+                                        tolerance, least_rounding));
     for (Index other = 0; other <= j; ++other) EXPECT_NEAR(dot(columns[other], bx), other == j ? 1 : 0, 1e-9);
   }
   // Orthonormal vectors with small residuals show that many values to exist; the count shows no others.

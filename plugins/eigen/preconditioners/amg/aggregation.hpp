@@ -1,4 +1,5 @@
-// Groups the nodes of a level into the aggregates that become the nodes of the next.
+// Greedy aggregation for multigrid: groups each node of a level with its strongly coupled neighbours. The
+// aggregates become the nodes of the next level.
 #pragma once
 
 #include <cstdint>

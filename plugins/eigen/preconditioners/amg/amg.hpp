@@ -1,4 +1,8 @@
-// Smoothed aggregation (Vanek, Mandel and Brezina 1996) that learns its near-null vectors.
+// Algebraic multigrid by smoothed aggregation (Vanek, Mandel and Brezina 1996). M is one V-cycle in float32.
+//
+// The coarse levels must be able to represent the near-null vectors: those of little energy, such as a
+// solid's rigid motions. A matrix does not come with them, so the set-up learns them from a first, rough
+// hierarchy.
 #pragma once
 
 #include <memory>

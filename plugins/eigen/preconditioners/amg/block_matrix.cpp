@@ -25,8 +25,10 @@ void visit_row_product(std::span<const std::int32_t> left, const BlockMatrix& ri
   }
 }
 
-template <int Height, int Inner, int Width, class BlockAt>
-void add_row_product(Row left, const BlockMatrix& right, const BlockAt& block_at) {
+// sums += left right. It alone is compiled for each size of block.
+template <int Height, int Inner, int Width>
+void add_row_product(Row left, const BlockMatrix& right, const RowBlocks& sums) {
+  const RowBlocks block_at{sums.pattern, sums.values, Height * Width};
   for (const std::int32_t inner : left.columns) {
     Row row = row_of(right, inner);
     for (const std::int32_t column : row.columns) {
@@ -37,16 +39,15 @@ void add_row_product(Row left, const BlockMatrix& right, const BlockAt& block_at
   }
 }
 
-template <int Fine, int Coarse>
-BlockMatrix sized_product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix) {
-  return assemble(
-      device, restriction,
-      [&](Index row, int /*worker*/, const auto& touch) {
-        visit_row_product(row_of(restriction, row).columns, matrix, touch);
-      },
-      [&](Index row, int /*worker*/, const auto& block_at) {
-        add_row_product<Coarse, Fine, Fine>(row_of(restriction, row), matrix, block_at);
-      });
+struct RowProducts {
+  decltype(&add_row_product<1, 1, 1>) with_matrix;        // a row of R times A
+  decltype(&add_row_product<1, 1, 1>) with_prolongation;  // a row of R A times P
+};
+
+RowProducts row_products(const BlockMatrix& restriction) {
+  return with_node_sizes(restriction.width, restriction.height, [](auto fine, auto coarse) {
+    return RowProducts{add_row_product<coarse, fine, fine>, add_row_product<coarse, fine, coarse>};
+  });
 }
 
 // A worker's row of R A.
@@ -56,12 +57,27 @@ struct HalfProduct {
   std::vector<float> values;
 };
 
-template <int Fine, int Coarse>
-BlockMatrix sized_galerkin(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
-                           const BlockMatrix& prolongation) {
+}  // namespace
+
+BlockMatrix product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix) {
+  const RowProducts add = row_products(restriction);
+  return assemble(
+      device, restriction,
+      [&](Index row, int /*worker*/, const auto& touch) {
+        visit_row_product(row_of(restriction, row).columns, matrix, touch);
+      },
+      [&](Index row, int /*worker*/, const RowBlocks& sums) {
+        add.with_matrix(row_of(restriction, row), matrix, sums);
+      });
+}
+
+BlockMatrix galerkin_product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
+                             const BlockMatrix& prolongation) {
+  const RowProducts add = row_products(restriction);
+  const Index cells = Index{restriction.height} * restriction.width;
   std::vector<HalfProduct> halves(device.workers());
   return assemble(
-      device, {restriction.rows, prolongation.columns, Coarse, Coarse},
+      device, {restriction.rows, prolongation.columns, restriction.height, restriction.height},
       [&](Index row, int worker, const auto& touch) {
         HalfProduct& half = halves[worker];
         half.columns = half.pattern.gather(matrix.columns, [&](const auto& touch_fine) {
@@ -69,29 +85,12 @@ BlockMatrix sized_galerkin(const Device& device, const BlockMatrix& restriction,
         });
         visit_row_product(half.columns, prolongation, touch);
       },
-      [&](Index row, int worker, const auto& block_at) {
+      [&](Index row, int worker, const RowBlocks& sums) {
         HalfProduct& half = halves[worker];
-        half.values.assign(half.columns.size() * Coarse * Fine, 0);
-        add_row_product<Coarse, Fine, Fine>(row_of(restriction, row), matrix, [&](std::int32_t column) {
-          return half.values.data() + half.pattern.place(column) * Coarse * Fine;
-        });
-        add_row_product<Coarse, Fine, Coarse>({half.columns, half.values.data()}, prolongation, block_at);
+        half.values.assign(half.columns.size() * cells, 0);
+        add.with_matrix(row_of(restriction, row), matrix, {half.pattern, half.values.data(), cells});
+        add.with_prolongation({half.columns, half.values.data()}, prolongation, sums);
       });
-}
-
-}  // namespace
-
-BlockMatrix product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix) {
-  return with_node_sizes(restriction.width, restriction.height, [&](auto fine, auto coarse) {
-    return sized_product<fine, coarse>(device, restriction, matrix);
-  });
-}
-
-BlockMatrix galerkin_product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
-                             const BlockMatrix& prolongation) {
-  return with_node_sizes(restriction.width, restriction.height, [&](auto fine, auto coarse) {
-    return sized_galerkin<fine, coarse>(device, restriction, matrix, prolongation);
-  });
 }
 
 BlockMatrix transposed(const Device& device, const BlockMatrix& matrix) {

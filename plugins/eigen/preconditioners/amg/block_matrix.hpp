@@ -1,4 +1,5 @@
-// The float32 sparse matrices of small dense blocks that a multigrid hierarchy is made of.
+// Block sparse row matrices in float32, which a multigrid hierarchy is made of, and their products (Gustavson
+// 1978).
 #pragma once
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -28,7 +30,7 @@ struct BlockMatrix : BlockShape {
   RawVector<Index> offsets;
   RawVector<std::int32_t> indices;
   RawVector<float> values;
-  // Null unless the vectors that it multiplies are divided. Its columns are then own nodes, and ghosts.
+  // Null unless the vectors that it multiplies are distributed. Its columns are then own nodes, and ghosts.
   std::shared_ptr<const Halo> halo;
 
   [[nodiscard]] Index blocks() const { return offsets[rows]; }
@@ -113,6 +115,15 @@ class alignas(64) RowPattern {
   RawVector<std::int32_t> columns_;
 };
 
+// The blocks of the row last gathered.
+struct RowBlocks {
+  const RowPattern& pattern;
+  float* values;
+  Index cells;  // in a block
+
+  float* operator()(std::int32_t column) const { return values + pattern.place(column) * cells; }
+};
+
 // Builds a matrix in two passes over its rows: one counts the blocks, one adds them up.
 // `visit(row, worker, touch)` calls `touch(column)` for each of the row's blocks, as often as it likes.
 // `fill(row, worker, block_at)` follows a visit of its row, and adds into those blocks, which start at zero.
@@ -120,7 +131,7 @@ template <class Visit, class Fill>
 BlockMatrix assemble(const Device& device, const BlockShape& shape, const Visit& visit, const Fill& fill) {
   BlockMatrix matrix{shape, RawVector<Index>(shape.rows + 1)};
   std::vector<RowPattern> patterns(device.workers());
-  const auto for_each_row = [&](const auto& body) {
+  const auto for_patterns = [&](const auto& body) {
     device.for_ranges(shape.rows, piece_length(shape.rows), [&](Range rows, int worker) {
       for (Index row = rows.begin; row < rows.end; ++row) {
         body(row, worker,
@@ -128,7 +139,7 @@ BlockMatrix assemble(const Device& device, const BlockShape& shape, const Visit&
       }
     });
   };
-  for_each_row(
+  for_patterns(
       [&](Index row, int /*worker*/, auto columns) { matrix.offsets[row + 1] = std::ssize(columns); });
   matrix.offsets[0] = 0;
   for (Index row = 0; row < shape.rows; ++row) matrix.offsets[row + 1] += matrix.offsets[row];
@@ -136,13 +147,11 @@ BlockMatrix assemble(const Device& device, const BlockShape& shape, const Visit&
   const Index cells = Index{shape.height} * shape.width;
   matrix.indices.resize(matrix.blocks());
   matrix.values.resize(matrix.blocks() * cells);
-  for_each_row([&](Index row, int worker, auto columns) {
+  for_patterns([&](Index row, int worker, auto columns) {
     std::ranges::copy(columns, matrix.indices.data() + matrix.offsets[row]);
     float* values = matrix.block(matrix.offsets[row]);
     std::fill_n(values, columns.size() * cells, 0.0F);
-    const RowPattern& pattern = patterns[worker];
-    fill(row, worker,
-         [&pattern, values, cells](std::int32_t column) { return values + pattern.place(column) * cells; });
+    fill(row, worker, RowBlocks{patterns[worker], values, cells});
   });
   return matrix;
 }

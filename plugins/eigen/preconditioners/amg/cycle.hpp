@@ -1,4 +1,5 @@
-// The V-cycle, in float32 on any backend.
+// The multigrid V-cycle, in float32 on any backend: on each level smooth, correct by the next coarser level,
+// and smooth again. The smoother is a Chebyshev polynomial in A.
 #pragma once
 
 #include <memory>

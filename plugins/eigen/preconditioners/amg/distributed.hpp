@@ -1,4 +1,5 @@
-// Levels whose nodes are divided among ranks. A rank has its own rows of each matrix.
+// Multigrid levels whose nodes are distributed among ranks: their Galerkin product, and products that fetch
+// ghosts. A rank has its own rows of each matrix.
 #pragma once
 
 #include "plugins/eigen/preconditioners/amg/cycle_kernels.hpp"

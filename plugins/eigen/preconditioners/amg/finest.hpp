@@ -1,4 +1,5 @@
-// The finest level of a hierarchy.
+// Makes the finest multigrid level from the matrix: its unknowns grouped into nodes, in float32, with
+// identity blocks on the diagonal.
 #pragma once
 
 #include "plugins/eigen/preconditioners/amg/scaling.hpp"

@@ -92,7 +92,7 @@ bool needs_gathering(const BlockMatrix& matrix, bool finest) {
          (!finest && nodes < kLeastNodesOnRank * ranks_of(matrix).ranks());
 }
 
-// Nodes whose links all lead to other ranks stay single for as long as the levels are divided.
+// Nodes whose links all lead to other ranks stay single for as long as the levels are distributed.
 bool hardly_shrinks(const BlockMatrix& fine, const BlockMatrix& coarse) {
   return fine.halo && 3 * coarse.halo->ranges().total() > 2 * fine.halo->ranges().total();
 }

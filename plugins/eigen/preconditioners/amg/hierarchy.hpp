@@ -1,4 +1,7 @@
-// Builds the levels of smoothed aggregation on the host.
+// Builds the levels of smoothed aggregation on the host. From a level's matrix A and its tentative
+// restriction T:
+//
+//   R = T (I - weight A),   P = R',   the next matrix = R A P
 #pragma once
 
 #include <memory>
@@ -14,7 +17,7 @@ struct Level {
   std::shared_ptr<const BlockMatrix> restriction;   // from the level above
   std::shared_ptr<const BlockMatrix> prolongation;  // its transpose
   // With identity blocks on its diagonal. Null on a level that only changes the basis: the last two, after
-  // which the matrix is the identity, and the one from which a divided level is gathered on every rank.
+  // which the matrix is the identity, and the one from which a distributed level is gathered on every rank.
   std::shared_ptr<const BlockMatrix> matrix;
   float top = 0;  // of the matrix's spectrum
   Aggregates aggregates;

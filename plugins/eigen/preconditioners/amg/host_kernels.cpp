@@ -1,4 +1,4 @@
-// The cycle's kernels on the CPU.
+// The multigrid cycle's kernels on the CPU.
 #include <cstdlib>
 
 #include "plugins/eigen/preconditioners/amg/amg.hpp"

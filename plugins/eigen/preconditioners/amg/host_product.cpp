@@ -1,5 +1,6 @@
 #include "plugins/eigen/preconditioners/amg/host_product.hpp"
 
+#undef HWY_WANT_AVX3_DL  // it adds nothing for floating point
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/eigen/preconditioners/amg/host_product.cpp"
 #include <hwy/cache_control.h>
@@ -14,27 +15,30 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // Entries to prefetch ahead: about the bytes that memory delivers while it answers one request.
 constexpr int kAhead = 1024;
+// More lanes than these go through the same code, a register at a time.
+constexpr int kRegisterLanes = std::min<int>(HWY_LANES(float), kLaneCounts.back());
 
 // The lanes of a vector go across a register, and each entry of the matrix is broadcast. `Width` is 0 where
 // it is only known at run time. Otherwise each column of a block has its own sums, since a few sums alone
 // would wait on each other's multiply-adds.
 template <int Lanes, int Height, int Width>
-void multiply_rows(const BlockMatrix& matrix, const Update update, Range rows) {
+void multiply_rows(const BlockMatrix& matrix, const Update update, Range rows, int all_lanes) {
   const hn::CappedTag<float, Lanes> d;
+  const Index lanes = Lanes == kRegisterLanes && Lanes < kLaneCounts.back() ? all_lanes : Lanes;
   constexpr int kWays = Width > 0 ? Width : 1;
   const Index width = Width > 0 ? Width : matrix.width;
   const Index* offsets = matrix.offsets.data();
   const std::int32_t* indices = matrix.indices.data();
   const float* values = matrix.values.data();
   for (Index row = rows.begin; row < rows.end; ++row) {
-    for (std::size_t lane = 0; lane < Lanes; lane += hn::Lanes(d)) {
+    for (Index lane = 0; lane < lanes; lane += hn::Lanes(d)) {
       hn::Vec<decltype(d)> sums[kWays * Height];
       for (auto& sum : sums) sum = hn::Zero(d);
       const float* entry = values + offsets[row] * Height * width;
       for (Index at = offsets[row], end = offsets[row + 1]; at < end; ++at) {
-        const float* x = update.x.vector + indices[at] * width * Lanes + lane;
+        const float* x = update.x.vector + indices[at] * width * lanes + lane;
         for (Index column = 0; column < width; column += kWays) {
-          for (int way = 0; way < kWays; ++way, x += Lanes, entry += Height) {
+          for (int way = 0; way < kWays; ++way, x += lanes, entry += Height) {
             if (Height > 1 && way == 0) hwy::Prefetch(entry + kAhead);
             const auto cells = hn::LoadU(d, x);
             for (int i = 0; i < Height; ++i) {
@@ -44,7 +48,7 @@ void multiply_rows(const BlockMatrix& matrix, const Update update, Range rows) {
         }
       }
       for (int i = 0; i < Height; ++i) {
-        const Index cell = (row * Height + i) * Lanes + lane;
+        const Index cell = (row * Height + i) * lanes + lane;
         for (int way = 1; way < kWays; ++way) sums[i] = hn::Add(sums[i], sums[way * Height + i]);
         auto result = hn::Mul(hn::Set(d, update.x.factor), sums[i]);
         for (const Term& term : {update.u, update.v}) {
@@ -58,19 +62,23 @@ void multiply_rows(const BlockMatrix& matrix, const Update update, Range rows) {
 }
 
 template <int Lanes>
-void multiply_lanes(const BlockMatrix& matrix, const Update& update, Range rows) {
-  if (matrix.height == 1 && matrix.width == 1) return multiply_rows<Lanes, 1, 1>(matrix, update, rows);
-  if (matrix.height == 3 && matrix.width == 3) return multiply_rows<Lanes, 3, 3>(matrix, update, rows);
-  with_node_size(matrix.height, [&](auto height) { multiply_rows<Lanes, height, 0>(matrix, update, rows); });
+void multiply_lanes(const BlockMatrix& matrix, const Update& update, Range rows, int lanes) {
+  if (matrix.height == 1 && matrix.width == 1) return multiply_rows<Lanes, 1, 1>(matrix, update, rows, lanes);
+  if (matrix.height == 3 && matrix.width == 3) return multiply_rows<Lanes, 3, 3>(matrix, update, rows, lanes);
+  with_node_size(matrix.height,
+                 [&](auto height) { multiply_rows<Lanes, height, 0>(matrix, update, rows, lanes); });
 }
 
 }  // namespace
 
 void multiply_range(const BlockMatrix& matrix, int lanes, const Update& update, Range rows) {
-  if (lanes == kLaneCounts[0]) return multiply_lanes<kLaneCounts[0]>(matrix, update, rows);
-  if (lanes == kLaneCounts[1]) return multiply_lanes<kLaneCounts[1]>(matrix, update, rows);
-  if (lanes == kLaneCounts[2]) return multiply_lanes<kLaneCounts[2]>(matrix, update, rows);
-  multiply_lanes<kLaneCounts[3]>(matrix, update, rows);
+  if (lanes == kLaneCounts[0])
+    return multiply_lanes<std::min(kLaneCounts[0], kRegisterLanes)>(matrix, update, rows, lanes);
+  if (lanes == kLaneCounts[1])
+    return multiply_lanes<std::min(kLaneCounts[1], kRegisterLanes)>(matrix, update, rows, lanes);
+  if (lanes == kLaneCounts[2])
+    return multiply_lanes<std::min(kLaneCounts[2], kRegisterLanes)>(matrix, update, rows, lanes);
+  multiply_lanes<std::min(kLaneCounts[3], kRegisterLanes)>(matrix, update, rows, lanes);
 }
 
 }  // namespace trivet::eigen::amg::HWY_NAMESPACE

@@ -1,4 +1,5 @@
-// Changes of basis that make a level's diagonal blocks, or all of the coarsest level, the identity.
+// Block Jacobi scaling of a multigrid level: changes of basis by Cholesky factors, which make its diagonal
+// blocks the identity, or all of it if it is the coarsest. The cycle then needs no division and no solve.
 #pragma once
 
 #include "plugins/eigen/preconditioners/amg/tentative.hpp"

@@ -1,4 +1,5 @@
-// The top of a level's spectrum, and the polynomials that damp it.
+// The Chebyshev smoother's two needs: the largest eigenvalue of a level, by a few Lanczos steps, and the
+// weights of its steps.
 #pragma once
 
 #include <cmath>

@@ -1,4 +1,5 @@
-// The unsmoothed restriction: on each aggregate, an orthonormal basis for the near-null vectors.
+// The tentative restriction of smoothed aggregation: on each aggregate, an orthonormal basis for the
+// near-null vectors, by Gram-Schmidt.
 #pragma once
 
 #include "plugins/eigen/preconditioners/amg/aggregation.hpp"

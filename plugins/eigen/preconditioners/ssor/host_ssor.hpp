@@ -1,4 +1,5 @@
-// The preconditioner `ssor` in host memory.
+// Symmetric successive over-relaxation (Young 1954), shifted by the current eigenvalue, in host memory. The
+// triangular solves of the diagonal blocks run side by side.
 #pragma once
 
 #include <memory>

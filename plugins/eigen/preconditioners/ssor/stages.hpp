@@ -1,4 +1,5 @@
-// A bordered matrix with its rows coloured, for a device that solves thousands of rows at once.
+// Multicolour ordering of a bordered matrix, for SSOR on a device that solves thousands of rows at once. Rows
+// of one colour share no entry, so a triangular solve takes one parallel stage for each colour.
 #pragma once
 
 #include "plugins/eigen/preconditioners/ssor/bordered.hpp"

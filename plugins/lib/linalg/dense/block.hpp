@@ -1,4 +1,5 @@
-// Blocks of vectors in a backend's memory, and the small matrices that pass between it and the host.
+// Dense matrices of float64: tall blocks of vectors in a backend's memory, and the small matrices on the
+// host.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,7 @@
 
 namespace trivet::linalg {
 
-// A borrowed block of vectors, row after row with no gaps. Only kernels read `data`.
+// A borrowed block of vectors, row after row with no padding. Only kernels read `data`.
 struct Block {
   double* data = nullptr;
   std::int64_t rows = 0;

@@ -1,4 +1,5 @@
-// The dense factorisation at the top of a panel.
+// The inverse Cholesky factor of a small dense block, such as the diagonal block of a panel of a sparse
+// factor.
 #pragma once
 
 #include <cmath>

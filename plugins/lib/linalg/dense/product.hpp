@@ -1,4 +1,5 @@
-// The SIMD kernels of the eigensolvers. Each works on one thread.
+// The dense matrix product c = a b in SIMD registers, on one thread, with rows that may be scattered as a
+// sparse factor's are.
 //
 // Without masked loads in hardware, a kernel reads up to one vector past the end of a row. So every array
 // that it reads in vectors ends in kReadAhead spare cells.
@@ -47,7 +48,7 @@ struct Product {
   RowSet<const T> b;
   RowSet<T> c;
   Store store = Store::kAssign;
-  // Where a is a gapless part of a long array: fetches as many cells as it has, from this many cells on.
+  // Where a is a contiguous part of a long array: fetches as many cells as it has, from this many cells on.
   Index prefetch = 0;
 };
 

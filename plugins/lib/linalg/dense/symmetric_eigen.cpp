@@ -138,10 +138,13 @@ class Reduction {
 void chase_bulge(Tridiagonal& matrix, Range rows, Rotation* rotation) {
   double* d = matrix.diagonal.data();
   double* e = matrix.beside.data();
-  const double gap = (d[rows.end - 1] - d[rows.end]) / 2;
+  const double half_difference = (d[rows.end - 1] - d[rows.end]) / 2;
   const double link = e[rows.end - 1];
   const double shift =
-      d[rows.end] - link * link / (gap + std::copysign(std::sqrt(gap * gap + link * link), gap));
+      d[rows.end] -
+      link * link /
+          (half_difference +
+           std::copysign(std::sqrt(half_difference * half_difference + link * link), half_difference));
   double kept = d[rows.begin] - shift;
   double bulge = e[rows.begin];
   double pivot = d[rows.begin];

@@ -1,4 +1,6 @@
-// The lowest eigenpairs of a dense symmetric matrix.
+// The eigenpairs of a dense symmetric matrix: Householder's reduction to tridiagonal form, then implicit QR
+// iteration (Golub and Van Loan, section 8.3). The rotations are stored, and applied only to the vectors that
+// are wanted.
 #pragma once
 
 #include <vector>
@@ -16,7 +18,7 @@ struct Spectrum {
   std::vector<double> vectors;  // those of the lowest, one after another
 };
 
-// Householder's reduction and QR iteration. It reads the upper triangle of `cells`, row after row. The errors
+// It reads the upper triangle of `cells`, row after row. The errors
 // are a few roundings of the largest value. The result does not depend on the threads.
 Spectrum lowest_pairs(const Call& call, const double* cells, Index order, Index keep);
 

@@ -1,4 +1,5 @@
-// The SIMD kernels of the dense eigensolver. Each works on one thread.
+// The SIMD kernels of the dense eigensolver: the symmetric product of its reduction, and the reflectors and
+// rotations that make its vectors. Each works on one thread.
 #pragma once
 
 #include <vector>

@@ -1,4 +1,5 @@
-// The rows of other ranks that a rank reads: its ghosts. It keeps copies of them behind its own rows.
+// The halo exchange of a distributed sparse product. The rows of other ranks that a rank reads are its
+// ghosts, and it keeps copies of them behind its own rows.
 #pragma once
 
 #include <initializer_list>

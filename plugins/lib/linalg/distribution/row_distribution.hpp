@@ -1,4 +1,5 @@
-// Which rank holds which rows.
+// Which MPI rank holds which rows of a distributed matrix or vector, and how work is balanced among the
+// ranks.
 #pragma once
 
 #include <optional>
@@ -16,7 +17,7 @@ Communicator lone_rank();
 bool on_any_rank(const Communicator& ranks, bool mine);
 double sum_over(const Communicator& ranks, double mine);
 
-// A rank for each job, so that the loads come out even.
+// A rank for each job, so that the loads come out even: the longest job first (Graham 1969).
 struct LoadBalance {
   LoadBalance(std::span<const double> loads, int ranks);
 
@@ -55,7 +56,8 @@ inline RankRanges rank_ranges(const Communicator& ranks, Index mine) {
   return {ranks, ranks.one_of_each(mine)};
 }
 
-// Rows that are dealt out among ranks in any way. A rank keeps its own in ascending order, and may have none.
+// Rows that are distributed among ranks in any way. A rank keeps its own in ascending order, and may have
+// none.
 class RowDistribution {
  public:
   // This rank has them all.

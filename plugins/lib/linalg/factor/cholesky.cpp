@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "plugins/lib/linalg/dense/flush_to_zero.hpp"
 #include "plugins/lib/linalg/dense/product.hpp"
+#include "plugins/lib/linalg/dense/symmetric_eigen.hpp"
 #include "plugins/lib/linalg/factor/numeric.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
@@ -50,23 +52,50 @@ struct PrivateRows {
 template <class T>
 class Cholesky : public Factor {
  public:
-  Cholesky(const Call& call, const Csr& matrix, const SymbolicFactor& plan, double damping)
-      : device_(call.device()),
-        layout_(plan, device_.workers()),
+  // `scales` are those of all rows.
+  Cholesky(const Device& device, const RowDistribution& rows, SupernodalLayout layout,
+           const RawVector<double>& scales, FactorCells<T> factor)
+      : device_(device),
+        layout_(std::move(layout)),
         private_(device_, layout_),
-        scales_(diagonal(device_, matrix)) {
-    for (double& scale : scales_) scale = 1 / std::sqrt(scale);
-    factor_ = factorise<T>(call, matrix, scales_, layout_, damping);
+        scales_(rows.own_part(scales.data())),
+        factor_(std::move(factor)) {
     // Keeps the solves far from the ends of float's range.
-    const double largest = std::ranges::max(scales_);
-    scales_ = plan.rows->own_part(scales_.data());
+    const double largest = std::ranges::max(scales);
     for (double& scale : scales_) scale /= largest;
     gain_ = largest * largest;
     places_.resize(scales_.size());
-    for (Index row = 0; row < std::ssize(places_); ++row) places_[row] = layout_.place[plan.rows->row(row)];
+    for (Index row = 0; row < std::ssize(places_); ++row) places_[row] = layout_.place[rows.row(row)];
   }
 
   [[nodiscard]] double largest_shift() const override { return factor_.largest_shift; }
+
+  // The matrix has the inertia of its positive pivots and of the roots' Schur complements together
+  // (Haynsworth). A zero mode's rounding adds up over all rows on its way to a root.
+  [[nodiscard]] std::optional<Inertia> inertia(const Call& call) const override {
+    if (std::is_same_v<T, float> || factor_.shifted_whole) return std::nullopt;
+    const auto rows = static_cast<double>(layout_.place.size());
+    const double noise = 16 * std::numeric_limits<double>::epsilon() * rows;
+    bool doubtful = false;
+    for (const Panel& panel : layout_.panels) {
+      for (Index j = 0; layout_.holds(panel) && panel.parent >= 0 && j < panel.width; ++j) {
+        const double inverse_root = factor_.cells[panel.cells_at + j * panel.width + j];
+        doubtful = doubtful || inverse_root * inverse_root * noise >= 1;
+      }
+    }
+    if (on_any_rank(layout_.ranks, doubtful)) return std::nullopt;
+    double negative = 0;
+    double zero = 0;
+    for (const DenseMatrix& root : factor_.roots) {
+      for (const double value : lowest_pairs(call, root.cells.data(), root.rows, 0).values) {
+        if (value <= noise) ++(value < -noise ? negative : zero);
+      }
+    }
+    negative = sum_over(layout_.ranks, negative);
+    zero = sum_over(layout_.ranks, zero);
+    return Inertia{static_cast<Index>(negative), static_cast<Index>(zero),
+                   static_cast<Index>(rows - negative - zero)};
+  }
 
   // out = S L^-T L^-1 S in. In a shared row, the ranks' cells add up to the vector until its panel is solved.
   void solve(Block in, Block out) override {
@@ -134,9 +163,7 @@ class Cholesky : public Factor {
 
   template <class Body>
   void for_rows(const Body& body) {
-    device_.for_ranges(std::ssize(scales_), kRowGrain, [&](Range rows, int /*worker*/) {
-      for (Index row = rows.begin; row < rows.end; ++row) body(row, work_row(places_[row]));
-    });
+    for_each_row(device_, {0, std::ssize(scales_)}, [&](Index row) { body(row, work_row(places_[row])); });
   }
 
   T* work_row(Index row) { return &work_[row * step_]; }
@@ -221,12 +248,23 @@ class Cholesky : public Factor {
   RawVector<T> work_;
 };
 
+template <class T>
+std::unique_ptr<Factor> factor_in(const Call& call, const Csr& matrix, const SymbolicFactor& plan,
+                                  double damping) {
+  SupernodalLayout layout = supernodal_layout(plan, call.device().workers());
+  RawVector<double> scales = diagonal(call.device(), matrix);
+  for (double& scale : scales) scale = 1 / std::sqrt(scale);
+  FactorCells<T> cells = factorise<T>(call, matrix, scales, layout, damping);
+  return std::make_unique<Cholesky<T>>(call.device(), *plan.rows, std::move(layout), scales,
+                                       std::move(cells));
+}
+
 }  // namespace
 
 std::unique_ptr<Factor> cholesky(const Call& call, const Csr& matrix, const SymbolicFactor& plan,
                                  Precision precision, double damping) {
-  if (precision == Precision::kSingle) return std::make_unique<Cholesky<float>>(call, matrix, plan, damping);
-  return std::make_unique<Cholesky<double>>(call, matrix, plan, damping);
+  return (precision == Precision::kSingle ? factor_in<float> : factor_in<double>)(call, matrix, plan,
+                                                                                  damping);
 }
 
 }  // namespace trivet::linalg

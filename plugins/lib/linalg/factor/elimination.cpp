@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "plugins/lib/base/disjoint_sets.hpp"
 #include "plugins/lib/linalg/ordering/dissection.hpp"
 
 namespace trivet::linalg {
@@ -68,25 +69,20 @@ void postorder(SymbolicFactor& plan) {
 // subtrees.
 void find_heights(SymbolicFactor& plan) {
   std::vector<Vertex> latest(plan.nodes(), -1);
-  std::vector<Vertex> finished_into(plan.nodes());
-  std::iota(finished_into.begin(), finished_into.end(), 0);
-  const auto meeting_point = [&](Vertex node) {
-    while (finished_into[node] != node) node = finished_into[node] = finished_into[finished_into[node]];
-    return node;
-  };
+  kernels::DisjointSets finished(plan.nodes());  // a root is where the paths from its set meet
   for (Vertex node = 0; node < plan.nodes(); ++node) {
     const auto add_path = [&](Vertex vertex) {
       const Vertex row = plan.place[vertex];
       if (row < node) return;
       plan.heights[node] += plan.graph.weights[vertex];
-      if (latest[row] >= 0) plan.heights[meeting_point(latest[row])] -= plan.graph.weights[vertex];
+      if (latest[row] >= 0) plan.heights[finished.root(latest[row])] -= plan.graph.weights[vertex];
       latest[row] = node;
     };
     add_path(plan.order[node]);
     for (const Vertex neighbour : plan.graph.of(plan.order[node])) add_path(neighbour);
     if (const Vertex parent = plan.parents[node]; parent >= 0) {
       plan.heights[parent] += plan.heights[node] - plan.width(node);
-      finished_into[node] = parent;
+      finished.attach(node, parent);
     }
   }
 }
@@ -106,7 +102,7 @@ std::vector<double> subtree_work(const SymbolicFactor& plan) {
   return work;
 }
 
-// Shares as few nodes as leave subtrees that can be dealt out evenly (Geist and Ng 1989).
+// Shares as few nodes as leave subtrees that can be balanced (Geist and Ng 1989).
 void assign_subtrees(SymbolicFactor& plan, int ranks) {
   constexpr double kEvenEnough = 1.06;
   constexpr double kStep = 0.85;

@@ -1,4 +1,5 @@
-// The order in which a Cholesky factorisation eliminates a matrix's nodes, and what that will cost.
+// The symbolic Cholesky factorisation: a fill-reducing order of a matrix's nodes, its elimination tree (Liu
+// 1990), and the column counts that tell what the factor will cost.
 #pragma once
 
 #include <memory>

@@ -234,14 +234,16 @@ void make_stages(SupernodalLayout& layout, int workers) {
 
 }  // namespace
 
-SupernodalLayout::SupernodalLayout(const SymbolicFactor& plan, int workers) : ranks(plan.rows->ranks()) {
-  make_panels(plan, number_rows(plan, *this), *this);
-  const std::vector<std::int32_t> panel_of = panels_of_columns(*this);
-  find_parents(*this, panel_of);
-  assign_shared_panels(*this);
-  place_cells(*this);
-  list_updates(*this, panel_of);
-  make_stages(*this, workers);
+SupernodalLayout supernodal_layout(const SymbolicFactor& plan, int workers) {
+  SupernodalLayout layout{plan.rows->ranks()};
+  make_panels(plan, number_rows(plan, layout), layout);
+  const std::vector<std::int32_t> panel_of = panels_of_columns(layout);
+  find_parents(layout, panel_of);
+  assign_shared_panels(layout);
+  place_cells(layout);
+  list_updates(layout, panel_of);
+  make_stages(layout, workers);
+  return layout;
 }
 
 }  // namespace trivet::linalg

@@ -1,4 +1,5 @@
-// The shape of a Cholesky factor L: dense panels, and the order in which threads and ranks may work on them.
+// The supernodal layout of a Cholesky factor L: dense panels of columns that have the same rows, and the
+// order in which threads and ranks may work on them.
 #pragma once
 
 #include "plugins/lib/linalg/factor/elimination.hpp"
@@ -37,8 +38,6 @@ using Segment = std::vector<std::int32_t>;
 // A rank's view: its own subtrees, and all shared panels. Their rows and columns are counted in the order of
 // elimination.
 struct SupernodalLayout {
-  SupernodalLayout(const SymbolicFactor& plan, int workers);
-
   [[nodiscard]] std::span<const std::int32_t> rows_of(const Panel& panel) const {
     return std::span(rows).subspan(panel.rows_at, panel.height);
   }
@@ -61,5 +60,7 @@ struct SupernodalLayout {
   // The shared panels, which follow. Those of one level are independent, and ascend by their owners.
   std::vector<std::vector<std::int32_t>> shared_levels;
 };
+
+SupernodalLayout supernodal_layout(const SymbolicFactor& plan, int workers);
 
 }  // namespace trivet::linalg

@@ -59,7 +59,9 @@ class Factoriser {
 
   FactorCells<T> cells() && {
     const double shift = std::ranges::max_element(rooms_, {}, &Room::largest_shift)->largest_shift;
-    return {std::move(cells_), std::ranges::max(layout_.ranks.one_of_each(shift))};
+    FactorCells<T> result{std::move(cells_), std::ranges::max(layout_.ranks.one_of_each(shift)), shift_ > 0};
+    for (Room& room : rooms_) std::ranges::move(room.roots, std::back_inserter(result.roots));
+    return result;
   }
 
  private:
@@ -77,6 +79,7 @@ class Factoriser {
     RawVector<T> batch = RawVector<T>(kBatchRows * kPanelWidth + kReadAhead);
     std::vector<double> diagonal;
     double largest_shift = 0;  // under which a diagonal block was factored
+    std::vector<DenseMatrix> roots;
   };
 
   T* cells_of(const Panel& panel, Index row = 0) { return &cells_[panel.cells_at + row * panel.width]; }
@@ -114,7 +117,7 @@ class Factoriser {
     return levels;
   }
 
-  // The subtrees' updates come first and all at once, since it was by them that the subtrees were dealt out.
+  // The subtrees' updates come first and all at once, since it was by them that the subtrees were assigned.
   void factor_shared_panels() {
     std::vector<std::int32_t> all;
     for (const std::vector<std::int32_t>& level : layout_.shared_levels) {
@@ -197,8 +200,8 @@ class Factoriser {
     std::transform(from, from + count, room.targets.begin(),
                    [&](std::int32_t row) { return room.local[row]; });
 
-    // Scattering a cell costs as much as about 24 multiplications. So where the columns have few gaps, it is
-    // cheaper to multiply zeros for those and write straight into the panel.
+    // Scattering a cell costs as much as about 24 multiplications. So where few columns between them are left
+    // out, it is cheaper to multiply zeros for those and write straight into the panel.
     constexpr Index kScatterCost = 24;
     const auto columns = rows.subspan(update.begin, update.end - update.begin);
     const Index reach = columns.back() - columns.front() + 1;
@@ -254,6 +257,12 @@ class Factoriser {
     [[maybe_unused]] const FlushToZero flush;
 
     const Panel& panel = layout_.panels[task.panel];
+    if (panel.parent < 0 && shift_ == 0) {
+      DenseMatrix& root = room.roots.emplace_back(panel.width, panel.width);
+      for (int i = 0; i < panel.width; ++i) {
+        for (int j = 0; j <= i; ++j) root(i, j) = root(j, i) = task.cells[i * panel.width + j];
+      }
+    }
     double shift = shift_;
     while (!failed_ && !invert_diagonal_block(task.cells, panel.width, shift, room.diagonal)) {
       shift = std::max(8 * shift, 64.0 * std::numeric_limits<T>::epsilon());

@@ -1,6 +1,7 @@
-// The numbers of a sparse Cholesky factor.
+// The numeric Cholesky factorisation: fills the panels of a supernodal layout.
 #pragma once
 
+#include "plugins/lib/linalg/dense/block.hpp"
 #include "plugins/lib/linalg/factor/layout.hpp"
 
 namespace trivet::linalg {
@@ -8,7 +9,10 @@ namespace trivet::linalg {
 template <class T>
 struct FactorCells {
   RawVector<T> cells;
-  double largest_shift = 0;  // of any row, on any rank
+  double largest_shift = 0;    // of any row, on any rank
+  bool shifted_whole = false;  // and not only in roots of the elimination tree
+  // The diagonal block of each root that this rank holds, before its own elimination: a Schur complement.
+  std::vector<DenseMatrix> roots;
 };
 
 // This rank's cells of L, with L L' = S A S + shift I, where S = diag(scales) makes the diagonal 1. The shift

@@ -1,4 +1,5 @@
-// Carries what a rank has to add to other ranks' panels.
+// The exchange of the fan-in method: a rank adds up its updates to panels that other ranks hold, and sends
+// each sum once.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// What a factor's size can be guessed from before any ordering. Every row has its diagonal entry.
+// Two cheap guesses at a Cholesky factor's size, before any ordering: the envelope, and the widest level of a
+// breadth-first search. Every row has its diagonal entry.
 #pragma once
 
 #include "plugins/lib/linalg/sparse/csr.hpp"

@@ -1,4 +1,4 @@
-// A vertex separator, and its improvement by local moves.
+// A vertex separator of a graph, and its refinement by local moves (Fiduccia and Mattheyses 1982).
 #pragma once
 
 #include <array>

@@ -107,7 +107,8 @@ LoadBalance balance_by_size(std::span<const Piece> pieces, int ranks) {
   return {sizes, ranks};
 }
 
-// Every rank gives the cells of the pieces that were dealt to it, one for each vertex, and gets those of all.
+// Every rank gives the cells of the pieces that were assigned to it, one for each vertex, and gets those of
+// all.
 template <class T, class CellsOf>
 void complete_pieces(const Communicator& ranks, const LoadBalance& balance, const CellsOf& cells_of) {
   std::vector<T> mine;
@@ -125,7 +126,7 @@ void complete_pieces(const Communicator& ranks, const LoadBalance& balance, cons
   }
 }
 
-// Cuts pieces until they can be dealt out evenly. One rank finds each cut, and all make the halves.
+// Cuts pieces until they can be balanced. One rank finds each cut, and all make the halves.
 void cut_for_ranks(const Call& call, const Communicator& ranks, std::vector<Piece>& pieces) {
   constexpr double kEvenEnough = 1.05;
   while (balance_by_size(pieces, ranks.ranks()).excess > kEvenEnough) {

@@ -1,4 +1,5 @@
-// Cuts a graph again and again: into blocks and a border, or into an order that gives a factor little fill.
+// Nested dissection (George 1973): cuts a graph again and again by separators, into an order that gives a
+// Cholesky factor little fill, or into independent blocks and a border.
 #pragma once
 
 #include "plugins/lib/linalg/ordering/graph.hpp"

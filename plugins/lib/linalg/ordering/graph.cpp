@@ -12,12 +12,10 @@ Index Graph::total_weight() const { return std::accumulate(weights.begin(), weig
 std::vector<std::int32_t> node_starts(const Device& device, const Csr& matrix) {
   const int size = node_size(matrix);
   RawVector<std::uint8_t> begins(matrix.rows);
-  device.for_ranges(matrix.rows, kRowGrain, [&](Range rows, int /*worker*/) {
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      begins[row] = size > 1
-                        ? row % size == 0
-                        : row == 0 || !std::ranges::equal(matrix.columns_of(row), matrix.columns_of(row - 1));
-    }
+  for_each_row(device, {0, matrix.rows}, [&](Index row) {
+    begins[row] = size > 1
+                      ? row % size == 0
+                      : row == 0 || !std::ranges::equal(matrix.columns_of(row), matrix.columns_of(row - 1));
   });
   std::vector<std::int32_t> starts;
   for (std::int32_t row = 0; row < matrix.rows; ++row) {

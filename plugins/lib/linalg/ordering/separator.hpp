@@ -1,4 +1,5 @@
-// Cuts a graph in two by taking out few vertices.
+// Finds a small vertex separator by multilevel bisection (Karypis and Kumar 1998): contract matched edges
+// until the graph is small, cut that, and refine the cut on the way back.
 #pragma once
 
 #include <array>
@@ -13,7 +14,7 @@ struct Bisection {
   std::vector<Vertex> separator;  // names in the whole graph
 };
 
-// Multilevel bisection (Karypis and Kumar 1998). Neither half has more than `largest_share` of the weight.
+// Neither half has more than `largest_share` of the weight.
 // The result depends on the graph alone, and calls may run side by side.
 std::vector<Side> find_sides(const Graph& graph, double largest_share);
 

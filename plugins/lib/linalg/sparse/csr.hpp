@@ -1,4 +1,4 @@
-// Sparse matrices in host memory.
+// Sparse matrices in compressed rows (CSR), in host memory.
 #pragma once
 
 #include <cstdint>
@@ -34,11 +34,17 @@ struct SparseRows {
   RawVector<std::int32_t> columns;
   RawVector<double> values;
 
+  void reserve(std::int64_t rows, std::int64_t entries) {
+    offsets.reserve(rows + 1);
+    columns.reserve(entries);
+    values.reserve(entries);
+  }
   void add(std::int64_t column, double value) {
     columns.push_back(static_cast<std::int32_t>(column));
     values.push_back(value);
   }
   void end_row() { offsets.push_back(std::ssize(columns)); }
+  [[nodiscard]] double bytes() const { return 8.0 * std::ssize(offsets) + 12.0 * std::ssize(columns); }
   [[nodiscard]] Csr view() const {
     return {std::ssize(offsets) - 1, offsets.data(), columns.data(), values.data()};
   }

@@ -35,9 +35,7 @@ double entry(const Csr& matrix, Index row, Index column) {
 
 RawVector<double> diagonal(const Device& device, const Csr& matrix) {
   RawVector<double> cells(matrix.rows);
-  device.for_ranges(matrix.rows, kRowGrain, [&](Range rows, int /*worker*/) {
-    for (Index row = rows.begin; row < rows.end; ++row) cells[row] = entry(matrix, row, row);
-  });
+  for_each_row(device, {0, matrix.rows}, [&](Index row) { cells[row] = entry(matrix, row, row); });
   return cells;
 }
 

@@ -1,4 +1,5 @@
-// Facts about a matrix's rows that several parts of the solver need.
+// Reads a sparse symmetric matrix's entries and diagonal, and guesses from samples what kind of problem made
+// it.
 #pragma once
 
 #include "plugins/lib/linalg/sparse/csr.hpp"
@@ -8,6 +9,14 @@ namespace trivet::linalg {
 
 // Rows in one piece of a parallel pass: enough to hide the cost of handing it out.
 inline constexpr Index kRowGrain = 4096;
+
+// Calls body(row) for each of `rows`, in parallel.
+template <class Body>
+void for_each_row(const Device& device, Range rows, const Body& body) {
+  device.for_ranges(rows.size(), kRowGrain, [&](Range piece, int /*worker*/) {
+    for (Index row = rows.begin + piece.begin; row < rows.begin + piece.end; ++row) body(row);
+  });
+}
 
 // Zero if it is not stored.
 double entry(const Csr& matrix, Index row, Index column);

@@ -1,0 +1,173 @@
+#include "plugins/eigen/planning/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "plugins/eigen/preconditioners/amg/nodes.hpp"
+#include "plugins/eigen/problem/memory.hpp"
+#include "plugins/lib/linalg/dense/symmetric_eigen.hpp"
+#include "plugins/lib/linalg/ordering/bandwidth.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
+
+namespace trivet::eigen {
+namespace {
+
+using Kind = PreconditionerKind;
+
+// In the order of PreconditionerKind.
+constexpr std::array kNames{"none", "jacobi", "ssor", "amg", "cholesky", "cholesky", "cholesky"};
+
+// In meshes and networks the best separator has a third of that level's rows or more, and becomes a full
+// block of the factor. In a tree it has one row, so this may delay the ordering only so far.
+double least_factor_seconds(const CostModel& costs, Index widest_level) {
+  constexpr double kMostOrderings = 20;
+  const double rows = static_cast<double>(widest_level) / 3;
+  return std::min(costs.cholesky({rows * rows / 2, rows * rows * rows / 3}, sizeof(float)).seconds(),
+                  kMostOrderings * costs.ordering_seconds());
+}
+
+}  // namespace
+
+const char* name_of(Kind kind) { return kNames[static_cast<int>(kind)]; }
+
+Kind kind_named(const std::string& name) {
+  const auto found = std::find(kNames.begin(), kNames.end(), name);
+  return found == kNames.end() ? Kind::kJacobi : static_cast<Kind>(found - kNames.begin());
+}
+
+// Up to kMostSerialOrder a dense solve takes less time than setting up an iteration. And where LOBPCG's three
+// blocks would span most of the space, it has nothing to gain.
+bool suits_dense(Index rows, Index k) { return rows <= kMostSerialOrder || rows <= 5 * k; }
+
+Workload workload_of(const Context& context, const Problem& problem, const Csr& matrix) {
+  return {.rows = static_cast<double>(problem.rows()),
+          .entries = static_cast<double>(matrix.entries()),
+          .k = problem.target.count,
+          .by_lobpcg = context.settings.method == Method::kLobpcg,
+          .has_mass = problem.mass.has_value(),
+          .has_start = problem.start_columns > 0,
+          .workers = context.device.workers(),
+          .ranks = context.ranks.ranks(),
+          .on_host = context.kernels.in_host_memory(),
+          .node_size = node_size(matrix),
+          .run_length = run_length(matrix)};
+}
+
+Forecast forecast_without_factor(const CostModel& costs, Kind kind) {
+  return kind == Kind::kAmg ? costs.amg() : (kind == Kind::kSsor ? costs.ssor() : costs.jacobi());
+}
+
+Plan Planner::first_plan() {
+  const std::string& name = context_.settings.preconditioner;
+  const Kind kind = kind_named(name);
+  if (!is_factor(kind)) {
+    require_memory(context_.call, context_.held_bytes + forecast(kind).bytes,
+                   fmt::format("a solve with {}", name_of(kind)), ", or seek fewer pairs");
+    return name == "auto" ? cheapest_plan() : Plan{kind};
+  }
+  const char* advice = ", or leave the preconditioner at auto";
+  require_memory(context_.call, context_.held_bytes + costs_.ordering_bytes(), "ordering the Cholesky factor",
+                 advice);
+  symbolic();
+  require_memory(context_.call, context_.held_bytes + forecast(kind).bytes,
+                 "a solve with the Cholesky factor", advice);
+  return factor_plan();
+}
+
+void Planner::change_method(Kind current) {
+  costs_ = CostModel(workload_of(context_, problem_, matrix_));
+  require_memory(context_.call, context_.held_bytes + forecast(current).bytes,
+                 "finishing the pairs by lobpcg");
+}
+
+// A factor's cost is known only after the ordering, which is wasted if multigrid wins. So the matrix is
+// ordered only if that is cheap beside multigrid's whole solve.
+Plan Planner::cheapest_plan() {
+  constexpr double kOrderingShare = 0.4;
+  constexpr double kUnnoticedSeconds = 0.02;
+  const Plan iterative{fits(forecast(Kind::kAmg).bytes) ? Kind::kAmg : Kind::kJacobi};
+  double to_beat = forecast(iterative).seconds();
+  // On frames and shells without regular nodes, multigrid has taken 5 to 30 times its forecast.
+  constexpr double kWithoutNodes = 5;
+  if (costs_.ordering_seconds() > kUnnoticedSeconds && node_size(matrix_) == 1 && !diffusion_like(matrix_) &&
+      amg::find_nodes(context_.device, matrix_).size == 1) {
+    to_beat *= kWithoutNodes;
+  }
+  const bool dear = costs_.ordering_seconds() > std::max(kOrderingShare * to_beat, kUnnoticedSeconds);
+  // If the factor loses, the ordering stays for a later move to it. That is a quarter of what making it
+  // takes.
+  const double bytes =
+      std::max(costs_.ordering_bytes(), forecast(iterative).bytes + costs_.ordering_bytes() / 4);
+  if ((dear && !keeps_order()) || !fits(bytes)) return iterative;
+  symbolic();
+  const Plan factored = factor_plan();
+  // Multigrid's forecast holds for well-shaped meshes, and a factor's for any matrix.
+  constexpr double kForCertainty = 1.25;
+  const Forecast factor = forecast(factored);
+  return factor.seconds() < kForCertainty * to_beat + kUnnoticedSeconds && fits(factor.bytes) ? factored
+                                                                                              : iterative;
+}
+
+// Lanczos needs the matrix's own factor, and kernels that take any number of blocks, which a GPU's do not. It
+// has no use for a start, which spares LOBPCG up to half of its steps.
+Plan Planner::factor_plan() const {
+  const KrylovShape shape(problem_.rows(), problem_.target.count);
+  const Plan by_lanczos{Kind::kDoubleFactor, true};
+  Forecast lobpcg = forecast(Kind::kSingleFactor);
+  if (problem_.start_columns > 0) lobpcg.steps /= 2;
+  const bool possible = context_.settings.method == Method::kLobpcg && context_.kernels.in_host_memory() &&
+                        matrix_.values == problem_.matrix.values &&
+                        !suits_dense(problem_.rows(), problem_.target.count) &&
+                        context_.settings.max_iterations > 4 * shape.most / shape.width;
+  const Forecast lanczos = forecast(by_lanczos);
+  return possible && lanczos.seconds() < lobpcg.seconds() && fits(lanczos.bytes) ? by_lanczos
+                                                                                 : Plan{Kind::kSingleFactor};
+}
+
+// Cheaper guesses at the factor's cost come before the ordering.
+bool Planner::factor_pays(Kind current, Kind factor, double seconds, double other_bytes) {
+  if (!symbolic_) {
+    constexpr double kFactorToOrdering = 2;  // the least that ordering, factor and solves take in all
+    if (seconds < kFactorToOrdering * costs_.ordering_seconds()) return false;
+    if (!fits(forecast(current).bytes + costs_.ordering_bytes())) return false;
+    if (!widest_level_) widest_level_ = widest_level(matrix_);
+    if (seconds < least_factor_seconds(costs_, *widest_level_)) return false;
+    symbolic();
+  }
+  return !(seconds < forecast(factor).seconds()) && fits(forecast(factor).bytes + other_bytes);
+}
+
+Forecast Planner::forecast(Kind kind) const {
+  if (!is_factor(kind)) return forecast_without_factor(costs_, kind);
+  return costs_.cholesky({symbolic_->entries, symbolic_->operations},
+                         kind == Kind::kSingleFactor ? sizeof(float) : sizeof(double));
+}
+
+Forecast Planner::forecast(Plan plan) const {
+  return plan.lanczos ? costs_.lanczos({symbolic_->entries, symbolic_->operations})
+                      : forecast(plan.preconditioner);
+}
+
+const SymbolicFactor& Planner::symbolic() {
+  if (!symbolic_) {
+    const Phase phase(context_.call, "order");
+    symbolic_ = symbolic_factor(context_.call, matrix_, context_.ranks,
+                                keeps_order() ? Ordering::kAsGiven : Ordering::kDissection);
+  }
+  return *symbolic_;
+}
+
+bool Planner::fits(double bytes) const {
+  return context_.held_bytes + bytes <= static_cast<double>(context_.call.memory_bytes());
+}
+
+// A narrow band is factored as it stands in less time than an ordering takes. But ranks cannot share its one
+// path.
+bool Planner::keeps_order() const {
+  return context_.ranks.ranks() == 1 &&
+         CostModel::band_seconds(envelope(matrix_)) < costs_.ordering_seconds();
+}
+
+}  // namespace trivet::eigen
