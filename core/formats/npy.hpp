@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/data/table.hpp"
-#include "core/formats/contents.hpp"
+#include "core/formats/io/contents.hpp"
 
 namespace trivet::files {
 

@@ -7,7 +7,7 @@
 
 #include "core/base/options.hpp"
 #include "core/data/table.hpp"
-#include "core/formats/contents.hpp"
+#include "core/formats/io/contents.hpp"
 
 namespace trivet::files {
 

@@ -13,9 +13,9 @@
 #include "core/base/text.hpp"
 #include "core/data/csr.hpp"
 #include "core/formats/delimited/delimited_text.hpp"
+#include "core/formats/io/parts.hpp"
 #include "core/formats/matrix_market.hpp"
 #include "core/formats/npy.hpp"
-#include "core/formats/writing.hpp"
 
 namespace trivet::files {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/data/table.hpp"
-#include "core/formats/contents.hpp"
+#include "core/formats/io/contents.hpp"
 
 namespace trivet::files {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/data/table.hpp"
-#include "core/formats/contents.hpp"
 #include "core/formats/delimited/sample.hpp"
+#include "core/formats/io/contents.hpp"
 
 namespace trivet::files {
 

@@ -7,8 +7,8 @@
 
 #include "core/base/options.hpp"
 #include "core/data/numbers.hpp"
-#include "core/formats/contents.hpp"
 #include "core/formats/delimited/records.hpp"
+#include "core/formats/io/contents.hpp"
 
 namespace trivet::files {
 

@@ -7,7 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/formats/delimited/delimited_text.hpp"
-#include "core/formats/writing.hpp"
+#include "core/formats/io/parts.hpp"
 
 namespace trivet::files {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/formats/contents.hpp"
+#include "core/formats/io/contents.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
