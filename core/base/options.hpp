@@ -20,6 +20,7 @@ struct ReadOptions {
   std::string encoding;                  // any that iconv knows; by default UTF-8
   std::optional<Index> skip;             // lines above the table
   std::vector<std::string> categorical;  // columns, by name or number, that are text whatever they hold
+  std::optional<std::vector<std::string>> gaps;  // the file's own marks of a gap
 };
 
 struct Control {

@@ -129,6 +129,21 @@ Index count_line_ends(std::string_view text) {
   return count;
 }
 
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line(text.begin(),
+                              std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
+  return line;
+}
+
+std::vector<std::string_view> words_in(std::string_view line) {
+  std::vector<std::string_view> words;
+  for (line = trimmed(line); !line.empty(); line = trimmed(line.substr(words.back().size())))
+    words.push_back(line.substr(0, line.find_first_of(" \t")));
+  return words;
+}
+
 Index line_at(std::string_view text, const char* position) {
   return 1 + count_line_ends(text.substr(0, position - text.data()));
 }

@@ -34,6 +34,12 @@ std::string_view trimmed(std::string_view text);
 // A line ends with LF, CR LF or CR.
 Index count_line_ends(std::string_view text);
 
+// Takes the first line off `text`, and gives it without its end.
+std::string_view take_line(std::string_view& text);
+
+// The pieces between runs of spaces and tabs.
+std::vector<std::string_view> words_in(std::string_view line);
+
 // The line, from 1, on which `position` lies.
 Index line_at(std::string_view text, const char* position);
 

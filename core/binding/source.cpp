@@ -47,6 +47,11 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
 
 // The tree of a single row has no merges, and is the one input that may be empty.
 std::shared_ptr<files::Table> take(const InputPlan& input, const Uses& uses, const files::Control& control) {
+  if (!joined(input.options.texts("gaps"), "").empty()) {
+    refuse(input.options.places.at("gaps"),
+           fmt::format("gaps lists the marks of a file, and {} is in memory. Replace its marks by NaN.",
+                       input.name));
+  }
   const files::Frame& frame = *input.value;
   const Index columns = frame.whole ? frame.whole->columns : std::ssize(frame.columns);
   if ((frame.rows == 0 && !uses.tree) || columns == 0) {
@@ -60,11 +65,13 @@ std::shared_ptr<files::Table> take(const InputPlan& input, const Uses& uses, con
 std::shared_ptr<files::Table> read(const InputPlan& input, const Uses& uses, const files::Control& control) {
   if (input.value) return take(input, uses, control);
   const Settings& options = input.options;
-  const files::ReadOptions reading{.header = options.one<bool>("header"),
-                                   .separator = options.one<std::string>("separator").value_or(""),
-                                   .decimal = options.one<std::string>("decimal").value_or(""),
-                                   .encoding = options.one<std::string>("encoding").value_or(""),
-                                   .skip = options.one<Index>("skip")};
+  const files::ReadOptions reading{
+      .header = options.one<bool>("header"),
+      .separator = options.one<std::string>("separator").value_or(""),
+      .decimal = options.one<std::string>("decimal").value_or(""),
+      .encoding = options.one<std::string>("encoding").value_or(""),
+      .skip = options.one<Index>("skip"),
+      .gaps = options.values.contains("gaps") ? std::optional(options.texts("gaps")) : std::nullopt};
   auto table = std::make_shared<files::Table>(files::read_table(input.path, reading, control));
   if (table->rows() == 0 && !uses.tree)
     refuse(table->name, table->is_array ? "the array has no rows." : "the file has a header but no rows.");

@@ -93,7 +93,7 @@ int perform_command(const Command& command, const Words& arguments, bool help, c
 }
 
 int perform_step(const Declaration& declaration, const Words& arguments, bool help, core::Host& host) {
-  const std::vector<Flag> reading = reading_flags();
+  const std::vector<Flag> reading = reading_flags(declaration);
   if (help) {
     print(describe(declaration) + describe_flags("Reading options, for each table given", reading) +
           describe_flags("Flags of a run", run_flags()));

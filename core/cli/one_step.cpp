@@ -33,6 +33,14 @@ Flag flag_of(const Parameter& parameter) {
   return {parameter.name, Takes::kOne, parameter.type == TRIVET_TEXT ? "TEXT" : "N", parameter.help};
 }
 
+// A plugin may be older than a reading option, and then keeps its own flag of that name.
+std::vector<Parameter> reading_options(const Declaration& declaration) {
+  std::vector<Parameter> options = core::reading_options();
+  for (const Flag& own : declared_flags(declaration))
+    std::erase_if(options, [&](const Parameter& option) { return option.name == own.name; });
+  return options;
+}
+
 void copy_flags(const std::vector<Parameter>& declared, const CommandLine& line, core::Section& section) {
   for (const Parameter& parameter : declared) {
     if (line.has(parameter.name))
@@ -42,7 +50,7 @@ void copy_flags(const std::vector<Parameter>& declared, const CommandLine& line,
 
 // The name of the input that holds the file. A new one is called after its flag.
 std::string input_for(core::Pipeline& pipeline, const std::string& file, const Input& input,
-                      const CommandLine& line) {
+                      const Declaration& declaration, const CommandLine& line) {
   for (const core::Section& earlier : pipeline.inputs) {
     if (is_same_file(std::get<std::string>(earlier.settings.front().values.front()), file))
       return earlier.name;
@@ -51,7 +59,7 @@ std::string input_for(core::Pipeline& pipeline, const std::string& file, const I
   core::Section section{input.name == pipeline.steps.front().name ? input.name + "_file" : input.name,
                         flag,
                         {core::flag_setting("path", {file}, flag)}};
-  copy_flags(core::reading_options(), line, section);
+  copy_flags(reading_options(declaration), line, section);
   pipeline.inputs.push_back(section);
   return section.name;
 }
@@ -65,9 +73,9 @@ std::vector<Flag> declared_flags(const Declaration& declaration) {
   return flags;
 }
 
-std::vector<Flag> reading_flags() {
+std::vector<Flag> reading_flags(const Declaration& declaration) {
   std::vector<Flag> flags;
-  for (const Parameter& option : core::reading_options()) flags.push_back(flag_of(option));
+  for (const Parameter& option : reading_options(declaration)) flags.push_back(flag_of(option));
   return flags;
 }
 
@@ -78,7 +86,7 @@ core::Pipeline one_step_pipeline(const Declaration& declaration, const CommandLi
   for (const Input& input : declaration.inputs) {
     if (!line.has(input.name)) continue;
     const auto [file, column] = split_at_colon(line.all(input.name).front());
-    const std::string name = input_for(pipeline, file, input, line);
+    const std::string name = input_for(pipeline, file, input, declaration, line);
     step.set(core::flag_setting(input.name, {column.empty() ? name : name + "." + column},
                                 spell_flag(input.name)));
   }

@@ -8,7 +8,7 @@
 namespace trivet::cli {
 
 std::vector<Flag> declared_flags(const Declaration& declaration);
-std::vector<Flag> reading_flags();
+std::vector<Flag> reading_flags(const Declaration& declaration);
 
 // The pipeline that those flags state. A file that is named twice is one input.
 core::Pipeline one_step_pipeline(const Declaration& declaration, const CommandLine& line);

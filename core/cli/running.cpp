@@ -84,7 +84,8 @@ std::filesystem::path report_file(const core::Plan& plan, const CommandLine& lin
 const std::vector<Flag>& run_flags() {
   static const std::vector<Flag> flags{
       {"backend", Takes::kOne, "NAME", "auto (the default), or one that trivet devices lists"},
-      {"threads", Takes::kOne, "N", "By default, every core that the process may use"},
+      {"threads", Takes::kOne, "N",
+       "By default OMP_NUM_THREADS, or else every core that the process may use"},
       {"device", Takes::kOne, "N", "Which GPU, from 0"},
       {"memory", Takes::kOne, "SIZE", "What a step may use beyond its inputs, such as 4GB"},
       {"set", Takes::kSeveral, "NAME.KEY=VALUE", "Changes a key of a step or an input"},

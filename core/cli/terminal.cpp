@@ -9,6 +9,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <system_error>
 #include <thread>
 #include <tuple>
 
@@ -105,7 +106,11 @@ void print_error(std::string_view message) { print_aside(fmt::format("trivet: {}
 void stop_on_interrupt(core::RunOptions& options) {
   interruption = new Interruption;
   sem_init(&interruption->signalled, 0, 0);
-  std::thread(end_after_grace).detach();
+  try {
+    std::thread(end_after_grace).detach();
+  } catch (
+      const std::system_error&) {  // NOLINT(bugprone-empty-catch): Ctrl-C then waits for the plugin to ask
+  }
   std::signal(SIGINT, on_interrupt);
   options.stop = [] { return interruption->asked.load(); };
   options.files_changed = [](const std::string& account) {

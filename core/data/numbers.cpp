@@ -101,7 +101,8 @@ bool is_gap(std::string_view text) {
 }
 
 bool is_placeholder(std::string_view text) {
-  constexpr std::array kWords{"?"sv, "."sv, "na"sv, "nan"sv, "n/a"sv, "n.a."sv, "null"sv, "none"sv};
+  constexpr std::array kWords{"?"sv,   "."sv,   ".."sv,   "..."sv,  "na"sv,
+                              "nan"sv, "n/a"sv, "n.a."sv, "null"sv, "none"sv};
   return is_one_of(text, kWords);
 }
 

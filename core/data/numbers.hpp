@@ -39,7 +39,7 @@ inline std::optional<double> read_truth(std::string_view text) {
   return std::nullopt;
 }
 
-// Empty, NA, NaN, N/A and the like: a gap in any column.
+// Empty, NA, NaN, N/A and the like: the usual marks of a gap.
 bool is_gap(std::string_view text);
 
 // ?, null and the like: a gap among numbers, but a word among words.

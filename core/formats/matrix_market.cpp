@@ -29,19 +29,6 @@ struct Header {
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
-// Takes the first line off `text`, and gives its words.
-std::vector<std::string_view> take_line(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size() + 1);
-  constexpr std::size_t kMostWords = 6;  // more than any line that counts may have
-  std::vector<std::string_view> words;
-  for (line = trimmed(line); !line.empty() && words.size() < kMostWords; line = trimmed(line)) {
-    words.push_back(line.substr(0, line.find_first_of(" \t")));
-    line.remove_prefix(words.back().size());
-  }
-  return words;
-}
-
 void read_banner(const Source& source, std::vector<std::string_view> given, Header& header) {
   const auto refuse = [&](std::string_view what) { source.refuse(source.text.data(), what); };
   given.resize(5);
@@ -96,15 +83,16 @@ void read_sizes(const Source& source, const std::vector<std::string_view>& words
 }
 
 Header read_header(const Source& source) {
+  constexpr std::size_t kLongestHeaderLine = 1024;  // as the format has it
   Header header{.body = source.text};
   const auto next_line = [&](bool banner) {
     while (!header.body.empty()) {
       header.size_line = header.body.data();
-      auto words = take_line(header.body);
-      const std::string_view line(header.size_line, header.body.data() - 1);
+      const std::string_view line = take_line(header.body);
       if (line.starts_with(kMatrixMarketRemark))
         header.remarks.emplace_back(line.substr(kMatrixMarketRemark.size()));
-      if (!words.empty() && (banner || !words.front().starts_with('%'))) return words;
+      if (!trimmed(line).empty() && (banner || !trimmed(line).starts_with('%')))
+        return words_in(line.substr(0, kLongestHeaderLine));
     }
     throw BadInput(fmt::format("{}: the file ends before it gives the size of a matrix.", source.name));
   };
@@ -262,7 +250,7 @@ void place_dense(std::vector<Run>& runs, SparseShape shape) {
 }  // namespace
 
 bool is_matrix_market(std::string_view bytes) {
-  constexpr std::size_t kBannerWithin = 64;  // blanks or a byte-order mark may come first
+  constexpr std::size_t kBannerWithin = 64;  // blanks may come first
   return lowercase(bytes.substr(0, kBannerWithin)).find("%matrixmarket") != std::string::npos;
 }
 

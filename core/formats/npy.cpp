@@ -11,7 +11,9 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/data/gather.hpp"
 #include "core/data/half.hpp"
+#include "core/data/numbers.hpp"
 #include "core/data/text_column.hpp"
 
 namespace trivet::files {
@@ -202,9 +204,26 @@ void with_unsigned_cells(Table& table, const Control& control) {
   table.text = std::make_shared<UnsignedTexts>(bits);
 }
 
+// Turns the cells that equal a mark into NaN. Whole numbers have none, so they become float64 if any does.
+void mark_gaps(Table& table, const std::vector<std::string>& marks, const Control& control) {
+  for (const std::string& mark : marks) {
+    const double number = read_number(mark, {}).value_or(NAN);
+    if (table.cells.dtype == TRIVET_FLOAT32) {
+      std::ranges::replace(table.cells.cells<float>(), static_cast<float>(number), NAN);
+      continue;
+    }
+    if (table.cells.dtype == TRIVET_INT64) {
+      const auto equals = [&](Index cell) { return static_cast<double>(cell) == number; };
+      if (std::ranges::none_of(table.cells.cells<Index>(), equals)) continue;
+      table.cells = table.numbers(core::first_numbers(table.width()), control);
+    }
+    std::ranges::replace(table.cells.cells<double>(), number, std::nan(""));
+  }
+}
+
 }  // namespace
 
-Table read_npy(Contents contents, const ReadOptions& /*options*/, const Control& control) {
+Table read_npy(Contents contents, const ReadOptions& options, const Control& control) {
   const Header header = read_header(contents);
   const auto* type =
       std::find_if(kTypes.begin(), kTypes.end(), [&](const Type& t) { return t.name == header.type; });
@@ -227,7 +246,8 @@ Table read_npy(Contents contents, const ReadOptions& /*options*/, const Control&
   } else {
     table.cells = converted(contents, header, *type, control);
   }
-  if (type->name == "u8") with_unsigned_cells(table, control);
+  if (options.gaps) mark_gaps(table, *options.gaps, control);
+  if (type->name == "u8" && table.cells.dtype == TRIVET_INT64) with_unsigned_cells(table, control);
   table.cells.kind = header.vector ? TRIVET_VECTOR : TRIVET_MATRIX;
   return table;
 }

@@ -4,9 +4,13 @@
 #include <array>
 
 #include "core/data/column_rules.hpp"
+#include "core/formats/arff.hpp"
 #include "core/formats/delimited/delimited.hpp"
+#include "core/formats/foreign.hpp"
 #include "core/formats/matrix_market.hpp"
 #include "core/formats/npy.hpp"
+#include "core/formats/triangle.hpp"
+#include "core/formats/tsplib.hpp"
 
 namespace trivet::files {
 namespace {
@@ -14,17 +18,25 @@ namespace {
 struct Reader {
   bool (*recognises)(std::string_view bytes);
   Table (*read)(Contents contents, const ReadOptions& options, const Control& control);
+  bool obeys_skip = false;  // it begins below the lines that the option `skip` passes over
 };
 
 // The registry. The first reader that recognises a file reads it; delimited text has no mark, so it is last.
-constexpr std::array kReaders{Reader{is_npy, read_npy}, Reader{is_matrix_market, read_matrix_market},
+constexpr std::array kReaders{Reader{is_npy, read_npy},
+                              Reader{is_matrix_market, read_matrix_market},
+                              Reader{is_arff, read_arff, true},
+                              Reader{is_tsplib, read_tsplib, true},
+                              Reader{is_triangle, read_triangle, true},
                               Reader{[](std::string_view) { return true; }, read_delimited}};
 
 }  // namespace
 
 Table read_table(Contents contents, const ReadOptions& options, const Control& control) {
-  const Reader& reader =
-      *std::ranges::find_if(kReaders, [&](const Reader& r) { return r.recognises(contents.bytes.view()); });
+  refuse_if_foreign(contents);
+  const Reader& reader = *std::ranges::find_if(kReaders, [&](const Reader& r) {
+    const std::string_view bytes = without_byte_order_mark(contents.bytes.view());
+    return r.recognises(r.obeys_skip ? without_lines(bytes, options.skip.value_or(0)) : bytes);
+  });
   Table table = reader.read(std::move(contents), options, control);
   apply_table_rules(table, control);
   for (const std::string& name : options.categorical) table.make_categorical(table.index_of(name));

@@ -36,8 +36,7 @@ struct Block {
 
 // Writes blocks of equally many rows side by side, in the format of the file's path; the caller then commits.
 // - CSV has a header, whose names are made unique and never bare numbers. Gaps are NA. Text that a
-// spreadsheet
-//   would run is guarded by an apostrophe.
+//   spreadsheet would run is guarded by an apostrophe.
 // - .npy is int64 (gaps -1) if every column is, else float64 (gaps NaN). A lone vector, one-column table or
 //   condensed block has one dimension. Text cannot go there.
 // - Matrix Market takes one sparse value, and nothing else takes one.

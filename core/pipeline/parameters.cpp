@@ -116,6 +116,7 @@ const std::vector<Parameter>& reading_options() {
       {"separator", "One character, or comma, semicolon, tab or blank", TRIVET_TEXT},
       {"decimal", "The decimal mark, . or ,", TRIVET_TEXT},
       {"encoding", "Such as windows-1252 or utf-16; by default UTF-8", TRIVET_TEXT},
+      {"gaps", "The file's own marks of a missing cell, such as -999", TRIVET_TEXT, kColumns},
       {.name = "skip", .help = "How many lines lie above the table", .least = 0},
       {.name = "missing",
        .help = "What to do with rows that have gaps: error (the default), drop or keep",

@@ -30,7 +30,9 @@ void store(Settings& settings, const Parameter& declared, const Setting& setting
 // Columns are named by text or by number.
 Setting with_numbers_as_text(Setting setting) {
   for (Scalar& value : setting.values) {
-    if (std::holds_alternative<Index>(value)) value = spelt(value);
+    if (std::holds_alternative<Index>(value) ||
+        (setting.name == "gaps" && std::holds_alternative<double>(value)))
+      value = spelt(value);
   }
   return setting;
 }
@@ -94,6 +96,9 @@ class Planner {
           input.path = plan_.file.parent_path() / input.path;
       } else if (const Parameter* option = find_named(reading_options(), setting.name)) {
         store(input.options, *option, option->type == TRIVET_TEXT ? with_numbers_as_text(setting) : setting);
+        // An empty list of marks says something too: that only the empty cell is a gap.
+        if (setting.name == "gaps" && input.options.texts("gaps").empty())
+          store(input.options, *option, {.values = {std::string()}, .place = setting.place});
       } else {
         refuse_key(setting, "an input", names_of(reading_options(), {"path"}));
       }

@@ -1,5 +1,6 @@
+// Any bytes, through the registry of readers. The seeds hold a file of each format that is text.
 #include <array>
-#include <cstring>
+#include <bit>
 
 #include "tests/fuzz/reading.hpp"
 
@@ -13,9 +14,10 @@ files::ReadOptions options_from(unsigned char bits) {
   if (bits < 128) return options;
   options.separator = kSeparators[bits & 3];
   if ((bits & 4) != 0) options.header = (bits & 8) != 0;
-  if ((bits & 16) != 0) options.decimal = ",";
+  if ((bits & 16) != 0) options.decimal.push_back(',');
   if ((bits & 32) != 0) options.skip = 1;
   if ((bits & 64) != 0) options.categorical = {"0"};
+  if ((bits & 12) == 8) options.gaps = std::vector<std::string>{"-", "9"};
   return options;
 }
 
@@ -25,10 +27,13 @@ void try_table(std::string_view text) {
   files::Table table;
   if (!attempt([&] { table = files::read_table(files::load("input", text, whole), options, whole); })) return;
   const auto cut = files::read_table(files::load("input", text, whole), options, kInPieces);
-  require(cut.rows() == table.rows() && cut.cells.columns == table.cells.columns &&
-              std::memcmp(cut.cells.data.get(), table.cells.data.get(),
-                          table.cells.cell_count() * core::dtype_bytes(table.cells.dtype)) == 0,
-          "cells do not depend on where the text is cut");
+  require(cut.rows() == table.rows() && cut.width() == table.width(), "a shape does not depend on the cuts");
+  for (Index row = 0; row < cut.rows() && cut.width() > 0; ++row) {
+    for (Index column = 0; column < cut.width(); ++column) {
+      require(std::bit_cast<Index>(cut.cells(row, column)) == std::bit_cast<Index>(table.cells(row, column)),
+              "cells do not depend on where the text is cut");
+    }
+  }
   use(cut);
 }
 

@@ -23,7 +23,8 @@ constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 struct NonNumbers {
   Index gaps = 0;  // placeholders too
   Index words = 0;
-  Index truths = 0;  // among the words
+  Index truths = 0;     // among the words
+  Index word_like = 0;  // the gaps that would be words among words, such as "NA" in quotes
   std::string_view first_word;
 };
 
@@ -112,9 +113,10 @@ class RowReader {
   void read_row(Scanner& scanner, double* cells) {
     const char* begin = scanner.position();
     const Index width = layout_->width;
-    const Dialect dialect = layout_->dialect;
+    const Dialect& dialect = layout_->dialect;
     // Between commas, a decimal comma stands only within quotes.
     const char decimal = dialect.notation.decimal == dialect.separator ? '\0' : dialect.notation.decimal;
+    const bool has_numeric_marks = !dialect.gaps.numbers().empty();
     Index column = 0;
     bool more = true;
     for (; more && column < width; ++column, more = scanner.next_cell()) {
@@ -122,10 +124,10 @@ class RowReader {
       double value = 0;
       const char* start = scanner.position();
       const char* end = *start == '"' ? start : read_plain_number(start, scanner.end(), decimal, value);
-      if (end != start && scanner.ends_cell(*end) && !std::isnan(value)) {
+      if (end != start && scanner.ends_cell(*end) && !std::isnan(value) && !has_numeric_marks) {
         scanner.move_to(end);
       } else {
-        value = read_other(scanner, tallies_[column]);
+        value = read_other(scanner, column);
       }
       cells[column] = value;
     }
@@ -139,15 +141,18 @@ class RowReader {
     }
   }
 
-  [[gnu::noinline]] double read_other(Scanner& scanner, NonNumbers& tally) const {
+  [[gnu::noinline]] double read_other(Scanner& scanner, Index column) {
+    NonNumbers& tally = tallies_[column];
     const char* begin = scanner.position();
     const RawCell cell = scanner.cell();
     if (cell.broken) source_->refuse(begin, kBrokenQuote);
-    if (!begins_as_word(cell.text)) {
+    const GapMarks& gaps = layout_->dialect.gaps;
+    if (!begins_as_word(cell.text) || gaps.are_stated()) {
       const auto number = read_number(cell.text, layout_->dialect.notation);
-      if (number && !std::isnan(*number)) return *number;
-      if (is_gap(cell.text) || is_placeholder(cell.text)) {
+      if (number && !std::isnan(*number) && std::ranges::count(gaps.numbers(), *number) == 0) return *number;
+      if (gaps.among_numbers(cell.text)) {
         ++tally.gaps;
+        tally.word_like += (cell.quoted || gaps.are_stated()) && !gaps.among_words(cell, column) ? 1 : 0;
         return kGap;
       }
     }
@@ -189,6 +194,7 @@ std::vector<NonNumbers> add_tallies(const std::vector<RowReader>& readers) {
       sum.gaps += part.gaps;
       sum.words += part.words;
       sum.truths += part.truths;
+      sum.word_like += part.word_like;
     }
   }
   return sums;
@@ -253,11 +259,14 @@ void classify_columns(Table& table, const DelimitedText& text, const std::vector
     text.split_row(row, cells);
     for (Index c = 0; c < std::min(std::ssize(cells), table.width()); ++c) {
       const std::string_view cell = cells[c].text;
-      if (std::isnan(table.cells(row, c)) && !is_gap(cell) && !is_placeholder(cell))
+      if (std::isnan(table.cells(row, c)) && !text.dialect.gaps.among_numbers(cell))
         tallies[c].sampled_words.emplace_back(cell);
     }
   }
-  for (Index c = 0; c < table.width(); ++c) classify_column(table.columns[c], tallies[c]);
+  for (Index c = 0; c < table.width(); ++c) {
+    classify_column(table.columns[c], tallies[c]);
+    if (table.columns[c].kind == ColumnKind::kEmpty && found[c].word_like > 0) table.make_categorical(c);
+  }
 }
 
 }  // namespace

@@ -30,6 +30,27 @@ std::string cure(std::string_view word, char decimal, bool first_row) {
              : "Write it as a plain number or NA";
 }
 
+// A column's distinct cells, each with its code or -1.
+using Spellings = std::unordered_map<std::string_view, Index>;
+
+constexpr std::string_view kNa = "NA";
+
+// Among bare two-letter codes, pandas writes Namibia as NA and a gap as nothing, while readr writes a gap as
+// NA and Namibia as "NA". With neither sign in the column, the user has to say.
+bool is_bare_na_a_code(const Source& source, const Spellings& bare, const Spellings& quoted) {
+  const auto found = bare.find(kNa);
+  if (found == bare.end() || quoted.contains(kNa)) return false;
+  const auto is_text = [](const auto& entry) { return entry.second >= 0; };
+  const Index texts = std::ranges::count_if(bare, is_text) + std::ranges::count_if(quoted, is_text);
+  const Index codes =
+      std::ranges::count_if(bare, [&](const auto& entry) { return is_text(entry) && is_code(entry.first); });
+  if (2 * codes <= texts) return false;
+  if (std::ssize(bare) + std::ssize(quoted) > texts + 1) return true;  // gaps have another mark
+  source.refuse(
+      found->first.data(),
+      R"(NA stands among two-letter codes, so it may be one of them. Set gaps = "" if it is, or gaps = "NA" if it is a gap.)");
+}
+
 }  // namespace
 
 void DelimitedText::split_row(Index row, std::vector<RawCell>& cells) const {
@@ -70,7 +91,7 @@ std::string DelimitedText::cell(Index row, Index column) const {
 void DelimitedText::visit(Index column, const Control& control,
                           const std::function<void(std::string_view)>& use) const {
   for (const RawCell& cell : split_column(column, control)) {
-    if (!is_gap(cell.text)) use(cell.text);
+    if (!dialect.gaps.among_words(cell, column)) use(cell.padded());
   }
 }
 
@@ -78,17 +99,23 @@ void DelimitedText::visit(Index column, const Control& control,
 core::TableColumn DelimitedText::coded(Index column, const Control& control) const {
   const std::vector<RawCell> cells = split_column(column, control);
   core::Storage codes = core::allocate(std::ssize(cells) * Index{sizeof(Index)});
-  std::array<std::unordered_map<std::string_view, Index>, 2> seen;  // without quotes, and within
+  std::array<Spellings, 2> seen;  // without quotes, and within
   std::vector<std::string> texts;
+  const std::span code(static_cast<Index*>(codes.get()), cells.size());
   for (std::size_t row = 0; row < cells.size(); ++row) {
     if (row % (1 << 16) == 0) check_stop(control);
-    const auto [entry, added] = seen[cells[row].quoted ? 1 : 0].try_emplace(cells[row].text, -1);
-    if (added && !is_gap(cells[row].text)) {
+    const auto [entry, added] = seen[cells[row].quoted ? 1 : 0].try_emplace(cells[row].padded(), -1);
+    if (added && !dialect.gaps.among_words(cells[row], column)) {
       source.require_utf8(cells[row].text.data(), cells[row].text);
       entry->second = std::ssize(texts);
       texts.push_back(cells[row].unescaped());
     }
-    static_cast<Index*>(codes.get())[row] = entry->second;
+    code[row] = entry->second;
+  }
+  if (!dialect.gaps.are_stated() && is_bare_na_a_code(source, seen[0], seen[1])) {
+    for (std::size_t row = 0; row < cells.size(); ++row)
+      code[row] = cells[row].text == kNa ? std::ssize(texts) : code[row];
+    texts.emplace_back(kNa);
   }
   return text_column(std::move(codes), std::ssize(cells), std::move(texts));
 }

@@ -32,14 +32,6 @@ char stated_separator(const std::string& word) {
   return word.front();
 }
 
-std::string_view without_lines(std::string_view text, Index lines) {
-  for (; lines > 0 && !text.empty(); --lines) {
-    text.remove_prefix(text.find_first_of("\r\n"));
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
-  }
-  return text;
-}
-
 // A comment whatever the table's width may be.
 bool is_remark(const std::vector<RawCell>& cells) {
   const RawCell& first = cells.front();
@@ -125,7 +117,8 @@ double numeric_share(const Sample& sample) {
   double all = 0;
   for (const Index row : sample.typical) {
     for (const RawCell& cell : sample.records[row].cells) {
-      const auto length = static_cast<double>(is_gap(cell.text) ? 0 : cell.text.size());
+      const auto length = static_cast<double>(
+          is_gap(cell.text) || sample.dialect.gaps.is_stated(cell.text) ? 0 : cell.text.size());
       all += length;
       numeric += read_number(cell.text, {sample.dialect.notation.decimal, true}) ? length : 0;
     }
@@ -154,6 +147,7 @@ Trial try_separator(const Source& source, std::string_view text, char separator,
   }
   const bool stated = !options.decimal.empty();
   sample.dialect.notation = {stated ? options.decimal.front() : likely_decimal(sample, text), stated};
+  sample.dialect.gaps = {options.gaps, sample.dialect.notation};
   trial.regular =
       later.empty() ? 0 : static_cast<double>(sample.typical.size()) / static_cast<double>(later.size());
   trial.numeric = numeric_share(sample);

@@ -80,7 +80,7 @@ void take_names(const Sample& sample, Index top, Layout& layout) {
   for (const RawCell& cell : cells) {
     if (cell.broken) sample.source->refuse(sample.records[top].begin, kBrokenQuote);
     sample.source->require_utf8(sample.records[top].begin, cell.text);
-    layout.names.push_back(cell.unescaped());
+    layout.names.emplace_back(trimmed(cell.unescaped()));
   }
   // numpy.savetxt writes its header as a comment.
   if (layout.names.front().starts_with("# ") && !cells.front().quoted) layout.names.front().erase(0, 2);
@@ -147,6 +147,23 @@ void weigh_decimal_commas(const Sample& sample, Index top, Layout& layout) {
   layout.notes.emplace_back(R"(read as two columns; for one with decimal commas, set decimal = ",")");
 }
 
+// A program that quotes even its numbers also quotes its gaps. Only among two-letter codes is "NA" then text.
+std::vector<bool> columns_with_quoted_gaps(const Sample& sample) {
+  std::vector<Index> lead_of_codes(sample.width);
+  for (const Index row : sample.typical) {
+    for (Index column = 0; column < sample.width; ++column) {
+      const RawCell& cell = sample.cells(row)[column];
+      if (!cell.quoted && !cell.text.empty()) return {};
+      lead_of_codes[column] += is_code(cell.text)     ? (is_gap(cell.text) ? 0 : 1)
+                               : sample.is_word(cell) ? -1
+                                                      : 0;
+    }
+  }
+  std::vector<bool> columns;
+  for (const Index lead : lead_of_codes) columns.push_back(lead < 0 && !sample.all_text());
+  return columns;
+}
+
 }  // namespace
 
 Layout find_layout(const Source& source, const ReadOptions& options) {
@@ -157,6 +174,7 @@ Layout find_layout(const Source& source, const ReadOptions& options) {
   if (!fits(sample, top)) refuse_width(sample, top);
   const bool header = options.header ? *options.header : is_header(sample, top);
   Layout layout{.dialect = sample.dialect, .width = sample.width, .least_width = sample.filled};
+  layout.dialect.gaps.quotes_gaps = columns_with_quoted_gaps(sample);
   if (header) take_names(sample, top, layout);
   if (!header && !options.header && top > 0) layout.names = names_in_comment(sample, top - 1);
   pass_preamble(sample, top, header, layout);

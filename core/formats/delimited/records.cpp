@@ -36,13 +36,23 @@ bool opens_cell(std::string_view lines, std::size_t quote, char separator) {
 
 }  // namespace
 
+std::string_view RawCell::padded() const {
+  if (!quoted || broken) return text;
+  const char* begin = text.data();
+  const char* end = begin + text.size();
+  while (begin[-1] != '"' && begin[-1] != '\0') --begin;
+  while (*end != '"' && *end != '\0') ++end;
+  return {begin, end};
+}
+
 std::string RawCell::unescaped() const {
+  const std::string_view typed = padded();
   std::string plain;
-  plain.reserve(text.size());
-  const bool guarded = text.starts_with('\'') && resembles_formula(text);
-  for (std::size_t i = guarded ? 1 : 0; i < text.size(); ++i) {
-    plain += text[i];
-    if (quoted && text[i] == '"') {
+  plain.reserve(typed.size());
+  const bool guarded = typed.starts_with('\'') && resembles_formula(typed);
+  for (std::size_t i = guarded ? 1 : 0; i < typed.size(); ++i) {
+    plain += typed[i];
+    if (quoted && typed[i] == '"') {
       ++i;
     }
   }

@@ -23,6 +23,8 @@ struct RawCell {
 
   [[nodiscard]] bool has_decimal_mark() const { return text.find_first_of(".,") != std::string_view::npos; }
 
+  // With the padding within its quotes.
+  [[nodiscard]] std::string_view padded() const;
   // What the user typed: inner quotes are single, and a guard against formulas is taken off.
   [[nodiscard]] std::string unescaped() const;
 };

@@ -25,7 +25,7 @@ std::optional<double> Sample::number(const RawCell& cell) const {
 }
 
 bool Sample::is_word(const RawCell& cell) const {
-  return !number(cell) && !is_gap(cell.text) && !is_placeholder(cell.text);
+  return !number(cell) && !dialect.gaps.among_numbers(cell.text);
 }
 
 Evidence Sample::evidence(Index row) const {

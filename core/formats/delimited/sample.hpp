@@ -7,7 +7,7 @@
 
 #include "core/base/options.hpp"
 #include "core/data/numbers.hpp"
-#include "core/formats/delimited/records.hpp"
+#include "core/formats/delimited/gap_marks.hpp"
 #include "core/formats/io/contents.hpp"
 
 namespace trivet::files {
@@ -15,6 +15,7 @@ namespace trivet::files {
 struct Dialect {
   char separator = ',';
   Notation notation;
+  GapMarks gaps;
 };
 
 struct Record {

@@ -1,4 +1,5 @@
-// Writes CSV and TSV.
+#include "core/formats/delimited/write_delimited.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,12 +8,29 @@
 
 #include "core/base/text.hpp"
 #include "core/formats/delimited/delimited_text.hpp"
-#include "core/formats/io/parts.hpp"
 
 namespace trivet::files {
 namespace {
 
 constexpr std::string_view kGapText = "NA";
+
+bool looks_like_gap(std::string_view text) {
+  return !text.empty() && !begins_as_word(text) && (is_gap(text) || is_placeholder(text));
+}
+
+// Quotes around the two-letter codes of such a column show that its bare NA is not one of them.
+std::vector<bool> texts_with_gaps(std::span<const Part> parts) {
+  std::vector<bool> gappy;
+  for (const Part& part : parts) {
+    for (const Index column : part.columns) {
+      bool found = false;
+      for (Index row = 0; part.is_text(column) && !found && row < part.row_count(); ++row)
+        found = part.source_row(row) < 0 || part.integer(part.source_row(row), column) < 0;
+      gappy.push_back(found);
+    }
+  }
+  return gappy;
+}
 
 // Names that a reader takes for a header, and can look up.
 std::vector<std::string> header_names(std::span<const Part> parts) {
@@ -22,7 +40,7 @@ std::vector<std::string> header_names(std::span<const Part> parts) {
   for (const Part& part : parts) {
     for (std::string name : part.names) {
       if (name.empty() && (alone || !names.empty())) name = "row_name";
-      if (read_number(name, {'.', true}) || (!name.empty() && (is_gap(name) || is_placeholder(name)))) {
+      if (read_number(name, {'.', true}) || looks_like_gap(name)) {
         name.insert(0, "column_");
       }
       const std::string given = name;
@@ -37,15 +55,17 @@ std::vector<std::string> header_names(std::span<const Part> parts) {
 // Spells rows. Every cell is followed by a separator, and the last of those becomes the line end.
 class Speller {
  public:
-  Speller(std::string& text, char separator, bool one_column)
-      : text_(text), separator_(separator), one_column_(one_column) {}
+  // `gappy` says, for each column of the file, whether it is computed text with gaps.
+  Speller(std::string& text, char separator, const std::vector<bool>& gappy)
+      : text_(text), separator_(separator), one_column_(gappy.size() == 1), gappy_(gappy) {}
 
-  void words(std::string_view words) {
+  void words(std::string_view words, bool quoted = false) {
     // Other separators are quoted too: a spreadsheet that splits at ";" must find no formula after one.
-    const bool quoted = words.starts_with('#') || std::any_of(words.begin(), words.end(), [&](char c) {
-                          return c == ',' || c == ';' || c == '"' || c == '|' || c == '\t' || c == '\n' ||
-                                 c == '\r' || (c == ' ' && one_column_);
-                        });
+    quoted = quoted || words.starts_with('#') || trimmed(words) != words || (words.empty() && one_column_) ||
+             std::any_of(words.begin(), words.end(), [&](char c) {
+               return c == ',' || c == ';' || c == '"' || c == '|' || c == '\t' || c == '\n' || c == '\r' ||
+                      (c == ' ' && one_column_);
+             });
     if (quoted) text_ += '"';
     if (resembles_formula(words) && !read_number(words, {})) text_ += '\'';
     for (const char c : words) {
@@ -53,7 +73,6 @@ class Speller {
       text_ += c;
     }
     if (quoted) text_ += '"';
-    if (words.empty() && one_column_) text_ += kGapText;  // an empty line is no row
     text_ += separator_;
   }
 
@@ -68,10 +87,14 @@ class Speller {
       } else {
         computed_cell(part, row, column);
       }
+      ++column_;
     }
   }
 
-  void end_row() { text_.back() = '\n'; }
+  void end_row() {
+    text_.back() = '\n';
+    column_ = 0;
+  }
 
  private:
   void plain(std::string_view cell) {
@@ -83,9 +106,14 @@ class Speller {
   void typed_cell(const Part& part, Index row, Index column) {
     const Table& table = *part.table;
     const RawCell cell = column < std::ssize(record_) ? record_[column] : RawCell();
-    if (table.columns[column].kind == ColumnKind::kText || std::isnan(table.cells(row, column))) {
-      return words(cell.unescaped());
+    const GapMarks& gaps = part.typed->dialect.gaps;
+    if (gaps.is_stated(cell.text)) return plain(kGapText);
+    if (table.columns[column].kind == ColumnKind::kText) {
+      const bool sure_text = (cell.quoted || gaps.are_stated()) && !gaps.among_words(cell, column);
+      return words(cell.unescaped(), sure_text && (looks_like_gap(cell.text) || is_code(cell.text)));
     }
+    if (std::isnan(table.cells(row, column)))  // an empty line is no row
+      return cell.text.empty() && one_column_ ? plain(kGapText) : words(cell.unescaped());
     const Notation notation = part.typed->dialect.notation;
     const bool common = std::all_of(cell.text.begin(), cell.text.end(), [](char c) {
       return (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E';
@@ -100,7 +128,10 @@ class Speller {
     if (part.is_integer(column)) {
       const Index number = part.integer(row, column);
       if (number < 0 && (part.negative_is_gap || part.is_text(column))) return plain(kGapText);
-      if (part.is_text(column)) return words((*part.value.table[column].dictionary)[number]);
+      if (part.is_text(column)) {
+        const std::string& text = (*part.value.table[column].dictionary)[number];
+        return words(text, looks_like_gap(text) || (gappy_[column_] && is_code(text)));
+      }
       append_number(text_, number);
     } else {
       const double number = part.value(row, column);
@@ -113,6 +144,8 @@ class Speller {
   std::string& text_;
   char separator_;
   bool one_column_;
+  const std::vector<bool>& gappy_;
+  std::size_t column_ = 0;  // of the file
   std::vector<RawCell> record_;
 };
 
@@ -123,16 +156,16 @@ void write_delimited(OutputFile& file, std::span<const Part> parts, char separat
   auto names = header_names(parts);
   if (names.empty()) return;
   for (const std::string& remark : remarks) names.back().append(kRemarkMark).append(remark);
-  const bool one_column = names.size() == 1;
+  const std::vector<bool> gappy = texts_with_gaps(parts);
   std::string header;
-  Speller header_speller(header, separator, one_column);
+  Speller header_speller(header, separator, gappy);
   for (const std::string& name : names) header_speller.words(name);
   header_speller.end_row();
   file.write(header);
   constexpr Index kCellBytes = 16;
   write_rows(file, parts.front().row_count(), kCellBytes * std::ssize(names), control,
              [&](Index begin, Index end, std::string& text) {
-               Speller speller(text, separator, one_column);
+               Speller speller(text, separator, gappy);
                for (Index row = begin; row < end; ++row) {
                  for (const Part& part : parts) speller.part(part, part.source_row(row));
                  speller.end_row();

@@ -9,7 +9,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <span>
 
@@ -173,29 +172,18 @@ Buffer to_utf8(const Contents& contents, const std::string& encoding, const Cont
     }
     collector.add(room.size() - free);
   }
+  // An encoding with combining marks, such as windows-1258, holds back the last letter until it is flushed.
+  const auto room = collector.room();
+  char* to = room.data();
+  std::size_t free = room.size();
+  iconv(converter.get(), nullptr, nullptr, &to, &free);
+  collector.add(room.size() - free);
   return collector.finish();
 }
 
 void refuse_if_not_text(const Contents& contents) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kSignatures{{
-      {"\xff\xfe", R"(UTF-16 text. Set encoding = "utf-16")"},
-      {"\xfe\xff", R"(UTF-16 text. Set encoding = "utf-16")"},
-      {"PK\x03\x04", "a zip archive, such as .xlsx or .npz. Save the table as CSV or .npy"},
-      {"\xd0\xcf\x11\xe0", "an Excel workbook. Save the sheet as CSV"},
-      {"PAR1\x15", "a Parquet file. Save the table as CSV or .npy"},
-      {"\x89HDF", "an HDF5 file. Save the table as CSV or .npy"},
-      {"\x80\x04\x95", "a Python pickle. Save the table as CSV or .npy"},
-      {"\x80\x05\x95", "a Python pickle. Save the table as CSV or .npy"},
-      {"BZh91AY", "packed by bzip2. Unpack it, or pack it with gzip"},
-      {"\xfd"
-       "7zXZ",
-       "packed by xz. Unpack it, or pack it with gzip"},
-      {"\x28\xb5\x2f\xfd", "packed by zstd. Unpack it, or pack it with gzip"},
-  }};
-  for (const auto& [magic, what] : kSignatures) {
-    if (contents.bytes.view().starts_with(magic)) {
-      refuse(contents.name, fmt::format("this is {}.", what));
-    }
+  if (contents.bytes.view().starts_with("\xff\xfe") || contents.bytes.view().starts_with("\xfe\xff")) {
+    refuse(contents.name, R"(this is UTF-16 text. Set encoding = "utf-16".)");
   }
   // Fixed-width exports pad a few cells with zero bytes; UTF-16 and binary files are full of them.
   const std::string_view head = contents.bytes.view().substr(0, 256);
@@ -254,6 +242,16 @@ void Source::require_utf8(const char* position, std::string_view words) const {
   }
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\ufeff";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+std::string_view without_lines(std::string_view text, Index lines) {
+  for (; lines > 0 && !text.empty(); --lines) take_line(text);
+  return text;
+}
+
 Source as_text(Contents& contents, const std::string& encoding, const Control& control) {
   if (!encoding.empty()) {
     contents.bytes = to_utf8(contents, encoding, control);
@@ -265,9 +263,7 @@ Source as_text(Contents& contents, const std::string& encoding, const Control& c
   contents.bytes.data()[size] = '\n';
   std::string_view text = contents.bytes.view();
   text.remove_suffix(text.ends_with("\n\n") ? 1 : 0);
-  constexpr std::string_view kByteOrderMark = "\ufeff";
-  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-  Source source{contents.name, text};
+  Source source{contents.name, without_byte_order_mark(text)};
   check_line_lengths(source);
   return source;
 }

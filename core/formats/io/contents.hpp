@@ -39,7 +39,10 @@ struct Source {
   void require_utf8(const char* position, std::string_view words) const;
 };
 
-// Turns `contents` into UTF-8 text, which it goes on owning. Refuses, by name, files that are not text.
+std::string_view without_byte_order_mark(std::string_view text);
+std::string_view without_lines(std::string_view text, Index lines);
+
+// Turns `contents` into UTF-8 text, which it goes on owning. Refuses files that are not text.
 Source as_text(Contents& contents, const std::string& encoding, const Control& control);
 
 }  // namespace trivet::files

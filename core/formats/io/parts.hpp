@@ -1,11 +1,12 @@
-// What the writers of the formats share.
+// The columns that go into a file, and the spelling of its rows on threads, whatever its format.
 #pragma once
 
 #include <functional>
 #include <span>
 #include <string>
 
-#include "core/formats/write.hpp"
+#include "core/base/output_file.hpp"
+#include "core/data/table.hpp"
 
 namespace trivet::files {
 
@@ -46,8 +47,5 @@ void write_rows(OutputFile& file, Index rows, Index row_bytes, const Control& co
 // The fewest digits that read back as the same number.
 void append_number(std::string& text, double number);
 void append_number(std::string& text, Index number);
-
-void write_delimited(OutputFile& file, std::span<const Part> parts, char separator,
-                     std::span<const std::string> remarks, const Control& control);
 
 }  // namespace trivet::files

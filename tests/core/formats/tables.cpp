@@ -17,6 +17,8 @@ using namespace std::string_literals;
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
+using Marks = std::vector<std::string>;
+
 struct Case {
   std::string text;
   std::string expected;
@@ -110,6 +112,22 @@ TEST(Tables, ReadsWhatTheTextSays) {
            {"a\n1,5\n2,5\n", "a=1.5,2.5", {.decimal = ","}},
            {"1,50\n2,05\n", "=1.5,2.05", {.decimal = ","}},
            {"1,50\n2,05\n", "=1,2 =50,5", {.separator = "comma"}},
+           {"k,a,b\nA,..,2\nB,..,..\nC,4,5\n", "k=<A>,<B>,<C> a=NA,NA,4 b=2,NA,5"},
+           {"k,n\nUS,1\n\"NA\",\"NA\"\nNA,3\n", "k=<US>,<NA>,NA n=1,NA,3"},
+           {"k,n\n\"US\",1\nNA,2\n", "k=<US>,NA n=1,2"},
+           {"k,n\nUS,1\nNA,2\n,3\n", "k=<US>,<NA>,NA n=1,2,3"},
+           {"k,sex,n\n\"NA\",\"NA\",\"1\"\n\"US\",\"male\",\"NA\"\n\"GB\",\"male\",\"3\"\n",
+            "k=<NA>,<US>,<GB> sex=NA,<male>,<male> n=1,NA,3"},
+           {"k,n\nMALE,1\nNA,2\n", "k=<MALE>,NA n=1,2"},
+           {"k,n\n\"NA\",1\n", "k=<NA> n=1"},
+           {"k,n\nUS,1\nNA,NA\n", "k=<US>,<NA> n=1,NA", {.gaps = Marks{}}},
+           {"k,n\nUS,1\nNA,2\n\"NA\",3\n", "k=<US>,NA,NA n=1,2,3", {.gaps = Marks{"NA"}}},
+           {"k,n\nNA,-999.0\nlost,lost\nb,lost\nc,3\n",
+            "k=<NA>,NA,<b>,<c> n=NA,NA,NA,3",
+            {.gaps = Marks{"-999", "lost"}}},
+           {"lost,1\n2,3\n4,5\n", "=NA,2,4 =1,3,5", {.gaps = Marks{"lost"}}},
+           {"\" k \",n\n\" a \",\" 1 \"\n a ,2\n", "k=< a >,<a> n=1,2"},
+           {"n,k\n1,Ha", "n=1 k=<Ha>", {.encoding = "windows-1258"}},
            {"1,2\n3,4\n", "1=3 2=4", {.header = true}},
            {"0,1\n3,4\n", "=0,3 =1,4", {.header = false}},
            {"2\n1,2\n3,4\n", "=1,3 =2,4", {.skip = 1}},
@@ -162,7 +180,7 @@ TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
             "t:1: .*encoding"},
            {"k,n\na,1\n\xe9,2\n", "t:3: .*encoding"},
            {"\xff\xfex\0\n\0"s, "encoding = \"utf-16\""},
-           {"PK\x03\x04", "xlsx"},
+           {"k,n\nUS,1\nNA,2\nGB,3\n", "t:3: .*gaps = \"\".*gaps = \"NA\""},
            {gzipped("1,2\n3,4\n").substr(0, 15), "cut short"},
            {"1\n", "encoding \"klingon\"", {.encoding = "klingon"}},
            {"1\n", "separator \"ab\"", {.separator = "ab"}},

@@ -63,6 +63,33 @@ TEST_F(Writing, FormulasStayTextAndReadBack) {
   EXPECT_EQ(written({{.table = &faulty}}), "x,y\n-1,+2\n'=A1,-3e2\n4,5\n");
 }
 
+TEST_F(Writing, CodesGapsAndPaddingReadBackAsTheyWereRead) {
+  using Marks = std::vector<std::string>;
+  for (const auto& [text, options] : std::vector<std::pair<std::string, ReadOptions>>{
+           {"k,n\n\"US\",1\nNA,2\n", {}},
+           {"k,n\nUS,1\nNA,2\n,3\n", {}},
+           {"k\nUS\nNA\n\"\"\n", {}},
+           {"k,n\nUS,1\n\"NA\",2\nNA,3\n", {}},
+           {"k,sex,n\n\"NA\",\"NA\",\"1\"\n\"US\",\"male\",\"2\"\n", {}},
+           {"k,n\n\"None\",1\n", {}},
+           {"k,n\n\" a \",1\n\"b\t\",2\na,3\n", {}},
+           {"k,n\nUS,1\nNA,2\n", {.gaps = Marks{}}},
+           {"k,n\nUS,-9\n-,2\n", {.gaps = Marks{"-", "-9"}}}}) {
+    const Table table = table_of(text, options);
+    EXPECT_EQ(shown(table_of(written({{.table = &table}}))), shown(table)) << text;
+    const Block computed{.value = core::Value::table_of(table.rows(), {table.column(0, kInPieces)})};
+    EXPECT_TRUE(shown(table).starts_with(shown(table_of(written({computed}), {.header = true})))) << text;
+  }
+  const Table padded = table_of("k,n\n\" a \",1\n");
+  EXPECT_EQ(written({{.table = &padded}}), "k,n\n\" a \",1\n");
+}
+
+TEST_F(Writing, NpyTakesStatedGapsToo) {
+  const ReadOptions options{.gaps = std::vector<std::string>{"-999"}};
+  for (const auto& column : {tests::column<Index>({-999, 7}), tests::column<double>({-999, 7})})
+    EXPECT_EQ(shown(table_of(written({{.value = column}}, "out.npy"), options)), "=NA,7");
+}
+
 TEST_F(Writing, NumbersReadBackBitForBit) {
   std::mt19937_64 random(3);
   std::vector<double> numbers{0, 1, 2, 1e16, 5e-324, 0.1F};
