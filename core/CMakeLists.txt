@@ -15,6 +15,6 @@ target_link_libraries(trivet_host
   PRIVATE trivet_embed trivet_report nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
     ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # The record is a few hundred bytes, and optimising the JSON library would triple its compile time.
-set_source_files_properties(output/record.cpp PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(base/json.cpp output/record.cpp PROPERTIES COMPILE_OPTIONS -Og)
 
 trivet_add_folders(.)

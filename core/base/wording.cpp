@@ -56,10 +56,6 @@ std::string listed(std::vector<std::string> parts, std::size_t most) {
   return count > most ? fmt::format("{} and {} more", shown, count - most) : shown;
 }
 
-std::string counted(Index count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string spelt(const Scalar& scalar) {
   return std::visit([](const auto& value) { return fmt::format("{}", value); }, scalar);
 }

@@ -1,18 +1,12 @@
 #include "core/output/record.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "core/base/json.hpp"
 #include "core/run/machine.hpp"
 
 namespace trivet::core {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json json_of(const Scalar& scalar) {
-  return std::visit([](const auto& value) { return Json(value); }, scalar);
-}
 
 Json size_of(const Value& value) {
   Json json{{"rows", value.rows}, {"columns", value.columns}};
@@ -39,19 +33,17 @@ Json json_of(const StepResult& step) {
             {"device", step.device}, {"plugin", step.plugin.string()},      {"seconds", step.seconds}};
   for (const char* key : {"phases", "figures", "parameters", "inputs"}) json[key] = Json::object();
   for (const auto& [name, seconds] : step.phases) json["phases"][name] = seconds;
-  for (const auto& [name, figure] : step.figures) json["figures"][name] = json_of(figure);
+  for (const auto& [name, figure] : step.figures) json["figures"][name] = figure;
   for (const auto& [name, values] : step.parameters) {
     if (!applies(name, step)) continue;
-    Json list;
-    for (const Scalar& value : values) list.push_back(json_of(value));
-    json["parameters"][name] = values.size() == 1 ? list.front() : list;
+    json["parameters"][name] = values.size() == 1 ? Json(values.front()) : Json(values);
   }
   for (const Binding& input : step.inputs) json["inputs"][input.name] = json_of(input);
   json["notes"] = step.notes;
   return json;
 }
 
-std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n'; }
+std::string dump(const Json& json) { return json.dump(2) + '\n'; }
 
 }  // namespace
 

@@ -1,4 +1,3 @@
-find_package(nlohmann_json REQUIRED)
 find_path(VEGA_FOLDER vega-view.min.js PATHS /usr/share/javascript/vega REQUIRED)
 
 # Debian ships Vega as CommonJS modules and no bundle. The page gets those that its plots need, and a loader.
@@ -20,8 +19,8 @@ configure_file(assets/page.html.in page.html @ONLY)
 file(READ "${CMAKE_CURRENT_BINARY_DIR}/page.html" PAGE)
 configure_file(template.cpp.in template.cpp @ONLY)
 
-add_library(trivet_report OBJECT disclosure.cpp figures.cpp page.cpp projection.cpp
+add_library(trivet_report OBJECT disclosure.cpp page.cpp plots.cpp projection.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/template.cpp")
-target_link_libraries(trivet_report PRIVATE trivet::sdk fmt::fmt nlohmann_json::nlohmann_json)
-# A page holds a few thousand numbers, and optimising the JSON library would triple its compile time.
-set_source_files_properties(figures.cpp PROPERTIES COMPILE_OPTIONS -Og)
+target_link_libraries(trivet_report PRIVATE trivet::sdk fmt::fmt)
+# A page holds a few thousand numbers, so only their projection gains by being optimised.
+set_source_files_properties(disclosure.cpp page.cpp plots.cpp PROPERTIES COMPILE_OPTIONS -Og)

@@ -1,4 +1,4 @@
-// Builds the page from the data of figures.cpp. Text is only ever added as text nodes.
+// Builds the page from the data of page.cpp. Text is only ever added as text nodes.
 const run = JSON.parse(document.getElementById('data').textContent);
 const main = document.querySelector('main');
 
@@ -28,12 +28,12 @@ function describeInput(input) {
   return parts.join('; ');
 }
 
-async function addFigure(parent, figure) {
+async function addPlot(parent, plot) {
   const box = add(parent, 'figure');
-  add(add(box, 'figcaption', figure.title), 'span', figure.caption ?? '', 'quiet');
-  if (figure.kind === 'table') return addTable(box, figure.header, figure.rows);
+  add(add(box, 'figcaption', plot.title), 'span', plot.caption ?? '', 'quiet');
+  if (plot.kind === 'table') return addTable(box, plot.header, plot.rows);
   const holder = add(box, 'div', '', 'figures');
-  for (const specification of PLOTS[figure.kind](figure)) {
+  for (const specification of PLOTS[plot.kind](plot)) {
     const runtime = require('vega-parser').parse(specification);
     await new (require('vega-view').View)(runtime, {renderer: 'svg', container: add(holder, 'div')}).runAsync();
   }
@@ -46,7 +46,7 @@ async function addStep(step) {
   for (const input of step.inputs) add(main, 'p', describeInput(input), 'quiet');
   for (const note of step.notes) add(main, 'p', note, 'quiet');
   const holder = add(main, 'div', '', 'figures');
-  for (const figure of step.plots.filter(Boolean)) await addFigure(holder, figure);
+  for (const plot of step.plots.filter(Boolean)) await addPlot(holder, plot);
 }
 
 function addTimes() {

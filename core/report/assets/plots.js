@@ -1,4 +1,4 @@
-// Turns each kind of figure into a list of Vega specifications. Users' text goes in only as data or a signal's value:
+// Turns each kind of plot into a list of Vega specifications. Users' text goes in only as data or a signal's value:
 // never into an expression, a plain title, a field's name or a scale's domain, where Vega would use it as a key.
 const INK = '#4c78a8';
 const NO_LABEL = '#c5cad1';
@@ -78,19 +78,19 @@ function mapLayout(dots) {
   };
 }
 
-function scatter(figure) {
-  const inks = colours(figure.label.slice(0, figure.sampled));
-  const all = figure.x.map((x, i) => ({
-    x, y: figure.y[i], ink: inks.get(figure.label[i]) ?? NO_LABEL, center: i >= figure.sampled,
-    tip: `row ${figure.row[i]}: ${figure.label[i]}`,
+function scatter(plot) {
+  const inks = colours(plot.label.slice(0, plot.sampled));
+  const all = plot.x.map((x, i) => ({
+    x, y: plot.y[i], ink: inks.get(plot.label[i]) ?? NO_LABEL, center: i >= plot.sampled,
+    tip: `row ${plot.row[i]}: ${plot.label[i]}`,
   })).filter((dot) => dot.x !== null && dot.y !== null);
   const dot = {x: at('x'), y: at('y'), fill: {field: 'ink'}, tooltip: {field: 'tip'}};
-  const layout = figure.map ? mapLayout(all) : {width: 380, height: 320, scales: [scale('x', 'x'), scale('y', 'y')]};
+  const layout = plot.map ? mapLayout(all) : {width: 380, height: 320, scales: [scale('x', 'x'), scale('y', 'y')]};
   const {width} = layout;
-  return [chart(all, figure.axes, {
+  return [chart(all, plot.axes, {
     ...layout,
     data: [{name: 'centers', values: all.filter((row) => row.center).map((center) => ({...center}))},
-      {name: 'legend', values: legend(inks, figure.label.includes('NA'))}],
+      {name: 'legend', values: legend(inks, plot.label.includes('NA'))}],
     marks: [
       mark('symbol', {...dot, size: constant(all.length > 1000 ? 10 : 28), opacity: constant(0.7)}),
       mark('symbol', {...dot, size: constant(170), shape: constant('diamond'), stroke: constant('black')}, 'centers'),
@@ -101,9 +101,9 @@ function scatter(figure) {
   })];
 }
 
-function bars(figure) {
-  return [chart(figure.bars, figure.axes, {
-    width: Math.min(380, 60 + 36 * figure.bars.length),
+function bars(plot) {
+  return [chart(plot.bars, plot.axes, {
+    width: Math.min(380, 60 + 36 * plot.bars.length),
     scales: [band('x', 'name'), scale('y', 'value', {zero: true})],
     yAxis: {tickMinStep: 1},
     marks: [mark('rect', {x: at('x', 'name'), width: {scale: 'x', band: 1}, y: at('y', 'value'),
@@ -133,7 +133,7 @@ const curves = ({columns: [first, ...others]}) =>
   others.map((column) => curve(first.values, column.values, [first.name, column.name], true));
 
 // Never on a log axis, where a zero that is rounded to 1e-17 would push the other values together.
-const spectrum = (figure) => [curve(figure.index, figure.values, ['number', 'value'], false)];
+const spectrum = (plot) => [curve(plot.index, plot.values, ['number', 'value'], false)];
 
 function dendrogram({merges}) {
   const byId = new Map(merges.map((merge) => [merge.id, merge]));

@@ -1,24 +1,22 @@
-#include "core/report/figures.hpp"
+#include "core/report/plots.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <cmath>
 #include <numeric>
 
 #include "core/output/record.hpp"
-#include "core/report/disclosure.hpp"
 #include "core/report/projection.hpp"
-#include "core/run/machine.hpp"
 
 namespace trivet::report {
 namespace {
 
 using core::Binding;
 using core::Data;
+using core::Json;
 using core::StepResult;
 using core::Value;
-using Json = nlohmann::ordered_json;
 using Indices = std::vector<Index>;
 
 // What a reader can take in, and what keeps the page small.
@@ -28,7 +26,7 @@ constexpr Index kMostCurvePoints = 400;
 constexpr Index kMostItems = 30;  // bars, merges, and rows of a table
 constexpr Index kMostColumns = 14;
 constexpr std::size_t kLongestText = 80;
-constexpr int kDigits = 7;  // as in assets/page.js
+constexpr int kDigits = 7;  // as in assets/plots.js
 
 // Up to `most` positions, evenly spread, with the first and the last.
 Indices spread(Index count, Index most) {
@@ -51,10 +49,6 @@ Indices largest(const Indices& sizes) {
 
 std::string caption(Index shown, Index all, const char* which) {
   return shown < all ? fmt::format("{} {} of {}", shown, which, all) : "";
-}
-
-std::string short_text(const std::string& text) {
-  return text.size() > kLongestText ? text.substr(0, kLongestText) + "..." : text;
 }
 
 // A whole number keeps all its digits, since it may be an id.
@@ -106,40 +100,40 @@ Json scatter(const Data& labels, const Points& behind, const Indices& centers) {
   for (const Index row : centers) shown.push_back(label_at ? (*label_at)[row] : row);
   const core::RowList point_at = points.rows.positions();
   Indices positions;
-  Json figure{{"kind", "scatter"},
-              {"title", fmt::format("{} on {}", labels.name, points.data.name)},
-              {"caption", caption(sampled, labels.rows.size(), "evenly spaced rows")},
-              {"sampled", sampled},
-              {"map", behind.on_globe}};
+  Json plot{{"kind", "scatter"},
+            {"title", fmt::format("{} on {}", labels.name, points.data.name)},
+            {"caption", caption(sampled, labels.rows.size(), "evenly spaced rows")},
+            {"sampled", sampled},
+            {"map", behind.on_globe}};
   for (const Index i : shown) {
     const Index position = i < 0 ? -1 : point_at ? (*point_at)[labels.rows[i]] : labels.rows[i];
     if (position < 0) return {};
     positions.push_back(position);
     const Value& value = labels.value();
-    figure["row"].push_back(labels.rows[i]);
-    figure["label"].push_back(value.kind == TRIVET_TABLE ? label(value.table[0], i)
-                              : value(i) < 0             ? "NA"
-                                                         : short_number(value(i)));
+    plot["row"].push_back(labels.rows[i]);
+    plot["label"].push_back(value.kind == TRIVET_TABLE ? label(value.table[0], i)
+                            : value(i) < 0             ? "NA"
+                                                       : short_number(value(i)));
   }
   const Projection plane = (behind.on_globe ? map_of : project)(points.value, positions);
   if (plane.coordinates[0].empty()) return {};
-  figure["axes"] = plane.titles;
-  figure["x"] = plane.coordinates[0];
-  figure["y"] = plane.coordinates[1];
-  return figure;
+  plot["axes"] = Json::array({plane.titles[0], plane.titles[1]});
+  plot["x"] = plane.coordinates[0];
+  plot["y"] = plane.coordinates[1];
+  return plot;
 }
 
 Json sizes(const Data& labels) {
   const Indices all = core::cluster_sizes(labels.value());
   const Indices shown = largest(all);
-  Json figure{{"kind", "bars"},
-              {"title", "Cluster sizes"},
-              {"caption", caption(std::ssize(shown), std::ssize(all), "largest")},
-              {"axes", {"cluster", "rows"}},
-              {"bars", Json::array()}};
+  Json plot{{"kind", "bars"},
+            {"title", "Cluster sizes"},
+            {"caption", caption(std::ssize(shown), std::ssize(all), "largest")},
+            {"axes", Json::array({"cluster", "rows"})},
+            {"bars", Json::array()}};
   for (const Index cluster : shown)
-    figure["bars"].push_back({{"name", std::to_string(cluster)}, {"value", all[cluster]}});
-  return figure;
+    plot["bars"].push_back({{"name", std::to_string(cluster)}, {"value", all[cluster]}});
+  return plot;
 }
 
 Json center_rows(const Data& output, const Disclosure& disclosure) {
@@ -149,18 +143,19 @@ Json center_rows(const Data& output, const Disclosure& disclosure) {
   Indices columns = origin.records ? disclosure.shown_columns(*table) : Indices();
   columns.resize(std::min(std::ssize(columns), kMostColumns));
   const Indices shown = largest(centers.sizes.empty() ? Indices(centers.rows.size()) : centers.sizes);
-  Json figure{{"kind", "table"},
-              {"title", output.name},
-              {"header", {"cluster", "size", "row"}},
-              {"rows", Json::array()},
-              {"caption", caption(std::ssize(shown), std::ssize(centers.rows), "largest")}};
-  for (const Index c : columns) figure["header"].push_back(short_text(table->column_name(c)));
+  Json plot{{"kind", "table"},
+            {"title", output.name},
+            {"header", Json::array({"cluster", "size", "row"})},
+            {"rows", Json::array()},
+            {"caption", caption(std::ssize(shown), std::ssize(centers.rows), "largest")}};
+  for (const Index c : columns) plot["header"].push_back(short_text(table->column_name(c)));
   for (const Index cluster : shown) {
-    Json row{cluster, centers.sizes.empty() ? Json("") : Json(centers.sizes[cluster]), centers.rows[cluster]};
+    Json row = Json::array(
+        {cluster, centers.sizes.empty() ? Json("") : Json(centers.sizes[cluster]), centers.rows[cluster]});
     for (const Index c : columns) row.push_back(cell(*table, centers.rows[cluster], c));
-    figure["rows"].push_back(std::move(row));
+    plot["rows"].push_back(std::move(row));
   }
-  return figure;
+  return plot;
 }
 
 // The rows under one side of a merge.
@@ -193,7 +188,7 @@ Json dendrogram(const Data& output) {
       caption(std::ssize(shown), made, whole ? "last merges" : "merges, of the largest branches,");
   if (!whole)
     words += fmt::format("{}{} clusters stay apart", words.empty() ? "" : "; ", tree.rows + 1 - made);
-  Json figure{{"kind", "dendrogram"}, {"title", output.name}, {"caption", words}};
+  Json plot{{"kind", "dendrogram"}, {"title", output.name}, {"caption", words}};
   // For each merge, the topmost one at or below it that is shown.
   Indices top(made, -1);
   const auto top_under = [&](Index merge, Index side) {
@@ -207,23 +202,23 @@ Json dendrogram(const Data& output) {
     Json entry{{"id", merge}, {"height", tree(merge, 2)}};
     for (const Index side : {0, 1})
       entry["children"].push_back({{"id", top_under(merge, side)}, {"size", branch_size(tree, merge, side)}});
-    figure["merges"].push_back(std::move(entry));
+    plot["merges"].push_back(std::move(entry));
   }
-  return figure;
+  return plot;
 }
 
 Json curves(const Data& output) {
   const Value& table = output.value();
   const Indices rows = spread(table.rows, kMostCurvePoints);
-  Json figure{{"kind", "curves"},
-              {"title", output.name},
-              {"caption", caption(std::ssize(rows), table.rows, "evenly spaced rows")}};
+  Json plot{{"kind", "curves"},
+            {"title", output.name},
+            {"caption", caption(std::ssize(rows), table.rows, "evenly spaced rows")}};
   for (Index c = 0; c < std::min(table.columns, kMostColumns); ++c) {
     Json column{{"name", short_text(table.table[c].name)}, {"values", Json::array()}};
     for (const Index row : rows) column["values"].push_back(table(row, c));
-    figure["columns"].push_back(std::move(column));
+    plot["columns"].push_back(std::move(column));
   }
-  return figure;
+  return plot;
 }
 
 Json spectrum(const Data& output) {
@@ -245,17 +240,17 @@ Json confusion(const Data& output) {
   }
   const Indices rows = largest(row_sums);
   const Indices columns = largest(column_sums);
-  Json figure{{"kind", "confusion"},
-              {"title", output.name},
-              {"caption", caption(std::ssize(rows) * std::ssize(columns), table.rows * (table.columns - 1),
-                                  "cells, of the largest classes,")}};
-  for (const Index c : columns) figure["predicted"].push_back(short_text(table.table[c + 1].name));
+  Json plot{{"kind", "confusion"},
+            {"title", output.name},
+            {"caption", caption(std::ssize(rows) * std::ssize(columns), table.rows * (table.columns - 1),
+                                "cells, of the largest classes,")}};
+  for (const Index c : columns) plot["predicted"].push_back(short_text(table.table[c + 1].name));
   for (const Index row : rows) {
-    figure["truth"].push_back(label(table.table[0], row));
-    for (const Index c : columns) figure["counts"].push_back(table(row, c + 1));
+    plot["truth"].push_back(label(table.table[0], row));
+    for (const Index c : columns) plot["counts"].push_back(table(row, c + 1));
   }
   if (columns.empty()) return {};
-  return figure;
+  return plot;
 }
 
 Indices drawn_centers(const StepResult& step, const Data& labels) {
@@ -285,7 +280,12 @@ void add_scatters(Json& plots, const Data& labels, std::span<const StepResult> s
   add(own);
 }
 
-// The plots of the last of `steps`. One that cannot be drawn is null.
+}  // namespace
+
+std::string short_text(const std::string& text) {
+  return text.size() > kLongestText ? text.substr(0, kLongestText) + "..." : text;
+}
+
 Json plots_of(std::span<const StepResult> steps, const Disclosure& disclosure) {
   const StepResult& step = steps.back();
   Json plots = Json::array();
@@ -308,61 +308,6 @@ Json plots_of(std::span<const StepResult> steps, const Disclosure& disclosure) {
     if (role == TRIVET_ROLE_CONFUSION) plots.push_back(confusion(output));
   }
   return plots;
-}
-
-Json json_of(const Scalar& scalar) {
-  return std::visit([](const auto& value) { return Json(value); }, scalar);
-}
-
-Json describe(const Binding& input, const Disclosure& disclosure) {
-  Json json{{"name", input.name},
-            {"from", input.data.name},
-            {"rows", input.value.rows},
-            {"columns", input.value.columns},
-            {"dropped", input.rows.origin->rows - input.rows.size()}};
-  if (!input.data.table->has_header || disclosure.is_private(input)) return json;
-  for (const Index column :
-       std::span(input.columns.used).first(std::min(std::ssize(input.columns.used), kMostItems)))
-    json["used"].push_back(short_text(input.data.table->column_name(column)));
-  return json;
-}
-
-Json describe(std::span<const StepResult> steps, const Disclosure& disclosure) {
-  const StepResult& step = steps.back();
-  const bool is_private = disclosure.is_private(step);
-  Json json{{"name", step.name},       {"algorithm", step.declaration->name},
-            {"backend", step.backend}, {"device", step.device},
-            {"seconds", step.seconds}, {"phases", step.phases},
-            {"notes", step.notes},     {"plots", plots_of(steps, disclosure)}};
-  if (is_private)
-    json["notes"] = {"This step draws on an excluded column, so whatever could show that is left out."};
-  for (const char* key : {"figures", "parameters", "inputs"}) json[key] = Json::array();
-  for (const auto& [name, figure] : step.figures) {
-    if (!is_private || !std::holds_alternative<std::string>(figure))
-      json["figures"].push_back(Json::array({name, json_of(figure)}));
-  }
-  for (const auto& [name, values] : step.parameters) {
-    Json list;
-    for (const Scalar& value : values) list.push_back(json_of(value));
-    if (core::applies(name, step)) json["parameters"].push_back(Json::array({name, list}));
-  }
-  for (const Binding& input : step.inputs) json["inputs"].push_back(describe(input, disclosure));
-  return json;
-}
-
-}  // namespace
-
-std::string page_data(const core::Plan& plan, const core::RunResult& result) {
-  const Disclosure disclosure(plan, result);
-  Json run{
-      {"title", result.pipeline.empty() ? result.steps.front().name : result.pipeline.filename().string()},
-      {"version", core::version()},
-      {"ranks", result.ranks},
-      {"seconds", result.seconds},
-      {"peak_bytes", core::peak_memory()}};
-  for (std::size_t count = 1; count <= result.steps.size(); ++count)
-    run["steps"].push_back(describe(std::span(result.steps).first(count), disclosure));
-  return run.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace trivet::report
