@@ -119,6 +119,12 @@ class Ranks : public Command {
   }
 };
 
+TEST_F(Ranks, TheSummaryCountsThem) {
+  write_table(9);
+  EXPECT_TRUE(
+      holds(shell(mpirun(2) + "trivet kmedoids --points table.csv --k 2 --mpi").out, " in all, on 2 ranks."));
+}
+
 TEST_F(Ranks, GiveTheFilesOfOneProcess) {
   expect_as_one_process(700, {{1, "auto"}, {2, "openmp"}, {3, "tbb"}, {5, "auto"}});
 }
