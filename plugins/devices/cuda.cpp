@@ -1,3 +1,4 @@
+// The device `cuda`: one GPU's stream and memory pool, beside an OpenMP loop for the work on the host.
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
@@ -44,12 +45,9 @@ class Cuda : public OpenMpLoop {
     check(cudaMemPoolCreate(&pool_, &place));
     std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep));
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total));
     abi().ordinal = ordinal;
     abi().stream = stream_;
-    abi().memory_bytes = static_cast<Index>(free);
+    abi().memory_bytes = Cuda::trim();
   }
 
   ~Cuda() override {
@@ -66,6 +64,23 @@ class Cuda : public OpenMpLoop {
     return nullptr;
   }
   void deallocate(void* memory) noexcept override { cudaFreeAsync(memory, stream_); }
+
+  Index trim() noexcept override {
+    // One of the pool's own units is kept, so that many small calls need not each ask the driver.
+    constexpr std::uint64_t kKeptBytes = 32 << 20;
+    std::uint64_t used = 0;
+    std::uint64_t held = 0;
+    std::size_t free = 0;
+    std::size_t total = 0;
+    // A GPU that has failed has nothing free.
+    const bool sound =
+        cudaSetDevice(abi().ordinal) == cudaSuccess && cudaStreamSynchronize(stream_) == cudaSuccess &&
+        cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used) == cudaSuccess &&
+        cudaMemPoolTrimTo(pool_, used + kKeptBytes) == cudaSuccess &&
+        cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &held) == cudaSuccess &&
+        cudaMemGetInfo(&free, &total) == cudaSuccess;
+    return sound ? static_cast<Index>(free + held - used) : 0;
+  }
 
   cudaStream_t stream_ = nullptr;
   cudaMemPool_t pool_ = nullptr;

@@ -72,7 +72,6 @@ void launch(std::int64_t blocks, int threads, Kernel kernel) {
     return;
   }
   ++counters().launches;
-  counters().largest_grid = std::max(counters().largest_grid, blocks);
   run_grid(static_cast<unsigned>(blocks), threads, kernel);
 }
 

@@ -31,9 +31,8 @@ struct Counters {
   std::int64_t peak = 0;    // of `used`
   std::int64_t pooled = 0;  // bytes that other programs cannot have: `used`, and what the pool keeps
   std::int64_t launches = 0;
-  std::int64_t largest_grid = 0;  // in blocks
   std::int64_t pinned_bytes_copied = 0;
-  std::int64_t locks_tried = 0;
+  std::int64_t rechecks = 0;  // pairs that a search's filter has let pass
 };
 
 Counters& counters();

@@ -22,11 +22,11 @@ struct Column {
 };
 
 // Blocks side by side, in a form that a kernel takes by value.
-struct Wide {
+struct JoinedBlocks {
   Block blocks[kMostBlocks];
   int columns;
 
-  explicit Wide(Blocks parts) : columns(total_columns(parts)) { std::ranges::copy(parts, blocks); }
+  explicit JoinedBlocks(Blocks parts) : columns(total_columns(parts)) { std::ranges::copy(parts, blocks); }
 
   [[nodiscard]] __device__ Column column(int number) const {
     Column found;
@@ -54,7 +54,7 @@ __global__ void add_columns(const double* partials, Index rows, double* sums) {
 std::vector<double> column_sums(const Gpu& gpu, const Buffer<double>& partials, Index columns) {
   const Buffer<double> sums(gpu, columns);
   const Index rows = partials.size() / columns;
-  const int threads = std::bit_ceil<unsigned>(std::clamp<Index>(rows, kWarp, kThreads));
+  const int threads = std::bit_ceil<unsigned>(std::clamp<Index>(rows, kLanes, kThreads));
   launch<add_columns>(gpu, {columns, threads}, partials.data(), rows, sums.data());
   return sums.download();
 }
@@ -69,7 +69,8 @@ struct alignas(16) TileRows {
   double right[kTile][kTile];
 };
 
-__global__ void gram_tiles(const Wide left, const Wide right, Index slices, double* partials) {
+__global__ void gram_tiles(const JoinedBlocks left, const JoinedBlocks right, Index slices,
+                           double* partials) {
   auto& [left_rows, right_rows] = shared_memory<TileRows>();
   const int across = (right.columns + kTile - 1) / kTile;
   const int tiles = gridDim.x / slices;
@@ -110,7 +111,7 @@ __global__ void gram_tiles(const Wide left, const Wide right, Index slices, doub
 // all.
 constexpr int kRowsTogether = 4;
 
-__global__ void combine_rows(const Wide in, const double* coefficients, const Block product) {
+__global__ void combine_rows(const JoinedBlocks in, const double* coefficients, const Block product) {
   const Index thread = Index{blockIdx.x} * blockDim.x + threadIdx.x;
   const Index first = thread / product.columns * kRowsTogether;
   const int column = thread % product.columns;
@@ -138,7 +139,8 @@ DenseMatrix CudaKernels::gram(Blocks left, Blocks right) {
   const Index tiles = pieces(result.rows, kTile) * pieces(result.columns, kTile);
   const Index slices = std::min(pieces(kSummingBlocks, tiles), pieces(left.front().rows, kTile));
   const Buffer<double> partials(gpu_, slices * std::ssize(result.cells));
-  launch<gram_tiles>(gpu_, {tiles * slices, kThreads}, Wide(left), Wide(right), slices, partials.data());
+  launch<gram_tiles>(gpu_, {tiles * slices, kThreads}, JoinedBlocks(left), JoinedBlocks(right), slices,
+                     partials.data());
   result.cells = column_sums(gpu_, partials, std::ssize(result.cells));
   return result;
 }
@@ -151,8 +153,8 @@ void CudaKernels::combine(Blocks in, const DenseMatrix& coefficients, Blocks out
   const Block product{room.data(), out.front().rows, coefficients.columns};
   launch<combine_rows>(gpu_,
                        {pieces(pieces(product.rows, kRowsTogether) * product.columns, kThreads), kThreads},
-                       Wide(in), factors.data(), product);
-  for_each(gpu_, product.cells(), [product, to = Wide(out)] __device__(Index cell) {
+                       JoinedBlocks(in), factors.data(), product);
+  for_each(gpu_, product.cells(), [product, to = JoinedBlocks(out)] __device__(Index cell) {
     to.column(cell % product.columns)[cell / product.columns] = product.data[cell];
   });
 }

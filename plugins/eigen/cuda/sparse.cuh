@@ -6,14 +6,14 @@
 #include <memory>
 
 #include "plugins/lib/base/cuda/launch.cuh"
+#include "plugins/lib/base/cuda/warp.cuh"
 
 namespace trivet::eigen::cuda {
 
 using kernels::cuda::Buffer;
 using kernels::cuda::for_each;
 using kernels::cuda::Gpu;
-
-inline constexpr int kWarp = 32;
+using kernels::cuda::kLanes;
 
 // Room for `cells` numbers, not cleared.
 template <class T>
@@ -71,7 +71,7 @@ __global__ void multiply_rows(const SparseView<T> matrix, const Range rows, cons
       }
     }
     for (unsigned distance = team.vectors; distance < team_size; distance *= 2) {
-      sum += __shfl_xor_sync(0xffffffffU, sum, distance);
+      sum += __shfl_xor_sync(kernels::cuda::kWholeWarp, sum, distance);
     }
     if (row < rows.end && way == 0 && vector < vectors) finish(row, vector, sum);
   }
@@ -107,8 +107,8 @@ class SparseMatrix {
     // With fewer blocks than this, a thread would spend longer on finding its row than on the row.
     constexpr Index kLeastBlocksForThread = 6;
     const Index mean_blocks = indices_.size() / (offsets_.size() - 1);
-    RowTeam team{std::min<int>(kWarp, std::bit_ceil<unsigned>(vectors)), 1};
-    while (team.vectors * team.ways < kWarp && 2 * team.ways * kLeastBlocksForThread <= mean_blocks) {
+    RowTeam team{std::min<int>(kLanes, std::bit_ceil<unsigned>(vectors)), 1};
+    while (team.vectors * team.ways < kLanes && 2 * team.ways * kLeastBlocksForThread <= mean_blocks) {
       team.ways *= 2;
     }
     return team;

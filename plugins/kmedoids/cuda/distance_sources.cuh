@@ -10,20 +10,19 @@
 #pragma once
 
 #include "plugins/kmedoids/error_model.hpp"
+#include "plugins/lib/base/cuda/warp.cuh"
 #include "plugins/lib/distance/cuda/exact_rows.cuh"
 
 namespace trivet::kmedoids::cuda {
 
 using namespace kernels::cuda;
 
-inline constexpr int kWarp = 32;
-inline constexpr unsigned kAllLanes = 0xffffffffU;
 // A block's threads, and the candidates of its tile.
 inline constexpr int kTile = 256;
 inline constexpr int kStepSites = 16;
 
 // The four threads of a quad have the same candidates, and different sites.
-__device__ inline int quad() { return threadIdx.x % kWarp / 4; }
+__device__ inline int quad() { return lane() / 4; }
 __device__ inline int place_in_quad() { return threadIdx.x % 4; }
 __device__ inline int site_slot(int j) { return j / 2 * 8 + 2 * place_in_quad() + j % 2; }
 
@@ -52,13 +51,7 @@ struct ExactPoints {
     for (int j = 0; j < 4; ++j) others[j] = rows.row(site_at(site_slot(j)));
     exact_distances(norm, state.rows, others, rows.pairs, out);
   }
-  __device__ double reduced_distance(Site a, Site b) const {
-    const double2* const from[1] = {rows.row(a)};
-    const double2* const to[1] = {rows.row(b)};
-    double out[1][1];
-    exact_distances(norm, from, to, rows.pairs, out);
-    return out[0][0];
-  }
+  __device__ double reduced_distance(Site a, Site b) const { return exact_distance(norm, rows, a, b); }
 };
 
 // The upper triangle and diagonal of the distances between sites, row after row.

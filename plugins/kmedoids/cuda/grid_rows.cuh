@@ -1,4 +1,5 @@
-// Moves points to the grid, on the GPU.
+// Rounds points to the 16-bit grid of grid.hpp, on the GPU, and splits each coordinate into the two bytes
+// that the integer tensor cores multiply.
 #pragma once
 
 #include "plugins/kmedoids/cuda/tile_scorer.cuh"

@@ -1,3 +1,7 @@
+// The pair kmedoids.cuda: the driver's Kernels on the GPU, and their price. Points stay there in float64, and
+// each scorer takes its distances from them, from the grid or from a stored matrix.
+#include <numeric>
+
 #include "plugins/kmedoids/cuda/grid_rows.cuh"
 #include "plugins/kmedoids/driver.hpp"
 #include "plugins/lib/distance/sums/cuda/distance_sums.hpp"
@@ -5,6 +9,8 @@
 
 namespace trivet::kmedoids::cuda {
 namespace {
+
+constexpr Index kLeastWindow = 4 * kTile;
 
 template <class Exact>
 __global__ void distances_from(Exact exact, Site from, Index count, double* out) {
@@ -16,16 +22,15 @@ __global__ void distances_from(Exact exact, Site from, Index count, double* out)
 template <class Exact>
 __global__ void find_two_nearest(Exact exact, const Site* sites, Index count, const Site* medoids, int k,
                                  TwoNearest* out) {
-  const Index i = (Index{blockIdx.x} * blockDim.x + threadIdx.x) / kWarp;
-  const int lane = threadIdx.x % kWarp;
+  const Index i = (Index{blockIdx.x} * blockDim.x + threadIdx.x) / kLanes;
   if (i >= count) return;
   TwoNearest found;
-  for (int first = 0; first < k; first += kWarp) {
-    const double reduced = first + lane < k ? exact.reduced_distance(medoids[first + lane], sites[i]) : 0;
-    for (int j = 0; j < min(kWarp, k - first); ++j)
-      found.offer(first + j, __shfl_sync(kAllLanes, reduced, j));
+  for (int first = 0; first < k; first += kLanes) {
+    const double reduced = first + lane() < k ? exact.reduced_distance(medoids[first + lane()], sites[i]) : 0;
+    for (int j = 0; j < min(kLanes, k - first); ++j)
+      found.offer(first + j, __shfl_sync(kWholeWarp, reduced, j));
   }
-  if (lane == 0) out[i] = found;
+  if (lane() == 0) out[i] = found;
 }
 
 // Rows are gathered on the host, in batches of about 64 MB.
@@ -53,18 +58,24 @@ Buffer<double> upload_distances(const Call& call, const Gpu& gpu, const kernels:
 template <class Exact, class Cell>
 class CudaKernels : public Kernels {
  public:
-  CudaKernels(const Call& call, const Problem& problem, Buffer<Cell> cells, const Exact& exact)
-      : call_(call), gpu_(call.device()), problem_(problem), cells_(std::move(cells)), exact_(exact) {}
+  CudaKernels(const Call& call, const Problem& problem, Buffer<Cell> cells, const Exact& exact,
+              Index spare_bytes)
+      : call_(call),
+        gpu_(call.device()),
+        problem_(problem),
+        cells_(std::move(cells)),
+        exact_(exact),
+        spare_bytes_(spare_bytes) {}
 
   [[nodiscard]] Tuning tuning() const override {
-    return {
-        .run_length = kRunLength, .least_window = 4 * kTile, .least_ordered = 100'000, .least_stored = 96};
+    // Ordering pays once the tiles fill the GPU a few times over: from 100,000 sites on an H200.
+    constexpr Index kOrderedPerMultiprocessor = 758;
+    return {.run_length = kRunLength,
+            .least_window = kLeastWindow,
+            .least_ordered = kOrderedPerMultiprocessor * multiprocessors_,
+            .least_stored = 96};
   }
-  // Ranks on one machine may share the GPU.
-  [[nodiscard]] Index memory_bytes() const override {
-    const Index free = gpu_.memory_bytes() / call_.communicator().raw().local_ranks;
-    return std::min(call_.memory_bytes(), free - 2 * cells_.size() * Index{sizeof(Cell)});
-  }
+  [[nodiscard]] Index memory_bytes() const override { return spare_bytes_; }
 
   std::unique_ptr<Scorer> scorer(Candidates candidates, Source source) override {
     ScorerParts parts{call_, gpu_, weights_.data(), problem_.sites().columns(), {gpu_, candidates.sites}};
@@ -96,7 +107,7 @@ class CudaKernels : public Kernels {
     const Buffer<Site> device_sites(gpu_, sites);
     const Buffer<Site> device_medoids(gpu_, medoids);
     const Buffer<TwoNearest> found(gpu_, std::ssize(sites));
-    launch<find_two_nearest<Exact>>(gpu_, {tiles_for(found.size() * kWarp), kTile}, exact_,
+    launch<find_two_nearest<Exact>>(gpu_, {tiles_for(found.size() * kLanes), kTile}, exact_,
                                     device_sites.data(), found.size(), device_medoids.data(),
                                     static_cast<int>(medoids.size()), found.data());
     return found.download();
@@ -131,14 +142,26 @@ class CudaKernels : public Kernels {
   const Problem& problem_;
   Buffer<Cell> cells_;
   Exact exact_;
+  Index multiprocessors_ = std::ranges::min(call_.communicator().one_of_each<Index>(gpu_.multiprocessors()));
+  Index spare_bytes_;
   Buffer<double> weights_{gpu_, problem_.weights()};
   Buffer<double> reduced_{gpu_, problem_.size()};
 };
 
-// The points as given, in float64 and on the grid, or the distances; and each site's terms and bounds.
 Index least_device_bytes(const Call& call) {
+  constexpr Index kSiteBytes = 240;   // its weight, nearest medoids and gain, and a second scorer's terms
+  constexpr Index kLayerBytes = 100;  // its caps and terms, for each k
   const kernels::PairShape shape(call);
-  return shape.rows * (256 + 18 * shape.columns + (shape.columns == 0 ? 4 * shape.rows : 0));
+  const std::vector<Index> ks = call.list<Index>("k");
+  Index bytes = uploaded_bytes(shape.rows, shape.columns) +
+                shape.rows * (kSiteBytes + (shape.columns == 0 ? 4 * shape.rows : 0));
+  Index groups = 0;  // of a sweep's silhouettes: a cluster has one for each number of equal rows
+  for (const Index k : ks) {
+    bytes += shape.rows * kLayerBytes + (kLeastWindow + kTile) * (k + 1) * Index{sizeof(double)};
+    groups += k + static_cast<Index>(std::sqrt(2.0 * shape.rows * k));
+  }
+  return bytes +
+         (ks.size() > 1 && shape.columns > 0 ? distance_sums_bytes(shape, groups, std::ssize(ks)) : 0);
 }
 
 std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) {
@@ -147,28 +170,42 @@ std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) 
     const Phase start(call, "start");
     load_kernels();
   }
-  gpu.reserve(least_device_bytes(call));
+  const Index least = least_device_bytes(call);
+  const Index spare = std::clamp<Index>(gpu.free_bytes(call) - least, 0, call.memory_bytes());
+  gpu.reserve(least);
   const kernels::Pairs& sites = problem.sites();
   if (const auto& points = sites.points()) {
     Buffer<double2> cells = upload_rows(call, gpu, sites, *points);
     const ExactPoints exact{.rows = {cells.data(), column_pairs(sites)}, .norm = points->norm()};
-    return std::make_unique<CudaKernels<ExactPoints, double2>>(call, problem, std::move(cells), exact);
+    return std::make_unique<CudaKernels<ExactPoints, double2>>(call, problem, std::move(cells), exact, spare);
   }
   Buffer<double> cells = upload_distances(call, gpu, sites);
   const GivenDistances exact{cells.data(), sites.size()};
-  return std::make_unique<CudaKernels<GivenDistances, double>>(call, problem, std::move(cells), exact);
+  return std::make_unique<CudaKernels<GivenDistances, double>>(call, problem, std::move(cells), exact, spare);
 }
 
-// Fitted on an H200. Given distances cost their copying; fasterpam makes many more, and smaller, steps.
+// Fitted on an H200, but for the metrics without a grid, which are priced by their passes over all pairs.
 double expected_seconds(const Call& call) {
   constexpr double kSecondsPerMedoid = 3.5e-3;
+  constexpr double kFittedMedoids = 10;
+  constexpr double kPasses = 4;
+  constexpr double kHaversineCost = 4;  // of its arcsine
+  constexpr double kFasterPamCost = 5;  // it makes many more, and smaller, steps
   const kernels::PairShape shape(call);
-  double medoids = 0;
-  for (const Index k : call.list<Index>("k")) medoids += static_cast<double>(k);
+  const Slowdown slowdown = slowdown_of(call);
+  const std::string metric = call.text("metric");
+  const std::vector<Index> ks = call.list<Index>("k");
+  const double medoids = std::reduce(ks.begin(), ks.end(), 0.0);
   const double pairs = static_cast<double>(shape.rows) * static_cast<double>(shape.rows);
-  const double per_pair = shape.columns == 0 ? 1e-9 : 6e-12 + 2e-14 * static_cast<double>(shape.columns);
-  const double pam = medoids * kSecondsPerMedoid + pairs * per_pair * std::max(1.0, medoids / 10);
-  return call.text("method") == "pam" ? pam : 5 * pam * static_cast<double>(call.integer("restarts"));
+  const double exact =
+      exact_pair_seconds(shape.columns, slowdown) * (metric == "haversine" ? kHaversineCost : 1);
+  double per_pair = metric == "euclidean" || metric == "cosine" ? grid_run_seconds(shape.columns, slowdown)
+                                                                : kPasses * exact;
+  if (shape.columns == 0) per_pair = 0.5 * sizeof(double) / kCopiedBytesPerSecond;  // a triangle is copied
+  const double pam = medoids * kSecondsPerMedoid + pairs * per_pair * std::max(1.0, medoids / kFittedMedoids);
+  const double runs =
+      call.text("method") == "pam" ? 1 : kFasterPamCost * static_cast<double>(call.integer("restarts"));
+  return runs * pam + (ks.size() > 1 ? pairs * exact : 0);
 }
 
 Estimate estimate(const Call& call) {

@@ -1,4 +1,6 @@
-// The kernels in which a block takes one tile of candidates against a list of sites.
+// The kernels that bound the gains of PAM's candidates (see kernels.hpp). A block takes a tile of 256
+// candidates against a run of sites, and adds the sum over j of weight_j max(cap_j - d(c, j), 0) to the
+// table.
 #pragma once
 
 #include "plugins/kmedoids/cuda/distance_sources.cuh"
@@ -34,10 +36,10 @@ struct Table {
 // sites.
 struct WarpShare {
   __device__ explicit WarpShare(const Tiles& tiles) {
-    const int groups = (tiles.candidates_in_tile() + kWarp - 1) / kWarp;
-    const int warp = threadIdx.x / kWarp;
-    const int sharers = kTile / kWarp / groups;
-    place = tiles.tile() * kTile + warp % groups * kWarp + 4 * quad();
+    const int groups = (tiles.candidates_in_tile() + kLanes - 1) / kLanes;
+    const int warp = threadIdx.x / kLanes;
+    const int sharers = kTile / kLanes / groups;
+    place = tiles.tile() * kTile + warp % groups * kLanes + 4 * quad();
     first_site = warp / groups < sharers ? warp / groups * kStepSites : kRunLength;
     stride = sharers * kStepSites;
   }
@@ -60,7 +62,7 @@ template <class Source, class Use>
 __device__ void for_centre_distances(const Source& source, Index tile, const Site* sites, int count,
                                      const Use& use) {
   const typename Source::State centre = source.bind_centre(tile);
-  for (int first = threadIdx.x / kWarp * kStepSites; first < count; first += kTile / kWarp * kStepSites) {
+  for (int first = threadIdx.x / kLanes * kStepSites; first < count; first += kTile / kLanes * kStepSites) {
     typename Source::Reduced reduced[4][4];
     source.reduced_distances(
         centre, [&](int slot) { return sites[min(first + slot, count - 1)]; }, reduced);
@@ -69,11 +71,6 @@ __device__ void for_centre_distances(const Source& source, Index tile, const Sit
     if (j < 4 && i < count)
       use(i, j == 0 ? reduced[0][0] : j == 1 ? reduced[0][1] : j == 2 ? reduced[0][2] : reduced[0][3]);
   }
-}
-
-// Numbers that are not negative have the order of their bits.
-__device__ inline void raise_to(double* most, double value) {
-  atomicMax(reinterpret_cast<long long*>(most), __double_as_longlong(value));
 }
 
 // `radii` starts at zero.
@@ -87,11 +84,12 @@ __global__ void __launch_bounds__(kTile) measure_radii(Source source, Tiles tile
 // A block takes kRunLength sites.
 template <class Source>
 __global__ void __launch_bounds__(kTile)
-    store_distances(Source source, Tiles tiles, typename Source::Reduced per_step, StoredSteps stored) {
+    store_distances(Source source, Tiles tiles, typename Source::Reduced per_step, StoredSteps stored,
+                    Index first_run) {
   const WarpShare share(tiles);
   const typename Source::State state = share.bind(source, tiles);
   const StoredSteps::State out = share.bind(stored, tiles);
-  const Index begin = tiles.list() * kRunLength;
+  const Index begin = (first_run + tiles.list()) * kRunLength;
   const Index end = min(stored.sites, begin + kRunLength);
   for (Index first = begin + share.first_site; first < end; first += share.stride) {
     const auto site_at = [&](int slot) { return static_cast<Site>(min(first + slot, end - 1)); };
@@ -123,35 +121,35 @@ struct DeviceUpdate {
 
 // The sites of a run that can reach a tile. Weightless ones fill the last step.
 template <class Reduced>
-struct Picks {
+struct SitesInReach {
   Term<Reduced> terms[kRunLength];
   Site sites[kRunLength];
   int count;
 };
 
 template <class Source, class Reduced>
-__device__ void pick_sites(const Source& source, Index tile, const DeviceUpdate<Reduced>& update,
-                           const DeviceRun<Reduced>& run, Picks<Reduced>& picks) {
+__device__ void find_sites_in_reach(const Source& source, Index tile, const DeviceUpdate<Reduced>& update,
+                                    const DeviceRun<Reduced>& run, SitesInReach<Reduced>& in_reach) {
   const int length = run.end - run.begin;
   const auto pick = [&](int i, int slot) {
-    picks.terms[slot] = run.terms[i];
-    picks.sites[slot] = update.sites[run.begin + i];
+    in_reach.terms[slot] = run.terms[i];
+    in_reach.sites[slot] = update.sites[run.begin + i];
   };
-  if (threadIdx.x == 0) picks.count = update.radii == nullptr ? length : 0;
+  if (threadIdx.x == 0) in_reach.count = update.radii == nullptr ? length : 0;
   __syncthreads();
   if (update.radii == nullptr) {
     for (int i = threadIdx.x; i < length; i += kTile) pick(i, i);
   } else if constexpr (Source::kHasCentres) {
     const auto radius = static_cast<Reduced>(update.radii[tile]);
     for_centre_distances(source, tile, update.sites + run.begin, length, [&](int i, Reduced reduced) {
-      if (ErrorModel::touches(reduced, radius, run.terms[i].reach)) pick(i, atomicAdd(&picks.count, 1));
+      if (ErrorModel::touches(reduced, radius, run.terms[i].reach)) pick(i, atomicAdd(&in_reach.count, 1));
     });
   }
   __syncthreads();
-  const int filler = picks.count + threadIdx.x;
-  if (filler < (picks.count + kStepSites - 1) / kStepSites * kStepSites) {
-    picks.terms[filler] = {};
-    picks.sites[filler] = 0;
+  const int filler = in_reach.count + threadIdx.x;
+  if (filler < (in_reach.count + kStepSites - 1) / kStepSites * kStepSites) {
+    in_reach.terms[filler] = {};
+    in_reach.sites[filler] = 0;
   }
   __syncthreads();
 }
@@ -187,8 +185,8 @@ __device__ __forceinline__ std::array<double, kHinges> quad_totals(const Reduced
 #pragma unroll
   for (int i = 0; i < 4 * kHinges; ++i) {
     Reduced sum = sums[i / 4][i % 4];
-    sum += __shfl_xor_sync(kAllLanes, sum, 1);
-    sum += __shfl_xor_sync(kAllLanes, sum, 2);
+    sum += __shfl_xor_sync(kWholeWarp, sum, 1);
+    sum += __shfl_xor_sync(kWholeWarp, sum, 2);
     if (i % 4 == place_in_quad()) totals[i / 4] = sum;
   }
   return totals;
@@ -198,19 +196,19 @@ __device__ __forceinline__ std::array<double, kHinges> quad_totals(const Reduced
 template <class Source, class Reduced = typename Source::Reduced>
 __global__ void __launch_bounds__(kTile, std::is_same_v<Reduced, float> ? 2 : 1)
     add_runs(Source source, Tiles tiles, DeviceUpdate<Reduced> update, ErrorModel errors, Table table) {
-  Picks<Reduced>& picks = shared_memory<Picks<Reduced>>();
+  SitesInReach<Reduced>& in_reach = shared_memory<SitesInReach<Reduced>>();
   const DeviceRun<Reduced> run = update.runs[tiles.list()];
-  pick_sites(source, tiles.tile(), update, run, picks);
+  find_sites_in_reach(source, tiles.tile(), update, run, in_reach);
   const WarpShare share(tiles);
-  const int count = picks.count;
+  const int count = in_reach.count;
   if (share.first_site >= count) return;
   const typename Source::State state = share.bind(source, tiles);
   Reduced sums[kHinges][4] = {};
   for (int first = share.first_site; first < count; first += share.stride) {
     Reduced reduced[4][4];
     source.reduced_distances(
-        state, [&](int slot) { return picks.sites[first + slot]; }, reduced);
-    add_hinges(errors, run, picks.terms + first, reduced, sums);
+        state, [&](int slot) { return in_reach.sites[first + slot]; }, reduced);
+    add_hinges(errors, run, in_reach.terms + first, reduced, sums);
   }
   const Credit credit = errors.credit(quad_totals(sums));
   const Index place = share.place + place_in_quad();

@@ -1,13 +1,22 @@
-// The GPU's scorer, for any source of distances.
+// The GPU's Scorer (see kernels.hpp), for any source of distances: it keeps the table of bounds on the GPU,
+// sends each update there, and launches the tile kernels.
 #pragma once
 
 #include <memory>
 
 #include "plugins/kmedoids/cuda/tile_kernels.cuh"
+#include "plugins/lib/base/cuda/speed.hpp"
 
 namespace trivet::kmedoids::cuda {
 
 inline Index tiles_for(Index candidates) { return (candidates + kTile - 1) / kTile; }
+
+// For each pair of sites, of a whole run of pam on the grid with k = 10, as fitted on an H200.
+inline double grid_run_seconds(Index columns, const Slowdown& slowdown) {
+  constexpr double kPairSeconds = 6e-12;
+  constexpr double kColumnSeconds = 2e-14;
+  return slowdown.float32 * (kPairSeconds + kColumnSeconds * static_cast<double>(columns));
+}
 
 // Keeps the buffer if it is large enough.
 template <class T>
@@ -63,6 +72,15 @@ struct ScorerParts {
   }
   [[nodiscard]] Tiles all_tiles() const { return tiles({0, candidates.size()}); }
 
+  // Calls start(range) for parts of `runs`, each of which is to be measured against all these tiles.
+  template <class Source, class Start>
+  void for_runs(Index runs, const Tiles& of, const Start& start) const {
+    const auto pair_seconds =
+        std::is_same_v<typename Source::Reduced, double> ? exact_pair_seconds : grid_run_seconds;
+    in_short_launches(call, runs, pair_seconds(columns, slowdown_of(call)) * of.size * kTile * kRunLength,
+                      start);
+  }
+
   template <class T>
   T* allocate(Index size) {
     const auto buffer = std::make_shared<Buffer<T>>(gpu, size);
@@ -97,14 +115,11 @@ class TileScorer : public Scorer {
     const Index count = std::ssize(update.runs);
     launch<make_terms<Reduced>>(gpu_, {count, kTile}, on_device, parts_.weights, errors_);
     const Tiles tiles = parts_.tiles(candidates);
-    const Index runs_per_launch = 1 + kBlockColumnsPerLaunch / (tiles.size * (parts_.columns + 32));
-    for (Index first = 0; first < count; first += runs_per_launch) {
-      if (first > 0) gpu_.wait();
-      parts_.call.check_stop();
-      launch<add_runs<Source>>(gpu_, {tiles.size * std::min(runs_per_launch, count - first), kTile}, source_,
-                               tiles, DeviceUpdate<Reduced>{on_device.runs + first, on_device.sites, radii_},
+    parts_.for_runs<Source>(count, tiles, [&](Range runs) {
+      launch<add_runs<Source>>(gpu_, {tiles.size * runs.size(), kTile}, source_, tiles,
+                               DeviceUpdate<Reduced>{on_device.runs + runs.begin, on_device.sites, radii_},
                                errors_, table_);
-    }
+    });
   }
 
   void gains(Index shared_column, std::span<const double> removal_costs, Range candidates,
@@ -117,8 +132,6 @@ class TileScorer : public Scorer {
 
  private:
   using Reduced = typename Source::Reduced;
-  // A launch ends within about a second, so that the user can stop the run.
-  static constexpr Index kBlockColumnsPerLaunch = Index{1} << 25;
 
   struct Caps {
     Buffer<double> new_first;
@@ -179,8 +192,10 @@ std::unique_ptr<Scorer> stored_scorer_on(ScorerParts parts, const Source& source
   const Phase phase(parts.call, "distances");
   const Tiles tiles = parts.all_tiles();
   const StoredSteps stored{parts.allocate<ushort4>(tiles.size * sites * (kTile / 4)), sites};
-  launch<store_distances<Source>>(parts.gpu, {tiles.size * ((sites + kRunLength - 1) / kRunLength), kTile},
-                                  source, tiles, static_cast<typename Source::Reduced>(1 / step), stored);
+  parts.for_runs<Source>((sites + kRunLength - 1) / kRunLength, tiles, [&](Range runs) {
+    launch<store_distances<Source>>(parts.gpu, {tiles.size * runs.size(), kTile}, source, tiles,
+                                    static_cast<typename Source::Reduced>(1 / step), stored, runs.begin);
+  });
   parts.gpu.wait();
   return scorer_on(std::move(parts), stored, errors);
 }

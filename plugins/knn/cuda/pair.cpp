@@ -1,3 +1,4 @@
+// The pair knn.cuda: the driver, on the GPU's search.
 #include "plugins/knn/driver.hpp"
 #include "plugins/lib/search/cuda/engine.hpp"
 #include "trivet/plugin.hpp"

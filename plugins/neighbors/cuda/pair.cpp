@@ -1,3 +1,4 @@
+// The pair neighbors.cuda: the driver, on the GPU's search.
 #include "plugins/lib/search/cuda/engine.hpp"
 #include "plugins/neighbors/driver.hpp"
 #include "trivet/plugin.hpp"

@@ -1,3 +1,5 @@
+// The pair silhouette.cuda: the driver, with the GPU's distance sums.
+#include "plugins/lib/base/cuda/speed.hpp"
 #include "plugins/lib/distance/sums/cuda/distance_sums.hpp"
 #include "plugins/silhouette/driver.hpp"
 
@@ -5,11 +7,12 @@ namespace trivet::silhouette {
 namespace {
 
 Estimate gpu_estimate(const Call& call) {
-  // Fitted on an H200. Given distances and haversine are summed on the host, so the GPU gains nothing.
-  const bool on_gpu = call.has("points") && call.text("metric") != "haversine";
-  Estimate result = estimate(call, on_gpu ? 3e-12 : kInfinity, 1e-12);
+  // Given distances and haversine are summed on the host, so the GPU gains nothing.
+  if (!call.has("points") || call.text("metric") == "haversine") return estimate(call, kInfinity, 0);
   const kernels::PairShape shape(call);
-  result.device_bytes = result.bytes + shape.rows * (8 + 16 * shape.columns);
+  Estimate result =
+      estimate(call, kernels::cuda::exact_pair_seconds(shape.columns, kernels::cuda::slowdown_of(call)), 0);
+  result.device_bytes = kernels::cuda::distance_sums_bytes(shape, std::max<Index>(shape.rows, 1), 1);
   return result;
 }
 

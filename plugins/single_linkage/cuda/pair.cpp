@@ -1,3 +1,4 @@
+// The pair single-linkage.cuda: the driver, on the GPU's search.
 #include "plugins/lib/search/cuda/engine.hpp"
 #include "plugins/single_linkage/driver.hpp"
 #include "trivet/plugin.hpp"

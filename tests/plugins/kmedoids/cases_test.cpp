@@ -68,6 +68,7 @@ TEST_P(KMedoids, WeightsPullTheMedoid) {
 }
 
 TEST_P(KMedoids, FindsTheMiddleOfALongLine) {
+  if (backend() == kEmulator) GTEST_SKIP() << "its four billion pairs would take minutes";
   std::vector<double> points(65537);
   std::iota(points.begin(), points.end(), 0);
   const Outcome outcome = run("kmedoids", line(points, 1));

@@ -261,12 +261,13 @@ TEST(KMedoidsSimd, EveryTargetEqualsTheReference) {
 
 // The GPU orders its candidates, and skips tiles, only at sizes that the reference cannot reach.
 class KMedoidsLarge : public KMedoidsProperty {};
-INSTANTIATE_TEST_SUITE_P(Backends, KMedoidsLarge, ::testing::Values("cuda"),
+INSTANTIATE_TEST_SUITE_P(Backends, KMedoidsLarge, ::testing::Values("cuda", kEmulator),
                          [](const auto& backend) { return backend.param; });
 
 TEST_P(KMedoidsLarge, EqualsTheCpu) {
+  const Index rows = backend() == kEmulator ? 1600 : 101'000;  // in proportion to the multiprocessors
   for (const Cloud& cloud :
-       {blobs(101'000, 3, 1), blobs(101'000, 2, 2, "manhattan"), blobs(101'000, 34, 3, "cosine")}) {
+       {blobs(rows, 3, 1), blobs(rows, 2, 2, "manhattan"), blobs(rows, 34, 3, "cosine")}) {
     const Request request = request_for(cloud, 8);
     EXPECT_EQ(solve(request), clusters_of(run_on("openmp", "kmedoids", request, 16))) << cloud.metric;
   }

@@ -40,13 +40,24 @@ void copy_on_host(const Device& device, char* to, const char* from, Index bytes)
 }  // namespace
 
 void check(cudaError_t result) {
-  if (result != cudaSuccess) throw Failure(std::string("CUDA: ") + cudaGetErrorString(result));
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // so that no later launch reports it
+  const std::string message = std::string("CUDA: ") + cudaGetErrorString(result);
+  if (result == cudaErrorMemoryAllocation || lacks_kernel_image(result)) throw DeviceUnfit(message);
+  throw Failure(message);
 }
 
-int Gpu::multiprocessors() const {
-  int count = 0;
-  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device_.raw().ordinal));
-  return count;
+int Gpu::attribute(cudaDeviceAttr which) const {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device_.raw().ordinal));
+  return value;
+}
+
+Index Gpu::free_bytes(const Call& call) const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total));
+  return static_cast<Index>(free) / call.communicator().raw().local_ranks;
 }
 
 void Gpu::wait() const { check(cudaStreamSynchronize(stream())); }

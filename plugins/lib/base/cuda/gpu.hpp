@@ -11,7 +11,12 @@
 
 namespace trivet::kernels::cuda {
 
-// Throws Failure unless the result is cudaSuccess.
+inline bool lacks_kernel_image(cudaError_t result) {
+  return result == cudaErrorNoKernelImageForDevice || result == cudaErrorInvalidDeviceFunction ||
+         result == cudaErrorUnsupportedPtxVersion;
+}
+
+// Throws DeviceUnfit if the GPU lacks memory or a kernel image, and Failure for any other error.
 void check(cudaError_t result);
 
 // A handle on the device. All work goes on its stream.
@@ -22,8 +27,10 @@ class Gpu {
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] cudaStream_t stream() const { return static_cast<cudaStream_t>(device_.raw().stream); }
-  [[nodiscard]] Index memory_bytes() const { return device_.raw().memory_bytes; }
-  [[nodiscard]] int multiprocessors() const;
+  [[nodiscard]] int attribute(cudaDeviceAttr which) const;
+  [[nodiscard]] int multiprocessors() const { return attribute(cudaDevAttrMultiProcessorCount); }
+  // The call's share of the memory that is free now, beside what the pool holds. Ranks may share the GPU.
+  [[nodiscard]] Index free_bytes(const Call& call) const;
 
   void wait() const;
   // These two wait for the copy.
@@ -90,5 +97,14 @@ class Buffer {
   Index size_;
   T* data_;
 };
+
+// A copy in the phase `transfer`. It is empty if there are no items.
+template <class T>
+Buffer<T> upload(const Call& call, const Gpu& gpu, const T* items, Index count) {
+  Buffer<T> buffer(gpu, items != nullptr ? count : 0);
+  const Transfer transfer(call, gpu);
+  buffer.upload({items, static_cast<std::size_t>(buffer.size())});
+  return buffer;
+}
 
 }  // namespace trivet::kernels::cuda

@@ -60,6 +60,9 @@ __device__ inline void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)));
 }
 
+// Only the emulator counts them.
+__device__ inline void count_recheck() {}
+
 // A lock is 0 while it is free. Whoever takes it sees all that was stored before it was last unlocked.
 __device__ inline bool try_lock(int* lock) {
   int old;

@@ -1,4 +1,4 @@
-// Small things that the 32 threads of a warp do together.
+// What the 32 threads of a warp, its lanes, do together: votes, means, medians and maxima.
 #pragma once
 
 #include "trivet/device.hpp"
@@ -9,6 +9,11 @@ inline constexpr int kLanes = 32;
 inline constexpr unsigned kWholeWarp = 0xffffffff;
 
 __device__ inline int lane() { return static_cast<int>(threadIdx.x % kLanes); }
+
+// Atomically. Numbers that are not negative have the order of their bits.
+__device__ inline void raise_to(double* most, double value) {
+  atomicMax(reinterpret_cast<long long*>(most), __double_as_longlong(value));
+}
 
 // How many of the lanes in `voters` come before this one.
 __device__ inline int lanes_before(unsigned voters) { return __popc(voters & ((1U << lane()) - 1)); }
@@ -29,7 +34,6 @@ __device__ T warp_median(T value) {
 }
 
 // This lane's member of a sample that is spread evenly over a range, which is not empty.
-
 __device__ inline Index sample_of(Range range) {
   return range.begin + (2 * lane() + 1) * (range.end - range.begin) / (2 * kLanes);
 }

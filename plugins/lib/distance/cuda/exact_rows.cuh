@@ -47,6 +47,14 @@ __device__ __forceinline__ void exact_distances(Norm norm, const double2* const 
   }
 }
 
+__device__ inline double exact_distance(Norm norm, const ExactRows& rows, Index a, Index b) {
+  const double2* const from[1] = {rows.row(a)};
+  const double2* const to[1] = {rows.row(b)};
+  double reduced[1][1];
+  exact_distances(norm, from, to, rows.pairs, reduced);
+  return reduced[0][0];
+}
+
 inline int column_pairs(const Pairs& items) { return static_cast<int>((items.columns() + 1) / 2); }
 
 // The items of `items`, which has points, in the layout of ExactRows.
@@ -54,13 +62,9 @@ inline Buffer<double2> upload_rows(const Call& call, const Gpu& gpu, const Pairs
                                    const Points& points) {
   std::vector<std::int32_t> rows(items.size());
   for (Index i = 0; i < items.size(); ++i) rows[i] = static_cast<std::int32_t>(items.row(i));
-  Buffer<std::int32_t> device_rows(gpu, items.size());
-  Buffer<char> given(gpu, points.rows() * points.row_bytes());
-  {
-    const Transfer transfer(call, gpu);
-    device_rows.upload(rows);
-    gpu.upload(given.data(), points.data(), given.size());
-  }
+  const auto device_rows = upload(call, gpu, rows.data(), items.size());
+  const auto given =
+      upload(call, gpu, static_cast<const char*>(points.data()), points.rows() * points.row_bytes());
   const Index width = 2 * column_pairs(items);
   Buffer<double2> cells(gpu, items.size() * width / 2);
   for_each(gpu, items.size() * width,

@@ -1,4 +1,5 @@
-// Answers one batch of queries, from and into the GPU's memory.
+// Finds the k nearest rows or sites of one batch of queries, from and into the GPU's memory: by sorting all
+// distances, or by having a Finder fill a heap for each query.
 #pragma once
 
 #include "plugins/lib/search/cuda/index/batch.hpp"

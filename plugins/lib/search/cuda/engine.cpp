@@ -5,6 +5,7 @@
 
 #include "plugins/lib/search/cuda/answers.hpp"
 #include "plugins/lib/search/cuda/costs.hpp"
+#include "plugins/lib/search/cuda/upload.hpp"
 #include "plugins/lib/search/point_index.hpp"
 #include "trivet/memory.hpp"
 
@@ -13,29 +14,8 @@ namespace cuda {
 namespace {
 
 template <class T>
-Buffer<T> upload(const Call& call, const Gpu& gpu, const T* items, Index count) {
-  Buffer<T> buffer(gpu, items != nullptr ? count : 0);
-  const Transfer transfer(call, gpu);
-  buffer.upload({items, static_cast<std::size_t>(buffer.size())});
-  return buffer;
-}
-
-template <class T>
 const T* data_or_null(const Buffer<T>& buffer, Index first = 0) {
   return buffer.size() > 0 ? buffer.data() + first : nullptr;
-}
-
-// Rows that are not packed are packed on the way, a few at a time.
-Buffer<std::byte> upload_rows(const Call& call, const Gpu& gpu, const Points& points, Range rows) {
-  Buffer<std::byte> cells(gpu, rows.size() * points.row_bytes());
-  const Index at_once = points.is_packed() ? rows.size() : kPackedBytes / points.row_bytes() + 1;
-  for (Index first = 0; first < rows.size(); first += at_once) {
-    const Index begin = rows.begin + first;
-    const Points some = points.pack(call.device(), {begin, std::min(begin + at_once, rows.end)});
-    const Transfer transfer(call, gpu);
-    gpu.upload(cells.data() + first * points.row_bytes(), some.data(), some.rows() * some.row_bytes());
-  }
-  return cells;
 }
 
 Rows rows_like(const Points& points, const std::byte* cells) {
@@ -84,8 +64,9 @@ class UploadedPartners {
 Gpu start(const Call& call, const Points& points) {
   const Phase phase(call, "start");
   const Gpu gpu(call.device());
+  const SearchCosts costs{{.rows = points.rows(), .columns = points.columns()}, slowdown_of(call)};
   load_search_kernels(gpu);
-  gpu.reserve(index_bytes({.rows = points.rows(), .columns = points.columns()}));
+  gpu.reserve(costs.index_bytes());
   return gpu;
 }
 
@@ -95,7 +76,7 @@ class GpuIndex : public PointIndex {
       : PointIndex(points),
         expected_queries_(queries),
         method_(method),
-        cells_(upload_rows(call, gpu, points, {0, points.rows()})) {
+        cells_(upload_points(call, gpu, points, {0, points.rows()})) {
     if (queries != kManyQueries) return;
     const Sites& sites = finder(call, gpu, queries).sites();
     const Transfer transfer(call, gpu);
@@ -110,7 +91,7 @@ class GpuIndex : public PointIndex {
     if (search.range.size() == 0) return;
     const Gpu gpu(call.device());
     const SearchShape shape = shape_of(search.range.size(), search.k);
-    const Finder* index = ranks_all(shape) ? nullptr : &finder(call, gpu, shape.queries);
+    const Finder* index = ranks_all(call, shape) ? nullptr : &finder(call, gpu, shape.queries);
     in_batches(call, gpu, shape, index == nullptr, search.stage, [&](Range batch) {
       const Range numbers{search.range.begin + batch.begin, search.range.begin + batch.end};
       RowQueries queries{
@@ -118,7 +99,7 @@ class GpuIndex : public PointIndex {
       std::optional<Buffer<std::byte>> cells;
       if (search.queries != nullptr) {
         queries.rows = rows_like(*search.queries,
-                                 cells.emplace(upload_rows(call, gpu, *search.queries, numbers)).data());
+                                 cells.emplace(upload_points(call, gpu, *search.queries, numbers)).data());
         queries.first_own_row = -1;
       } else {
         queries.rows = own_rows(numbers.begin);
@@ -168,11 +149,11 @@ class GpuIndex : public PointIndex {
     return rows_like(points(), cells_.data() + first * points().row_bytes());
   }
 
-  [[nodiscard]] bool ranks_all(SearchShape shape) const {
+  [[nodiscard]] bool ranks_all(const Call& call, SearchShape shape) const {
     if (method_ != Method::kFastest) return method_ == Method::kRankAll;
     const std::scoped_lock lock(building_);
     if (finder_ == nullptr) shape.queries = std::max(shape.queries, expected_queries_);
-    return ranking_all_is_faster(shape, finder_ != nullptr);
+    return SearchCosts{shape, slowdown_of(call)}.ranking_all_is_faster(finder_ != nullptr);
   }
 
   // Builds it on first use.
@@ -183,7 +164,8 @@ class GpuIndex : public PointIndex {
     if (points().columns() <= kMostTreeColumns) {
       finder_ = tree_finder(gpu, own_rows(0), points().rows());
     } else {
-      const bool with_axes = axes_repay(shape_of(std::max(queries, expected_queries_), 1));
+      const bool with_axes =
+          SearchCosts{shape_of(std::max(queries, expected_queries_), 1), slowdown_of(call)}.axes_repay();
       finder_ = tile_finder(gpu, own_rows(0), points().rows(), Sketcher(points(), !with_axes));
     }
     gpu.wait();
@@ -194,7 +176,7 @@ class GpuIndex : public PointIndex {
   template <class Answer>
   static void in_batches(const Call& call, const Gpu& gpu, const SearchShape& shape, bool ranking_all,
                          const Stage& stage, const Answer& answer) {
-    const Index size = batch_size(shape, ranking_all, gpu.memory_bytes());
+    const Index size = SearchCosts{shape, slowdown_of(call)}.batch_size(ranking_all, gpu.free_bytes(call));
     for (Index first = 0; first < shape.queries; first += size) {
       stage.report(call, first);
       answer(Range{first, std::min(first + size, shape.queries)});

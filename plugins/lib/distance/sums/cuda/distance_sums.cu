@@ -1,5 +1,6 @@
 #include "plugins/lib/distance/sums/cuda/distance_sums.hpp"
 
+#include "plugins/lib/base/cuda/speed.hpp"
 #include "plugins/lib/distance/cuda/exact_rows.cuh"
 
 namespace trivet::kernels::cuda {
@@ -11,11 +12,11 @@ constexpr int kMembers = 16;
 
 // A thread makes one sum, in the order of its group's members.
 __global__ void __launch_bounds__(kThreads)
-    sum_distances(ExactRows rows, Metric metric, Index first_row, Index count, const std::int32_t* members,
-                  const std::int32_t* starts, DistanceSum* out) {
-  const Index blocks_per_group = (count + kThreads - 1) / kThreads;
+    sum_distances(ExactRows rows, Metric metric, Index first_row, Index count, Range tiles,
+                  const std::int32_t* members, const std::int32_t* starts, DistanceSum* out) {
+  const Index blocks_per_group = tiles.end - tiles.begin;
   const Index group = blockIdx.x / blocks_per_group;
-  const Index i = blockIdx.x % blocks_per_group * kThreads + threadIdx.x;
+  const Index i = (tiles.begin + blockIdx.x % blocks_per_group) * kThreads + threadIdx.x;
   if (i >= count) return;
   const double2* const mine[1] = {rows.row(first_row + i)};
   const Index end = starts[group + 1];
@@ -50,11 +51,15 @@ DistanceSums distance_sums(const Call& call, const Pairs& pairs, const Groups& g
   const auto data = std::make_shared<OnDevice>(upload_rows(call, gpu, pairs, *pairs.points()),
                                                Buffer<std::int32_t>(gpu, groups.members),
                                                Buffer<std::int32_t>(gpu, groups.starts));
-  return [gpu, data, &pairs, &groups](Range rows, std::span<DistanceSum> out) {
+  return [call, gpu, data, &pairs, &groups](Range rows, std::span<DistanceSum> out) {
     const Buffer<DistanceSum> sums(gpu, std::ssize(out));
-    launch<sum_distances>(gpu, {(rows.size() + kThreads - 1) / kThreads * groups.size(), kThreads},
-                          ExactRows{data->cells.data(), column_pairs(pairs)}, pairs.metric(), rows.begin,
-                          rows.size(), data->members.data(), data->starts.data(), sums.data());
+    const double tile_seconds = kThreads * static_cast<double>(groups.members.size()) *
+                                exact_pair_seconds(pairs.columns(), slowdown_of(call));
+    in_short_launches(call, (rows.size() + kThreads - 1) / kThreads, tile_seconds, [&](Range tiles) {
+      launch<sum_distances>(gpu, {tiles.size() * groups.size(), kThreads},
+                            ExactRows{data->cells.data(), column_pairs(pairs)}, pairs.metric(), rows.begin,
+                            rows.size(), tiles, data->members.data(), data->starts.data(), sums.data());
+    });
     sums.download(out);
   };
 }

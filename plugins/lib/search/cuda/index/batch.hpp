@@ -1,4 +1,4 @@
-// Queries that are searched for together, and what answers them from an index.
+// A batch of queries with their heaps of nearest rows, and the Finder: an index that fills those heaps.
 #pragma once
 
 #include <memory>

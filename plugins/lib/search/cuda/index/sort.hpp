@@ -1,4 +1,4 @@
-// The one sort that the search engine is built on.
+// CUB's stable radix sort of keys with values, by which the engine builds its tree and orders its queries.
 #pragma once
 
 #include "plugins/lib/base/cuda/gpu.hpp"

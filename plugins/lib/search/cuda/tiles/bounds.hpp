@@ -108,6 +108,41 @@ TRIVET_PORTABLE inline float least_score(float radius, float squares, int slabs)
   return 0.5F * (squares - reach * reach) - count * 0x1p-16F * size - 0x1p-22F;
 }
 
+// ---- Rows that are rounded from anchors (see anchors.hpp) ----
+//
+// All is in the anchors' scale. The score is h_u . h_v + site_term() + query_term(), about -|q - p|^2 / 2.
+
+inline constexpr float kFarFromAnchor = 0x1p13F;
+
+// A term is cut to float32's range only for rows more than 2^45 apart.
+TRIVET_PORTABLE inline float finite_term(double term) {
+  return static_cast<float>(std::fmin(std::fmax(term, -0x1p100), 0x1p90));
+}
+// From |q - b|^2 and |a - b|^2.
+TRIVET_PORTABLE inline float query_term(double square, double anchors_square) {
+  return finite_term(0.5 * (anchors_square - square));
+}
+// From |p - a|^2 and |v|^2. If v may have been clamped, that has taken at most |u| |v| from the product.
+TRIVET_PORTABLE inline float site_term(double square, double own_square) {
+  return finite_term((own_square < 0x1p30 ? 0 : kFarFromAnchor * std::sqrt(own_square)) - 0.5 * square);
+}
+
+// Every site within `radius` of the query scores above this. `squares` is |h_u|^2.
+//
+// 1. The site's anchor is its nearest, so |v| <= |p - a| <= |u| + radius = reach, and |a - b| <= 2 reach.
+// 2. Rounding u and v moves their product by just over 2^-10 |u| reach, and by 2^-21 reach a slab where they
+//    underflow.
+// 3. No sum exceeds `size`. It errs as in least_score(), and twice that is allowed.
+TRIVET_PORTABLE inline float least_anchored_score(float radius, float squares, int slabs) {
+  const auto count = static_cast<float>(slabs);
+  const float length = std::sqrt(squares) * (1 + 0x1p-10F + count * 0x1p-19F) + count * 0x1p-22F;
+  if (length > kFarFromAnchor || radius > 0x1p40F) return -INFINITY;
+  const float reach = length + radius;
+  const float size = reach * (0.5F * reach + 3.5F * length);
+  return -0.5F * radius * radius - (1.01F * 0x1p-10F * length + count * 0x1p-20F) * reach -
+         count * 0x1p-16F * size;
+}
+
 // ---- A query in a frame that was laid over some sites ----
 //
 // least_score() widens the radius by 2^-10 of the query's length. From another cluster far away, that is more

@@ -12,7 +12,7 @@ class FloatFilter {
   static constexpr Norm kNorm = kItsNorm;
   static constexpr int kQueries = 64;
   static constexpr int kGroup = 8;
-  static constexpr float kClosedBar = -1;
+  static constexpr float kClosedThreshold = -1;
   static constexpr int kWarps = 4;
   static constexpr int kTeam = 1;
   static constexpr int kResidentWarps = 16;
@@ -49,17 +49,17 @@ class FloatFilter {
   [[nodiscard]] __device__ double scale() const { return walk_.rule.scale; }
   __device__ void ready(Int /*frame*/, int /*slot*/) {}
 
-  [[nodiscard]] __device__ float bar(int slot, float radius) const {
+  [[nodiscard]] __device__ float threshold(int slot, float radius) const {
     return greatest_total(radius, frame_radius(walk_.from_centre[first_ + slot], scale()), 4 * table_.quads);
   }
 
-  __device__ void scan(Searcher<FloatFilter>& searcher, Int tile) const {
+  __device__ void scan(WarpSearch<FloatFilter>& search, Int tile) const {
 #pragma unroll 1
     for (Int site = tile * kTileSites + lane(); site < (tile + 1) * kTileSites; site += kSites * kLanes) {
 #pragma unroll 1
-      for (int first = 0; first < searcher.active_count(); first += kGroup) {
-        searcher.offer(hits_of(searcher, first, site), [&](int bit) {
-          return Pair{searcher.active_slot(first + bit / kSites), site + bit % kSites * kLanes};
+      for (int first = 0; first < search.active_count(); first += kGroup) {
+        search.offer(hits_of(search, first, site), [&](int bit) {
+          return Candidate{search.active_slot(first + bit / kSites), site + bit % kSites * kLanes};
         });
       }
     }
@@ -69,14 +69,14 @@ class FloatFilter {
   static constexpr int kSites = 4;
 
   // Bit kSites g + s is for the active query first + g and the site `site` + s kLanes.
-  [[nodiscard]] __device__ unsigned hits_of(const Searcher<FloatFilter>& searcher, int first,
+  [[nodiscard]] __device__ unsigned hits_of(const WarpSearch<FloatFilter>& search, int first,
                                             Int site) const {
     const Quad* sites = table_.sites + part_at(site, 0, table_.quads);
     const Quad* queries = table_.queries + part_at(first_, 0, table_.quads);
     int offsets[kGroup];
 #pragma unroll
     for (int g = 0; g < kGroup; ++g) {
-      offsets[g] = static_cast<int>(part_at(searcher.active_slot(first + g), 0, table_.quads));
+      offsets[g] = static_cast<int>(part_at(search.active_slot(first + g), 0, table_.quads));
     }
     float totals[kGroup][kSites] = {};
 #pragma unroll 1
@@ -97,9 +97,9 @@ class FloatFilter {
     unsigned hits = 0;
 #pragma unroll
     for (int g = 0; g < kGroup; ++g) {
-      const float bar = searcher.bars_of_pair((first + g) / 2).cells[g % 2];
+      const float threshold = search.thresholds_of_pair((first + g) / 2).cells[g % 2];
 #pragma unroll
-      for (int s = 0; s < kSites; ++s) hits |= unsigned{totals[g][s] <= bar} << (kSites * g + s);
+      for (int s = 0; s < kSites; ++s) hits |= unsigned{totals[g][s] <= threshold} << (kSites * g + s);
     }
     return hits;
   }

@@ -1,6 +1,7 @@
 // The Euclidean filter for rows that fit one or two slabs beside their norms. Each frame has its own centre
-// and scale, so queries are rounded anew for it, into shared memory. The sum starts from the query's bar,
-// which is minus its least score, and takes in the site's norm, so a pair passes if its sign bit is clear.
+// and scale, so queries are rounded anew for it, into shared memory. The sum starts from the query's
+// threshold, which is minus its least score, and takes in the site's norm, so a pair passes if its sign bit
+// is clear.
 #pragma once
 
 #include "plugins/lib/search/cuda/tiles/scores.cuh"
@@ -16,16 +17,14 @@ class NarrowFilter {
   static constexpr Norm kNorm = Norm::kL2;
   static constexpr int kQueries = 128;
   static constexpr int kGroup = kScoredQueries;
-  static constexpr float kClosedBar = -INFINITY;
+  static constexpr float kClosedThreshold = -INFINITY;
   static constexpr int kWarps = 4 / kSlabs;  // what 48 KB of shared memory hold
   static constexpr int kTeam = 1;
   static constexpr int kResidentWarps = kSlabs == 1 ? 16 : 10;
 
   struct Table {
     const Slab* sites;
-    const double* centres;
-    const double* scales;
-    const Int* frames;  // by tile
+    FrameTable frames;
     const TwoColumns* queries;
   };
 
@@ -33,13 +32,12 @@ class NarrowFilter {
    public:
     Store(const Gpu& gpu, const Selection& sites, int frame_bits)
         : frames_(measure_frames(gpu, sites, frame_bits, kSlabs)),
-          sites_(round_sites(gpu, sites, kSlabs, &frames_).slabs) {}
+          sites_(round_rows(gpu, sites, kSlabs, Operand::kSitesWithNorms, frames_.table()).slabs) {}
 
     template <class Use>
     void with_table(const Gpu& gpu, const Selection& queries, const Use& use) const {
       const Buffer<TwoColumns> packed = pack_doubles(gpu, queries, kParts);
-      use(Table{sites_.data(), frames_.centres.data(), frames_.scales.data(), frames_.of_tile.data(),
-                packed.data()});
+      use(Table{sites_.data(), frames_.table(), packed.data()});
     }
 
    private:
@@ -55,21 +53,22 @@ class NarrowFilter {
   __device__ NarrowFilter(const Walk& /*walk*/, const Table& table, Shared& shared, Int first)
       : table_(table), shared_(shared), first_(first) {}
 
-  [[nodiscard]] __device__ Int frame_of(Int tile) const { return table_.frames[tile]; }
-  __device__ void enter(Int frame) { scale_ = table_.scales[frame]; }
+  [[nodiscard]] __device__ Int frame_of(Int tile) const { return table_.frames.numbers[tile]; }
+  __device__ void enter(Int frame) { scale_ = table_.frames.scales[frame]; }
   [[nodiscard]] __device__ double scale() const { return scale_; }
 
   __device__ void ready(Int frame, int slot) {
-    const TwoColumns* centre = reinterpret_cast<const TwoColumns*>(table_.centres) + Index{frame} * kParts;
+    const TwoColumns* centre =
+        reinterpret_cast<const TwoColumns*>(table_.frames.centres) + Index{frame} * kParts;
     const TwoColumns* query = table_.queries + part_at(first_ + slot, 0, kParts);
     round_query(query, centre, scale_, shared_, slot);
   }
 
-  [[nodiscard]] __device__ float bar(int slot, float radius) const {
+  [[nodiscard]] __device__ float threshold(int slot, float radius) const {
     return -shared_.framed[slot].least(radius, kSlabs);
   }
 
-  __device__ void scan(Searcher<NarrowFilter>& searcher, Int tile) const {
+  __device__ void scan(WarpSearch<NarrowFilter>& search, Int tile) const {
 #pragma unroll 1
     for (Int chunk = tile * kTileSites; chunk < (tile + 1) * kTileSites; chunk += kChunkRows) {
       const Slab* slabs = table_.sites + slab_at(chunk, 0, kSlabs);
@@ -83,8 +82,7 @@ class NarrowFilter {
         if ((chunk + kChunkRows) % kTileSites != 0) prefetch(slabs + (kSlabs + s) * kChunkRows + 2 * lane());
       }
 #pragma unroll 1
-      for (int first = 0; first < searcher.active_count(); first += kGroup)
-        score(searcher, first, sites, chunk);
+      for (int first = 0; first < search.active_count(); first += kGroup) score(search, first, sites, chunk);
     }
   }
 
@@ -105,17 +103,17 @@ class NarrowFilter {
         own_scale, read, [&](int s, const Slab& slab) { shared.queries[s][slot] = slab; });
   }
 
-  __device__ void score(Searcher<NarrowFilter>& searcher, int first, const Band (&sites)[kSlabs][kBands],
+  __device__ void score(WarpSearch<NarrowFilter>& search, int first, const Band (&sites)[kSlabs][kBands],
                         Int chunk) const {
-    const Bars bars(searcher, first);
+    const Thresholds thresholds(search, first);
     Scores scores;
 #pragma unroll
-    for (int bit = 0; bit < 32; ++bit) scores[bit] = bars[bit];
+    for (int bit = 0; bit < 32; ++bit) scores[bit] = thresholds[bit];
 #pragma unroll
     for (int s = 0; s < kSlabs; ++s) {
       const auto* quarters = reinterpret_cast<const uint4*>(shared_.queries[s]);
-      const uint4 queries[2] = {quarters[quarter_index(searcher, first)],
-                                quarters[quarter_index(searcher, first + 8)]};
+      const uint4 queries[2] = {quarters[quarter_index(search, first)],
+                                quarters[quarter_index(search, first + 8)]};
 #pragma unroll
       for (int band = 0; band < kBands; ++band) scores.add_products(band, sites[s][band], queries);
     }
@@ -126,7 +124,7 @@ class NarrowFilter {
     unsigned signs = 0;
 #pragma unroll
     for (int bit = 31; bit >= 0; --bit) signs = __funnelshift_l(__float_as_int(scores[bit]), signs, 1);
-    offer_scored(searcher, ~signs, first, chunk);
+    offer_scored(search, ~signs, first, chunk);
   }
 
   const Table& table_;

@@ -6,11 +6,6 @@
 namespace trivet::kernels::cuda {
 namespace {
 
-RoundedRows room_for(const Gpu& gpu, const Selection& rows, int slabs) {
-  // The filters fetch one slab of a chunk ahead.
-  return {{gpu, rows.padded_count() * slabs + kChunkRows}, {gpu, rows.padded_count()}};
-}
-
 // Lane 4 (site % 8) + quarter takes a quarter of the site's slab, two words for each of two steps. They
 // alternate with those of the site eight further on.
 __device__ void scatter(const Slab& slab, int site, Slab* chunk) {
@@ -30,9 +25,7 @@ void measure_runs(const Gpu& gpu, const Selection& sites, int bits, int width, d
     const double median = warp_median(sites.given(site, static_cast<int>(i / kLanes % width)));
     if (lane() == 0) centres[i / kLanes] = median;
   });
-  Buffer<long long> extent_bits(gpu, count);  // doubles that are not negative have the order of their bits
-  extent_bits.zero();
-  long long* const extents = extent_bits.data();
+  gpu.zero(scales, count * Index{sizeof(double)});  // which first hold the extents
   for_each(gpu, sites.padded_count(), [=] __device__(Index site) {
     const double* centre = centres + (site >> bits) * width;
     double extent = 0;
@@ -41,11 +34,9 @@ void measure_runs(const Gpu& gpu, const Selection& sites, int bits, int width, d
     for (int step = kLanes / 2; step > 0; step /= 2) {
       extent = fmax(extent, __shfl_xor_sync(kWholeWarp, extent, step));
     }
-    if (lane() == 0) atomicMax(extents + (site >> bits), __double_as_longlong(extent));
+    if (lane() == 0) raise_to(scales + (site >> bits), extent);
   });
-  for_each(gpu, count, [=] __device__(Index frame) {
-    scales[frame] = frame_scale(__longlong_as_double(extents[frame]));
-  });
+  for_each(gpu, count, [=] __device__(Index frame) { scales[frame] = frame_scale(scales[frame]); });
 }
 
 }  // namespace
@@ -109,39 +100,25 @@ Frames measure_frames(const Gpu& gpu, const Selection& sites, int bits, int slab
   return frames;
 }
 
-RoundedRows round_queries(const Gpu& gpu, const Selection& queries, int slabs) {
-  RoundedRows rounded = room_for(gpu, queries, slabs);
-  for_each(gpu, queries.padded_count(),
+RoundedRows round_rows(const Gpu& gpu, const Selection& rows, int slabs, Operand operand,
+                       const FrameTable& frames) {
+  // The filters fetch one slab of a chunk ahead.
+  RoundedRows rounded{{gpu, rows.padded_count() * slabs + kChunkRows}, {gpu, rows.padded_count()}};
+  for_each(gpu, rows.padded_count(),
            [=, packed = rounded.slabs.data(), all_squares = rounded.squares.data()] __device__(Index i) {
-             const auto row = queries.row(i);
-             float squares = 0;
-             for (int s = 0; s < slabs; ++s) {
-               packed[slab_at(i, s, slabs)] =
-                   round_slab([&](int c) { return row(s * kSlabColumns + c); }, squares);
-             }
-             all_squares[i] = squares;
-           });
-  return rounded;
-}
-
-RoundedRows round_sites(const Gpu& gpu, const Selection& sites, int slabs, const Frames* frames) {
-  RoundedRows rounded = room_for(gpu, sites, slabs);
-  const bool framed = frames != nullptr;
-  const double* const centres = framed ? frames->centres.data() : nullptr;
-  const double* const scales = framed ? frames->scales.data() : nullptr;
-  const Int* const of_tile = framed ? frames->of_tile.data() : nullptr;
-  for_each(gpu, sites.padded_count(),
-           [=, packed = rounded.slabs.data(), all_squares = rounded.squares.data()] __device__(Index i) {
-             Selection placed = sites;
-             if (framed) placed.centre = centres + Index{of_tile[i / kTileSites]} * slabs * kSlabColumns;
-             if (framed) placed.scale = scales[of_tile[i / kTileSites]];
+             Selection placed = rows;
+             if (frames.numbers)
+               placed.centre = frames.centres + frames.numbers[i >> frames.bits] * frames.width;
+             if (frames.scales) placed.scale = frames.scales[frames.numbers[i >> frames.bits]];
              const auto row = placed.row(i);
              float squares = 0;
              for (int s = 0; s < slabs; ++s) {
                Slab slab = round_slab([&](int c) { return row(s * kSlabColumns + c); }, squares);
-               if (framed && s + 1 == slabs) append_norm(slab, squares);
-               scatter(slab, static_cast<int>(i % kChunkRows),
-                       packed + slab_at(i - i % kChunkRows, s, slabs));
+               if (operand == Operand::kSitesWithNorms && s + 1 == slabs) append_norm(slab, squares);
+               const int member = static_cast<int>(i % kChunkRows);
+               Slab* const chunk = packed + slab_at(i - member, s, slabs);
+               if (operand == Operand::kQueries) chunk[member] = slab;
+               if (operand != Operand::kQueries) scatter(slab, member, chunk);
              }
              all_squares[i] = squares;
            });

@@ -1,4 +1,6 @@
-// Lays rows out for the filters.
+// Makes the low-precision copies of rows that the filters scan, in layouts that a warp reads in one go:
+// sketches for the boxes, float32 for Manhattan and Chebyshev, and halves in slabs of 32 columns for the
+// tensor cores.
 #pragma once
 
 #include "plugins/lib/base/cuda/gpu.hpp"
@@ -54,11 +56,24 @@ TRIVET_PORTABLE inline Index part_at(Index row, int part, int parts) {
   return (row / 32 * parts + part) * 32 + row % 32;
 }
 
+// Frames that take the place of a Selection's own. Row i lies in frame numbers[i >> bits].
+struct FrameTable {
+  const double* centres = nullptr;
+  Index width = 0;                 // of a centre
+  const double* scales = nullptr;  // null: the Selection's
+  const Int* numbers = nullptr;    // null: no frames
+  int bits = 0;
+};
+
 // Runs of sites, each with its own centre and scale, so that halves resolve them wherever they lie.
 struct Frames {
   Buffer<double> centres;  // whole slabs for each frame
   Buffer<double> scales;
   Buffer<Int> of_tile;
+
+  [[nodiscard]] FrameTable table() const {
+    return {centres.data(), centres.size() / scales.size(), scales.data(), of_tile.data(), kTileBits};
+  }
 };
 // A frame has 2^bits sites. But where it spans far clusters, and so resolves none, their tiles get their own.
 Frames measure_frames(const Gpu& gpu, const Selection& sites, int bits, int slabs);
@@ -68,10 +83,10 @@ struct RoundedRows {
   Buffer<Slab> slabs;
   Buffer<float> squares;  // each row's squared length
 };
-RoundedRows round_queries(const Gpu& gpu, const Selection& queries, int slabs);
-// Within a chunk's slab, the halves are shuffled into the order that multiply_add() takes. With frames, the
-// sites are in those, and end in their norms.
-RoundedRows round_sites(const Gpu& gpu, const Selection& sites, int slabs, const Frames* frames);
+// Sites' halves are shuffled, within a chunk's slab, into the order that multiply_add() takes.
+enum class Operand { kQueries, kSites, kSitesWithNorms };
+RoundedRows round_rows(const Gpu& gpu, const Selection& rows, int slabs, Operand operand,
+                       const FrameTable& frames = {});
 TRIVET_PORTABLE inline Index slab_at(Index row, int slab, int slabs) {
   return (row / kChunkRows * slabs + slab) * kChunkRows + row % kChunkRows;
 }

@@ -24,8 +24,8 @@ struct Band {
 // Of the eight active queries from `first` on, a lane holds a quarter of one. This counts it, in quarters of
 // slabs, from the slab of slot 0.
 template <class Filter>
-__device__ int quarter_index(const Searcher<Filter>& searcher, int first) {
-  return searcher.active_slot(first + lane() / 4) * 4 + lane() % 4;
+__device__ int quarter_index(const WarpSearch<Filter>& search, int first) {
+  return search.active_slot(first + lane() / 4) * 4 + lane() % 4;
 }
 
 // A lane's 32 scores: of four queries against eight sites. Each has a bit in a set of hits.
@@ -47,13 +47,13 @@ struct Scores {
   }
 };
 
-// The bar for each of a lane's scores, of the active queries from `first` on.
-class Bars {
+// The threshold for each of a lane's scores, of the active queries from `first` on.
+class Thresholds {
  public:
   template <class Filter>
-  __device__ Bars(const Searcher<Filter>& searcher, int first)
-      : quads_{searcher.bars_of_pair(first / 2 + lane() % 4),
-               searcher.bars_of_pair(first / 2 + 4 + lane() % 4)} {}
+  __device__ Thresholds(const WarpSearch<Filter>& search, int first)
+      : quads_{search.thresholds_of_pair(first / 2 + lane() % 4),
+               search.thresholds_of_pair(first / 2 + 4 + lane() % 4)} {}
 
   [[nodiscard]] __device__ float operator[](int bit) const { return quads_[bit / 16].cells[bit % 4]; }
 
@@ -62,9 +62,9 @@ class Bars {
 };
 
 template <class Filter>
-__device__ void offer_scored(Searcher<Filter>& searcher, unsigned hits, int first, Int chunk) {
-  searcher.offer(hits, [&](int bit) {
-    return Pair{searcher.active_slot(first + Scores::query_of(bit)), chunk + Scores::site_of(bit)};
+__device__ void offer_scored(WarpSearch<Filter>& search, unsigned hits, int first, Int chunk) {
+  search.offer(hits, [&](int bit) {
+    return Candidate{search.active_slot(first + Scores::query_of(bit)), chunk + Scores::site_of(bit)};
   });
 }
 

@@ -71,9 +71,10 @@ class Tiles : public Finder {
                     .blocks = blocks,
                     .steps = steps.data(),
                     .locks = locks.data()};
-    store.with_table(gpu, queries, [&](const typename Filter::Table& table) {
-      launch<walk_tiles<Filter>>(gpu, grid_for<Filter>(gpu, walk), walk, table);
-    });
+    store.with_table(
+        gpu, queries, [&]<class Kernel = Filter>(const typename Filter::Table& table) {
+          launch<walk_tiles<Kernel>>(gpu, grid_for<Kernel>(gpu, walk), walk, table);
+        });
   }
 
  private:
@@ -117,7 +118,7 @@ std::unique_ptr<Finder> tile_finder(const Gpu& gpu, const Rows& points, Index ro
   if (sketcher.rule().norm == Norm::kMax) return with.operator()<FloatFilter<Norm::kMax>>();
   if (points.columns <= NarrowFilter<1>::kMostColumns) return with.operator()<NarrowFilter<1>>();
   if (points.columns <= NarrowFilter<2>::kMostColumns) return with.operator()<NarrowFilter<2>>();
-  return with.operator()<WideFilter>();
+  return with.operator()<WideFilter<false>>();
 }
 
 }  // namespace trivet::kernels::cuda

@@ -1,4 +1,5 @@
-// The tile search's kernel. A warp takes a block of queries through the frames, outwards from its home. In
+// Exact k nearest neighbours by filter and refine. Sites lie in tiles of 256, and a frame is a run of tiles.
+// A warp takes a block of queries through the frames, outwards from its home. In
 // each frame it finds the tiles whose boxes each query reaches, has a filter scan each tile for just those
 // queries, and rechecks the survivors in float64, 32 at a time. Any number of warps can share a block: they
 // draw frames from one counter, and take turns at the shortlists.
@@ -25,7 +26,7 @@ struct Walk {
 };
 
 // A query, by its slot in the block, and a site.
-struct Pair {
+struct Candidate {
   int slot;
   Int site;
 };
@@ -37,6 +38,7 @@ template <Norm kNorm>
   bool waiting = site >= 0;
   Entry entry{};
   if (waiting) {
+    count_recheck();
     entry.row = batch.sites.site_rows[site];
     entry.reduced = reduced_between<kNorm>(batch.queries, batch.rows[place], batch.sites.points, entry.row);
   }
@@ -56,10 +58,11 @@ template <Norm kNorm>
 // - Table, its arrays, and Shared, what a warp keeps in shared memory;
 // - frame_of(tile), its number for the frame in which the tile's sites are rounded;
 // - enter(frame); then scale(), and ready(frame, slot) for each query that reaches the frame;
-// - bar(slot, radius), the query's threshold in the filter's own terms, and kClosedBar, which nothing passes;
-// - scan(searcher, tile), which offers each pair of an active query and a site that passes the bar.
+// - threshold(slot, radius), the query's threshold in the filter's own terms, and kClosedThreshold, which
+// nothing passes;
+// - scan(search, tile), which offers each pair of an active query and a site that passes the threshold.
 template <class Filter>
-class Searcher {
+class WarpSearch {
   static constexpr int kQueries = Filter::kQueries;
   static constexpr int kQueriesPerLane = kQueries / kLanes;
   static constexpr int kGroup = Filter::kGroup;
@@ -69,12 +72,13 @@ class Searcher {
   struct Shared {
     typename Filter::Shared filter;
     float radii[kQueries];
-    Quad bars[kQueries / 2];  // of two active queries, twice, which is how a tensor core starts its sums
-    Pair queue[kQueue];
+    Quad
+        thresholds[kQueries / 2];  // of two active queries, twice, which is how a tensor core starts its sums
+    Candidate queue[kQueue];
     unsigned char active[kQueries];  // the slots of the queries that reach the tile
   };
 
-  __device__ Searcher(const Walk& walk, const typename Filter::Table& table, Shared& shared, Int block)
+  __device__ WarpSearch(const Walk& walk, const typename Filter::Table& table, Shared& shared, Int block)
       : walk_(walk), shared_(shared), first_(block * kQueries), filter_(walk, table, shared.filter, first_) {}
 
   __device__ void run() {
@@ -90,21 +94,22 @@ class Searcher {
   }
 
   [[nodiscard]] __device__ int active_count() const { return active_count_; }
-  // Up to a whole group, the list of active queries goes on with closed bars.
+  // Up to a whole group, the list of active queries goes on with closed thresholds.
   [[nodiscard]] __device__ int active_slot(int i) const { return shared_.active[i]; }
-  [[nodiscard]] __device__ Quad bars_of_pair(int pair) const { return shared_.bars[pair]; }
+  [[nodiscard]] __device__ Quad thresholds_of_pair(int pair) const { return shared_.thresholds[pair]; }
 
-  // Queues pair_of(b) for each set bit b of each lane's `hits`. The bars may have tightened afterwards.
-  template <class PairOf>
-  __device__ void offer(unsigned hits, const PairOf& pair_of) {
+  // Queues candidate_of(b) for each set bit b of each lane's `hits`. The thresholds may have tightened
+  // afterwards.
+  template <class CandidateOf>
+  __device__ void offer(unsigned hits, const CandidateOf& candidate_of) {
     // Lanes begin at different bits, so that a queue's pairs are of many queries, and wait less for locks.
     const int turn = lane() + lane() / 4;
     hits = __funnelshift_r(hits, hits, turn);
     while (true) {
-      Pair pair{};
+      Candidate pair{};
       bool admitted = false;
       for (; hits != 0 && !admitted; hits &= hits - 1) {
-        pair = pair_of((__ffs(hits) - 1 + turn) % 32);
+        pair = candidate_of((__ffs(hits) - 1 + turn) % 32);
         admitted =
             pair.site < walk_.batch.sites.shape.sites && walk_.batch.admits(first_ + pair.slot, pair.site);
       }
@@ -116,12 +121,12 @@ class Searcher {
     }
   }
 
-  // Rechecks what is queued, and tightens the bars.
+  // Rechecks what is queued, and tightens the thresholds.
   __device__ void tighten() {
     if (queue_begin_ == queue_end_) return;
     recheck_queue();
     read_radii();
-    set_bars();
+    set_thresholds();
   }
 
  private:
@@ -135,7 +140,8 @@ class Searcher {
     const unsigned count = min(queue_end_ - queue_begin_, unsigned{kLanes});
     __syncwarp();
     if (count == 0) return;
-    const Pair pair = lane() < count ? shared_.queue[(queue_begin_ + lane()) % kQueue] : Pair{0, -1};
+    const Candidate pair =
+        lane() < count ? shared_.queue[(queue_begin_ + lane()) % kQueue] : Candidate{0, -1};
     queue_begin_ += count;
     recheck<Filter::kNorm>(walk_, first_ + pair.slot, pair.site);
     __syncwarp();
@@ -149,13 +155,14 @@ class Searcher {
     }
   }
 
-  __device__ void set_bars() {
+  __device__ void set_thresholds() {
     __syncwarp();
     for (int i = lane(); i < (active_count_ + kGroup - 1) / kGroup * kGroup; i += kLanes) {
       if (i >= active_count_) shared_.active[i] = shared_.active[0];
       const int slot = shared_.active[i];
-      const float bar = i < active_count_ ? filter_.bar(slot, shared_.radii[slot]) : Filter::kClosedBar;
-      shared_.bars[i / 2].cells[i % 2] = shared_.bars[i / 2].cells[i % 2 + 2] = bar;
+      const float threshold =
+          i < active_count_ ? filter_.threshold(slot, shared_.radii[slot]) : Filter::kClosedThreshold;
+      shared_.thresholds[i / 2].cells[i % 2] = shared_.thresholds[i / 2].cells[i % 2 + 2] = threshold;
     }
     __syncwarp();
   }
@@ -189,7 +196,7 @@ class Searcher {
       if (active) shared_.active[active_count_ + lanes_before(actives)] = slot_of(i);
       active_count_ += __popc(actives);
     }
-    set_bars();
+    set_thresholds();
   }
 
   __device__ void enter(Int frame, const unsigned (&reached)[kQueriesPerLane]) {
@@ -235,10 +242,10 @@ class Searcher {
 template <class Filter>
 __global__ void __launch_bounds__(Filter::kWarps* kLanes, Filter::kResidentWarps / Filter::kWarps)
     walk_tiles(const __grid_constant__ Walk walk, const __grid_constant__ typename Filter::Table table) {
-  auto& shared = shared_memory<typename Searcher<Filter>::Shared[Filter::kWarps]>();
+  auto& shared = shared_memory<typename WarpSearch<Filter>::Shared[Filter::kWarps]>();
   const unsigned warp = threadIdx.x / kLanes;
   const auto block = static_cast<Int>((blockIdx.x * Filter::kWarps + warp) / Filter::kTeam % walk.blocks);
-  Searcher<Filter>(walk, table, shared[warp], block).run();
+  WarpSearch<Filter>(walk, table, shared[warp], block).run();
 }
 
 }  // namespace trivet::kernels::cuda

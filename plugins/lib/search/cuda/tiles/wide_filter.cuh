@@ -1,100 +1,138 @@
-// The Euclidean filter for rows of any width. All rows are rounded once, in the frame of their sketches. The
-// warps of a multiprocessor share one block of queries, which stays in its cache while the sites stream past
-// it.
+// The Euclidean filter for rows of any width: a matrix product in half precision. All rows are rounded once,
+// in the frame of their sketches or from their anchors. The warps of a multiprocessor share one block of
+// queries, which stays in its cache while the sites stream past it.
 #pragma once
 
+#include "plugins/lib/search/cuda/tiles/anchors.hpp"
 #include "plugins/lib/search/cuda/tiles/scores.cuh"
 
 namespace trivet::kernels::cuda {
 
+struct WideTable {
+  struct Side {
+    const Slab* slabs;
+    const float* squares;
+    const Int* anchors;
+    const float* terms;
+  };
+  static Side side_of(const AnchoredRows& rows) {
+    return {rows.rounded.slabs.data(), rows.rounded.squares.data(), rows.nearest.data(), rows.terms.data()};
+  }
+
+  Side sites;
+  Side queries;
+  int slabs;
+  int anchors;
+  double scale;
+};
+
+// Anchors have a kernel of their own, since the plain one has no register to spare.
+template <bool kAnchored>
 class WideFilter {
  public:
   static constexpr Norm kNorm = Norm::kL2;
   static constexpr int kQueries = kChunkRows;
   static constexpr int kGroup = kQueries;
-  static constexpr float kClosedBar = INFINITY;
+  static constexpr float kClosedThreshold = INFINITY;
   static constexpr int kWarps = 8;
   static constexpr int kTeam = kWarps;
   static constexpr int kResidentWarps = kWarps;  // the scores take half of a thread's registers
 
-  struct Table {
-    const Slab* sites;
-    const float* site_squares;
-    const Slab* queries;
-    const float* query_squares;
-    int slabs;
-  };
+  using Table = WideTable;
 
   class Store {
    public:
     Store(const Gpu& gpu, const Selection& sites, int /*frame_bits*/)
         : slabs_((sites.rows.columns + kSlabColumns - 1) / kSlabColumns),
-          sites_(round_sites(gpu, sites, slabs_, nullptr)) {}
+          anchors_(gpu, sites),
+          sites_(anchors_.round(gpu, sites, slabs_, Operand::kSites)) {}
 
     template <class Use>
     void with_table(const Gpu& gpu, const Selection& queries, const Use& use) const {
-      const RoundedRows rounded = round_queries(gpu, queries, slabs_);
-      use(Table{sites_.slabs.data(), sites_.squares.data(), rounded.slabs.data(), rounded.squares.data(),
-                slabs_});
+      const AnchoredRows rounded = anchors_.round(gpu, queries, slabs_, Operand::kQueries);
+      const Table table{Table::side_of(sites_), Table::side_of(rounded), slabs_, anchors_.count(),
+                        anchors_.scale()};
+      table.anchors > 0 ? use.template operator()<WideFilter<true>>(table) : use(table);
     }
 
    private:
     int slabs_;
-    RoundedRows sites_;
+    Anchors anchors_;
+    AnchoredRows sites_;
   };
 
   struct Shared {};
 
-  __device__ WideFilter(const Walk& walk, const Table& table, Shared& /*shared*/, Int first)
-      : walk_(walk), table_(table), first_(first) {}
+  __device__ WideFilter(const Walk& /*walk*/, const Table& table, Shared& /*shared*/, Int first)
+      : table_(table), first_(first) {}
 
   [[nodiscard]] __device__ static Int frame_of(Int /*tile*/) { return 0; }
   __device__ void enter(Int /*frame*/) {}
-  [[nodiscard]] __device__ double scale() const { return walk_.rule.scale; }
+  [[nodiscard]] __device__ double scale() const { return table_.scale; }
   __device__ void ready(Int /*frame*/, int /*slot*/) {}
 
-  [[nodiscard]] __device__ float bar(int slot, float radius) const {
-    return least_score(radius, table_.query_squares[first_ + slot], table_.slabs);
+  [[nodiscard]] __device__ float threshold(int slot, float radius) const {
+    const float squares = table_.queries.squares[first_ + slot];
+    return kAnchored ? least_anchored_score(radius, squares, table_.slabs)
+                     : least_score(radius, squares, table_.slabs);
   }
 
-  __device__ void scan(Searcher<WideFilter>& searcher, Int tile) const {
+  __device__ void scan(WarpSearch<WideFilter>& search, Int tile) const {
 #pragma unroll 1
     for (Int chunk = tile * kTileSites; chunk < (tile + 1) * kTileSites; chunk += kChunkRows) {
-      if (searcher.active_count() > kQueries / 2) {
-        score<kQueries / kScoredQueries>(searcher, 0, chunk);
+      if (search.active_count() > kQueries / 2) {
+        score<kQueries / kScoredQueries>(search, 0, chunk);
         continue;
       }
 #pragma unroll 1
-      for (int first = 0; first < searcher.active_count(); first += kScoredQueries)
-        score<1>(searcher, first, chunk);
+      for (int first = 0; first < search.active_count(); first += kScoredQueries)
+        score<1>(search, first, chunk);
     }
   }
 
  private:
   template <int kGroups>
-  __device__ void score(Searcher<WideFilter>& searcher, int first, Int chunk) const {
+  __device__ void score(WarpSearch<WideFilter>& search, int first, Int chunk) const {
     Scores scores[kGroups];
+    if constexpr (kAnchored) {
+#pragma unroll
+      for (int g = 0; g < kGroups; ++g)
+        start_from_anchors(search, first + g * kScoredQueries, chunk, scores[g]);
+    } else {
+#pragma unroll
+      for (int bit = 0; bit < 32; ++bit) {
+        const float start = -0.5F * __ldg(table_.sites.squares + chunk + Scores::site_of(bit));
+#pragma unroll
+        for (Scores& group : scores) group[bit] = start;
+      }
+    }
+    add_products(search, first, chunk, scores);
+#pragma unroll
+    for (int g = 0; g < kGroups; ++g) offer(search, scores[g], first + g * kScoredQueries, chunk);
+  }
+
+  __device__ void start_from_anchors(const WarpSearch<WideFilter>& search, int first, Int chunk,
+                                     Scores& scores) const {
 #pragma unroll
     for (int bit = 0; bit < 32; ++bit) {
-      const float start = -0.5F * __ldg(table_.site_squares + chunk + Scores::site_of(bit));
-#pragma unroll
-      for (Scores& group : scores) group[bit] = start;
+      const Index query = first_ + search.active_slot(first + Scores::query_of(bit));
+      const Index site = chunk + Scores::site_of(bit);
+      scores[bit] =
+          __ldg(table_.sites.terms + site * table_.anchors + __ldg(table_.queries.anchors + query)) +
+          __ldg(table_.queries.terms + query * table_.anchors + __ldg(table_.sites.anchors + site));
     }
-    add_products(searcher, first, chunk, scores);
-#pragma unroll
-    for (int g = 0; g < kGroups; ++g) offer(searcher, scores[g], first + g * kScoredQueries, chunk);
   }
 
   // As soon as a band has been used, its registers take the next slab.
   template <int kGroups>
-  __device__ void add_products(const Searcher<WideFilter>& searcher, int first, Int chunk,
+  __device__ void add_products(const WarpSearch<WideFilter>& search, int first, Int chunk,
                                Scores (&scores)[kGroups]) const {
     unsigned indices[2 * kGroups];
 #pragma unroll
-    for (int i = 0; i < 2 * kGroups; ++i) indices[i] = quarter_index(searcher, first + 8 * i);
+    for (int i = 0; i < 2 * kGroups; ++i) indices[i] = quarter_index(search, first + 8 * i);
     const auto past_the_cache = [](const uint4* at) { return __ldcg(at); };
-    const Slab* query_slabs = table_.queries + slab_at(first_, 0, table_.slabs);
-    const Slab* site_slabs = table_.sites + slab_at(chunk, 0, table_.slabs);
+    const Slab* query_slabs = table_.queries.slabs + slab_at(first_, 0, table_.slabs);
+    const Slab* site_slabs = table_.sites.slabs + slab_at(chunk, 0, table_.slabs);
     Band sites[kBands];
 #pragma unroll
     for (int band = 0; band < kBands; ++band) sites[band].load(site_slabs, band, past_the_cache);
@@ -129,26 +167,26 @@ class WideFilter {
     return best[0] | best[1] | best[2] | best[3];
   }
 
-  // Rechecking wide rows is dear. So while many pass, only the best go first, and the rest meet the new bars.
-  __device__ static void offer(Searcher<WideFilter>& searcher, const Scores& scores, int first, Int chunk) {
+  // Rechecking wide rows is dear. So while many pass, only the best go first, and the rest meet the new
+  // thresholds.
+  __device__ static void offer(WarpSearch<WideFilter>& search, const Scores& scores, int first, Int chunk) {
     constexpr int kFewHits = 4;
     unsigned offered = 0;
     while (true) {
-      const Bars bars(searcher, first);
+      const Thresholds thresholds(search, first);
       unsigned hits = 0;
 #pragma unroll
-      for (int bit = 0; bit < 32; ++bit) hits |= unsigned{scores[bit] >= bars[bit]} << bit;
+      for (int bit = 0; bit < 32; ++bit) hits |= unsigned{scores[bit] >= thresholds[bit]} << bit;
       hits &= ~offered;
       const bool crowded = __any_sync(kWholeWarp, __popc(hits) > kFewHits);
       if (crowded) hits = best_of_each_query(scores, hits);
-      offer_scored(searcher, hits, first, chunk);
+      offer_scored(search, hits, first, chunk);
       if (!crowded) return;
       offered |= hits;
-      searcher.tighten();
+      search.tighten();
     }
   }
 
-  const Walk& walk_;
   const Table& table_;
   Int first_;
 };

@@ -130,6 +130,29 @@ Index discarded_by_wide_filter(const Sketched& given, double share) {
   });
 }
 
+// The first three rows are the anchors, and `radius` is that of their balls.
+Index discarded_from_anchors(const Sketched& given, double radius, double share) {
+  const Cloud& cloud = given.cloud;
+  const auto slabs = static_cast<int>((cloud.columns - 1) / gpu::kSlabColumns + 1);
+  const double scale = gpu::frame_scale(radius);
+  const auto square = [&](Index i, Index j) {
+    return std::pow(scale * plain_distance("euclidean", cloud[i], cloud[j], cloud.columns), 2);
+  };
+  std::vector<Index> anchors;
+  std::vector<Rounded> rounded;
+  for (Index row = 0; row < cloud.rows(); ++row) {
+    const Index own = std::ranges::min({0, 1, 2}, {}, [&](Index anchor) { return square(row, anchor); });
+    anchors.push_back(own);
+    rounded.emplace_back(Frame{{cloud[own], cloud[own] + cloud.columns}, scale}.of(cloud[row]), slabs);
+  }
+  return given.discarded(share, [&](Index q, Index r, double limit) {
+    const float start = gpu::site_term(square(r, anchors[q]), square(r, anchors[r])) +
+                        gpu::query_term(square(q, anchors[r]), square(anchors[q], anchors[r]));
+    return lowest_sum(start, rounded[q], rounded[r]) >=
+           gpu::least_anchored_score(gpu::frame_radius(limit, scale), rounded[q].squares, slabs);
+  });
+}
+
 Index discarded_by_float_filter(const Sketched& given, double share) {
   const auto columns = static_cast<int>(given.cloud.columns);
   return given.discarded(share, [&](Index q, Index r, double limit) {
@@ -178,6 +201,29 @@ TEST(GpuBounds, DiscardPairsOnePercentBeyondTheLimit) {
   EXPECT_EQ(discarded_by_narrow_filter({cloud, "euclidean"}, 0.99), kSites * (kRows - 1));
   EXPECT_EQ(discarded_by_float_filter({cloud, "manhattan"}, 0.99), kPairs);
   EXPECT_EQ(discarded_by_float_filter({cloud, "chebyshev"}, 0.99), kPairs);
+}
+
+// The smaller the balls, the more rows are clamped.
+TEST(GpuBounds, KeepEveryPairFromAnchorsWithBallsOfAnySize) {
+  for (const std::string& kind : cloud_kinds()) {
+    const Cloud cloud = make_cloud(kind, kRows, 70, 1);
+    const double usual = plain_distance("euclidean", cloud[1], cloud[11], cloud.columns);
+    for (const double size : {1e-30, 1e-4, 1e-3, 1e-2, 8.0, 1e9})
+      EXPECT_EQ(discarded_from_anchors({cloud, "euclidean"}, size * usual, 1), 0) << kind << ", " << size;
+  }
+  const Cloud noise = make_cloud("noise", kRows, 70, 1);
+  EXPECT_EQ(discarded_from_anchors({noise, "euclidean"}, 8, 0.99), kRows * (kRows - 1));
+}
+
+// Both offsets from the anchor lose almost half a unit in every column, and so their product does twice.
+TEST(GpuBounds, KeepEqualRowsWhoseOffsetsRoundDown) {
+  for (const int slabs : {2, 40}) {
+    const Floats offset(slabs * gpu::kSlabColumns, 1 + 0.499F * 0x1p-10F);
+    const double square = static_cast<double>(offset.size()) * offset[0] * offset[0];
+    const Rounded row(offset, slabs);
+    EXPECT_GT(lowest_sum(gpu::site_term(square, square) + gpu::query_term(square, 0), row, row),
+              gpu::least_anchored_score(0, row.squares, slabs));
+  }
 }
 
 // The rows beyond the frame's sites are moved away, each column by up to `distance`.

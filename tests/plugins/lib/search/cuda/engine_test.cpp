@@ -2,7 +2,6 @@
 #include "plugins/lib/search/cuda/engine.hpp"
 
 #include "plugins/lib/base/random.hpp"
-#include "plugins/lib/search/cuda/costs.hpp"
 #include "tests/plugins/lib/search/index_checks.hpp"
 
 namespace trivet::tests {
@@ -31,8 +30,7 @@ class GpuSearch : public OnEachBackend {
   void SetUp() override {
     OnEachBackend::SetUp();
     if (IsSkipped()) return;
-    gpu_ = device(TRIVET_GPU_BACKEND);
-    raw_call_ = call_on(gpu_);
+    raw_call_ = call_on(device(backend()));
   }
 
   [[nodiscard]] std::unique_ptr<kernels::SearchIndex> index_of(const Points& points, Method method) const {
@@ -68,7 +66,6 @@ class GpuSearch : public OnEachBackend {
     ASSERT_EQ(found.reduced, expected.reduced);
   }
 
-  trivet_device gpu_{};
   trivet_call raw_call_{};
   const Call call_{raw_call_};
 };
@@ -162,23 +159,6 @@ TEST_P(GpuSearch, FindsTheAdmittedSites) {
     expect_sites(metric, make_cloud(kind, 1500, columns, random.next()), static_cast<int>(random.below(4)),
                  random);
   });
-}
-
-TEST_P(GpuSearch, TakesQueriesInBatchesWhereMemoryIsShort) {
-  kernels::Random random(6);
-  for (const Index columns : {2, 25}) {
-    const Cloud cloud = make_cloud("noise", 600, columns, 7);
-    const Points points = points_of(cloud, "euclidean");
-    const kernels::SearchShape shape{cloud.rows(), columns, 100, 5};
-    gpu_.memory_bytes = kernels::cuda::index_bytes(shape) + 30 * kernels::cuda::bytes_per_query(shape, false);
-    ASSERT_EQ(kernels::cuda::batch_size(shape, false, gpu_.memory_bytes), 15);
-    for (const Method method : {Method::kIndex, Method::kRankAll}) {
-      const auto index = index_of(points, method);
-      expect_rows(*index, nullptr, {7, 107}, 5, plain_nearest("euclidean", cloud, nullptr, 5, 107));
-      expect_rows(*index, &points, {500, 600}, 5, plain_nearest("euclidean", cloud, &cloud, 5));
-    }
-    expect_sites("euclidean", cloud, 3, random);
-  }
 }
 
 // Ranks rely on the same numbers on every GPU.

@@ -37,10 +37,9 @@ inline float quick_root(float square) {
 
 inline void prefetch(const void* /*address*/) {}
 
-inline bool try_lock(int* lock) {
-  ++emulator::counters().locks_tried;
-  return atomicCAS(lock, 0, 1) == 0;
-}
+inline void count_recheck() { ++emulator::counters().rechecks; }
+
+inline bool try_lock(int* lock) { return atomicCAS(lock, 0, 1) == 0; }
 
 inline void unlock(int* lock) {
   if (*lock != 1) emulator::die("a lock was released that was not held");
