@@ -20,7 +20,7 @@ OUT_OF_TIME = 3
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     add = parser.add_argument
-    add("words", nargs="*", help=f"sections ({', '.join(SECTIONS)}), or text in a row's name; default: every row")
+    add("words", nargs="*", help=f"sections ({', '.join(SECTIONS)}), or text in a row's name; default: all but gpu")
     add("--stages", default="make,peers,trivet,show", help=f"of {','.join(STAGES)}; default: %(default)s")
     add("--settings", help="instead of each row's own, such as serial,cuda,ranks,python")
     add("--avx2", action="store_true", help="switch AVX-512 off, and keep these times apart")
@@ -44,6 +44,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def chosen_sections(arguments: argparse.Namespace) -> dict[str, list[Row]]:
     def is_chosen(section: str, row: Row) -> bool:
+        if section == "gpu":
+            return section in arguments.words
         return not arguments.words or any(word == section or word in row.name for word in arguments.words)
 
     def adjusted(row: Row) -> Row:

@@ -53,7 +53,7 @@ def through_command(trivet: Path, row: Row, inputs: dict[str, Path], setting: st
             record = json.loads(done.stdout)
             figures.update(record["steps"][-1]["figures"])
             seconds = seconds if row.via == "whole" else seconds_in(record, row.via)
-            return Timing(seconds, record["peak_bytes"])
+            return Timing(seconds, record["peak_bytes"], transfer_seconds=record["steps"][0]["phases"]["transfer"])
 
         timing = best_of(run, short_seconds=0)
         return timing, figures | {name: workloads.load(Path(folder, file)) for name, file in files.items()}

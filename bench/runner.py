@@ -74,6 +74,9 @@ class Runner:
             "peak_bytes": timing.peak_bytes,
             "digest": digest(outputs, answers),
         }
+        arrays = [path.stat().st_size for path in inputs.values() if path.suffix == ".npy"]
+        if timing.transfer_seconds and arrays:
+            record["transfer_rate"] = sum(arrays) / timing.transfer_seconds
         if all(other.get("digest") != record["digest"] or "fault" in other for other in earlier):
             case = Case({name: workloads.load(path) for name, path in inputs.items()}, row.options, outputs, answers)
             if fault := next(CHECKS[row.algorithm].faults(case), None):

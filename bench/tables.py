@@ -12,6 +12,8 @@ THREADS_GAIN = 1.8
 RANKS_LOSS = 1.25
 AUTO_LOSS, AUTO_SLACK_SECONDS = 1.3, 0.005
 PYTHON_LOSS, PYTHON_SLACK_SECONDS = 1.05, 0.001
+# The aim of copies to and from a GPU, in bytes a second.
+TRANSFER_RATE = 20e9
 
 
 def table(header: list[str], lines: list[list[str]]) -> str:
@@ -132,12 +134,24 @@ def variations(rows: list[Row], _: Results, trivet: Results) -> str:
     return table(["Work", "Time", "Beside", "Ratio", "At most"], [line(row) for row in rows])
 
 
+def gpu(rows: list[Row], _: Results, trivet: Results) -> str:
+    def line(row: Row) -> list[str]:
+        record, target = trivet[row.name].get(row.settings[0], {}), row.target or 0
+        share = ratio(record["seconds"] / target, record["seconds"] <= target) if "seconds" in record else ""
+        rate = record.get("transfer_rate")
+        copies = ratio(rate / 1e9, rate >= TRANSFER_RATE) if rate else ""
+        return [work_of(row), time_of(record), duration(target), share, copies]
+
+    return table(["Work", "Time", "Target", "Ratio", "Input GB per second of `transfer`"], [line(row) for row in rows])
+
+
 TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "targets": targets,
     "survey": survey,
     "files": files,
     "backends": backends,
     "variations": variations,
+    "gpu": gpu,
 }
 
 

@@ -21,6 +21,7 @@ class Timing:
     seconds: float
     peak_bytes: int
     answer: list[float] = field(default_factory=list)  # a peer's
+    transfer_seconds: float = 0  # to and from a GPU
 
 
 class NotRunError(Exception):

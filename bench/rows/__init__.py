@@ -1,6 +1,6 @@
 """What is measured, by the section of the page that shows it."""
 
-from bench.rows import studies, survey, targets
+from bench.rows import gpu, studies, survey, targets
 from bench.rows.row import Row
 
 SECTIONS: dict[str, list[Row]] = {
@@ -8,5 +8,6 @@ SECTIONS: dict[str, list[Row]] = {
     "survey": survey.ROWS,
     "files": studies.FILES,
     "variations": studies.VARIATIONS,
+    "gpu": gpu.ROWS,
     "backends": studies.BACKENDS,  # last, so that a row that it shares has all its times from one pass
 }

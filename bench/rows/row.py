@@ -30,7 +30,7 @@ class Row:
     via: str = "step"
     settings: tuple[str, ...] = ("auto",)  # see bench.settings
     seed: int = 7
-    target: float | None = None  # the least ratio to the fastest peer, or the most to `beside`
+    target: float | None = None  # the least ratio to the fastest peer, the most to `beside`, or a GPU's seconds
     beside: tuple["Row", ...] = ()  # rows of Trivet's own, whose times are added up and compared with this one's
 
     @property
