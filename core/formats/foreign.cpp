@@ -23,7 +23,8 @@ struct Foreign {
 constexpr std::string_view kSheet = "Save the sheet as CSV";
 constexpr std::string_view kUnpack = "Unpack it, or pack it with gzip";
 constexpr std::string_view kArrays =
-    "Load it in Python, and save an array with numpy.save or a sparse matrix with scipy.io.mmwrite";
+    "Load it in Python, and save a table as CSV, an array with numpy.save or a sparse matrix with "
+    "scipy.io.mmwrite";
 constexpr std::string_view kFromR =
     "Load it in R, and save a table with write.csv(x), distances with write.csv(as.matrix(x)) or a sparse "
     "matrix with Matrix::writeMM";

@@ -114,7 +114,7 @@ core::TableColumn DelimitedText::coded(Index column, const Control& control) con
   }
   if (!dialect.gaps.are_stated() && is_bare_na_a_code(source, seen[0], seen[1])) {
     for (std::size_t row = 0; row < cells.size(); ++row)
-      code[row] = cells[row].text == kNa ? std::ssize(texts) : code[row];
+      code[row] = code[row] < 0 && cells[row].text == kNa ? std::ssize(texts) : code[row];
     texts.emplace_back(kNa);
   }
   return text_column(std::move(codes), std::ssize(cells), std::move(texts));

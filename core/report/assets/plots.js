@@ -72,7 +72,8 @@ function mapLayout(dots) {
   const [width, height] = [east.span * shrink, north.span].map((span) => Math.max(span / degreesToAPixel, 160));
   const around = (middle, span) => ({domain: [middle - span / 2, middle + span / 2], nice: false});
   return {
-    width, height, xAxis: {labelExpr: "format((datum.value + 900) % 360 - 180, '.7~f')"},
+    width, height,
+    xAxis: {encode: {labels: {update: {text: {signal: "format((datum.value + 900) % 360 - 180, '.7~f')"}}}}},
     scales: [scale('x', 'x', around(east.middle, degreesToAPixel * width / shrink)),
       scale('y', 'y', around(north.middle, degreesToAPixel * height))],
   };

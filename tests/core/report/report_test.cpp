@@ -119,6 +119,13 @@ TEST_F(DrawnReport, KeepsAZeroEigenvalueOffALogAxis) {
   EXPECT_TRUE(holds(drawn("eigen --matrix m.mtx --k 3"), "Y-axis titled 'value' for a linear scale"));
 }
 
+TEST_F(DrawnReport, KeepsAMapOfThePacificInOnePiece) {
+  write("t.csv", "lat,lon\n-17,177\n-14,-172\n");
+  const std::string shown = drawn("kmedoids --points t.csv --metric haversine --k 2");
+  for (const char* tick : {">178</text>", ">-174</text>"}) EXPECT_TRUE(holds(shown, tick));
+  EXPECT_FALSE(holds(shown, ">100</text>"));
+}
+
 constexpr const char* kPeople =
     "ssn,email,town,pay,x,y\n7770001,one@mail,Avon,9990001,1,2\n7770002,two@mail,Avon,9990002,2,1\n"
     "7770003,six@mail,Bath,9990003,8,9\n7770004,ten@mail,Bath,9990004,9,8\n";
