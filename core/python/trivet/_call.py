@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _core
-from ._declaration import READING_OPTIONS, Declaration, Form, Input
+from ._declaration import Declaration, Form, Input
 from ._errors import BadInput
 from ._frames import Table, is_a
 from ._inputs import Value, value_of
@@ -39,23 +39,23 @@ def check_same_order(name: str, data: Any, partner_name: str, partner: Any) -> N
         )
 
 
-def _reading_options(entry: Input, value: Value, arguments: dict[str, Any]) -> dict[str, Any]:
+def _reading_options(entry: Input, value: Value, given: dict[str, Any]) -> dict[str, Any]:
     if entry.form == Form.SPARSE and (isinstance(value, Sparse) or (isinstance(value, Array) and not value.names)):
         return {}
-    options = {option.name: arguments[option.name] for option in READING_OPTIONS if option.name in arguments}
-    if "columns" in options and not _listed(options["columns"]):
+    if "columns" in given and not _listed(given["columns"]):
         raise BadInput("columns is an empty list. Leave it out to use every column.")
     lone_column = (isinstance(value, Array) and value.cells.ndim == 1) or (
         isinstance(value, Table) and value.frame.width == 1 and (value.frame.lone or entry.form in _ONE_COLUMN)
     )
     if lone_column:
-        return {key: options[key] for key in options.keys() & {"missing"}}
-    return options
+        return {key: given[key] for key in given.keys() & {"missing"}}
+    return given
 
 
 def convert_inputs(declaration: Declaration, arguments: dict[str, Any]) -> dict[str, Given]:
     """`arguments` are by keyword, and the result is by declared name."""
     data = {entry.name: arguments[entry.keyword] for entry in declaration.inputs if entry.keyword in arguments}
+    options = {entry.name: arguments[entry.name] for entry in declaration.reading_options if entry.name in arguments}
     inputs = {}
     for entry in declaration.inputs:
         if entry.name not in data:
@@ -63,7 +63,7 @@ def convert_inputs(declaration: Declaration, arguments: dict[str, Any]) -> dict[
         for partner in entry.rows_of.split("|"):
             check_same_order(entry.name, data[entry.name], partner, data.get(partner))
         value = value_of(entry.name, data[entry.name], entry.form)
-        inputs[entry.name] = Given(value, _reading_options(entry, value, arguments))
+        inputs[entry.name] = Given(value, _reading_options(entry, value, options))
     return inputs
 
 

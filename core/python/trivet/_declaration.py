@@ -109,11 +109,18 @@ class Declaration(Entry):
             tuple(Entry(**entry) for entry in fields["figures"]),
         )
 
-    @cached_property
-    def run_options(self) -> tuple[Entry, ...]:
+    def _untaken(self, options: Iterable[Entry]) -> tuple[Entry, ...]:
         """Those whose names the algorithm has not taken."""
         own = {entry.keyword for entry in (*self.inputs, *self.parameters)}
-        return tuple(option for option in RUN_OPTIONS if option.name not in own)
+        return tuple(option for option in options if option.name not in own)
+
+    @cached_property
+    def reading_options(self) -> tuple[Entry, ...]:
+        return self._untaken(READING_OPTIONS)
+
+    @cached_property
+    def run_options(self) -> tuple[Entry, ...]:
+        return self._untaken(RUN_OPTIONS)
 
     @cached_property
     def varying(self) -> frozenset[str]:
@@ -131,7 +138,7 @@ class Declaration(Entry):
                 *(Argument(entry.keyword, Argument.POSITIONAL_OR_KEYWORD, default=None) for entry in usual),
                 *_optional_keywords(others),
                 *(parameter.argument() for parameter in self.parameters),
-                *_optional_keywords((*READING_OPTIONS, *self.run_options)),
+                *_optional_keywords((*self.reading_options, *self.run_options)),
             ],
             return_annotation="trivet.Result",
         )
@@ -141,7 +148,7 @@ class Declaration(Entry):
         sections = {
             "Parameters": [_item(f"{entry.keyword} : {entry.describe()}", entry) for entry in arguments],
             "Returns": [_item(entry.keyword, entry) for entry in (*self.outputs, *self.figures)],
-            "Other Parameters": [_item(entry.keyword, entry) for entry in (*READING_OPTIONS, *self.run_options)],
+            "Other Parameters": [_item(entry.keyword, entry) for entry in (*self.reading_options, *self.run_options)],
         }
         parts = ["\n".join([title, "-" * len(title), *items]) for title, items in sections.items()]
         return "\n\n".join([self.help + ".", *parts])
