@@ -226,3 +226,12 @@ def test_unsorted_and_repeated_entries_are_mended_in_a_copy(probe):
 def test_bad_data_is_a_value_error_that_names_the_cause(probe, arguments, message):
     with pytest.raises(ValueError, match=message):
         probe(**arguments)
+
+
+def test_gaps_lists_the_marks_of_a_file_and_not_of_a_frame(probe, tmp_path):
+    file = tmp_path / "t.csv"
+    file.write_text("x,country\n1,NA\n2,DE\n")
+    assert probe(file, labels=f"{file}:country", gaps="NA").labels.tolist() == [None, "DE"]
+    assert probe(file, labels=f"{file}:country", gaps=[]).labels.tolist() == ["NA", "DE"]
+    with pytest.raises(ValueError, match="points is in memory"):
+        probe(pd.read_csv(file), gaps="-999")
