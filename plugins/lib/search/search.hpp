@@ -8,7 +8,7 @@
 #include <span>
 
 #include "plugins/lib/distance/points.hpp"
-#include "plugins/lib/search/partners.hpp"
+#include "plugins/lib/search/site_filter.hpp"
 
 namespace trivet::kernels {
 

@@ -1,10 +1,10 @@
 // Chooses how the host searches, and predicts its cost.
 #include <cmath>
 
-#include "plugins/lib/search/host_index.hpp"
+#include "plugins/lib/search/row_answers.hpp"
 #include "plugins/lib/search/scan/scan.hpp"
 #include "plugins/lib/search/tiles/rounding.hpp"
-#include "plugins/lib/search/tree/finder.hpp"
+#include "plugins/lib/search/tree/site_walker.hpp"
 
 namespace trivet::kernels {
 namespace {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "plugins/lib/base/radix_sort.hpp"
-#include "plugins/lib/search/host_index.hpp"
-#include "plugins/lib/search/ranks/deal.hpp"
-#include "plugins/lib/search/tree/finder.hpp"
+#include "plugins/lib/search/ranks/query_exchange.hpp"
+#include "plugins/lib/search/row_answers.hpp"
+#include "plugins/lib/search/tree/site_walker.hpp"
 
 namespace trivet::kernels {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "plugins/lib/search/host_index.hpp"
+#include "plugins/lib/search/row_answers.hpp"
 
 namespace trivet::kernels {
 namespace {

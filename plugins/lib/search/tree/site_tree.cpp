@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "plugins/lib/base/random.hpp"
-#include "plugins/lib/search/ranks/division.hpp"
+#include "plugins/lib/search/ranks/task_partition.hpp"
 #include "plugins/lib/sketch/sketch.hpp"
 
 namespace trivet::kernels {

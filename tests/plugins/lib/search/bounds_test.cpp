@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "plugins/lib/base/random.hpp"
-#include "plugins/lib/search/tiles/tile_finder.hpp"
+#include "plugins/lib/search/tiles/tile_tree.hpp"
 #include "plugins/lib/sketch/kd_order.hpp"
 #include "plugins/lib/sketch/principal_axes.hpp"
 #include "tests/plugins/lib/search/index_checks.hpp"

@@ -5,7 +5,7 @@
 
 #include "plugins/lib/search/cuda/index/shortlist.hpp"
 #include "plugins/lib/search/cuda/index/sites.hpp"
-#include "plugins/lib/search/partners.hpp"
+#include "plugins/lib/search/site_filter.hpp"
 #include "plugins/lib/sketch/sketch.hpp"
 
 namespace trivet::kernels::cuda {

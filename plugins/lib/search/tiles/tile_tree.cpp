@@ -1,9 +1,9 @@
-#include "plugins/lib/search/tiles/tile_finder.hpp"
+#include "plugins/lib/search/tiles/tile_tree.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "plugins/lib/search/ranks/division.hpp"
+#include "plugins/lib/search/ranks/task_partition.hpp"
 #include "plugins/lib/sketch/sketched_rows.hpp"
 
 namespace trivet::kernels {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "plugins/lib/distance/row_reader.hpp"
-#include "plugins/lib/search/tiles/tile_finder.hpp"
+#include "plugins/lib/search/tiles/tile_tree.hpp"
 #include "plugins/lib/sketch/sketched_rows.hpp"
 
 namespace trivet::kernels {

@@ -1,4 +1,4 @@
-#include "plugins/lib/search/ranks/deal.hpp"
+#include "plugins/lib/search/ranks/query_exchange.hpp"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "plugins/lib/search/tree/admission.hpp"
+#include "plugins/lib/search/tree/tree_filter.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "plugins/lib/search/tree/tree_finder.hpp"
+#include "plugins/lib/search/tree/point_tree.hpp"
 
 #include "plugins/lib/distance/row_reader.hpp"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plugins/lib/base/radix_sort.hpp"
-#include "plugins/lib/search/host_index.hpp"
+#include "plugins/lib/search/row_answers.hpp"
 
 namespace trivet::kernels {
 

@@ -6,7 +6,7 @@
 #include "plugins/lib/search/tiles/box_reach.hpp"
 #include "plugins/lib/search/tiles/frame.hpp"
 #include "plugins/lib/search/tiles/scoring.hpp"
-#include "plugins/lib/search/tree/finder.hpp"
+#include "plugins/lib/search/tree/site_walker.hpp"
 
 namespace trivet::kernels {
 

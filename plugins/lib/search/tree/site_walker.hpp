@@ -5,8 +5,8 @@
 #include <span>
 
 #include "plugins/lib/search/shortlist.hpp"
-#include "plugins/lib/search/tree/admission.hpp"
 #include "plugins/lib/search/tree/site_tree.hpp"
+#include "plugins/lib/search/tree/tree_filter.hpp"
 
 namespace trivet::kernels {
 

@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "plugins/lib/distance/row_reader.hpp"
-#include "plugins/lib/search/tree/tree_finder.hpp"
+#include "plugins/lib/search/tree/point_tree.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plugins/lib/search/tree/tree_search.cpp"
+#define HWY_TARGET_INCLUDE "plugins/lib/search/tree/tree_walk.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

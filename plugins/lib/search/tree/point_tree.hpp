@@ -1,7 +1,7 @@
 // In few dimensions a kd-tree on the points themselves is the whole search.
 #pragma once
 
-#include "plugins/lib/search/tree/finder.hpp"
+#include "plugins/lib/search/tree/site_walker.hpp"
 
 namespace trivet::kernels {
 
