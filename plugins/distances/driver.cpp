@@ -15,7 +15,7 @@ double* make_output(const Call& call, Layout layout) {
 }
 
 void run_metric(const Call& call, const Kernels& kernels, Layout layout) {
-  const kernels::Pairs pairs(kernels::Points(call, "points"));
+  const kernels::PairDistances pairs(kernels::Points(call, "points"));
   double* out = make_output(call, layout);
   kernels.reduced_distances(call, pairs, layout, out);
   const Metric metric = pairs.metric();

@@ -24,7 +24,8 @@ struct Layout {
 
 // Each fills every cell of `out`.
 struct Kernels {
-  void (*reduced_distances)(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out);
+  void (*reduced_distances)(const Call& call, const kernels::PairDistances& pairs, Layout layout,
+                            double* out);
   void (*gower)(const Call& call, const GowerRows& rows, Layout layout, double* out);
   bool gives_distances = false;  // `reduced_distances` has also taken distance_from_reduced()
 };

@@ -8,7 +8,7 @@ namespace trivet::kmedoids {
 
 // A few steps of Badoiu and Clarkson's method for the smallest ball around a sample: move ever less towards
 // the farthest point.
-std::vector<double> grid_origin(const kernels::Pairs& sites) {
+std::vector<double> grid_origin(const kernels::PairDistances& sites) {
   constexpr Index kSampleCells = 1 << 14;
   constexpr int kSteps = 24;
   const Index columns = sites.columns();

@@ -21,7 +21,7 @@ inline constexpr Index kMostGridColumns = Index{1} << 18;
 inline constexpr double kGridRadius = 32500;
 
 // A place near the middle of the sites. Any will do, and the nearer all sites are to it the finer the grid.
-std::vector<double> grid_origin(const kernels::Pairs& sites);
+std::vector<double> grid_origin(const kernels::PairDistances& sites);
 
 struct Snapped {
   std::uint32_t squared_length;

@@ -32,7 +32,8 @@ std::vector<double> read_weights(const Call& call, Index rows) {
   return weights;
 }
 
-bool have_equal_distances(const kernels::Pairs& rows, Index a, Index b, std::span<const std::int32_t> all) {
+bool have_equal_distances(const kernels::PairDistances& rows, Index a, Index b,
+                          std::span<const std::int32_t> all) {
   RawVector<double> from_a(all.size());
   RawVector<double> from_b(all.size());
   rows.reduced_distances(a, all, from_a.data());
@@ -46,8 +47,8 @@ Problem::Problem(const Call& call)
     : given_(call.has("points")
                  ? kernels::DistanceSurvey()
                  : kernels::survey_distances(call.distances("distances"), call.device(), "distances")),
-      rows_(call.has("points") ? kernels::Pairs::of(call)
-                               : kernels::Pairs(call.distances("distances"), given_.has_negatives)),
+      rows_(call.has("points") ? kernels::PairDistances::of(call)
+                               : kernels::PairDistances(call.distances("distances"), given_.has_negatives)),
       sites_(rows_),
       metric_(rows_.metric()),
       site_of_(rows_.size()),

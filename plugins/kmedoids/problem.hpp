@@ -20,9 +20,9 @@ class Problem {
   // Throws BadInput for points, distances or weights that cannot be used.
   explicit Problem(const Call& call);
 
-  [[nodiscard]] const kernels::Pairs& rows() const { return rows_; }
+  [[nodiscard]] const kernels::PairDistances& rows() const { return rows_; }
   // In the order of their lowest rows.
-  [[nodiscard]] const kernels::Pairs& sites() const { return sites_; }
+  [[nodiscard]] const kernels::PairDistances& sites() const { return sites_; }
   [[nodiscard]] Site size() const { return static_cast<Site>(sites_.size()); }
   [[nodiscard]] Site site_of(Index row) const { return site_of_[row]; }
   [[nodiscard]] Index lowest_row(Site site) const { return sites_.row(site); }
@@ -54,8 +54,8 @@ class Problem {
   void weigh_sites();
 
   kernels::DistanceSurvey given_;
-  kernels::Pairs rows_;
-  kernels::Pairs sites_;
+  kernels::PairDistances rows_;
+  kernels::PairDistances sites_;
   kernels::Metric metric_;
   kernels::Duplicates duplicates_;
   std::vector<Site> site_of_;

@@ -28,7 +28,7 @@ Source fastest_source(const Call& call, const Problem& problem, Kernels& kernels
   // The formula takes about this many times as long a column as the grid.
   constexpr Index kFormulaCost = 2;
   if (!suits_rough_distances(problem, kernels)) return Source::kExact;
-  const kernels::Pairs& sites = problem.sites();
+  const kernels::PairDistances& sites = problem.sites();
   const bool has_grid = kernels::norm_of(sites.metric()) == kernels::Norm::kL2;
   const bool costly =
       !sites.points() || sites.columns() * (has_grid ? 1 : kFormulaCost) >= kernels.tuning().least_stored;

@@ -1,4 +1,5 @@
-// The driver of `knn`, which each pair hands its search engine.
+// The step `knn`: classification or regression by each query's k nearest labelled points, on any search
+// engine.
 #pragma once
 
 #include "plugins/lib/search/search.hpp"

@@ -1,4 +1,5 @@
-// The labelled points, ready to be searched.
+// What `knn` keeps of its inputs: the labelled points, their index and their classes or numbers; and the
+// search for queries' neighbours among them, in batches that fit the memory.
 #pragma once
 
 #include <functional>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "plugins/lib/base/buffer.hpp"
+#include "plugins/lib/distance/points.hpp"
 #include "plugins/lib/search/search.hpp"
 
 namespace trivet::knn {

@@ -1,4 +1,4 @@
-// Chooses k from a list.
+// Chooses k from a list by leave-one-out cross-validation, with one search for all values.
 #pragma once
 
 #include "plugins/knn/model.hpp"

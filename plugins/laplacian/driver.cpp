@@ -1,5 +1,6 @@
 #include "plugins/laplacian/driver.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -10,19 +11,21 @@ namespace trivet::laplacian {
 namespace {
 
 Graph graph_of_points(const Call& call, const kernels::SearchEngine& engine) {
-  const kernels::Points points = kernels::read_points(call);
+  const Index rows = call.input("points").rows;
   const Index k = call.integer("k");
-  kernels::check_neighbor_count(k, points.rows(), true);
-  const Range mine = call.communicator().share(points.rows());
-  RawVector<Index> nearest(mine.size() * k);
+  const Range mine = call.communicator().share(rows);
+  RawVector<Index> nearest;
   {
-    const auto index = engine.index(call, points, kernels::queries_per_rank(call, points.rows()));
+    const kernels::Points points = kernels::read_points(call);
+    kernels::check_neighbor_count(k, rows, true);
+    nearest.resize(mine.size() * k);
+    const auto index = engine.index(call, points, kernels::queries_per_rank(call, rows));
     const Phase phase(call, "search");
     RawVector<double> reduced(nearest.size());
     index->nearest_rows(call, {nullptr, mine, k, {"searching", 0, mine.size()}, false}, nearest, reduced);
   }
   const Phase phase(call, "graph");
-  return neighbor_graph(call, points.rows(), std::move(nearest), k);
+  return neighbor_graph(call, rows, std::move(nearest), k);
 }
 
 // Turns W into D - W, or into I - D^(-1/2) W D^(-1/2) with a zero row for an isolated node.
@@ -91,7 +94,7 @@ Declaration declare() {
 }
 
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
-  // For each stored edge: the matrix and, from points, the search's results.
+  // For each stored edge: the matrix and, from points, the lists of neighbours.
   constexpr double kEdgeSeconds = 1e-8;
   constexpr Index kEdgeBytes = 20;
   const trivet_value& input = call.input(call.has("points") ? "points" : "adjacency");
@@ -103,9 +106,11 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
     kernels::check_neighbor_count(shape.k, shape.rows, true);
     edges = 2 * shape.k * shape.rows;
     total = kernels::search_cost(call, engine, shape);
+    total.bytes += shape.queries * shape.k * Index{sizeof(Index) + sizeof(double)};
   }
   total.seconds += kEdgeSeconds * static_cast<double>(edges) / call.workers();
-  total.bytes += kEdgeBytes * edges + kNodeBytes * input.rows;
+  // The index is gone before the graph is made.
+  total.bytes = std::max(total.bytes, kEdgeBytes * edges + kNodeBytes * input.rows);
   return total;
 }
 

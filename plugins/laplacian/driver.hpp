@@ -1,4 +1,5 @@
-// The Laplacian of a given graph, or of the graph of nearest neighbours that a search engine finds.
+// The step `laplacian`: D - W, or I - D^(-1/2) W D^(-1/2), where W has the weights of a given graph or of the
+// graph of k nearest neighbours, and D its row sums.
 #pragma once
 
 #include "plugins/lib/search/search.hpp"

@@ -1,4 +1,5 @@
-// A node's neighbours are its own k, and the nodes whose choice of it is one-sided.
+// Symmetrises the graph of k nearest neighbours: a node's edges go to its own k, and to the nodes whose
+// choice of it is one-sided.
 #include <algorithm>
 #include <atomic>
 

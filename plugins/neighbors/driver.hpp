@@ -1,4 +1,4 @@
-// The driver of `neighbors`, which each pair hands its search engine.
+// The step `neighbors`: each query's k nearest points, on any search engine.
 #pragma once
 
 #include "plugins/lib/search/search.hpp"

@@ -106,7 +106,7 @@ Estimate host_estimate(const Call& call) {
 }
 
 void run(const Call& call, kernels::DistanceSumsMaker make_distance_sums) {
-  const kernels::Pairs all = kernels::Pairs::of(call);
+  const kernels::PairDistances all = kernels::PairDistances::of(call);
   const Labelled labelled = read_labels(call, all.size());
   const std::span<const std::int32_t> partition = labelled.clusters;
   const std::vector<double> widths =

@@ -10,7 +10,7 @@ constexpr double kShells = 64;
 
 }  // namespace
 
-Ball::Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double max_diameter)
+Ball::Ball(const kernels::PairDistances& pairs, std::span<const std::int32_t> sites, double max_diameter)
     : pairs_(pairs), max_diameter_(max_diameter), centre_(pairs.columns()), first_size_(std::ssize(sites)) {
   const Index columns = pairs.columns();
   pairs.points()->visit([&](const auto* cells) {

@@ -21,7 +21,7 @@ inline double triangle_bound(double a, double b, Index columns) {
 // Calls test(other, reduced distance) for each of `others` with its reduced distance from `site`, until it
 // answers false.
 template <class Test>
-bool all_reduced(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
+bool all_reduced(const kernels::PairDistances& pairs, std::int32_t site, std::span<const std::int32_t> others,
                  const Test& test) {
   constexpr std::size_t kBatch = 16;
   std::array<double, kBatch> reduced;
@@ -35,8 +35,8 @@ bool all_reduced(const kernels::Pairs& pairs, std::int32_t site, std::span<const
   return true;
 }
 
-inline bool all_within(const kernels::Pairs& pairs, std::int32_t site, std::span<const std::int32_t> others,
-                       double max_diameter) {
+inline bool all_within(const kernels::PairDistances& pairs, std::int32_t site,
+                       std::span<const std::int32_t> others, double max_diameter) {
   return all_reduced(pairs, site, others, [max_diameter](std::int32_t /*other*/, double reduced) {
     return reduced <= max_diameter;
   });
@@ -46,7 +46,7 @@ class Ball {
  public:
   // The sites are items of `pairs`, which come from points, and no two of them are more than `max_diameter`
   // apart.
-  Ball(const kernels::Pairs& pairs, std::span<const std::int32_t> sites, double max_diameter);
+  Ball(const kernels::PairDistances& pairs, std::span<const std::int32_t> sites, double max_diameter);
 
   // The reduced distance from the centre.
   [[nodiscard]] double radius_of(std::int32_t site) const;
@@ -68,7 +68,7 @@ class Ball {
   template <class Test>
   bool all_suspects(double radius, const Test& test) const;
 
-  const kernels::Pairs& pairs_;
+  const kernels::PairDistances& pairs_;
   double max_diameter_;
   std::vector<double> centre_;
   std::vector<Shell> shells_;  // from the inside out

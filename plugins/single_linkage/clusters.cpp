@@ -14,7 +14,7 @@ constexpr std::size_t kMostCandidates = 256;
 
 }  // namespace
 
-Clusters::Clusters(const Call& call, const kernels::Pairs& pairs, const Sites& sites,
+Clusters::Clusters(const Call& call, const kernels::PairDistances& pairs, const Sites& sites,
                    std::span<const std::int32_t> row_sizes, const Limits& limits)
     : device_(call.device()),
       sites_(sites),
@@ -99,21 +99,23 @@ void Clusters::choose_sleepers() {
   }
 }
 
-kernels::Partners Clusters::partners(std::span<const std::int32_t> queries) {
+kernels::SiteFilter Clusters::partners(std::span<const std::int32_t> queries) {
   for_all(device_, std::ssize(weights_), [&](std::int32_t site) {
     weights_[site] = is_closed(root(site)) ? INT32_MAX : sizes_[root(site)];
   });
   rooms_.clear();
   for (const std::int32_t site : queries) rooms_.push_back(room(root(site)));
-  kernels::Partners partners{
-      .group = members_.roots().data(), .weight = weights_.data(), .room = rooms_.data()};
+  kernels::SiteFilter filter{.labels = members_.roots().data(),
+                             .levels = weights_.data(),
+                             .other_labels_only = true,
+                             .most_levels = rooms_.data()};
   if (diameters_) bar_refused(queries);
-  if (barred_.empty()) return partners;
-  partners.barred_begin = barred_begin_.data();
-  partners.barred_end = barred_end_.data();
-  partners.barred = barred_.data();
-  partners.barred_count = std::ssize(barred_);
-  return partners;
+  if (barred_.empty()) return filter;
+  filter.excluded_begin = barred_begin_.data();
+  filter.excluded_end = barred_end_.data();
+  filter.excluded = barred_.data();
+  filter.excluded_count = std::ssize(barred_);
+  return filter;
 }
 
 // The queries of one cluster share its range.

@@ -1,7 +1,7 @@
 // The clusters of single linkage under limits on size and diameter, and which of them may still merge.
 //
 // Clusters only grow, so two that may not merge now never may. That lets some large clusters sleep: their
-// sites search for no partners. As long as no two sleepers may merge, every pair that can has a site that is
+// sites search for no filter. As long as no two sleepers may merge, every pair that can has a site that is
 // awake. A closed cluster is not even found by searches: the merges that remain for it are known
 // (closed_clusters.hpp).
 #pragma once
@@ -38,7 +38,7 @@ struct Refusal {
 class Clusters {
  public:
   // Each site starts as a cluster of as many rows as `row_sizes` gives at its row.
-  Clusters(const Call& call, const kernels::Pairs& pairs, const Sites& sites,
+  Clusters(const Call& call, const kernels::PairDistances& pairs, const Sites& sites,
            std::span<const std::int32_t> row_sizes, const Limits& limits);
 
   [[nodiscard]] const Sites& sites() const { return sites_; }
@@ -77,7 +77,7 @@ class Clusters {
   void choose_sleepers();
 
   // The rule that admits only the sites which each query may merge with. It holds until the next change.
-  kernels::Partners partners(std::span<const std::int32_t> queries);
+  kernels::SiteFilter partners(std::span<const std::int32_t> queries);
 
  private:
   enum class State : std::uint8_t { kAwake, kAsleep, kClosed };

@@ -14,7 +14,8 @@ constexpr Index kTestsBetweenStopChecks = 64;
 
 }  // namespace
 
-Diameters::Diameters(const Call& call, kernels::Pairs pairs, const Members& members, double max_diameter)
+Diameters::Diameters(const Call& call, kernels::PairDistances pairs, const Members& members,
+                     double max_diameter)
     : call_(call),
       pairs_(std::move(pairs)),
       members_(members),

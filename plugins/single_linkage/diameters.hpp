@@ -22,9 +22,9 @@ class Diameters {
   };
 
   // The items of `pairs` are the sites.
-  Diameters(const Call& call, kernels::Pairs pairs, const Members& members, double max_diameter);
+  Diameters(const Call& call, kernels::PairDistances pairs, const Members& members, double max_diameter);
 
-  [[nodiscard]] const kernels::Pairs& pairs() const { return pairs_; }
+  [[nodiscard]] const kernels::PairDistances& pairs() const { return pairs_; }
   [[nodiscard]] double max_diameter() const { return max_diameter_; }
   [[nodiscard]] const FarPair& far_pair(std::int32_t root) const { return far_pairs_[root]; }
 
@@ -46,7 +46,7 @@ class Diameters {
   bool try_join_ball(std::int32_t larger, std::int32_t smaller);
 
   Call call_;
-  kernels::Pairs pairs_;
+  kernels::PairDistances pairs_;
   const Members& members_;
   double max_diameter_;
   std::vector<FarPair> far_pairs_;                // of each root

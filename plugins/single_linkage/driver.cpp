@@ -30,7 +30,7 @@ kernels::UnitRows unit_rows(const Call& call) {
                                                           : kernels::UnitRows::kOnRead;
 }
 
-Limits read_limits(const Call& call, const kernels::Pairs& pairs, Index spare_bytes) {
+Limits read_limits(const Call& call, const kernels::PairDistances& pairs, Index spare_bytes) {
   const auto reduced_limit = [&](const char* name) {
     return kernels::greatest_reduced_within(pairs.metric(), distance_limit(call, name));
   };
@@ -105,6 +105,7 @@ Declaration declare() {
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   const kernels::PairShape shape(call);
   hierarchy::least_clusters(call, shape.rows);
+  call.will_make("tree", TRIVET_MATRIX, std::max<Index>(shape.rows - 1, 0), 4);
   const bool limited = can_refuse(call, shape.rows);
   const Index k = limited ? kPartnersInList : first_neighbors(shape.columns);
   const auto rows = static_cast<double>(shape.rows);
@@ -121,7 +122,8 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
                                    .columns = metric == kernels::Metric::kHaversine ? 3 : shape.columns,
                                    .queries = static_cast<Index>(searches * rows),
                                    .k = k,
-                                   .norm = kernels::norm_of(metric)});
+                                   .norm = kernels::norm_of(metric),
+                                   .needs_sites = true});
     total.bytes += kernels::Points::bytes(call.array("points"), metric, unit_rows(call));
   }
   total.seconds += rows * row_seconds;
@@ -131,7 +133,7 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
 }
 
 void run(const Call& call, const kernels::SearchEngine& engine) {
-  const kernels::Pairs pairs = kernels::Pairs::of(call, unit_rows(call));
+  const kernels::PairDistances pairs = kernels::PairDistances::of(call, unit_rows(call));
   const Limits limits = read_limits(call, pairs, call.memory_bytes() - estimate(call, engine).bytes);
   Edges merges = can_refuse(call, pairs.size())
                      ? constrained_kruskal(call, pairs, engine, limits)

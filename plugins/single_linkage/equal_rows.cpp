@@ -4,7 +4,7 @@
 
 namespace trivet::single_linkage {
 
-EqualRows::EqualRows(const Device& device, const kernels::Pairs& pairs, std::int32_t max_size)
+EqualRows::EqualRows(const Device& device, const kernels::PairDistances& pairs, std::int32_t max_size)
     : sizes(pairs.size(), 1) {
   const std::optional<kernels::Points>& points = pairs.points();
   if (!points) return;

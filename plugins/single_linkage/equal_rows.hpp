@@ -10,7 +10,7 @@ namespace trivet::single_linkage {
 // grow, so each point goes on as one site.
 struct EqualRows {
   // Given distances are left as they are: rows at distance 0 may differ in their distances to others.
-  EqualRows(const Device& device, const kernels::Pairs& pairs, std::int32_t max_size);
+  EqualRows(const Device& device, const kernels::PairDistances& pairs, std::int32_t max_size);
 
   hierarchy::Edges merges;
   std::vector<std::int32_t> sizes;  // of each last group, at its lowest row

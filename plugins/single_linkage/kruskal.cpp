@@ -239,8 +239,8 @@ class Kruskal {
 
 }  // namespace
 
-Edges constrained_kruskal(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
-                          const Limits& limits) {
+Edges constrained_kruskal(const Call& call, const kernels::PairDistances& pairs,
+                          const kernels::SearchEngine& engine, const Limits& limits) {
   if (limits.max_size == 1) return {};
   EqualRows equal(call.device(), pairs, limits.max_size);
   const Sites sites(call, pairs, engine, equal.last_groups);

@@ -19,7 +19,7 @@ namespace trivet::single_linkage {
 inline constexpr Index kRoundBytes = 256;
 
 // The merges, in any order.
-Edges constrained_kruskal(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
-                          const Limits& limits);
+Edges constrained_kruskal(const Call& call, const kernels::PairDistances& pairs,
+                          const kernels::SearchEngine& engine, const Limits& limits);
 
 }  // namespace trivet::single_linkage

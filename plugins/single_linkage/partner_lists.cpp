@@ -72,7 +72,7 @@ void PartnerLists::refill(std::span<const std::int32_t> sites, double horizon) {
     limits.push_back(has_run_out(site, 0) ? max_weight_ : std::min(max_weight_, kReach * horizon));
   }
   const NeighborLists found = clusters_.sites().nearest(
-      {.sites = sites, .k = kPartnersInList, .limits = limits, .partners = clusters_.partners(sites)});
+      {.sites = sites, .k = kPartnersInList, .limits = limits, .filter = clusters_.partners(sites)});
   for_all(device_, std::ssize(sites), [&](std::int32_t q) {
     const std::int32_t site = sites[q];
     lists_.copy_list(site, found, q);

@@ -37,7 +37,7 @@ void fill(const Call& call, Layout layout, double* out, const Block& block) {
   });
 }
 
-void distances(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out) {
+void distances(const Call& call, const kernels::PairDistances& pairs, Layout layout, double* out) {
   std::vector<std::int32_t> items(layout.rows);
   std::iota(items.begin(), items.end(), 0);
   const kernels::ExactTiles tiles(pairs, items, call.device());

@@ -33,7 +33,7 @@ void fill(const Call& call, const Gpu& gpu, Layout layout, double* out, const Di
   }
 }
 
-struct PairDistance {
+struct ExactDistance {
   ExactRows rows;
   kernels::Norm norm;
 
@@ -49,10 +49,10 @@ struct Gower {
   }
 };
 
-void reduced_distances(const Call& call, const kernels::Pairs& pairs, Layout layout, double* out) {
+void reduced_distances(const Call& call, const kernels::PairDistances& pairs, Layout layout, double* out) {
   const Gpu gpu(call.device());
   const Buffer<double2> rows = upload_rows(call, gpu, pairs, *pairs.points());
-  fill(call, gpu, layout, out, PairDistance{{rows.data(), column_pairs(pairs)}, norm_of(pairs.metric())});
+  fill(call, gpu, layout, out, ExactDistance{{rows.data(), column_pairs(pairs)}, norm_of(pairs.metric())});
 }
 
 void gower_distances(const Call& call, const GowerRows& table, Layout layout, double* out) {

@@ -16,7 +16,7 @@ Index sites_per_task(Index columns) { return kTileLanes * (1 + 1024 / (columns +
 
 // The greatest of measure(some sites) over all sites.
 template <class Measure>
-double greatest(const kernels::Pairs& sites, const Device& device, const Measure& measure) {
+double greatest(const kernels::PairDistances& sites, const Device& device, const Measure& measure) {
   std::vector<double> found(device.workers());
   device.for_ranges(sites.size(), sites_per_task(sites.columns()), [&](Range range, int worker) {
     found[worker] = std::max(found[worker], measure(range));
@@ -28,7 +28,7 @@ double greatest(const kernels::Pairs& sites, const Device& device, const Measure
 template <class T>
 ErrorModel snap_sites(const Problem& problem, const Device& device, const T* cells, Index row_words,
                       std::int32_t* words) {
-  const kernels::Pairs& sites = problem.sites();
+  const kernels::PairDistances& sites = problem.sites();
   const Index columns = sites.columns();
   const auto point = [&](Index site) { return cells + sites.row(site) * columns; };
   // An origin that the points' own type holds can be measured against them in SIMD.

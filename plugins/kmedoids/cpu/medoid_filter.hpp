@@ -20,7 +20,7 @@ class MedoidFilter {
   [[nodiscard]] TwoNearest nearest_to(Site site, std::span<const Site> medoids,
                                       std::span<const float> rough) const;
 
-  const kernels::Pairs& sites_;
+  const kernels::PairDistances& sites_;
   std::shared_ptr<const GridSites> grid_;
   std::vector<Site> packed_;           // by lane of the tiles
   std::vector<std::int32_t> lane_of_;  // by site

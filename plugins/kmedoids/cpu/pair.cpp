@@ -27,7 +27,7 @@ class CpuKernels : public Kernels {
   [[nodiscard]] Index memory_bytes() const override { return spare_bytes(call_); }
 
   std::unique_ptr<Scorer> scorer(Candidates candidates, Source source) override {
-    const kernels::Pairs& sites = problem_.sites();
+    const kernels::PairDistances& sites = problem_.sites();
     if (source == Source::kExact) {
       return scorer_on(ExactTiles(sites, candidates.sites, call_.device()), candidates,
                        ErrorModel::exact(sites.metric()));

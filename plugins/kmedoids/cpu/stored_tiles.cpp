@@ -82,8 +82,8 @@ template StoredTiles::StoredTiles(const Call&, const kernels::ExactTiles&, std::
                                   double);
 
 // A task reads a strip, the distances from every site to its band, and deals them out to the tiles.
-StoredTiles::StoredTiles(const Call& call, const kernels::Pairs& sites, std::span<const Site> candidates,
-                         double step)
+StoredTiles::StoredTiles(const Call& call, const kernels::PairDistances& sites,
+                         std::span<const Site> candidates, double step)
     : tiles_(kernels::tiles_for(std::ssize(candidates))),
       bands_(kernels::tiles_for(sites.size())),
       row_of_(sites.size()) {

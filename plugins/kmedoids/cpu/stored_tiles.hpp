@@ -19,7 +19,8 @@ class StoredTiles {
   StoredTiles(const Call& call, const Tiles& source, std::span<const Site> candidates, Site sites,
               double step);
   // From given distances, which are read in their own order, whatever that of the candidates.
-  StoredTiles(const Call& call, const kernels::Pairs& sites, std::span<const Site> candidates, double step);
+  StoredTiles(const Call& call, const kernels::PairDistances& sites, std::span<const Site> candidates,
+              double step);
 
   void reduced_distances(Index tile, std::span<const Site> sites, float* out) const {
     simd().stored_distances(&cells_[tile * bands_ * kBlockCells], row_of_.data(), sites, out);

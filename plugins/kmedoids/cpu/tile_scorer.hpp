@@ -17,7 +17,7 @@
 namespace trivet::kmedoids::cpu {
 
 // Of exact distances to scattered sites: some ten microseconds of work.
-inline Index distances_per_task(const kernels::Pairs& sites) {
+inline Index distances_per_task(const kernels::PairDistances& sites) {
   return 8 + (1 << 16) / (sites.columns() + 32) / 8 * 8;
 }
 
@@ -237,7 +237,7 @@ class TileScorer : public Scorer {
   }
 
   Call call_;
-  const kernels::Pairs& sites_;
+  const kernels::PairDistances& sites_;
   std::span<const double> weights_;
   std::span<const Site> candidates_;
   Tiles tiles_;

@@ -34,7 +34,7 @@ __global__ void find_two_nearest(Exact exact, const Site* sites, Index count, co
 }
 
 // Rows are gathered on the host, in batches of about 64 MB.
-Buffer<double> upload_distances(const Call& call, const Gpu& gpu, const kernels::Pairs& sites) {
+Buffer<double> upload_distances(const Call& call, const Gpu& gpu, const kernels::PairDistances& sites) {
   const Index size = sites.size();
   const auto start = [size](Index row) { return GivenDistances::offset(size, row, row); };
   Buffer<double> cells(gpu, start(size));
@@ -173,7 +173,7 @@ std::unique_ptr<Kernels> make_kernels(const Call& call, const Problem& problem) 
   const Index least = least_device_bytes(call);
   const Index spare = std::clamp<Index>(gpu.free_bytes(call) - least, 0, call.memory_bytes());
   gpu.reserve(least);
-  const kernels::Pairs& sites = problem.sites();
+  const kernels::PairDistances& sites = problem.sites();
   if (const auto& points = sites.points()) {
     Buffer<double2> cells = upload_rows(call, gpu, sites, *points);
     const ExactPoints exact{.rows = {cells.data(), column_pairs(sites)}, .norm = points->norm()};

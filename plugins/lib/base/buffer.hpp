@@ -1,34 +1,25 @@
 // A large array that starts unwritten.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 #include <memory>
-#include <new>
 #include <span>
 #include <type_traits>
 
 #include "trivet/error.hpp"
+#include "trivet/memory.hpp"
 
 namespace trivet::kernels {
 
-// Unlike a vector, it leaves the first touch of each page to the workers that fill it, and it asks for huge
-// pages, which spare most page faults and TLB misses. Its first item starts a cache line.
+// Its memory is that of a RawVector. It cannot grow or be copied, its size is an Index, and it leaves items
+// unwritten even if they have default values, so that the workers that fill it first touch its pages.
 template <class T>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:
   Buffer() = default;
-  explicit Buffer(Index size) : size_(size) {
-    const std::size_t bytes = size * sizeof(T);
-    const std::size_t alignment = bytes < kHugePage ? kCacheLine : kHugePage;
-    const std::size_t whole = (bytes / alignment + 1) * alignment;
-    items_.reset(static_cast<T*>(std::aligned_alloc(alignment, whole)));
-    if (items_ == nullptr) throw std::bad_alloc();
-    if (alignment == kHugePage) madvise(items_.get(), whole, MADV_HUGEPAGE);
-  }
+  explicit Buffer(Index size) : items_(static_cast<T*>(allocate_aligned(size * sizeof(T)))), size_(size) {}
 
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] T* data() { return items_.get(); }
@@ -39,8 +30,6 @@ class Buffer {
   const T& operator[](Index i) const { return data()[i]; }
 
  private:
-  static constexpr std::size_t kCacheLine = 64;
-  static constexpr std::size_t kHugePage = std::size_t{2} << 20;
   struct Free {
     void operator()(T* items) const { std::free(items); }
   };

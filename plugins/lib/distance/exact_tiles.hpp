@@ -1,13 +1,11 @@
-// Float64 reduced distances, as metric.hpp defines them, from a tile of packed items to any others, in SIMD.
+// All-pairs distances in blocks, for steps that need every pair: float64 reduced distances, as metric.hpp
+// defines them, from a tile of 64 items to any others. Given distances are read in the same blocks.
 #pragma once
 
-#include "plugins/lib/distance/pairs.hpp"
+#include "plugins/lib/distance/tile_kernel.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::kernels {
-
-// The items in a tile.
-inline constexpr Index kTileLanes = 64;
 
 constexpr Index tiles_for(Index items) { return (items + kTileLanes - 1) / kTileLanes; }
 
@@ -15,12 +13,10 @@ constexpr Index tiles_for(Index items) { return (items + kTileLanes - 1) / kTile
 // otherwise wait for the same page.
 template <class T>
 void touch_pages(const Call& call, std::span<T> cells) {
-  constexpr Index kHugePageBytes = 2 << 20;
-  call.device().for_ranges(std::ssize(cells), kHugePageBytes / Index{sizeof(T)},
-                           [&](Range page, int /*worker*/) {
-                             call.check_stop();
-                             cells[page.begin] = T{};
-                           });
+  call.device().for_ranges(std::ssize(cells), kHugePageBytes / sizeof(T), [&](Range page, int /*worker*/) {
+    call.check_stop();
+    cells[page.begin] = T{};
+  });
 }
 
 // Tile t holds items 64 t to 64 t + 63 of a list, column by column.
@@ -29,7 +25,7 @@ class ExactTiles {
   using Reduced = double;
 
   // Up to 1,024 items are packed without a parallel loop.
-  ExactTiles(Pairs pairs, std::span<const std::int32_t> items, const Device& device);
+  ExactTiles(PairDistances pairs, std::span<const std::int32_t> items, const Device& device);
 
   // Writes out[64 i + lane], the reduced distance between others[i] and that lane's item. Lanes past the
   // list's end repeat the last item's, or are left as they are.
@@ -40,13 +36,13 @@ class ExactTiles {
   [[nodiscard]] ExactTiles centres() const;
 
  private:
-  ExactTiles(Pairs pairs, Index size);
+  ExactTiles(PairDistances pairs, Index size);
   [[nodiscard]] Index offset(Index item, Index column) const {
     return (item / kTileLanes * pairs_.columns() + column) * kTileLanes + item % kTileLanes;
   }
   [[nodiscard]] Index lanes(Index tile) const { return std::min(kTileLanes, size_ - tile * kTileLanes); }
 
-  Pairs pairs_;
+  PairDistances pairs_;
   Index size_;
   RawVector<double> cells_;         // of points
   std::vector<std::int32_t> rows_;  // of given distances

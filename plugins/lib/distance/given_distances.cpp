@@ -7,47 +7,7 @@
 
 #include "plugins/lib/distance/lines.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plugins/lib/distance/given_distances.cpp"
-#include <hwy/foreach_target.h>
-// foreach_target.h comes first.
-#include <hwy/highway.h>
-
-#include "plugins/lib/distance/vectors-inl.hpp"
-
-HWY_BEFORE_NAMESPACE();
-namespace trivet::kernels::HWY_NAMESPACE {
-
-// Of `lines` runs of `length` cells that lie 64 apart, and their mirror images: the greatest, or infinity if
-// any cell is not a distance or not mirrored. Marks the lines that hold a zero.
-double survey_lines(const double* upper, const double* lower, Index lines, Index length, double asymmetry,
-                    char* has_zero) {
-  const Doubles d;
-  Vector most = hn::Zero(d);
-  for (Index line = 0; line < lines; ++line) {
-    auto zeros = hn::FirstN(d, 0);
-    for (Index c = 0; c < length; c += kLanes) {
-      const auto counts = hn::FirstN(d, length - c);
-      const Vector cells = hn::LoadU(d, upper + line * 64 + c);
-      const Vector images = hn::LoadU(d, lower + line * 64 + c);
-      const auto sound =
-          hn::And(cells >= hn::Zero(d), hn::Abs(images - cells) <= hn::Set(d, asymmetry) * cells);
-      most = hn::Max(most, hn::IfThenElseZero(counts, hn::IfThenElse(sound, cells, hn::Set(d, kInfinity))));
-      zeros = hn::Or(zeros, hn::And(counts, cells == hn::Zero(d)));
-    }
-    if (!hn::AllFalse(d, zeros)) has_zero[line] = 1;
-  }
-  return hn::GetLane(hn::MaxOfLanes(d, most));
-}
-
-}  // namespace trivet::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace trivet::kernels {
-
-HWY_EXPORT(survey_lines);
-
 namespace {
 
 // Programs that compute both triangles by matrix products, in float32 too, differ by about this share.
@@ -149,7 +109,7 @@ struct Findings {
 
   // Takes in what survey_lines() does, cell by cell where that finds a flaw.
   void take(const double* upper, const double* lower, Index lines, Index length, char* has_zero) {
-    const double most = HWY_DYNAMIC_DISPATCH(survey_lines)(upper, lower, lines, length, kAsymmetry, has_zero);
+    const double most = survey_lines(upper, lower, lines, length, kAsymmetry, has_zero);
     if (most <= kLargest) {
       widest = std::max(widest, most);
       return;
@@ -267,4 +227,3 @@ void read_distances(const Distances& distances, std::span<const std::int32_t> do
 }
 
 }  // namespace trivet::kernels
-#endif

@@ -75,6 +75,26 @@ void distances_to_lines(Norm norm, const T* from, Lines<T> lines, Index length, 
   with_norm(norm, [&](auto known) HWY_ATTR { distances_by<known()>(from, lines, length, out); });
 }
 
+double survey(const double* upper, const double* lower, Index lines, Index length, double asymmetry,
+              char* has_zero) {
+  const Doubles d;
+  Vector most = hn::Zero(d);
+  for (Index line = 0; line < lines; ++line) {
+    auto zeros = hn::FirstN(d, 0);
+    for (Index c = 0; c < length; c += kLanes) {
+      const auto counts = hn::FirstN(d, length - c);
+      const Vector cells = hn::LoadU(d, upper + line * 64 + c);
+      const Vector images = hn::LoadU(d, lower + line * 64 + c);
+      const auto sound =
+          hn::And(cells >= hn::Zero(d), hn::Abs(images - cells) <= hn::Set(d, asymmetry) * cells);
+      most = hn::Max(most, hn::IfThenElseZero(counts, hn::IfThenElse(sound, cells, hn::Set(d, kInfinity))));
+      zeros = hn::Or(zeros, hn::And(counts, cells == hn::Zero(d)));
+    }
+    if (!hn::AllFalse(d, zeros)) has_zero[line] = 1;
+  }
+  return hn::GetLane(hn::MaxOfLanes(d, most));
+}
+
 template <class T>
 constexpr LineLoops<T> kLoops{copy_lines<T>, transpose_lines<T>, divide_line<T>, distances_to_lines<T>};
 const LineLoops<float>* float_loops() { return &kLoops<float>; }
@@ -88,6 +108,12 @@ namespace trivet::kernels {
 
 HWY_EXPORT(float_loops);
 HWY_EXPORT(double_loops);
+HWY_EXPORT(survey);
+
+double survey_lines(const double* upper, const double* lower, Index lines, Index length, double asymmetry,
+                    char* has_zero) {
+  return HWY_DYNAMIC_DISPATCH(survey)(upper, lower, lines, length, asymmetry, has_zero);
+}
 
 template <>
 const LineLoops<float>& line_loops() {

@@ -30,4 +30,10 @@ const LineLoops<float>& line_loops();
 template <>
 const LineLoops<double>& line_loops();
 
+// Of `lines` runs of `length` cells that lie 64 apart, and their mirror images: the greatest, or infinity if
+// any cell is not a distance or not mirrored to within the share `asymmetry`. Marks the lines that hold a
+// zero.
+double survey_lines(const double* upper, const double* lower, Index lines, Index length, double asymmetry,
+                    char* has_zero);
+
 }  // namespace trivet::kernels

@@ -8,32 +8,32 @@
 
 namespace trivet::kernels {
 
-Pairs Pairs::of(const Call& call, UnitRows unit_rows) {
+PairDistances PairDistances::of(const Call& call, UnitRows unit_rows) {
   const char* name = call.has("points") ? "points" : "distances";
   if (call.input(name).rows > std::numeric_limits<std::int32_t>::max()) {
     throw BadInput("there are more than 2,147,483,647 rows", {name});
   }
-  if (call.has("points")) return Pairs(Points(call, name, unit_rows));
+  if (call.has("points")) return PairDistances(Points(call, name, unit_rows));
   const Distances distances = call.distances(name);
-  return Pairs(distances, survey_distances(distances, call.device(), name).has_negatives);
+  return PairDistances(distances, survey_distances(distances, call.device(), name).has_negatives);
 }
 
-Pairs Pairs::select(std::vector<std::int32_t> rows) const {
-  Pairs selected = *this;
+PairDistances PairDistances::select(std::vector<std::int32_t> rows) const {
+  PairDistances selected = *this;
   selected.size_ = std::ssize(rows);
   selected.rows_ = std::make_shared<const std::vector<std::int32_t>>(std::move(rows));
   return selected;
 }
 
-void Pairs::read_given(const trivet_value& given, Index from, std::span<const std::int32_t> to,
-                       double* out) const {
+void PairDistances::read_given(const trivet_value& given, Index from, std::span<const std::int32_t> to,
+                               double* out) const {
   const std::int32_t* rows = rows_ ? rows_->data() : nullptr;
   with_distance(given, [&, a = row(from)](const auto& distance) {
     for (std::size_t i = 0; i < to.size(); ++i) out[i] = distance(a, rows != nullptr ? rows[to[i]] : to[i]);
   });
 }
 
-void Pairs::reduced_distances(Index from, std::span<const std::int32_t> to, double* out) const {
+void PairDistances::reduced_distances(Index from, std::span<const std::int32_t> to, double* out) const {
   if (distances_) {
     read_given(distances_->raw(), from, to, out);
     return;

@@ -1,4 +1,5 @@
-// The reduced distances between an input's rows, whether they come from points or were given as distances.
+// The reduced distance (see metric.hpp) of any pair of an input's rows, for steps that take either points
+// with a metric or a matrix of distances.
 #pragma once
 
 #include <algorithm>
@@ -12,18 +13,18 @@
 namespace trivet::kernels {
 
 // Its items are the input's rows, or a selection of them. Copies share their data.
-class Pairs {
+class PairDistances {
  public:
-  explicit Pairs(Points points) : size_(points.rows()), points_(std::move(points)) {}
+  explicit PairDistances(Points points) : size_(points.rows()), points_(std::move(points)) {}
   // The distances have been surveyed. They are read quicker if that found no negative cell.
-  explicit Pairs(const Distances& distances, bool has_negatives = true)
+  explicit PairDistances(const Distances& distances, bool has_negatives = true)
       : size_(distances.rows()), distances_(distances), has_negatives_(has_negatives) {}
   // The call's input `points` or `distances`, checked. With UnitRows::kOnRead the pairs may be measured only
   // one at a time, or by a search.
-  static Pairs of(const Call& call, UnitRows unit_rows = UnitRows::kStored);
+  static PairDistances of(const Call& call, UnitRows unit_rows = UnitRows::kStored);
 
   // The same pairs, with these rows of the input as items.
-  [[nodiscard]] Pairs select(std::vector<std::int32_t> rows) const;
+  [[nodiscard]] PairDistances select(std::vector<std::int32_t> rows) const;
 
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] Index row(Index item) const { return rows_ ? (*rows_)[item] : item; }
@@ -58,7 +59,7 @@ struct PairShape {
   explicit PairShape(const Call& call);
   Index rows;
   Index columns;
-  Index points_bytes;  // the most that Pairs::of() allocates
+  Index points_bytes;  // the most that PairDistances::of() allocates
 };
 
 }  // namespace trivet::kernels

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "plugins/lib/distance/metric.hpp"
+#include "plugins/lib/distance/row_set.hpp"
 #include "trivet/call.hpp"
 
 namespace trivet::kernels {
@@ -38,7 +39,7 @@ struct StoredRows {
 };
 
 // It borrows the input's cells if they are contiguous float32 or float64. Copies share the rows.
-class Points {
+class Points final : public RowSet {
  public:
   // Throws BadInput, naming the cell of input `name`, for a value that is not finite or that the metric
   // cannot take. There may be no rows.
@@ -56,7 +57,7 @@ class Points {
   // Adjacent rows, packed: a copy, unless they already are.
   [[nodiscard]] Points pack(const Device& device, Range rows) const;
 
-  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index rows() const override { return rows_; }
   [[nodiscard]] Index columns() const { return columns_; }
   [[nodiscard]] Metric metric() const { return metric_; }
   [[nodiscard]] Norm norm() const { return norm_of(metric_); }

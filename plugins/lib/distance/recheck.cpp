@@ -18,7 +18,7 @@ namespace {
 
 // If the rows are computed, that is done on the way.
 template <Norm kNorm, class T, bool kComputes>
-void measure_in_lanes(const WideRows& queries, const Points& points, std::span<Pair> pairs) {
+void measure_in_lanes(const PaddedRows& queries, const Points& points, std::span<Pair> pairs) {
   const Doubles d;
   const StoredRows stored = points.stored();
   const Index columns = kComputes ? stored.columns : points.columns();
@@ -50,13 +50,13 @@ void measure_in_lanes(const WideRows& queries, const Points& points, std::span<P
 }
 
 template <class T>
-void measure_cells(const WideRows& queries, const Points& points, std::span<Pair> pairs) {
+void measure_cells(const PaddedRows& queries, const Points& points, std::span<Pair> pairs) {
   if (points.is_computed()) return measure_in_lanes<Norm::kL2, T, true>(queries, points, pairs);
   with_norm(points.norm(),
             [&](auto norm) HWY_ATTR { measure_in_lanes<norm(), T, false>(queries, points, pairs); });
 }
 
-void measure_pairs(const WideRows& queries, const Points& points, std::span<Pair> pairs) {
+void measure_pairs(const PaddedRows& queries, const Points& points, std::span<Pair> pairs) {
   if (points.stored().columns >= kLanes) {
     (points.stored().float32 ? measure_cells<float> : measure_cells<double>)(queries, points, pairs);
     return;
@@ -76,12 +76,12 @@ namespace trivet::kernels {
 
 HWY_EXPORT(measure_pairs);
 
-void WideRows::load(const Points& points, std::span<const std::int32_t> rows) {
+void PaddedRows::load(const Points& points, std::span<const std::int32_t> rows) {
   for (const std::int32_t row : rows) prefetch_row(points, row);
   for (Index i = 0; i < std::ssize(rows); ++i) points.read(rows[i], &cells_[i * stride_]);
 }
 
-void measure(const WideRows& queries, const Points& points, std::span<Pair> pairs) {
+void measure(const PaddedRows& queries, const Points& points, std::span<Pair> pairs) {
   HWY_DYNAMIC_DISPATCH(measure_pairs)(queries, points, pairs);
 }
 

@@ -1,4 +1,5 @@
-// The float64 reduced distances of many pairs.
+// The refinement step of a search: float64 reduced distances, as metric.hpp defines them, for the scattered
+// pairs of a query and a row that a filter could not rule out.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +11,12 @@
 namespace trivet::kernels {
 
 // Some rows as float64, each padded with zeros to whole vectors.
-class WideRows {
+class PaddedRows {
  public:
   static constexpr Index kPadding = 8;
   static Index padded(Index columns) { return (columns + kPadding - 1) / kPadding * kPadding; }
 
-  WideRows(Index capacity, Index columns) : stride_(padded(columns)), cells_(capacity * stride_) {}
+  PaddedRows(Index capacity, Index columns) : stride_(padded(columns)), cells_(capacity * stride_) {}
 
   void load(const Points& points, std::span<const std::int32_t> rows);
   const double* operator[](Index i) const { return &cells_[i * stride_]; }
@@ -33,6 +34,6 @@ struct Pair {
 };
 
 // Fills in each pair's reduced distance, between a row of `queries` and one of `points`.
-void measure(const WideRows& queries, const Points& points, std::span<Pair> pairs);
+void measure(const PaddedRows& queries, const Points& points, std::span<Pair> pairs);
 
 }  // namespace trivet::kernels

@@ -104,7 +104,7 @@ class Band {
     reduced = reduced > 0 ? reduced : 0;  // for -0, and what rounding has taken below it
     const Index q = queries_[site - first_];
     double& below = below_[site - first_];
-    if (reduced >= below || !search_.partners.admits(q, search_.sites[q], static_cast<std::int32_t>(row)))
+    if (reduced >= below || !search_.filter.admits(q, search_.sites[q], static_cast<std::int32_t>(row)))
       return;
     std::int32_t* rows = &lists_.sites[q * lists_.k];
     double* listed = &lists_.reduced[q * lists_.k];
@@ -149,12 +149,12 @@ namespace trivet::hierarchy {
 
 HWY_EXPORT(search_band);
 
-void search_matrix(const Call& call, const kernels::Pairs& pairs, const kernels::SiteSearch& search,
+void search_matrix(const Call& call, const kernels::PairDistances& pairs, const kernels::SiteSearch& search,
                    NeighborLists& lists) {
   constexpr Index kBand = 128;
   constexpr Index kWidestVector = 8;
   std::vector<double> groups(pairs.size() + kWidestVector);
-  for (std::int32_t site = 0; site < pairs.size(); ++site) groups[site] = search.partners.group_of(site);
+  for (std::int32_t site = 0; site < pairs.size(); ++site) groups[site] = search.filter.label_of(site);
   call.device().for_ranges(std::ssize(search.sites), kBand, [&](Range queries, int /*worker*/) {
     search.stage.report(call, queries.begin);
     HWY_DYNAMIC_DISPATCH(search_band)(pairs.distances()->raw(), search, groups.data(), queries, lists);

@@ -7,7 +7,7 @@
 namespace trivet::hierarchy {
 
 // Answers as SearchIndex::nearest_sites does.
-void search_matrix(const Call& call, const kernels::Pairs& pairs, const kernels::SiteSearch& search,
+void search_matrix(const Call& call, const kernels::PairDistances& pairs, const kernels::SiteSearch& search,
                    NeighborLists& lists);
 
 }  // namespace trivet::hierarchy

@@ -86,8 +86,11 @@ void OutgoingEdges::search(std::span<const std::int32_t> slots, std::span<const 
   const Index count = std::ssize(slots);
   RawVector<std::int32_t> queries(count);
   for_all(device_, count, [&](std::int32_t q) { queries[q] = outgoing_[slots[q]].site; });
-  const NeighborLists found = sites_.nearest_here(
-      {.sites = queries, .k = 1, .limits = limits, .partners = {.group = component_.data()}});
+  const NeighborLists found =
+      sites_.nearest_here({.sites = queries,
+                           .k = 1,
+                           .limits = limits,
+                           .filter = {.labels = component_.data(), .other_labels_only = true}});
   for_all(device_, count, [&](std::int32_t q) {
     if (found.sites[q] >= 0) {
       outgoing_[slots[q]] = {found.reduced[q], queries[q], found.sites[q]};

@@ -35,21 +35,21 @@ class PartialSearch {
     };
     search_.sites = {pick(whole.sites.data(), sites_), places.size()};
     if (!whole.limits.empty()) search_.limits = {pick(whole.limits.data(), limits_), places.size()};
-    search_.partners.room = pick(whole.partners.room, room_);
-    search_.partners.barred_begin = pick(whole.partners.barred_begin, barred_begin_);
-    search_.partners.barred_end = pick(whole.partners.barred_end, barred_end_);
+    search_.filter.most_levels = pick(whole.filter.most_levels, most_levels_);
+    search_.filter.excluded_begin = pick(whole.filter.excluded_begin, excluded_begin_);
+    search_.filter.excluded_end = pick(whole.filter.excluded_end, excluded_end_);
   }
   [[nodiscard]] const kernels::SiteSearch& search() const { return search_; }
 
  private:
   kernels::SiteSearch search_;
-  std::vector<std::int32_t> sites_, room_, barred_begin_, barred_end_;
+  std::vector<std::int32_t> sites_, most_levels_, excluded_begin_, excluded_end_;
   std::vector<double> limits_;
 };
 
 }  // namespace
 
-Sites::Sites(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
+Sites::Sites(const Call& call, const kernels::PairDistances& pairs, const kernels::SearchEngine& engine,
              std::span<const std::int32_t> rows)
     : call_(call), pairs_(pairs) {
   const std::optional<Points>& points = pairs.points();
@@ -86,8 +86,11 @@ NeighborLists Sites::nearest_here(const kernels::SiteSearch& search) const {
 
 NeighborLists Sites::nearest_of(std::span<const std::int32_t> sites, Index k, double max_weight) const {
   const std::vector<double> limits(max_weight < kInfinity ? sites.size() : 0, max_weight);
-  return nearest_here(
-      {.sites = sites, .k = k, .limits = limits, .stage = {.name = "searching", .total = std::ssize(sites)}});
+  return nearest_here({.sites = sites,
+                       .k = k,
+                       .limits = limits,
+                       .filter = {.other_labels_only = true},
+                       .stage = {.name = "searching", .total = std::ssize(sites)}});
 }
 
 NeighborLists Sites::gather(NeighborLists mine, Index queries) const {

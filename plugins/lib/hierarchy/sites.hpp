@@ -29,7 +29,7 @@ struct NeighborLists {
 class Sites {
  public:
   // Each point's lowest row stands for it, unless `rows` lists one row for each point, in ascending order.
-  Sites(const Call& call, const kernels::Pairs& pairs, const kernels::SearchEngine& engine,
+  Sites(const Call& call, const kernels::PairDistances& pairs, const kernels::SearchEngine& engine,
         std::span<const std::int32_t> rows = {});
   Sites(const Sites&) = delete;
   Sites& operator=(const Sites&) = delete;
@@ -62,7 +62,7 @@ class Sites {
   [[nodiscard]] NeighborLists gather(NeighborLists mine, Index queries) const;
 
   Call call_;
-  kernels::Pairs pairs_;
+  kernels::PairDistances pairs_;
   std::unique_ptr<kernels::SearchIndex> index_;  // null for given distances
   std::vector<std::int32_t> own_rows_;
   std::span<const std::int32_t> rows_;

@@ -1,8 +1,9 @@
 #include "plugins/lib/search/point_index.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <numeric>
 
+#include "plugins/lib/search/collector.hpp"
 #include "plugins/lib/search/queries.hpp"
 
 namespace trivet::kernels {
@@ -48,21 +49,40 @@ bool reduced_is_distance(const Points& queries, const Points& points) {
   return points.norm() != Norm::kL2;
 }
 
+// Of the queries of a radius search. Where the radius reaches the other rows, a row of zeros has them all.
+std::vector<double> limits_of(const Points& queries, std::span<const std::int32_t> rows, double radius,
+                              double reduced) {
+  std::vector<double> limits;
+  for (const std::int32_t row : rows)
+    limits.push_back(!queries.is_zero(row) ? reduced : radius >= 1 ? kInfinity : 0);
+  return limits;
+}
+
+// A guess at the neighbours within a radius, which only sizes packets and chooses between scan and index.
+constexpr Index kUsualNeighbors = 32;
+
 }  // namespace
+
+const Points& as_points(const RowSet& rows) {
+  const auto* points = dynamic_cast<const Points*>(&rows);
+  if (points == nullptr) throw Failure("this search engine takes only dense rows");
+  return *points;
+}
 
 PointIndex::PointIndex(Points points) : points_(std::move(points)) {
   check_row_count(points_.rows(), "points");
 }
 
+Points PointIndex::fit_queries(const Call& call, const RowSet* queries) const {
+  return queries != nullptr ? as_points(*queries).as_wide_as(points_, call.device()) : points_;
+}
+
 void PointIndex::nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
                               std::span<double> distances) const {
-  RowSearch matched = search;
-  std::optional<Points> given;
-  if (search.queries != nullptr)
-    matched.queries = &given.emplace(search.queries->as_wide_as(points_, call.device()));
-  search_rows(call, matched, rows, distances);
+  const Points queries = fit_queries(call, search.queries);
+  const bool given = search.queries != nullptr;
+  search_rows(call, {given ? &queries : nullptr, search.range, search.k, search.stage}, rows, distances);
 
-  const Points& queries = given ? *given : points_;
   const bool converts = search.wants_distances && !reduced_is_distance(queries, points_);
   if (!converts && !queries.metric().has_zero_rows) return;
   const Index k = search.k;
@@ -80,6 +100,90 @@ void PointIndex::nearest_rows(const Call& call, const RowSearch& search, std::sp
         to_distances(queries, query, points_, rows.subspan(place * k, k), distances.subspan(place * k, k));
     }
   });
+}
+
+void PointIndex::rows_within(const Call& call, const RadiusSearch& search,
+                             const NeighborVisitor& visit) const {
+  const Points queries = fit_queries(call, search.queries);
+  const double reduced =
+      std::max(greatest_reduced_within(points_.metric(), search.radius), kLeastWholeDistance);
+  const auto task = [&](std::span<const std::int32_t> packet, const RowCopies& copies, const Walk& walk) {
+    RadiusCollector collector(limits_of(queries, packet, search.radius, reduced), copies);
+    walk(collector);
+    std::vector<Index> rows;
+    std::vector<double> distances;
+    for (Index i = 0; i < std::ssize(packet); ++i) {
+      const std::int32_t query = packet[i];
+      for (Neighbor& found : queries.is_zero(query) ? collector.of(i) : std::span<Neighbor>())
+        found = Neighbor::at(points_.is_zero(found.row()) ? 0 : kRightAngleChord, found.row(), 0);
+      std::sort(collector.of(i).begin(), collector.of(i).end());
+      rows.clear();
+      distances.clear();
+      for (const Neighbor& found : collector.of(i)) {
+        if (search.queries == nullptr && found.row() == query) continue;
+        rows.push_back(found.row());
+        distances.push_back(found.reduced());
+      }
+      if (!reduced_is_distance(queries, points_)) to_distances(queries, query, points_, rows, distances);
+      const auto count = std::ranges::upper_bound(distances, search.radius) - distances.begin();
+      visit(query, std::span(rows).first(count), std::span(distances).first(count));
+    }
+  };
+  for_each_packet(call, {&queries, search.range, kUsualNeighbors, search.stage}, task);
+}
+
+void PointIndex::count_within(const Call& call, const RadiusSearch& search, Index cap,
+                              std::span<Index> counts) const {
+  const Points queries = fit_queries(call, search.queries);
+  if (search.radius < kLeastWholeDistance && (queries.has_tiny_cells() || points_.has_tiny_cells())) {
+    rows_within(call, search,
+                [&](Index query, std::span<const Index> rows, std::span<const double> /*distances*/) {
+                  counts[query - search.range.begin] = std::min(cap, std::ssize(rows));
+                });
+    return;
+  }
+  const double reduced = greatest_reduced_within(points_.metric(), search.radius);
+  const Index own = search.queries == nullptr ? 1 : 0;
+  const auto task = [&](std::span<const std::int32_t> packet, const RowCopies& copies, const Walk& walk) {
+    CountCollector collector(limits_of(queries, packet, search.radius, reduced), copies,
+                             std::min(cap, points_.rows()) + own);
+    walk(collector);
+    for (Index i = 0; i < std::ssize(packet); ++i)
+      counts[packet[i] - search.range.begin] = collector.of(i) - own;
+  };
+  for_each_packet(call, {&queries, search.range, std::clamp<Index>(cap, 1, kUsualNeighbors), search.stage},
+                  task);
+}
+
+// The answer for a larger k begins with that for a smaller, so each round offers only what is new.
+void PointIndex::for_each_packet(const Call& call, const PointSearch& search, const PacketTask& task) const {
+  constexpr Index kPacketQueries = 256;
+  constexpr Index kGrowth = 4;
+  for (Index first = search.range.begin; first < search.range.end; first += kPacketQueries) {
+    const Range range{first, std::min(first + kPacketQueries, search.range.end)};
+    std::vector<std::int32_t> packet(range.size());
+    std::iota(packet.begin(), packet.end(), first);
+    task(packet, {}, [&](Collector& collector) {
+      collector.open({0, range.size()});
+      for (Index offered = 0, wanting = 1; wanting > 0 && offered < points_.rows();) {
+        const Index k = std::min(points_.rows(), std::max(search.k, kGrowth * offered));
+        std::vector<Index> rows(range.size() * k);
+        std::vector<double> reduced(rows.size());
+        nearest_rows(call, {search.queries, range, k, {}, false}, rows, reduced);
+        wanting = 0;
+        for (std::int32_t query = 0; query < range.size(); ++query) {
+          std::vector<Pair> pairs;
+          for (Index i = query * k + offered; i < (query + 1) * k; ++i)
+            pairs.push_back({query, static_cast<std::int32_t>(rows[i]), 0, reduced[i]});
+          collector.collect(pairs);
+          wanting += Index{pairs.back().reduced <= collector.bounds()[query]};
+        }
+        offered = k;
+      }
+      collector.close({0, range.size()});
+    });
+    search.stage.report(call, range.end - search.range.begin);
+  }
 }
 
 }  // namespace trivet::kernels

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "plugins/lib/distance/points.hpp"
 #include "plugins/lib/search/search.hpp"
 
 namespace trivet::kernels {

@@ -1,14 +1,19 @@
-// Exact nearest-neighbour search, as drivers see it. Each kind of device supplies a SearchEngine.
+// Exact neighbour search, as drivers see it: the k nearest rows, the rows within a radius, or their count.
+// There is a SearchEngine for each kind of device and of row. docs/internals/search.md has the methods.
 //
-// All spans are host memory, and reduced distances are those of metric.hpp.
+// All spans are host memory. Neighbours are in order of their reduced distance (see metric.hpp), and then of
+// their row, so every engine gives the same answer.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
-#include "plugins/lib/distance/points.hpp"
+#include "plugins/lib/distance/metric.hpp"
+#include "plugins/lib/distance/row_set.hpp"
 #include "plugins/lib/search/site_filter.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::kernels {
 
@@ -25,44 +30,63 @@ struct Stage {
 
 // Asks for the k nearest rows of each query.
 struct RowSearch {
-  const Points* queries = nullptr;  // null: the indexed points themselves, each with its own row left out
+  const RowSet* queries = nullptr;  // null: the indexed rows themselves, each with its own row left out
   Range range;                      // the rows of those that are searched for
   Index k = 1;                      // at most the number of rows that a query can have as neighbours
   Stage stage;
   bool wants_distances = true;  // false: reduced distances will do
 };
 
-// Asks for the k nearest admitted sites of some sites. A site is a distinct point: equal rows share one.
+// Asks for the rows whose distance from a query is at most the radius, which is not negative.
+struct RadiusSearch {
+  const RowSet* queries = nullptr;  // these two as above
+  Range range;
+  double radius = 0;
+  Stage stage;
+};
+
+// Takes a query's row, its neighbours' rows and their distances. Workers call it at once, in any order.
+using NeighborVisitor = std::function<void(Index, std::span<const Index>, std::span<const double>)>;
+
+// Asks for the k nearest sites that pass a filter, of some sites. A site is a distinct point: equal rows
+// share one.
 struct SiteSearch {
   std::span<const std::int32_t> sites;  // the queries, ascending
   Index k = 1;                          // at most kMostSiteNeighbors; there may be fewer sites
-  std::span<const double>
-      limits;  // for each query, the greatest reduced distance that counts; empty: no limit
-  Partners partners;
+  // For each query, the greatest reduced distance that counts; empty: no limit.
+  std::span<const double> limits;
+  SiteFilter filter;
   Stage stage;
 };
 
 inline constexpr Index kMostSiteNeighbors = 32;
 inline constexpr Index kMostIndexedRows = INT32_MAX - 1024;  // leaves room for padding
 
-// Points arranged for searching. One that was made for kManyQueries may outlive the call that made it, and
+// Rows arranged for searching. One that was made for kManyQueries may outlive the call that made it, and
 // serve several calls at once.
 class SearchIndex {
  public:
   virtual ~SearchIndex() = default;
 
-  // Writes k cells a query, in order of (reduced distance, row). Every rank calls it, since they may divide
-  // the work anew: with the same queries and k, and with a range of its own, which may be empty.
+  // Every rank calls these three, since the ranks may divide the work anew: with the same search but for a
+  // range of its own, which may be empty.
+  //
+  // Writes k cells a query.
   virtual void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
                             std::span<double> distances) const = 0;
+  // Hands over each query's neighbours, and keeps none of them.
+  virtual void rows_within(const Call& call, const RadiusSearch& search,
+                           const NeighborVisitor& visit) const = 0;
+  // Writes each query's number of neighbours, and stops counting at `cap`.
+  virtual void count_within(const Call& call, const RadiusSearch& search, Index cap,
+                            std::span<Index> counts) const = 0;
 
   // Sites are numbered so that near numbers are near in space, in the same way for any number of threads.
   // These two and nearest_sites() need an index that was made for kManyQueries.
   [[nodiscard]] virtual std::span<const std::int32_t> site_rows() const = 0;  // each site's lowest row
   [[nodiscard]] virtual std::span<const std::int32_t> row_sites() const = 0;  // each row's site
 
-  // Writes k cells a query, in order of (reduced distance, the site's lowest row), padded with -1 and
-  // infinity.
+  // Writes k cells a query, padded with -1 and infinity. A site's lowest row breaks ties.
   virtual void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
                              std::span<double> reduced) const = 0;
 };
@@ -75,18 +99,19 @@ struct SearchShape {
   Index queries = 0;
   Index k = 1;
   Norm norm = Norm::kL2;
+  bool needs_sites = false;  // so the index will be made for kManyQueries
 };
 
 struct SearchEngine {
   // `queries` is how many to expect on each rank: a few do not repay building anything. Every rank calls it
-  // with the same arguments, since they may divide the work; each gets the whole index. That keeps a copy of
-  // `points`, whose rows it borrows. Throws BadInput beyond kMostIndexedRows.
-  std::unique_ptr<SearchIndex> (*index)(const Call& call, const Points& points, Index queries);
-  // Of making the index and answering the queries, without the memory for their results.
+  // with the same arguments, since they may divide the work; each gets the whole index. That borrows the
+  // cells that `rows` borrow. Throws BadInput beyond kMostIndexedRows.
+  std::unique_ptr<SearchIndex> (*index)(const Call& call, const RowSet& rows, Index queries);
+  // Of making the index and answering the queries, without the memory for the rows and the results.
   Estimate (*estimate)(const Call& call, const SearchShape& shape);
 };
 
-// The engine of every device that works in host memory.
+// The engine for Points on every device that works in host memory.
 const SearchEngine& cpu_search();
 
 }  // namespace trivet::kernels

@@ -48,7 +48,6 @@ Shortlists::Shortlists(Index queries, Index k)
     spare_ = Buffer<Neighbor>(capacity_);
     counts_ = Buffer<std::uint32_t>(2 * capacity_);
   }
-  for (Index query = 0; query < queries; ++query) clear(query);
 }
 
 // Keeps the bins up to the one that holds the k-th best. Only where that is crowded does it select exactly.

@@ -1,4 +1,4 @@
-// The best neighbours found so far for each of some queries.
+// The k best neighbours found so far for each of some queries: the top-k selection of a search.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +41,7 @@ struct Neighbor {
 // log k mispredicted ones.
 class Shortlists {
  public:
-  // They start empty, with no limit.
+  // Each must be cleared before its first use.
   Shortlists(Index queries, Index k);
 
   void clear(Index query, double limit = kInfinity) {

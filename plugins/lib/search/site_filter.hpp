@@ -1,4 +1,8 @@
-// Which sites a query of a SiteSearch may return.
+// A predicate on what a search for sites may return. The caller gives each site a label and a level, and asks
+// for any of three tests on them; with none, every site passes, the query's own too.
+//
+// It is data and not a callback, so that it runs in SIMD lanes and on an accelerator, and so that a search
+// can skip a whole node of its tree by a summary of the sites in it.
 #pragma once
 
 #include <cstdint>
@@ -7,63 +11,69 @@
 
 namespace trivet::kernels {
 
-// The groups and weights of a set of sites.
-struct GroupSummary {
+// The labels and levels of a set of sites.
+struct SiteSummary {
   static constexpr std::int32_t kMixed = -1;
   static constexpr std::int32_t kNone = -2;  // of no sites
 
-  std::int32_t group;  // of all the sites, or one of the above
-  std::int32_t least_weight;
+  std::int32_t label;  // of all the sites, or one of the above
+  std::int32_t least_level;
 
-  TRIVET_PORTABLE static GroupSummary empty() { return {kNone, INT32_MAX}; }
-  TRIVET_PORTABLE void join(const GroupSummary& other) {
-    if (other.group != kNone && other.group != group) group = group == kNone ? other.group : kMixed;
-    if (other.least_weight < least_weight) least_weight = other.least_weight;
+  TRIVET_PORTABLE static SiteSummary empty() { return {kNone, INT32_MAX}; }
+  TRIVET_PORTABLE void join(const SiteSummary& other) {
+    if (other.label != kNone && other.label != label) label = label == kNone ? other.label : kMixed;
+    if (other.least_level < least_level) least_level = other.least_level;
   }
 };
 
-// Plain pointers, so that the same rule serves on an accelerator. A query is numbered by its place in the
-// search's list of sites.
-struct Partners {
-  const std::int32_t* group = nullptr;   // for each site, not negative; null: each site is a group of its own
-  const std::int32_t* weight = nullptr;  // for each site, equal within a group; null: weights do not matter
-  const std::int32_t* room = nullptr;    // for each query, the greatest weight it admits; given with `weight`
-  const std::int32_t* barred_begin = nullptr;  // for each query, a range of `barred`; null: none are barred
-  const std::int32_t* barred_end = nullptr;
-  const std::int32_t* barred = nullptr;  // groups, ascending within a range
-  std::int64_t barred_count = 0;
+// A query is numbered by its place in the search's list of sites.
+struct SiteFilter {
+  const std::int32_t* labels = nullptr;  // for each site, not negative; null: its number
+  const std::int32_t* levels = nullptr;  // for each site; given with `most_levels`
 
-  [[nodiscard]] TRIVET_PORTABLE std::int32_t group_of(std::int32_t site) const {
-    return group != nullptr ? group[site] : site;
+  // A site must not have the query's own label.
+  bool other_labels_only = false;
+  // Its level must be at most the query's entry.
+  const std::int32_t* most_levels = nullptr;
+  // Its label must not be in the query's range of `excluded`, which ascends.
+  const std::int32_t* excluded_begin = nullptr;
+  const std::int32_t* excluded_end = nullptr;
+  const std::int32_t* excluded = nullptr;
+  std::int64_t excluded_count = 0;
+
+  [[nodiscard]] TRIVET_PORTABLE std::int32_t label_of(std::int32_t site) const {
+    return labels != nullptr ? labels[site] : site;
+  }
+  // The label that the first test keeps from the query at site `own`, or one that no site has.
+  [[nodiscard]] TRIVET_PORTABLE std::int32_t own_label(std::int32_t own) const {
+    return other_labels_only ? label_of(own) : SiteSummary::kNone;
   }
 
-  [[nodiscard]] TRIVET_PORTABLE bool bars(std::int64_t query, std::int32_t other_group) const {
-    if (barred_begin == nullptr) return false;
-    auto count = static_cast<std::uint32_t>(barred_end[query] - barred_begin[query]);
+  [[nodiscard]] TRIVET_PORTABLE bool excludes(std::int64_t query, std::int32_t label) const {
+    if (excluded_begin == nullptr) return false;
+    auto count = static_cast<std::uint32_t>(excluded_end[query] - excluded_begin[query]);
     if (count == 0) return false;
-    // No branch depends on a group, so the searches for several sites overlap.
-    const std::int32_t* first = barred + barred_begin[query];
-    for (; count > 1; count -= count / 2)
-      first += (count / 2) & -std::uint32_t{first[count / 2] <= other_group};
-    return *first == other_group;
+    // No branch depends on a label, so the searches for several sites overlap.
+    const std::int32_t* first = excluded + excluded_begin[query];
+    for (; count > 1; count -= count / 2) first += (count / 2) & -std::uint32_t{first[count / 2] <= label};
+    return *first == label;
   }
 
-  [[nodiscard]] TRIVET_PORTABLE GroupSummary summary_of(std::int32_t site) const {
-    return {group_of(site), weight != nullptr ? weight[site] : INT32_MIN};
+  [[nodiscard]] TRIVET_PORTABLE SiteSummary summary_of(std::int32_t site) const {
+    return {label_of(site), levels != nullptr ? levels[site] : INT32_MIN};
   }
 
   // False if `query`, which is the site `own`, may return none of the sites summed up.
   [[nodiscard]] TRIVET_PORTABLE bool may_admit(std::int64_t query, std::int32_t own,
-                                               GroupSummary sites) const {
-    const bool too_heavy = weight != nullptr && sites.least_weight > room[query];
-    const bool is_own = sites.group == group_of(own);
-    const bool is_barred = bars(query, sites.group);
-    return !(too_heavy | is_own | is_barred);  // all three are evaluated, so that none is a branch
+                                               SiteSummary sites) const {
+    const bool too_high = levels != nullptr && sites.least_level > most_levels[query];
+    const bool is_own = sites.label == own_label(own);
+    const bool is_excluded = excludes(query, sites.label);
+    return !(too_high | is_own | is_excluded);  // all three are evaluated, so that none is a branch
   }
 
-  [[nodiscard]] TRIVET_PORTABLE bool admits(std::int64_t query, std::int32_t own,
-                                            std::int32_t candidate) const {
-    return may_admit(query, own, summary_of(candidate));
+  [[nodiscard]] TRIVET_PORTABLE bool admits(std::int64_t query, std::int32_t own, std::int32_t site) const {
+    return may_admit(query, own, summary_of(site));
   }
 };
 

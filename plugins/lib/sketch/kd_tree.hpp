@@ -1,4 +1,5 @@
-// Sorts points into a kd-tree, so that those near in order are near in space.
+// Builds a kd-tree in place, so that entries near in order are near in space. A node is cut across the axis
+// on which a sample of its entries varies most.
 #pragma once
 
 #include <algorithm>

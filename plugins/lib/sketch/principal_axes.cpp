@@ -107,7 +107,6 @@ CentredSample::CentredSample(const Points& points, Index most_rows)
   }
 }
 
-// By subspace iteration.
 std::vector<double> principal_axes(const CentredSample& sample, Index count) {
   double largest = std::numeric_limits<double>::min();
   for (const double cell : sample.cells) largest = std::max(largest, std::abs(cell));

@@ -1,4 +1,4 @@
-// The directions in which points vary most, estimated from a sample of their rows.
+// Principal component analysis of a sample of the rows, by a few steps of subspace iteration.
 #pragma once
 
 #include <vector>

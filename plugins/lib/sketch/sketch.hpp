@@ -1,4 +1,6 @@
-// A few float32 coordinates for each point, between which distances are never wider than the true ones.
+// Lower bounds on distances by a contractive map. A point's sketch is 15 float32 coordinates, and two
+// sketches are never farther apart than their points: |sketch(x) - sketch(y)| <= |x - y|. So a kd-tree on
+// sketches can rule out boxes of rows of any width.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Sketches many rows at once.
+// Computes the sketches (see sketch.hpp) of many rows at once, in SIMD, as entries for a kd-tree.
 #pragma once
 
 #include "plugins/lib/sketch/kd_tree.hpp"

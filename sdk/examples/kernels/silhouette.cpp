@@ -5,7 +5,7 @@ namespace {
 
 using namespace trivet;
 
-kernels::DistanceSums distance_sums(const Call& call, const kernels::Pairs& pairs,
+kernels::DistanceSums distance_sums(const Call& call, const kernels::PairDistances& pairs,
                                     const kernels::Groups& groups) {
   return [&](Range rows, std::span<kernels::DistanceSum> out) {
     call.device().for_each(rows.size(), [&](Index i, int /*worker*/) {

@@ -2,7 +2,10 @@
 // tests.
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "plugins/lib/base/random.hpp"
+#include "tests/support/backends.hpp"
 #include "tests/support/memory/step_memory.hpp"
 
 namespace trivet::tests {
@@ -199,6 +202,29 @@ TEST_F(Memory, SingleLinkageOfRepeatedRows) {
   for (const Index copy : {1, 2})
     std::copy_n(points.cells<double>().begin(), 768, points.cells<double>().begin() + copy * 768);
   check("single-linkage", {.inputs = {{"points", points}}, .parameters = {{"max_size", {Index{2}}}}});
+}
+
+// Sentence embeddings, of 154 MB. The estimate reads only their shape.
+TEST_F(Memory, SearchesOfEmbeddingsNeedLessThanTheirRows) {
+  constexpr Index kRows = 100'000;
+  const Value rows = Value::matrix(TRIVET_FLOAT32, kRows, 384);
+  for (const std::string algorithm : {"neighbors", "knn", "single-linkage", "laplacian"}) {
+    Request request{{{"points", rows}}, {{"metric", {"cosine"}}}};
+    if (algorithm == "knn") request.inputs["labels"] = whole_numbers(kRows, 10);
+    EXPECT_LT(core::estimate(plugin(algorithm, "serial"), request, 32).bytes, 160'000'000) << algorithm;
+  }
+}
+
+// Here what the tiles keep for each row outweighs a worker's parts.
+TEST_F(Memory, NeighborsInTiles) {
+  check("neighbors", {{{"points", blobs<float>(20000, 100)}}, {{"metric", {"cosine"}}, {"k", {Index{1}}}}});
+}
+
+TEST_F(Memory, KnnWithEmptyLabels) {
+  std::vector<double> labels(1500, 1);
+  std::fill_n(labels.begin(), 300, NAN);
+  check("knn",
+        {{{"points", blobs<float>(1500, 768)}, {"labels", number_labels(labels)}}, {{"metric", {"cosine"}}}});
 }
 
 TEST_F(Memory, Cut) {

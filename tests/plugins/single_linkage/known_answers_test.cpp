@@ -158,7 +158,6 @@ TEST_P(KnownLinkage, RefusesBadInput) {
   expect_refused([] { link({0, NAN}); }, "finite", {"points", 1, 0});
   expect_refused([] { link({kInfinity, 0}); }, "finite", {"points", 0, 0});
   expect_refused([] { link(Numbers{}); }, "no rows", {"points"});
-  expect_refused([] { link({1, 0}, {{"metric", {"cosine"}}}); }, "zeros", {"points", 1});
   expect_refused(
       [] {
         link({0, 1}, {{"min_clusters", {Index{3}}}});

@@ -55,10 +55,10 @@ __device__ inline double exact_distance(Norm norm, const ExactRows& rows, Index 
   return reduced[0][0];
 }
 
-inline int column_pairs(const Pairs& items) { return static_cast<int>((items.columns() + 1) / 2); }
+inline int column_pairs(const PairDistances& items) { return static_cast<int>((items.columns() + 1) / 2); }
 
 // The items of `items`, which has points, in the layout of ExactRows.
-inline Buffer<double2> upload_rows(const Call& call, const Gpu& gpu, const Pairs& items,
+inline Buffer<double2> upload_rows(const Call& call, const Gpu& gpu, const PairDistances& items,
                                    const Points& points) {
   std::vector<std::int32_t> rows(items.size());
   for (Index i = 0; i < items.size(); ++i) rows[i] = static_cast<std::int32_t>(items.row(i));

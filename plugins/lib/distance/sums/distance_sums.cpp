@@ -77,7 +77,7 @@ std::array<double, 2 * kTileLanes> sum_to(const ExactTiles& tile, std::span<cons
 // Each tile of rows takes the blocks of items in order, and so each group's members.
 class TiledSums {
  public:
-  TiledSums(const Call& call, const Pairs& pairs, const Groups& groups)
+  TiledSums(const Call& call, const PairDistances& pairs, const Groups& groups)
       : call_(call), groups_(groups), stretches_(stretches_of(groups)), items_(pairs.size()), pairs_(pairs) {
     std::iota(items_.begin(), items_.end(), 0);
     if (NearestClusterBounds::suit(pairs, groups)) bounds_.emplace(call.device(), pairs, groups);
@@ -213,13 +213,13 @@ class TiledSums {
   const Groups& groups_;
   std::vector<Stretch> stretches_;
   std::vector<std::int32_t> items_;
-  Pairs pairs_;
+  PairDistances pairs_;
   std::optional<NearestClusterBounds> bounds_;
 };
 
 }  // namespace
 
-DistanceSums cpu_distance_sums(const Call& call, const Pairs& pairs, const Groups& groups) {
+DistanceSums cpu_distance_sums(const Call& call, const PairDistances& pairs, const Groups& groups) {
   return TiledSums(call, pairs, groups);
 }
 

@@ -42,8 +42,9 @@ struct Groups {
 // their order. For a cluster that is neither the row's own nor the nearest other one, kFarSum will do.
 using DistanceSums = std::function<void(Range rows, std::span<DistanceSum> out)>;
 // The result refers to its arguments.
-using DistanceSumsMaker = DistanceSums (*)(const Call& call, const Pairs& pairs, const Groups& groups);
+using DistanceSumsMaker = DistanceSums (*)(const Call& call, const PairDistances& pairs,
+                                           const Groups& groups);
 
-DistanceSums cpu_distance_sums(const Call& call, const Pairs& pairs, const Groups& groups);
+DistanceSums cpu_distance_sums(const Call& call, const PairDistances& pairs, const Groups& groups);
 
 }  // namespace trivet::kernels

@@ -7,7 +7,7 @@
 
 namespace trivet::kernels {
 
-bool NearestClusterBounds::suit(const Pairs& pairs, const Groups& groups) {
+bool NearestClusterBounds::suit(const PairDistances& pairs, const Groups& groups) {
   if (groups.clusters.empty() || (pairs.metric() != Metric::kEuclidean && pairs.metric() != Metric::kCosine))
     return false;
   // A row needs two clusters at least. A distance to a centroid takes as long as five others.
@@ -15,7 +15,8 @@ bool NearestClusterBounds::suit(const Pairs& pairs, const Groups& groups) {
   return clusters > 2 && 32 * clusters <= pairs.size();
 }
 
-NearestClusterBounds::NearestClusterBounds(const Device& device, const Pairs& pairs, const Groups& groups)
+NearestClusterBounds::NearestClusterBounds(const Device& device, const PairDistances& pairs,
+                                           const Groups& groups)
     : pairs_(pairs), clusters_(1 + groups.clusters.back()), cluster_of_(pairs.size()) {
   for (Index group = 0; group < groups.size(); ++group) {
     Range& range = clusters_[groups.clusters[group]].groups;

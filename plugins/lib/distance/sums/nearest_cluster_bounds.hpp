@@ -13,8 +13,8 @@ namespace trivet::kernels {
 class NearestClusterBounds {
  public:
   // Whether there are bounds for this input, and they are cheap beside all pairs.
-  static bool suit(const Pairs& pairs, const Groups& groups);
-  NearestClusterBounds(const Device& device, const Pairs& pairs, const Groups& groups);
+  static bool suit(const PairDistances& pairs, const Groups& groups);
+  NearestClusterBounds(const Device& device, const PairDistances& pairs, const Groups& groups);
 
   // By cluster, those of the rows that need their distances to it.
   [[nodiscard]] std::vector<std::vector<std::int32_t>> rows_by_cluster(const Device& device,
@@ -33,7 +33,7 @@ class NearestClusterBounds {
   void read_row(Index item, std::span<double> out) const;
   void mark_needed(std::int32_t own, std::span<const double> reduced, char* needs) const;
 
-  Pairs pairs_;
+  PairDistances pairs_;
   std::vector<Cluster> clusters_;
   std::vector<std::int32_t> cluster_of_;  // by item
 };

@@ -18,7 +18,7 @@ namespace {
 using Partitions = std::span<const std::span<const std::int32_t>>;
 
 // For each item, the lowest row of the input that equals it.
-std::vector<std::int32_t> lowest_equal_rows(const Device& device, const Pairs& pairs) {
+std::vector<std::int32_t> lowest_equal_rows(const Device& device, const PairDistances& pairs) {
   std::vector<std::int32_t> lowest(pairs.size());
   for (Index item = 0; item < pairs.size(); ++item) lowest[item] = static_cast<std::int32_t>(pairs.row(item));
   const std::optional<Points>& points = pairs.points();
@@ -36,7 +36,7 @@ std::vector<std::int32_t> lowest_equal_rows(const Device& device, const Pairs& p
 // in every partition, and count 2^b times each: a site joins one group for each bit of its number of items.
 // So every product is exact.
 struct Sites {
-  Sites(const Device& device, const Pairs& pairs, Partitions partitions) : of_item(pairs.size()) {
+  Sites(const Device& device, const PairDistances& pairs, Partitions partitions) : of_item(pairs.size()) {
     const std::vector<std::int32_t> equal_row = lowest_equal_rows(device, pairs);
     const auto by_cluster = [&](std::int32_t a, std::int32_t b) {
       for (const auto labels : partitions) {
@@ -165,7 +165,7 @@ struct Footprint {
 };
 
 // As many as fill 64 MB with sums, and take a GPU well under a second. A batch may touch one tile more.
-Index rows_per_batch(const Pairs& pairs, const Groups& groups, const Footprint& footprint,
+Index rows_per_batch(const PairDistances& pairs, const Groups& groups, const Footprint& footprint,
                      Index memory_bytes) {
   constexpr Index kMostSums = Index{1} << 22;
   constexpr Index kMostCellPairs = Index{1} << 41;
@@ -177,7 +177,8 @@ Index rows_per_batch(const Pairs& pairs, const Groups& groups, const Footprint& 
 
 // The ranks divide each part evenly. Where only near clusters are measured, the rows of large clusters take
 // longer, so each rank gets some rows from all over the list.
-std::vector<Range> parts_to_divide(const Communicator& ranks, const Pairs& pairs, const Groups& groups) {
+std::vector<Range> parts_to_divide(const Communicator& ranks, const PairDistances& pairs,
+                                   const Groups& groups) {
   constexpr Index kLeastRows = 256;
   const bool uneven = ranks.ranks() > 1 && NearestClusterBounds::suit(pairs, groups);
   const Index count = uneven ? std::clamp<Index>(pairs.size() / ranks.ranks() / kLeastRows, 1, 8) : 1;
@@ -198,11 +199,11 @@ std::vector<Range> my_batches(const Communicator& ranks, std::span<const Range> 
 
 }  // namespace
 
-std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
+std::vector<std::vector<double>> silhouette_widths(const Call& call, const PairDistances& items,
                                                    Partitions partitions,
                                                    DistanceSumsMaker make_distance_sums, Index held_bytes) {
   const Sites sites(call.device(), items, partitions);
-  const Pairs pairs = items.select(sites.rows);
+  const PairDistances pairs = items.select(sites.rows);
   const Groups& groups = sites.groups;
   std::vector<Clusters> clusters;
   for (const auto labels : partitions) clusters.emplace_back(labels, sites);

@@ -13,7 +13,7 @@ namespace trivet::kernels {
 // to another cluster. It is 0 for a row that is alone or has a = b = 0, and NaN if there is no other cluster.
 // The ranks share the work, and each gets all widths, by partition and row. The caller holds `held_bytes` of
 // the call's memory.
-std::vector<std::vector<double>> silhouette_widths(const Call& call, const Pairs& items,
+std::vector<std::vector<double>> silhouette_widths(const Call& call, const PairDistances& items,
                                                    std::span<const std::span<const std::int32_t>> partitions,
                                                    DistanceSumsMaker make_distance_sums, Index held_bytes);
 

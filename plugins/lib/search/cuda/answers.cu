@@ -31,10 +31,10 @@ __device__ double reduced_under(Norm norm, const Rows& a, Index i, const Rows& b
   return norm == Norm::kL1 ? reduced_between<Norm::kL1>(a, i, b, j) : reduced_between<Norm::kMax>(a, i, b, j);
 }
 
-struct GroupOfSite {
-  Partners partners;
+struct SummaryOfSite {
+  SiteFilter filter;
 
-  __device__ GroupSummary operator()(Index site) const { return partners.summary_of(static_cast<Int>(site)); }
+  __device__ SiteSummary operator()(Index site) const { return filter.summary_of(static_cast<Int>(site)); }
 };
 
 // Gives the batch its lists, free up to the limits, and has the finder fill them.
@@ -129,7 +129,7 @@ Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, const SiteQueries&
               .rows = rows.data(),
               .homes = queries.sites,
               .for_sites = true,
-              .partners = queries.partners,
+              .filter = queries.filter,
               .groups = queries.groups};
   const Answers<Int> lists = filled_lists(gpu, finder, batch, queries.limits);
 
@@ -145,8 +145,8 @@ Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, const SiteQueries&
   return answers;
 }
 
-Buffer<GroupSummary> summarise_groups(const Gpu& gpu, const TreeShape& shape, const Partners& partners) {
-  return summarise<GroupSummary>(gpu, shape, GroupOfSite{partners});
+Buffer<SiteSummary> summarise_sites(const Gpu& gpu, const TreeShape& shape, const SiteFilter& filter) {
+  return summarise<SiteSummary>(gpu, shape, SummaryOfSite{filter});
 }
 
 void load_search_kernels(const Gpu& gpu) {

@@ -27,8 +27,8 @@ struct SiteQueries {
   Int count;
   Int k;
   const double* limits;  // may be null
-  Partners partners;
-  const GroupSummary* groups;
+  SiteFilter filter;
+  const SiteSummary* groups;
 };
 
 // Sorts the reduced distances to all `rows` points. For a few queries, or a huge k, that beats any index.
@@ -38,7 +38,7 @@ Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, con
 Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, const RowQueries& queries);
 Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, const SiteQueries& queries);
 
-Buffer<GroupSummary> summarise_groups(const Gpu& gpu, const TreeShape& shape, const Partners& partners);
+Buffer<SiteSummary> summarise_sites(const Gpu& gpu, const TreeShape& shape, const SiteFilter& filter);
 
 // Loads the engine's kernels, once for each GPU.
 void load_search_kernels(const Gpu& gpu);

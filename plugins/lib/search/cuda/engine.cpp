@@ -30,35 +30,38 @@ void download(const Call& call, const Gpu& gpu, const Answers<Number>& answers, 
   answers.reduced.download(reduced.subspan(first, answers.reduced.size()));
 }
 
-// A search's partners in the GPU's memory.
-class UploadedPartners {
+// A search's filter in the GPU's memory.
+class UploadedFilter {
  public:
-  UploadedPartners(const Call& call, const Gpu& gpu, const Partners& partners, Index sites, Index queries)
-      : group_(upload(call, gpu, partners.group, sites)),
-        weight_(upload(call, gpu, partners.weight, sites)),
-        room_(upload(call, gpu, partners.room, queries)),
-        barred_begin_(upload(call, gpu, partners.barred_begin, queries)),
-        barred_end_(upload(call, gpu, partners.barred_end, queries)),
-        barred_(upload(call, gpu, partners.barred, partners.barred_count)) {}
+  UploadedFilter(const Call& call, const Gpu& gpu, const SiteFilter& filter, Index sites, Index queries)
+      : labels_(upload(call, gpu, filter.labels, sites)),
+        levels_(upload(call, gpu, filter.levels, sites)),
+        other_labels_only_(filter.other_labels_only),
+        most_levels_(upload(call, gpu, filter.most_levels, queries)),
+        excluded_begin_(upload(call, gpu, filter.excluded_begin, queries)),
+        excluded_end_(upload(call, gpu, filter.excluded_end, queries)),
+        excluded_(upload(call, gpu, filter.excluded, filter.excluded_count)) {}
 
   // With the queries counted from `first`.
-  [[nodiscard]] Partners from(Index first) const {
-    return {data_or_null(group_),
-            data_or_null(weight_),
-            data_or_null(room_, first),
-            data_or_null(barred_begin_, first),
-            data_or_null(barred_end_, first),
-            data_or_null(barred_),
-            barred_.size()};
+  [[nodiscard]] SiteFilter from(Index first) const {
+    return {data_or_null(labels_),
+            data_or_null(levels_),
+            other_labels_only_,
+            data_or_null(most_levels_, first),
+            data_or_null(excluded_begin_, first),
+            data_or_null(excluded_end_, first),
+            data_or_null(excluded_),
+            excluded_.size()};
   }
 
  private:
-  Buffer<Int> group_;
-  Buffer<Int> weight_;
-  Buffer<Int> room_;
-  Buffer<Int> barred_begin_;
-  Buffer<Int> barred_end_;
-  Buffer<Int> barred_;
+  Buffer<Int> labels_;
+  Buffer<Int> levels_;
+  bool other_labels_only_;
+  Buffer<Int> most_levels_;
+  Buffer<Int> excluded_begin_;
+  Buffer<Int> excluded_end_;
+  Buffer<Int> excluded_;
 };
 
 Gpu start(const Call& call, const Points& points) {
@@ -86,7 +89,7 @@ class GpuIndex : public PointIndex {
     sites.row_sites().download(row_sites_);
   }
 
-  void search_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
+  void search_rows(const Call& call, const PointSearch& search, std::span<Index> rows,
                    std::span<double> reduced) const override {
     if (search.range.size() == 0) return;
     const Gpu gpu(call.device());
@@ -122,19 +125,19 @@ class GpuIndex : public PointIndex {
     const SearchShape shape = shape_of(std::ssize(search.sites), search.k);
     const Finder& index = finder(call, gpu, shape.queries);
     const TreeShape& tree = index.sites().tree().shape();
-    const UploadedPartners partners(call, gpu, search.partners, tree.sites, shape.queries);
+    const UploadedFilter filter(call, gpu, search.filter, tree.sites, shape.queries);
     const Buffer<Int> own = upload(call, gpu, search.sites.data(), shape.queries);
     const Buffer<double> limits = upload(call, gpu, search.limits.data(), std::ssize(search.limits));
-    const bool grouped = search.partners.group != nullptr || search.partners.weight != nullptr;
-    const Buffer<GroupSummary> groups =
-        grouped ? summarise_groups(gpu, tree, partners.from(0)) : Buffer<GroupSummary>(gpu, 0);
+    const bool grouped = search.filter.labels != nullptr || search.filter.levels != nullptr;
+    const Buffer<SiteSummary> groups =
+        grouped ? summarise_sites(gpu, tree, filter.from(0)) : Buffer<SiteSummary>(gpu, 0);
     in_batches(call, gpu, shape, false, search.stage, [&](Range batch) {
       const SiteQueries queries{.norm = shape.norm,
                                 .sites = own.data() + batch.begin,
                                 .count = static_cast<Int>(batch.size()),
                                 .k = static_cast<Int>(shape.k),
                                 .limits = data_or_null(limits, batch.begin),
-                                .partners = partners.from(batch.begin),
+                                .filter = filter.from(batch.begin),
                                 .groups = data_or_null(groups)};
       download(call, gpu, find_sites(gpu, index, queries), batch.begin * shape.k, sites, reduced);
     });
@@ -202,10 +205,12 @@ std::unique_ptr<SearchIndex> make_index(const Call& call, const Points& points, 
 }  // namespace cuda
 
 const SearchEngine& cuda_search() {
-  static constexpr SearchEngine kEngine{
-      .index = [](const Call& call, const Points& points,
-                  Index queries) { return cuda::make_index(call, points, queries, cuda::Method::kFastest); },
-      .estimate = cuda::estimate_search};
+  static constexpr SearchEngine kEngine{.index =
+                                            [](const Call& call, const RowSet& rows, Index queries) {
+                                              return cuda::make_index(call, as_points(rows), queries,
+                                                                      cuda::Method::kFastest);
+                                            },
+                                        .estimate = cuda::estimate_search};
   return kEngine;
 }
 

@@ -6,6 +6,7 @@
 // batches.
 #pragma once
 
+#include "plugins/lib/distance/points.hpp"
 #include "plugins/lib/search/search.hpp"
 
 namespace trivet::kernels {

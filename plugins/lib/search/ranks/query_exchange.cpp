@@ -4,8 +4,8 @@
 
 namespace trivet::kernels {
 
-Deal::Deal(const Call& call, const AllQueries& all, const Buffer<KeyedItem>& sites, int site_bits,
-           Index packet)
+QueryExchange::QueryExchange(const Call& call, const AllQueries& all, const Buffer<KeyedItem>& sites,
+                             int site_bits, Index packet)
     : call_(call), sent_(call.communicator().ranks()) {
   const Communicator ranks = call.communicator();
   Buffer<KeyedItem> order(all.size());
@@ -36,7 +36,7 @@ Deal::Deal(const Call& call, const AllQueries& all, const Buffer<KeyedItem>& sit
 }
 
 template <class T>
-void Deal::hand_back(std::span<const T> answers, Index k, std::span<T> own) const {
+void QueryExchange::hand_back(std::span<const T> answers, Index k, std::span<T> own) const {
   constexpr Index kCellsPerTask = 1 << 15;
   const auto cells = [k](std::vector<Index> queries) {
     for (Index& count : queries) count *= k;
@@ -49,7 +49,7 @@ void Deal::hand_back(std::span<const T> answers, Index k, std::span<T> own) cons
   });
 }
 
-template void Deal::hand_back(std::span<const Index>, Index, std::span<Index>) const;
-template void Deal::hand_back(std::span<const double>, Index, std::span<double>) const;
+template void QueryExchange::hand_back(std::span<const Index>, Index, std::span<Index>) const;
+template void QueryExchange::hand_back(std::span<const double>, Index, std::span<double>) const;
 
 }  // namespace trivet::kernels

@@ -3,14 +3,16 @@
 #pragma once
 
 #include "plugins/lib/base/radix_sort.hpp"
-#include "plugins/lib/search/row_answers.hpp"
+#include "plugins/lib/search/ranks/all_queries.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::kernels {
 
-class Deal {
+class QueryExchange {
  public:
   // `sites` has a site near each of this rank's queries. They are dealt in turn, `packet` at a time.
-  Deal(const Call& call, const AllQueries& all, const Buffer<KeyedItem>& sites, int site_bits, Index packet);
+  QueryExchange(const Call& call, const AllQueries& all, const Buffer<KeyedItem>& sites, int site_bits,
+                Index packet);
 
   // This rank's new queries, in spatial order: the row of each, and the place for its answer.
   [[nodiscard]] Index size() const { return std::ssize(rows_); }

@@ -9,10 +9,10 @@
 
 namespace trivet::kernels {
 
-class Division {
+class TaskPartition {
  public:
   // `costs_before` has the summed cost of the tasks before each, and then of all.
-  Division(const Call& call, std::span<const Index> costs_before) : call_(call) {
+  TaskPartition(const Call& call, std::span<const Index> costs_before) : call_(call) {
     const Communicator ranks = call.communicator();
     for (int rank = 0; rank <= ranks.ranks(); ++rank) {
       const Index before = ranks.share(costs_before.back(), rank).begin;

@@ -10,6 +10,7 @@
 
 #include <array>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "plugins/lib/distance/lanes-inl.hpp"
@@ -35,8 +36,8 @@ struct Tolerance {
   PerLane total_errors;
 };
 
-// It logs each row that is within some lane's limit, with its totals. The limits follow from the totals
-// alone, so nothing need be measured until they are final.
+// It logs each row that is within some lane's limit, with its totals. The limits for the k nearest follow
+// from the totals alone, so nothing need be measured until they are final. With k = 0 the limits are given.
 class Candidates {
  public:
   // The first `queries` lanes are in use, and at most `rows` rows will be offered.
@@ -44,11 +45,21 @@ class Candidates {
       : queries_(queries), k_(k), tolerance_(tolerance) {
     if (k <= kMostInVectors) std::fill_n(least_.begin(), k * kLanes, kNever);
     if (k > kMostInVectors) lists_.emplace(queries, k);
+    for (Index lane = 0; lists_ && lane < queries; ++lane) lists_->clear(lane);
     make_room(std::min(rows, 2 * kLeastDropped + 4 * queries * k));
     set_limits(hn::Set(kFloat, kNever));
   }
 
   [[nodiscard]] Floats limits() const { return hn::LoadU(kFloat, limits_.data()); }
+
+  // From a reduced distance for each lane. A row within it has g' <= g (1 + s) + e, less than set_limits()
+  // allows.
+  void limit_to(const double* bounds) {
+    PerLane totals;
+    for (Index lane = 0; lane < kLanes; ++lane)
+      totals[lane] = static_cast<float>(tolerance_.squares ? bounds[lane] * bounds[lane] : bounds[lane]);
+    set_limits(hn::LoadU(kFloat, totals.data()));
+  }
 
   void make_room(Index rows) {
     if (count_ + rows <= std::ssize(rows_)) return;
@@ -75,8 +86,9 @@ class Candidates {
     count_ = count;
   }
 
-  // Tightens the limits by the rows that were offered since it was last called. True if ties crowd the log.
+  // Tightens the limits by the rows that were offered since it was last called. True if the log is crowded.
   bool tighten() {
+    if (k_ == 0) return count_ > 0;
     if (seen_ == count_) return false;
     set_limits(k_ <= kMostInVectors ? rank_in_vectors() : rank_in_lists());
     if (count_ >= 2 * kept_ + kLeastDropped) drop_far_rows();
@@ -84,15 +96,16 @@ class Candidates {
     return kept_ > 2 * queries_ * k_ + kLeastDropped;
   }
 
-  // Empties the log into pairs, of which lane 0 has the query `first`.
-  void take(Index first, std::vector<Pair>& pairs) {
+  // Empties the log into pairs, of which lane 0 has the query `first`, and hands them to `use` in batches.
+  template <class Use>
+  void take(Index first, const Use& use) {
+    std::array<Pair, kPairsAtOnce + kLanes> pairs;
+    Index taken = 0;
     drop_far_rows();
     for (Index i = 0; i < count_; ++i) {
-      for (std::uint32_t left = bits_of(kFloat, totals_at(i) <= limits()); left != 0; left &= left - 1) {
-        Pair& pair = pairs.emplace_back();
-        pair.query = static_cast<std::int32_t>(first + std::countr_zero(left));
-        pair.row = rows_[i];
-      }
+      for (std::uint32_t left = bits_of(kFloat, totals_at(i) <= limits()); left != 0; left &= left - 1)
+        pairs[taken++] = {static_cast<std::int32_t>(first + std::countr_zero(left)), rows_[i]};
+      if (taken >= kPairsAtOnce || i + 1 == count_) use(std::span(pairs.data(), std::exchange(taken, 0)));
     }
     count_ = seen_ = kept_ = 0;
   }
@@ -101,6 +114,7 @@ class Candidates {
   // A sweep through k vectors serves all lanes at once. Past this k, each lane's own list is quicker.
   static constexpr Index kMostInVectors = 64;
   static constexpr Index kLeastDropped = 512;
+  static constexpr Index kPairsAtOnce = 256;
 
   [[nodiscard]] Floats totals_at(Index i) const { return hn::Load(kFloat, &totals_[i * kLanes]); }
 

@@ -21,7 +21,7 @@ class FloatFilter {
  public:
   using Cell = float;
 
-  FloatFilter(const ScanTask& task, const WideRows& queries)
+  FloatFilter(const ScanTask& task, const PaddedRows& queries)
       : points_(task.points),
         columns_(points_.columns()),
         count_(std::ssize(task.queries)),

@@ -21,7 +21,7 @@ class HalfFilter {
  public:
   using Cell = std::int32_t;  // two columns
 
-  HalfFilter(const ScanTask& task, const WideRows& queries)
+  HalfFilter(const ScanTask& task, const PaddedRows& queries)
       : task_(task),
         columns_(task.points.columns()),
         narrowing_(task.points, true),

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "plugins/lib/search/ranks/all_queries.hpp"
 #include "plugins/lib/search/row_answers.hpp"
 
 namespace trivet::kernels {
@@ -28,7 +29,7 @@ Index vectors_in_block(Index columns, Index k) {
 class Scan {
  public:
   // Measuring 8 pairs for each row costs about as much as indexing it.
-  Scan(const Call& call, const Points& points, const RowSearch& search, bool may_give_up)
+  Scan(const Call& call, const Points& points, const PointSearch& search, bool may_give_up)
       : call_(call),
         points_(points),
         search_(search),
@@ -63,14 +64,12 @@ class Scan {
       for (Index i = 0; i < std::ssize(queries); ++i) queries[i] = row_of(first + i);
       const Range some{rows.begin + rows.size() * part / parts,
                        rows.begin + rows.size() * (part + 1) / parts};
-      Shortlists lists(std::ssize(queries), k_);
-      scan_rows({call_, points_, some, queries_of(search_, points_), queries, k_, in_halves, allowance_},
-                lists);
-      Buffer<Neighbor> found(k_);
-      for (Index i = 0; i < std::ssize(queries); ++i) {
-        lists.write(i, parts > 1 ? &partial[(part * count + first + i) * k_] : found.data());
-        if (parts == 1) deliver(first + i, found.data());
-      }
+      NearestCollector nearest(std::ssize(queries), k_);
+      scan_rows({call_, points_, some, queries_of(search_, points_), queries, in_halves, allowance_},
+                nearest);
+      if (parts > 1) std::ranges::copy(nearest.nearest(), &partial[(part * count + first) * k_]);
+      for (Index i = 0; parts == 1 && !gave_up() && i < std::ssize(queries); ++i)
+        deliver(first + i, nearest.of(i).data());
       search_.stage.report(call_, (done += std::ssize(queries)) * search_.range.size() / (count * parts));
     });
     if (parts > 1 && !gave_up()) merge(partial.span(), count, {0, count}, deliver);
@@ -98,7 +97,7 @@ class Scan {
  private:
   const Call& call_;
   const Points& points_;
-  const RowSearch& search_;
+  const PointSearch& search_;
   Index k_;
   bool may_give_up_;
   std::atomic<Index> allowance_;
@@ -110,17 +109,33 @@ Index scan_bytes(const Call& call, const SearchShape& shape) {
   const Index k = shape.k + 1;
   const Index queries = shape.queries * call.communicator().ranks();
   const Index block = kVector * std::min(divided_up(queries, kVector), vectors_in_block(shape.columns, k));
-  // A query is kept in float64 and in float32, and has two lists and a float32 for each row in its log. The
-  // rows that pass are held in chunks, and their pairs a vector of queries at a time.
-  const Index logged = std::min(2 * shape.rows, 4096 + 128 * k);
-  const Index per_query = 12 * shape.columns + 48 * k + 5 * logged + 512;
-  const Index chunk = 4 * std::max<Index>(1 << 14, 64 * shape.columns) + 24 * kVector * logged / 2;
+  // A query is kept in float64 and in float32, and has three lists and a float32 for each row in its log. A
+  // log that starts with room for all rows never grows; any other may double (see Candidates).
+  const Index logged = shape.rows <= 1024 + 16 * k ? shape.rows : std::min(2 * shape.rows, 4096 + 128 * k);
+  const Index per_query = 12 * shape.columns + 64 * k + 5 * logged + 1024;
+  // A chunk of rows in float32, and the old log of a vector of queries while it grows.
+  const Index chunk = 4 * std::max<Index>(1 << 14, 64 * shape.columns) + 2 * kVector * logged;
   const Index unmerged = Index{sizeof(Neighbor)} * std::min(queries * k, kMostUnmerged);
   return call.workers() * (block * per_query + chunk + unmerged) +
          (call.communicator().ranks() > 1 ? 8 * unmerged : 0);
 }
 
-bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
+void scan_packets(const Call& call, const Points& points, const PointSearch& search, const PacketTask& task) {
+  const Index vectors = std::clamp<Index>(divided_up(search.range.size(), kVector * call.workers()), 1,
+                                          vectors_in_block(points.columns(), search.k));
+  std::atomic<Index> allowance = INT64_MAX;
+  std::atomic<Index> done = 0;
+  call.device().for_ranges(search.range.size(), kVector * vectors, [&](Range places, int /*worker*/) {
+    std::vector<std::int32_t> rows(places.size());
+    std::iota(rows.begin(), rows.end(), search.range.begin + places.begin);
+    task(rows, {}, [&](Collector& collector) {
+      scan_rows({call, points, {0, points.rows()}, *search.queries, rows, false, allowance}, collector);
+    });
+    search.stage.report(call, done += places.size());
+  });
+}
+
+bool scan_for_rows(const Call& call, const Points& points, const PointSearch& search, std::span<Index> rows,
                    std::span<double> reduced, bool may_give_up) {
   const Communicator ranks = call.communicator();
   const AllQueries all(ranks, search.range);

@@ -1,10 +1,11 @@
-// A search with no index: every pair gets a cheap total, and the few that may be neighbours are measured.
+// Brute force, for queries too few to repay an index. A filter gives every pair a cheap total in float32 or
+// in 16-bit integers, and only the pairs that its error bound cannot rule out are measured in float64.
 #pragma once
 
 #include <atomic>
 
-#include "plugins/lib/search/search.hpp"
-#include "plugins/lib/search/shortlist.hpp"
+#include "plugins/lib/search/collector.hpp"
+#include "plugins/lib/search/point_index.hpp"
 
 namespace trivet::kernels {
 
@@ -20,10 +21,12 @@ inline bool scans_in_halves(Norm norm, Index columns, Index queries) {
 
 // PointIndex::search_rows(), unless so many pairs have the same total that an index would be quicker. Then it
 // gives up if it may, and returns false on every rank.
-bool scan_for_rows(const Call& call, const Points& points, const RowSearch& search, std::span<Index> rows,
+bool scan_for_rows(const Call& call, const Points& points, const PointSearch& search, std::span<Index> rows,
                    std::span<double> reduced, bool may_give_up = true);
 // The most memory that it takes.
 Index scan_bytes(const Call& call, const SearchShape& shape);
+// PointIndex::for_each_packet().
+void scan_packets(const Call& call, const Points& points, const PointSearch& search, const PacketTask& task);
 
 // Some queries and some adjacent rows of the points.
 struct ScanTask {
@@ -32,14 +35,13 @@ struct ScanTask {
   Range rows;
   const Points& source;
   std::span<const std::int32_t> queries;  // rows of the source
-  Index k;
   bool in_halves;
   std::atomic<Index>& allowance;  // of needless pairs to measure; every task ends once it is below 0
 
   void give_up() const { allowance = -1; }
 };
 
-// Offers each query's k nearest of those rows to its list.
-void scan_rows(const ScanTask& task, Shortlists& lists);
+// Walks those rows.
+void scan_rows(const ScanTask& task, Collector& collector);
 
 }  // namespace trivet::kernels

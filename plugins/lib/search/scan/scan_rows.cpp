@@ -17,20 +17,26 @@ using namespace scan_lanes;
 
 class RowScan {
  public:
-  RowScan(const ScanTask& task, Shortlists& lists)
-      : task_(task), lists_(lists), count_(std::ssize(task.queries)), wide_(count_, task.points.columns()) {
-    wide_.load(task.source, task.queries);
+  RowScan(const ScanTask& task, Collector& collector)
+      : task_(task),
+        collector_(collector),
+        k_(collector.nearest().empty() ? 0 : collector.wanted()),
+        count_(std::ssize(task.queries)),
+        padded_(count_, task.points.columns()) {
+    padded_.load(task.source, task.queries);
     candidates_.reserve(divided_up(count_, kLanes));
-    pairs_.reserve(2 * std::min(count_, kLanes) * task.k);
   }
 
   template <class Filter>
   void run() {
     constexpr Index kChunksPerCheck = 64;
-    Filter filter(task_, wide_);
-    for (Index v = 0; v * kLanes < count_; ++v)
-      candidates_.emplace_back(std::min(kLanes, count_ - v * kLanes), task_.k, task_.rows.size(),
+    Filter filter(task_, padded_);
+    collector_.open({0, count_});
+    for (Index v = 0; v * kLanes < count_; ++v) {
+      candidates_.emplace_back(std::min(kLanes, count_ - v * kLanes), k_, task_.rows.size(),
                                filter.tolerance(v));
+      if (k_ == 0) candidates_[v].limit_to(collector_.bounds() + v * kLanes);
+    }
     for (Index first = task_.rows.begin, chunks = 1; first < task_.rows.end; ++chunks) {
       if (task_.allowance < 0) return;
       if (chunks % kChunksPerCheck == 0) task_.call.check_stop();
@@ -41,6 +47,7 @@ class RowScan {
       first = chunk.end;
     }
     for (Index v = 0; v < std::ssize(candidates_); ++v) measure_candidates(v);
+    collector_.close({0, count_});
   }
 
  private:
@@ -59,29 +66,29 @@ class RowScan {
   }
 
   HWY_NOINLINE void measure_candidates(Index v) {
-    pairs_.clear();
-    candidates_[v].take(v * kLanes, pairs_);
     // The allowance is shared, so the pairs that any search must measure do not go through it.
-    const Index expected = 2 * std::min(kLanes, count_ - v * kLanes) * (task_.k + 8);
-    if (std::ssize(pairs_) > expected) task_.allowance -= std::ssize(pairs_) - expected;
-    measure(wide_, task_.points, pairs_);
-    for (const Pair& pair : pairs_) lists_.offer(pair.query, Neighbor::at(pair.reduced, pair.row, 0));
+    Index needless = -2 * std::min(kLanes, count_ - v * kLanes) * (k_ + 8);
+    candidates_[v].take(v * kLanes, [&](std::span<Pair> pairs) HWY_ATTR {
+      measure(padded_, task_.points, pairs);
+      collector_.collect(pairs);
+      needless += std::ssize(pairs);
+    });
+    if (needless > 0) task_.allowance -= needless;
+    if (k_ == 0) candidates_[v].limit_to(collector_.bounds() + v * kLanes);
   }
 
   const ScanTask& task_;
-  Shortlists& lists_;
+  Collector& collector_;
+  Index k_;  // 0 unless the collector keeps the nearest
   Index count_;
-  WideRows wide_;
+  PaddedRows padded_;
   std::vector<Candidates> candidates_;
-  std::vector<Pair> pairs_;
 };
 
-void scan_task(const ScanTask& task, Shortlists& lists) {
-  RowScan scan(task, lists);
+void scan_task(const ScanTask& task, Collector& collector) {
+  RowScan scan(task, collector);
   if (task.in_halves) return scan.run<HalfFilter>();
-  if (task.points.norm() == Norm::kL2) scan.run<FloatFilter<Norm::kL2>>();
-  if (task.points.norm() == Norm::kL1) scan.run<FloatFilter<Norm::kL1>>();
-  if (task.points.norm() == Norm::kMax) scan.run<FloatFilter<Norm::kMax>>();
+  with_norm(task.points.norm(), [&](auto norm) HWY_ATTR { scan.run<FloatFilter<norm()>>(); });
 }
 
 }  // namespace
@@ -93,7 +100,9 @@ namespace trivet::kernels {
 
 HWY_EXPORT(scan_task);
 
-void scan_rows(const ScanTask& task, Shortlists& lists) { HWY_DYNAMIC_DISPATCH(scan_task)(task, lists); }
+void scan_rows(const ScanTask& task, Collector& collector) {
+  HWY_DYNAMIC_DISPATCH(scan_task)(task, collector);
+}
 
 }  // namespace trivet::kernels
 #endif

@@ -45,9 +45,8 @@ int keep_in_norm(const PacketSketches& sketches, const KdNode& node, const Sketc
 
 int keep_in_reach(Norm norm, const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
                   QuerySet& queries) {
-  if (norm == Norm::kL2) return keep_in_norm<Norm::kL2>(sketches, node, box, queries);
-  if (norm == Norm::kL1) return keep_in_norm<Norm::kL1>(sketches, node, box, queries);
-  return keep_in_norm<Norm::kMax>(sketches, node, box, queries);
+  return with_norm(norm,
+                   [&](auto known) HWY_ATTR { return keep_in_norm<known()>(sketches, node, box, queries); });
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Tests many queries' sketches against the box around a node's sketches.
+// The kd-tree's pruning test, in SIMD: which of a packet's queries have a sketch within reach of the box
+// around a node's sketches. SketchRule::reach() has the bound.
 #pragma once
 
 #include <array>

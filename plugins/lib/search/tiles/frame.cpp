@@ -75,10 +75,10 @@ void Frame::fit_halves(const Points& points, std::span<const std::int32_t> rows,
                        std::span<const double> high) {
   constexpr double kSpare = 1.125;  // so that a query a little beyond the farthest site needs no shift
   for (std::size_t c = 0; c < low.size(); ++c) centre_[c] = (low[c] + high[c]) / 2;
-  WideRows wide(1, points.columns());
+  PaddedRows padded(1, points.columns());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    wide.load(points, rows.subspan(i, 1));
-    record_[kStep] = std::max(step(), kSpare * least_step(scoring_, wide[0], centre_));
+    padded.load(points, rows.subspan(i, 1));
+    record_[kStep] = std::max(step(), kSpare * least_step(scoring_, padded[0], centre_));
   }
 }
 

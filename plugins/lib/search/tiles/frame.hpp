@@ -1,4 +1,4 @@
-// Rounds points to small integers, and bounds what that can do to a distance.
+// Local scalar quantisation: rounds points to small integers, and bounds what that can do to a distance.
 //
 // A frame is a grid over some nearby sites. A site p becomes centre + step x P, where P is a vector of codes.
 // A query q becomes centre + unit x Q, where unit = step x 2^shift grows until Q fits. The rounded points are
@@ -24,13 +24,13 @@ class Frame {
  public:
   // A frame keeps all that depends on its sites in a record of doubles, which it borrows, so that ranks can
   // exchange them.
-  static Index record_size(const Points& points) { return kCentre + WideRows::padded(points.columns()); }
+  static Index record_size(const Points& points) { return kCentre + PaddedRows::padded(points.columns()); }
   Frame(const Points& points, Scoring scoring, double* record);
 
   // Lays the grid over these rows.
   void lay_over(const Points& points, std::span<const std::int32_t> rows);
 
-  // Both take a row of WideRows, and write a code for each of its padded columns.
+  // Both take a row of PaddedRows, and write a code for each of its padded columns.
   // Writes bias - P, widens the frame's bounds to cover the site, and returns |P|^2 / 2.
   std::int32_t add_site(const double* row, std::int32_t* words);
   // Writes Q for Euclidean distances, and otherwise bias - Q.
@@ -64,7 +64,7 @@ class Frame {
   int levels_;    // codes lie in [-levels, levels)
   double share_;  // rounding_share()
   double* record_;
-  std::span<double> centre_;  // in the record; padded like WideRows
+  std::span<double> centre_;  // in the record; padded like PaddedRows
 };
 
 }  // namespace trivet::kernels

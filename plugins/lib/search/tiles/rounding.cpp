@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
 namespace {
 
-using RealTag = hn::CappedTag<double, WideRows::kPadding>;
+using RealTag = hn::CappedTag<double, PaddedRows::kPadding>;
 constexpr RealTag kReal;
 
 template <Norm kNorm>

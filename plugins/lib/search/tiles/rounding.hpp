@@ -1,4 +1,5 @@
-// Rounds rows to vectors of small integers, called codes, packed into 32-bit words.
+// The scalar quantiser of a frame (see frame.hpp): rounds a row to a vector of small integers, called codes,
+// packs them into 32-bit words, and measures the error.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +30,7 @@ inline Index words_of(Scoring scoring, Index columns) {
 }
 
 struct Grid {
-  std::span<const double> centre;  // padded like WideRows
+  std::span<const double> centre;  // padded like PaddedRows
   double step;
   int levels;  // codes lie in [-levels, levels); with no levels they are 0
   int flip;    // the bits to flip in each stored code
@@ -44,7 +45,7 @@ struct Rounding {
   double squares;  // likewise
 };
 
-// Takes a row of WideRows, and writes a code for each of its padded columns.
+// Takes a row of PaddedRows, and writes a code for each of its padded columns.
 Rounding round_to_grid(Scoring scoring, const double* row, const Grid& grid, std::int32_t* words);
 // The finest step at which a row's codes fit the query's side of a dot product.
 double least_step(Scoring scoring, const double* row, std::span<const double> centre);

@@ -31,10 +31,9 @@ HWY_INLINE Words score_word(Words score, Words site, Words query) {
   if constexpr (kScoring == Scoring::kByteDot) return dot_bytes(score, site, query);
   if constexpr (kScoring == Scoring::kHalfDot) return dot_halves(score, site, query);
 #if HWY_TARGET == HWY_SCALAR
+  constexpr Norm kNorm = kScoring == Scoring::kByteSum ? Norm::kL1 : Norm::kMax;
   for (int byte = 0; byte < 4; ++byte)
-    score = accumulate_lanes < kScoring == Scoring::kByteSum
-                ? Norm::kL1
-                : Norm::kMax > (score, byte_of(site, byte) - byte_of(query, byte));
+    score = accumulate_lanes<kNorm>(score, byte_of(site, byte) - byte_of(query, byte));
   return score;
 #else
   const hn::Repartition<std::uint8_t, WordTag> bytes;

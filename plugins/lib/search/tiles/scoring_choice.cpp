@@ -11,12 +11,12 @@ constexpr Index kSample = 16;
 
 // The median of how much farther a row's second neighbour in the sample is than its first. For normally
 // spread distances that is about a third of their deviation.
-double usual_spacing(const Points& points, std::span<const std::int32_t> rows, const WideRows& wide) {
+double usual_spacing(const Points& points, std::span<const std::int32_t> rows, const PaddedRows& padded) {
   std::vector<double> spacings;
   for (std::int32_t i = 0; i < kSample; ++i) {
     std::array<Pair, kSample> pairs;
     for (Index j = 0; j < kSample; ++j) pairs[j] = {i, rows[j]};
-    measure(wide, points, pairs);
+    measure(padded, points, pairs);
     std::ranges::sort(pairs, {}, &Pair::reduced);
     spacings.push_back(pairs[2].reduced - pairs[1].reduced);  // after the row itself
   }
@@ -25,14 +25,14 @@ double usual_spacing(const Points& points, std::span<const std::int32_t> rows, c
 }
 
 // Each column errs evenly within half a step of 255 across the widest.
-double usual_error(Index columns, const WideRows& wide) {
+double usual_error(Index columns, const PaddedRows& padded) {
   double widest = 0;
   for (Index c = 0; c < columns; ++c) {
-    double low = wide[0][c];
+    double low = padded[0][c];
     double high = low;
     for (Index i = 1; i < kSample; ++i) {
-      low = std::min(low, wide[i][c]);
-      high = std::max(high, wide[i][c]);
+      low = std::min(low, padded[i][c]);
+      high = std::max(high, padded[i][c]);
     }
     widest = std::max(widest, high - low);
   }
@@ -48,10 +48,10 @@ bool bytes_will_do(const Points& points) {
   Random random(0);
   for (Index i = 0; i < kSample; ++i)
     rows[i] = static_cast<std::int32_t>(i * points.rows() / kSample + random.below(points.rows() / kSample));
-  WideRows wide(kSample, points.columns());
-  wide.load(points, rows);
+  PaddedRows padded(kSample, points.columns());
+  padded.load(points, rows);
   const double affordable_growth = std::log1p(static_cast<double>(points.rows()) / (20 * 160));
-  return 2 * usual_error(points.columns(), wide) <= affordable_growth * usual_spacing(points, rows, wide);
+  return 2 * usual_error(points.columns(), padded) <= affordable_growth * usual_spacing(points, rows, padded);
 }
 
 }  // namespace

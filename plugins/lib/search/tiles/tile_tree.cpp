@@ -19,9 +19,9 @@ double diagonal(const SketchBox& box) {
 }
 
 // Gives each leaf its frame and its place among the strips.
-class Layout {
+class FrameLayout {
  public:
-  Layout(const Call& call, TileTree& tiles) : tiles_(tiles), least_diagonal_(tiles.tree.size()) {
+  FrameLayout(const Call& call, TileTree& tiles) : tiles_(tiles), least_diagonal_(tiles.tree.size()) {
     // A frame is also a task, and each worker of each rank should get several.
     const std::vector<int> workers = call.communicator().one_of_each(call.workers());
     const Index tasks = Index{4} * std::reduce(workers.begin(), workers.end());
@@ -79,11 +79,11 @@ std::span<const std::int32_t> rows_of(const TileTree& tiles, const KdNode& node)
 }
 
 // Rounds the sites below a node into their strips.
-void write_strips(TileTree& tiles, Index at, Frame& frame, WideRows& wide) {
+void write_strips(TileTree& tiles, Index at, Frame& frame, PaddedRows& padded) {
   const KdNode& node = tiles.tree[at];
   if (!node.is_leaf()) {
-    write_strips(tiles, node.low, frame, wide);
-    write_strips(tiles, node.low + 1, frame, wide);
+    write_strips(tiles, node.low, frame, padded);
+    write_strips(tiles, node.low + 1, frame, padded);
     return;
   }
   const Index words = tiles.words();
@@ -91,9 +91,9 @@ void write_strips(TileTree& tiles, Index at, Frame& frame, WideRows& wide) {
   std::int32_t* strip = &tiles.strips[tiles.leaves[at].first_word];
   for (Index first = 0; first < node.size(); first += kStripSites, strip += (words + 1) * kStripSites) {
     const Index count = std::min(kStripSites, node.size() - first);
-    wide.load(tiles.points, rows_of(tiles, node).subspan(first, count));
+    padded.load(tiles.points, rows_of(tiles, node).subspan(first, count));
     for (Index lane = 0; lane < kStripSites; ++lane) {
-      if (lane < count) site[0] = frame.add_site(wide[lane], &site[1]);
+      if (lane < count) site[0] = frame.add_site(padded[lane], &site[1]);
       for (Index word = 0; word <= words; ++word) strip[word * kStripSites + lane] = site[word];
     }
   }
@@ -107,32 +107,32 @@ TileTree sort_into_tiles(const Call& call, const Points& points) {
   const Scoring scoring = scoring_for(points);
   const Index fitting = kTileWords / words_of(scoring, points.columns());
   const auto place = [&](std::span<SketchedRow> entries) { sketch_rows(sketcher, points, entries); };
-  return {plant_sites<float, kSketchWidth>(call, points,
-                                           std::clamp<Index>(fitting, kLeastTileSites, kTileSites), place),
+  return {build_site_tree<float, kSketchWidth>(
+              call, points, std::clamp<Index>(fitting, kLeastTileSites, kTileSites), place),
           points, std::move(sketcher), scoring};
 }
 
 // Each rank lays its share of the frames and fills their strips.
 void round_sites(const Call& call, TileTree& tiles) {
-  const Layout::Places places = Layout(call, tiles).run();
-  const Division division(call, places.first_words);
+  const FrameLayout::Places places = FrameLayout(call, tiles).run();
+  const TaskPartition partition(call, places.first_words);
   const Index frames = std::ssize(places.roots);
   const Index record = Frame::record_size(tiles.points);
   tiles.frame_records = Buffer<double>(frames * record);
   for (Index i = 0; i < frames; ++i)
     tiles.frames.emplace_back(tiles.points, tiles.scoring, &tiles.frame_records[i * record]);
-  division.for_each([&](Index i, int /*worker*/) {
+  partition.for_each([&](Index i, int /*worker*/) {
     tiles.frames[i].lay_over(tiles.points, rows_of(tiles, tiles.tree[places.roots[i]]));
-    WideRows wide(kStripSites, tiles.points.columns());
-    write_strips(tiles, places.roots[i], tiles.frames[i], wide);
+    PaddedRows padded(kStripSites, tiles.points.columns());
+    write_strips(tiles, places.roots[i], tiles.frames[i], padded);
   });
-  division.complete(tiles.frame_records.data(), [&](Index i) { return i * record; });
-  division.complete(tiles.strips.data(), [&](Index i) { return places.first_words[i]; });
+  partition.complete(tiles.frame_records.data(), [&](Index i) { return i * record; });
+  partition.complete(tiles.strips.data(), [&](Index i) { return places.first_words[i]; });
 }
 
-class TileFinder final : public Finder {
+class TileWalker final : public SiteWalker {
  public:
-  explicit TileFinder(TileTree tiles) : tiles_(std::move(tiles)) {}
+  explicit TileWalker(TileTree tiles) : tiles_(std::move(tiles)) {}
 
   [[nodiscard]] const SiteSet& sites() const override { return tiles_; }
 
@@ -151,8 +151,8 @@ class TileFinder final : public Finder {
     for (std::int32_t& found : sites) found = tiles_.tree[found].begin;
   }
 
-  void find(const Packet& packet, std::span<Neighbor> found) const override {
-    search_tiles(tiles_, packet, found);
+  void walk(const Packet& packet, Collector& collector) const override {
+    walk_tiles(tiles_, packet, collector);
   }
 
  private:
@@ -161,10 +161,10 @@ class TileFinder final : public Finder {
 
 }  // namespace
 
-std::unique_ptr<Finder> make_tile_finder(const Call& call, const Points& points) {
+std::unique_ptr<SiteWalker> make_tile_walker(const Call& call, const Points& points) {
   TileTree tiles = sort_into_tiles(call, points);
   round_sites(call, tiles);
-  return std::make_unique<TileFinder>(std::move(tiles));
+  return std::make_unique<TileWalker>(std::move(tiles));
 }
 
 }  // namespace trivet::kernels

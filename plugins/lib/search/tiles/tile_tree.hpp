@@ -1,5 +1,6 @@
-// In many dimensions the leaves of a kd-tree on sketches are tiles. A search skips tiles by their boxes,
-// scores the rest in integers, and measures in float64 only the sites that pass.
+// The index for more than four columns, by filter and refinement. The leaves of a kd-tree on sketches are
+// tiles of scalar-quantised rows. A walk skips tiles by their boxes, scores the rest in integers, and
+// measures in float64 only the sites whose score does not rule them out.
 #pragma once
 
 #include "plugins/lib/distance/recheck.hpp"
@@ -25,14 +26,17 @@ struct TileTree : SiteTree<float, kSketchWidth> {
   Buffer<std::int32_t> strips;
 
   [[nodiscard]] Index words() const { return words_of(scoring, points.columns()); }
-  // What rounding a row of WideRows writes.
-  [[nodiscard]] Index padded_words() const { return words_of(scoring, WideRows::padded(points.columns())); }
+  // What rounding a row of PaddedRows writes.
+  [[nodiscard]] Index padded_words() const { return words_of(scoring, PaddedRows::padded(points.columns())); }
   [[nodiscard]] Tile tile(Index node) const {
     return {scoring, &strips[leaves[node].first_word], words(), tree[node].size()};
   }
 };
 
-// Finder::find(), for at most kPacketQueries queries.
-void search_tiles(const TileTree& tiles, const Packet& packet, std::span<Neighbor> found);
+// SiteWalker::walk(), for at most kPacketQueries queries.
+void walk_tiles(const TileTree& tiles, const Packet& packet, Collector& collector);
+
+// Every rank calls it, and does its share of the work.
+std::unique_ptr<SiteWalker> make_tile_walker(const Call& call, const Points& points);
 
 }  // namespace trivet::kernels

@@ -1,4 +1,5 @@
-// Takes a packet of queries through the tiles.
+// Takes a packet of queries through the tiles, depth first. Each query's bound is kept in two cheap forms: as
+// a reach among sketches, for the boxes, and as a limit on scores in the frame that the query last entered.
 #include <algorithm>
 #include <bit>
 
@@ -9,18 +10,20 @@
 namespace trivet::kernels {
 namespace {
 
-class TileSearch {
+class TileWalk {
  public:
-  TileSearch(const TileTree& tiles, const Packet& packet)
+  TileWalk(const TileTree& tiles, const Packet& packet, Collector& collector)
       : tiles_(tiles),
         packet_(packet),
-        lists_(packet.size(), packet.k),
-        wide_(packet.size(), tiles.points.columns()),
+        collector_(collector),
+        bounds_(collector.bounds()),
+        padded_(packet.size(), tiles.points.columns()),
         words_per_query_(tiles.padded_words()),
         words_(packet.size() * words_per_query_) {}
 
   // Each query first scans the tile that it lies in, which gives it a good bound for the walk.
-  void run(std::span<Neighbor> found) {
+  void run() {
+    collector_.open({0, packet_.size()});
     load_queries();
     scan_homes();
     offer_pairs();
@@ -29,7 +32,7 @@ class TileSearch {
       all[query / 64] |= std::uint64_t{1} << (query % 64);
     visit(0, all);
     offer_pairs();
-    for (Index query = 0; query < packet_.size(); ++query) lists_.write(query, &found[query * packet_.k]);
+    collector_.close({0, packet_.size()});
   }
 
  private:
@@ -37,15 +40,14 @@ class TileSearch {
   static constexpr std::size_t kPairsAtOnce = 48;
 
   void load_queries() {
-    wide_.load(*packet_.points, packet_.rows);
+    padded_.load(*packet_.points, packet_.rows);
     sketches_ = {.width = tiles_.sketcher.width()};
     Buffer<SketchedRow> sketched(packet_.size());
     for (Index query = 0; query < packet_.size(); ++query) sketched[query].row = packet_.rows[query];
     sketch_rows(tiles_.sketcher, *packet_.points, sketched.span(), from_centre_.data());
     for (Index query = 0; query < packet_.size(); ++query) {
       for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketched[query].at[a];
-      lists_.clear(query, packet_.limit(query));
-      sketches_.reach[query] = tiles_.sketcher.rule().reach(packet_.limit(query), from_centre_[query]);
+      sketches_.reach[query] = tiles_.sketcher.rule().reach(bounds_[query], from_centre_[query]);
       frames_[query] = nullptr;
     }
     find_leaves(
@@ -57,7 +59,7 @@ class TileSearch {
     std::size_t count = 0;
     for (std::int32_t query = 0; query < packet_.size(); ++query) {
       const Index home = homes_[query];
-      if (packet_.admission == nullptr || packet_.admission->sift(home, packet_.first + query, 1) != 0)
+      if (packet_.filter == nullptr || packet_.filter->sift(home, packet_.first + query, 1) != 0)
         chosen_[count++] = query;
       if (query + 1 < packet_.size() && homes_[query + 1] == home) continue;
       scan(home, std::span(chosen_).first(count));
@@ -67,8 +69,8 @@ class TileSearch {
 
   void visit(Index at, QuerySet queries) {
     const KdNode& node = tiles_.tree[at];
-    for (Index word = 0; word < std::ssize(queries) && packet_.admission != nullptr; ++word) {
-      queries[word] = packet_.admission->sift(at, packet_.first + 64 * word, queries[word]);
+    for (Index word = 0; word < std::ssize(queries) && packet_.filter != nullptr; ++word) {
+      queries[word] = packet_.filter->sift(at, packet_.first + 64 * word, queries[word]);
     }
     const int high_lead = keep_reaching(tiles_.points.norm(), sketches_, node, tiles_.boxes[at], queries);
     if (queries == QuerySet{}) return;
@@ -102,12 +104,12 @@ class TileSearch {
 
   // Where a query has many hits, the best by score go first: the bound that they give spares most others.
   void sift_tile(Index leaf, std::span<const std::int32_t> chosen) {
-    constexpr Index kGrowth =
-        4;  // of the hits taken in each further round, as when the best are not admitted
+    // Each further round takes this many times the hits, as it must when the best are not admitted.
+    constexpr Index kGrowth = 4;
     std::array<std::int32_t, Hits::kMostQueries> again;
     const std::span<const std::int32_t> all = chosen;
     // A site's best hit is itself.
-    for (Index wanted = packet_.k + (packet_.admission != nullptr ? 1 : 0);; wanted *= kGrowth) {
+    for (Index wanted = collector_.wanted() + (packet_.filter != nullptr ? 1 : 0);; wanted *= kGrowth) {
       filter_tile(tiles_.tile(leaf), queries_.data(), chosen, wanted, hits_);
       add_pairs(tiles_.tree[leaf].begin);
       if (hits_.cut_short > 0 || pair_count_ >= kPairsAtOnce) offer_pairs();
@@ -122,20 +124,19 @@ class TileSearch {
   void enter(const Frame* frame, Index query) {
     std::int32_t* words = &words_[query * words_per_query_];
     frames_[query] = frame;
-    rounded_[query] = frame->round_query(wide_[query], words);
-    queries_[query] = {words, rounded_[query].shift,
-                       frame->score_limit(rounded_[query], lists_.bound(query))};
+    rounded_[query] = frame->round_query(padded_[query], words);
+    queries_[query] = {words, rounded_[query].shift, frame->score_limit(rounded_[query], bounds_[query])};
   }
 
   void add_pairs(std::int32_t first_site) {
-    const Admission* admission = packet_.admission;
+    const TreeFilter* filter = packet_.filter;
     std::size_t end = pair_count_;
     for (Index hit = 0, count = hits_.count; hit < count; ++hit) {
       const std::int32_t query = hits_.queries[hit];
       const std::int32_t site = first_site + hits_.places[hit];
       pairs_[end].query = query;
       pairs_[end].site = site;
-      end += admission == nullptr || admission->admits(packet_.first + query, site);
+      end += filter == nullptr || filter->admits(packet_.first + query, site);
     }
     for (; pair_count_ < end; ++pair_count_) {
       Pair& pair = pairs_[pair_count_];
@@ -146,17 +147,16 @@ class TileSearch {
 
   void offer_pairs() {
     const auto pairs = std::span(pairs_).first(std::exchange(pair_count_, 0));
-    measure(wide_, tiles_.points, pairs);
+    measure(padded_, tiles_.points, pairs);
     std::size_t near = 0;  // sorted out first, since a branch on each pair would be a coin toss
     for (const Pair pair : pairs) {
       pairs[near] = pair;
-      near += pair.reduced <= lists_.bound(pair.query);
+      near += pair.reduced <= bounds_[pair.query];
     }
+    collector_.collect(pairs.first(near));
     QuerySet improved{};
-    for (const Pair& pair : pairs.first(near)) {
-      lists_.offer(pair.query, Neighbor::at(pair.reduced, pair.row, pair.site));
+    for (const Pair& pair : pairs.first(near))
       improved[pair.query / 64] |= std::uint64_t{1} << (pair.query % 64);
-    }
     for (Index word = 0; word < std::ssize(improved); ++word) {
       for (std::uint64_t left = improved[word]; left != 0; left &= left - 1)
         tighten(64 * word + std::countr_zero(left));
@@ -164,7 +164,7 @@ class TileSearch {
   }
 
   void tighten(Index query) {
-    const double worst = lists_.bound(query);
+    const double worst = bounds_[query];
     sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
     queries_[query].limit = frames_[query]->score_limit(rounded_[query], worst);
   }
@@ -175,8 +175,9 @@ class TileSearch {
   PacketSketches sketches_;
   const TileTree& tiles_;
   const Packet& packet_;
-  Shortlists lists_;
-  WideRows wide_;
+  Collector& collector_;
+  const double* bounds_;
+  PaddedRows padded_;
   Index words_per_query_;
   Buffer<std::int32_t> words_;
   PerQuery<double> from_centre_;
@@ -192,8 +193,8 @@ class TileSearch {
 
 }  // namespace
 
-void search_tiles(const TileTree& tiles, const Packet& packet, std::span<Neighbor> found) {
-  std::make_unique<TileSearch>(tiles, packet)->run(found);
+void walk_tiles(const TileTree& tiles, const Packet& packet, Collector& collector) {
+  std::make_unique<TileWalk>(tiles, packet, collector)->run();
 }
 
 }  // namespace trivet::kernels

@@ -1,4 +1,4 @@
-// Shortlists for a query in each float64 lane. Include it after hwy/highway.h.
+// Brings the pairs of a query in each float64 lane to a collector. Include it after hwy/highway.h.
 #if defined(TRIVET_SEARCH_LANE_LISTS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRIVET_SEARCH_LANE_LISTS_INL
 #undef TRIVET_SEARCH_LANE_LISTS_INL
@@ -10,9 +10,8 @@
 
 #include <array>
 
-#include "plugins/lib/base/buffer.hpp"
 #include "plugins/lib/distance/lanes-inl.hpp"
-#include "plugins/lib/search/shortlist.hpp"
+#include "plugins/lib/search/tree/point_tree.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE::tree_lanes {
@@ -28,40 +27,46 @@ inline constexpr Index kLanes = hn::MaxLanes(kReal);
 template <class T>
 using PerLane = std::array<T, kLanes>;
 
-// The shortlists of the lanes' queries. Short ones are kept sorted in vectors, and take a site in one sweep
-// with no branch. A sweep costs k steps, so long ones are kept apart.
+// Short lists of the nearest are kept sorted in vectors, and take a site in one sweep with no branch. A sweep
+// costs k steps, so the pairs for long lists go to the collector, a leaf at a time, as do those for any
+// other.
 class LaneLists {
  public:
-  explicit LaneLists(Index k)
-      : k_(k), sorted_(k <= 8 * kLanes ? 2 * k * kLanes : 0), apart_(are_apart() ? kLanes : 0, k) {}
+  explicit LaneLists(Collector& collector)
+      : collector_(collector),
+        nearest_(collector.nearest()),
+        k_(!nearest_.empty() && collector.wanted() <= 8 * kLanes ? collector.wanted() : 0),
+        sorted_(2 * k_ * kLanes) {}
 
-  // `found` has k places for each lane in use.
-  void start(std::span<Neighbor> found, Reals limits) {
-    found_ = found;
-    hn::StoreU(limits, kReal, worst_.data());
-    if (are_apart()) {
-      for (Index lane = 0; lane * k_ < std::ssize(found_); ++lane) apart_.clear(lane, worst_[lane]);
-      return;
-    }
+  [[nodiscard]] bool keeps_one() const { return k_ == 1; }
+
+  void open(Range queries) {
+    queries_ = queries;
+    if (k_ == 0) collector_.open(queries);
+    const Reals limits = hn::LoadU(kReal, collector_.bounds() + queries.begin);
     for (Index place = 0; place < k_; ++place) {
-      store(place, hn::BitCast(kInteger, limits), hn::Set(kInteger, Neighbor::none().tag));
+      hn::Store(hn::BitCast(kInteger, limits), kInteger, &sorted_[2 * place * kLanes]);
+      hn::Store(hn::Set(kInteger, Neighbor::none().tag), kInteger, &sorted_[(2 * place + 1) * kLanes]);
     }
   }
 
-  [[nodiscard]] Reals worst() const {
-    return are_apart() ? hn::LoadU(kReal, worst_.data()) : hn::BitCast(kReal, reduced_at(k_ - 1));
+  // After all that has been offered, which is at most a leaf's sites since the last call.
+  [[nodiscard]] HWY_INLINE Reals bounds() {
+    if (k_ > 0) return hn::BitCast(kReal, hn::Load(kInteger, &sorted_[2 * (k_ - 1) * kLanes]));
+    collector_.collect(std::span(pairs_).first(std::exchange(pair_count_, 0)));
+    return hn::LoadU(kReal, collector_.bounds() + queries_.begin);
   }
 
-  HWY_INLINE void offer(Reals reduced, Lanes lanes, std::int64_t tag) {
-    if (are_apart()) {
-      offer_apart(reduced, lanes, tag);
+  HWY_INLINE void offer(Reals reduced, Lanes lanes, std::int32_t row, std::int32_t site) {
+    if (k_ == 0) {
+      add_pairs(reduced, lanes, row, site);
       return;
     }
     const Integers never = hn::Set(kInteger, INT64_MAX);
     const Integers bits =
         hn::IfThenElse(hn::RebindMask(kInteger, lanes), hn::BitCast(kInteger, reduced), never);
     const Integers just_less = bits - hn::Set(kInteger, 1);
-    const Integers tags = hn::Set(kInteger, tag);
+    const Integers tags = hn::Set(kInteger, Neighbor::tag_of(row, site));
     // Each place keeps what it has, unless the site precedes it: then it takes the site, or what the place
     // before it had if the site precedes that too.
     Integers moving_bits = bits;
@@ -78,44 +83,34 @@ class LaneLists {
     }
   }
 
-  void finish() {
-    for (Index lane = 0; lane * k_ < std::ssize(found_); ++lane) {
-      if (are_apart()) {
-        apart_.write(lane, &found_[lane * k_]);
-        continue;
-      }
-      for (Index place = 0; place < k_; ++place) {
-        found_[lane * k_ + place] = {sorted_[2 * place * kLanes + lane],
-                                     sorted_[(2 * place + 1) * kLanes + lane]};
-      }
+  void close() {
+    if (k_ == 0) collector_.close(queries_);
+    for (Index lane = 0; lane < queries_.size(); ++lane) {
+      Neighbor* found = nearest_.data() + (queries_.begin + lane) * k_;
+      for (Index place = 0; place < k_; ++place)
+        found[place] = {sorted_[2 * place * kLanes + lane], sorted_[(2 * place + 1) * kLanes + lane]};
     }
   }
 
  private:
-  [[nodiscard]] bool are_apart() const { return sorted_.size() == 0; }
-  [[nodiscard]] Integers reduced_at(Index place) const {
-    return hn::Load(kInteger, &sorted_[2 * place * kLanes]);
-  }
-  void store(Index place, Integers reduced, Integers tags) {
-    hn::Store(reduced, kInteger, &sorted_[2 * place * kLanes]);
-    hn::Store(tags, kInteger, &sorted_[(2 * place + 1) * kLanes]);
-  }
-
-  HWY_NOINLINE void offer_apart(Reals reduced, Lanes lanes, std::int64_t tag) {
-    PerLane<std::int64_t> reduced_bits;
-    hn::StoreU(hn::BitCast(kInteger, reduced), kInteger, reduced_bits.data());
+  HWY_NOINLINE void add_pairs(Reals reduced, Lanes lanes, std::int32_t row, std::int32_t site) {
+    PerLane<double> of_lane;
+    hn::StoreU(reduced, kReal, of_lane.data());
+    std::size_t count = pair_count_;
     for (std::uint32_t left = bits_of(kReal, lanes); left != 0; left &= left - 1) {
       const int lane = std::countr_zero(left);
-      apart_.offer(lane, {reduced_bits[lane], tag});
-      worst_[lane] = apart_.bound(lane);
+      pairs_[count++] = {static_cast<std::int32_t>(queries_.begin + lane), row, site, of_lane[lane]};
     }
+    pair_count_ = count;
   }
 
-  Index k_;
+  Collector& collector_;
+  std::span<Neighbor> nearest_;
+  Index k_;                      // 0 if the pairs go to the collector
   Buffer<std::int64_t> sorted_;  // for each place, a vector of reduced distances and one of tags
-  Shortlists apart_;
-  std::span<Neighbor> found_;
-  PerLane<double> worst_{};  // of the lists apart
+  Range queries_;
+  std::array<Pair, kTreeLeafSites * kLanes> pairs_;
+  std::size_t pair_count_ = 0;
 };
 
 }  // namespace trivet::kernels::HWY_NAMESPACE::tree_lanes

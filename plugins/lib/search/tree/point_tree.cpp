@@ -20,9 +20,9 @@ void place(const Points& points, std::span<KdEntry<double, kWidth>> entries) {
 
 // Every rank places all the sites itself, which costs no more than receiving them.
 template <std::size_t kWidth>
-PointTree<kWidth> plant(const Call& call, const Points& points) {
-  PointTree<kWidth> tree{plant_sites<double, kWidth>(call, points, kTreeLeafSites,
-                                                     [&](auto entries) { place(points, entries); })};
+PointTree<kWidth> build_point_tree(const Call& call, const Points& points) {
+  PointTree<kWidth> tree{build_site_tree<double, kWidth>(call, points, kTreeLeafSites,
+                                                         [&](auto entries) { place(points, entries); })};
   tree.sites = Buffer<KdEntry<double, kWidth>>(tree.rows.size());
   call.device().for_ranges(tree.sites.size(), kSitesPerTask, [&](Range range, int /*worker*/) {
     for (Index site = range.begin; site < range.end; ++site) tree.sites[site].row = tree.rows[site];
@@ -32,9 +32,9 @@ PointTree<kWidth> plant(const Call& call, const Points& points) {
 }
 
 template <std::size_t kWidth>
-class TreeFinder final : public Finder {
+class TreeWalker final : public SiteWalker {
  public:
-  explicit TreeFinder(PointTree<kWidth> tree) : tree_(std::move(tree)) {}
+  explicit TreeWalker(PointTree<kWidth> tree) : tree_(std::move(tree)) {}
 
   [[nodiscard]] const SiteSet& sites() const override { return tree_; }
   [[nodiscard]] Index most_queries_in_packet() const override { return kPacketQueries; }
@@ -59,8 +59,8 @@ class TreeFinder final : public Finder {
     }
   }
 
-  void find(const Packet& packet, std::span<Neighbor> found) const override {
-    search_tree(tree_, packet, found);
+  void walk(const Packet& packet, Collector& collector) const override {
+    walk_tree(tree_, packet, collector);
   }
 
  private:
@@ -72,9 +72,9 @@ class TreeFinder final : public Finder {
 
 }  // namespace
 
-std::unique_ptr<Finder> make_tree_finder(const Call& call, const Points& points) {
-  if (points.columns() <= 2) return std::make_unique<TreeFinder<2>>(plant<2>(call, points));
-  return std::make_unique<TreeFinder<4>>(plant<4>(call, points));
+std::unique_ptr<SiteWalker> make_tree_walker(const Call& call, const Points& points) {
+  if (points.columns() <= 2) return std::make_unique<TreeWalker<2>>(build_point_tree<2>(call, points));
+  return std::make_unique<TreeWalker<4>>(build_point_tree<4>(call, points));
 }
 
 }  // namespace trivet::kernels

@@ -1,4 +1,5 @@
-// In few dimensions a kd-tree on the points themselves is the whole search.
+// The index for up to four columns: a kd-tree on the points themselves, walked in float64. A node is skipped
+// if its box is beyond a query's bound, so nothing needs a second look.
 #pragma once
 
 #include "plugins/lib/search/tree/site_walker.hpp"
@@ -13,8 +14,11 @@ struct PointTree : SiteTree<double, kWidth> {
   Buffer<KdEntry<double, kWidth>> sites;
 };
 
-// Finder::find(), with a query in each SIMD lane.
-void search_tree(const PointTree<2>& tree, const Packet& packet, std::span<Neighbor> found);
-void search_tree(const PointTree<4>& tree, const Packet& packet, std::span<Neighbor> found);
+// SiteWalker::walk(), with a query in each SIMD lane.
+void walk_tree(const PointTree<2>& tree, const Packet& packet, Collector& collector);
+void walk_tree(const PointTree<4>& tree, const Packet& packet, Collector& collector);
+
+// Every rank calls it, and does its share of the work.
+std::unique_ptr<SiteWalker> make_tree_walker(const Call& call, const Points& points);
 
 }  // namespace trivet::kernels

@@ -31,26 +31,26 @@ struct Counts {
 };
 
 template <class T, std::size_t kWidth>
-class Planting {
+class SiteTreeBuilder {
  public:
-  Planting(const Call& call, const Points& points, Index leaf_size, const Placer<T, kWidth>& place)
+  SiteTreeBuilder(const Call& call, const Points& points, Index leaf_size, const Placer<T, kWidth>& place)
       : call_(call), points_(points), leaf_size_(leaf_size), place_(place) {}
 
   SiteTree<T, kWidth> run() {
     grow_top();
     sort_into_buckets();
-    const Division division(call_, first_rows_);
+    const TaskPartition partition(call_, first_rows_);
     subtrees_.resize(leaves_.size());
     starts_.resize(leaves_.size() + 1);
-    division.for_each([&](Index bucket, int /*worker*/) { grow_subtree(bucket); });
-    division.complete(&starts_[1], std::identity());
+    partition.for_each([&](Index bucket, int /*worker*/) { grow_subtree(bucket); });
+    partition.complete(&starts_[1], std::identity());
     make_room();
-    division.for_each([&](Index bucket, int /*worker*/) { copy_subtree(bucket); });
+    partition.for_each([&](Index bucket, int /*worker*/) { copy_subtree(bucket); });
     const auto first_node = [&](Index bucket) { return starts_[bucket].nodes; };
-    division.complete(whole_.tree.nodes.data(), first_node);
-    division.complete(whole_.boxes.data(), first_node);
-    division.complete(whole_.rows.data(), [&](Index bucket) { return starts_[bucket].sites; });
-    division.complete(whole_.twins.data(), [&](Index bucket) { return starts_[bucket].twins; });
+    partition.complete(whole_.tree.nodes.data(), first_node);
+    partition.complete(whole_.boxes.data(), first_node);
+    partition.complete(whole_.rows.data(), [&](Index bucket) { return starts_[bucket].sites; });
+    partition.complete(whole_.twins.data(), [&](Index bucket) { return starts_[bucket].twins; });
     join_top();
     return std::move(whole_);
   }
@@ -204,14 +204,14 @@ class Planting {
 }  // namespace
 
 template <class T, std::size_t kWidth>
-SiteTree<T, kWidth> plant_sites(const Call& call, const Points& points, Index leaf_size,
-                                const Placer<T, kWidth>& place) {
-  return Planting<T, kWidth>(call, points, leaf_size, place).run();
+SiteTree<T, kWidth> build_site_tree(const Call& call, const Points& points, Index leaf_size,
+                                    const Placer<T, kWidth>& place) {
+  return SiteTreeBuilder<T, kWidth>(call, points, leaf_size, place).run();
 }
 
-template SiteTree<double, 2> plant_sites(const Call&, const Points&, Index, const Placer<double, 2>&);
-template SiteTree<double, 4> plant_sites(const Call&, const Points&, Index, const Placer<double, 4>&);
-template SiteTree<float, kSketchWidth> plant_sites(const Call&, const Points&, Index,
-                                                   const Placer<float, kSketchWidth>&);
+template SiteTree<double, 2> build_site_tree(const Call&, const Points&, Index, const Placer<double, 2>&);
+template SiteTree<double, 4> build_site_tree(const Call&, const Points&, Index, const Placer<double, 4>&);
+template SiteTree<float, kSketchWidth> build_site_tree(const Call&, const Points&, Index,
+                                                       const Placer<float, kSketchWidth>&);
 
 }  // namespace trivet::kernels

@@ -1,4 +1,5 @@
-// Merges equal rows into sites, and sorts those into a kd-tree.
+// Merges equal rows into sites, and sorts those into a kd-tree with a bounding box for each node. The tree is
+// cut along the rows themselves if they are narrow, and along their sketches otherwise.
 #pragma once
 
 #include <functional>
@@ -27,7 +28,7 @@ using Placer = std::function<void(std::span<KdEntry<T, kWidth>>)>;
 // Every rank calls it, does its share of the work, and gets the whole tree, which is the same for any number
 // of ranks and workers. Built for double x 2, double x 4 and sketches.
 template <class T, std::size_t kWidth>
-SiteTree<T, kWidth> plant_sites(const Call& call, const Points& points, Index leaf_size,
-                                const Placer<T, kWidth>& place);
+SiteTree<T, kWidth> build_site_tree(const Call& call, const Points& points, Index leaf_size,
+                                    const Placer<T, kWidth>& place);
 
 }  // namespace trivet::kernels

@@ -1,4 +1,4 @@
-// Applies a SiteSearch's rule to whole nodes of a tree.
+// Applies a SiteFilter to whole nodes of a kd-tree, by a summary of each node's sites.
 #pragma once
 
 #include "plugins/lib/search/search.hpp"
@@ -6,32 +6,32 @@
 
 namespace trivet::kernels {
 
-class Admission {
+class TreeFilter {
  public:
-  Admission(const Device& device, const KdTree& tree, const SiteSearch& search);
+  TreeFilter(const Device& device, const KdTree& tree, const SiteSearch& search);
 
-  [[nodiscard]] const Partners& partners() const { return partners_; }
+  [[nodiscard]] const SiteFilter& tests() const { return filter_; }
   [[nodiscard]] std::int32_t site_of(Index query) const { return sites_[query]; }
   [[nodiscard]] bool admits(Index query, std::int32_t site) const {
-    return partners_.admits(query, sites_[query], site);
+    return filter_.admits(query, sites_[query], site);
   }
 
   // Bit i of `queries` stands for query `first` + i. Clears those that can admit no site of the node.
   [[nodiscard]] std::uint64_t sift(Index node, Index first, std::uint64_t queries) const {
     if (summaries_.size() == 0) return queries;
-    const GroupSummary summary = summaries_[node];
-    if (summary.group == GroupSummary::kMixed && summary.least_weight <= least_room_) return queries;
+    const SiteSummary summary = summaries_[node];
+    if (summary.label == SiteSummary::kMixed && summary.least_level <= lowest_most_level_) return queries;
     return sift_each(summary, first, queries);
   }
 
  private:
-  [[nodiscard]] GroupSummary summarise(const KdNode& node) const;
-  [[nodiscard]] std::uint64_t sift_each(GroupSummary summary, Index first, std::uint64_t queries) const;
+  [[nodiscard]] SiteSummary summarise(const KdNode& node) const;
+  [[nodiscard]] std::uint64_t sift_each(SiteSummary summary, Index first, std::uint64_t queries) const;
 
-  Partners partners_;
+  SiteFilter filter_;
   std::span<const std::int32_t> sites_;
-  std::int32_t least_room_ = INT32_MAX;
-  Buffer<GroupSummary> summaries_;  // for each node; none if there are neither groups nor weights
+  std::int32_t lowest_most_level_ = INT32_MAX;
+  Buffer<SiteSummary> summaries_;  // for each node; none if there are neither labels nor levels
 };
 
 }  // namespace trivet::kernels

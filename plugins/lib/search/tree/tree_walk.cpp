@@ -1,4 +1,5 @@
-// Walks the kd-tree with a few neighbouring queries at once, one in each SIMD lane, in float64 throughout.
+// Walks the kd-tree with a few neighbouring queries at once, one in each SIMD lane, in float64 throughout. It
+// goes bottom-up: from the smallest cell that holds them all, out to ever larger siblings.
 #include <array>
 #include <vector>
 
@@ -19,12 +20,12 @@ namespace {
 using namespace tree_lanes;
 
 template <Norm kNorm, std::size_t kWidth>
-class LaneSearch {
+class TreeWalk {
  public:
-  LaneSearch(const PointTree<kWidth>& tree, const Packet& packet)
-      : tree_(tree), packet_(packet), lists_(packet.k) {}
+  TreeWalk(const PointTree<kWidth>& tree, const Packet& packet, Collector& collector)
+      : tree_(tree), packet_(packet), lists_(collector) {}
 
-  void run(std::span<Neighbor> found) {
+  void run() {
     const Index padded = (packet_.size() + kLanes - 1) / kLanes * kLanes;
     const std::vector<double> columns = gather(padded);
     KdBox<double, kWidth> everywhere;
@@ -34,12 +35,11 @@ class LaneSearch {
     for (Index first = 0; first < packet_.size(); first += kLanes) {
       const Index count = std::min(kLanes, packet_.size() - first);
       for (std::size_t c = 0; c < kWidth; ++c) at_[c] = hn::LoadU(kReal, &columns[c * padded + first]);
-      lists_.start(found.subspan(first * packet_.k, count * packet_.k),
-                   hn::LoadU(kReal, &columns[kWidth * padded + first]));
-      if (packet_.admission != nullptr) load_rules(packet_.first + first, count);
+      lists_.open({first, first + count});
+      if (packet_.filter != nullptr) load_filter(packet_.first + first, count);
       update_reach();
       search_outward(hn::FirstN(kReal, count));
-      lists_.finish();
+      lists_.close();
     }
   }
 
@@ -53,19 +53,17 @@ class LaneSearch {
     KdBox<double, kWidth> bounds;
   };
 
-  // The queries column by column, and then their limits. Done for all at once, the cache misses overlap.
+  // The queries column by column. Done for all at once, the cache misses overlap.
   [[nodiscard]] std::vector<double> gather(Index padded) const {
-    std::vector<double> columns((kWidth + 1) * padded);
+    std::vector<double> columns(kWidth * padded);
     for (Index query = 0; query < packet_.size(); ++query) {
-      if (constexpr Index kAhead = 24; packet_.admission == nullptr && query + kAhead < packet_.size())
+      if (constexpr Index kAhead = 24; packet_.filter == nullptr && query + kAhead < packet_.size())
         prefetch_row(*packet_.points, packet_.rows[query + kAhead]);
       for (Index c = 0; c < packet_.points->columns(); ++c) {
-        columns[c * padded + query] =
-            packet_.admission != nullptr
-                ? tree_.sites[packet_.admission->site_of(packet_.first + query)].at[c]
-                : (*packet_.points)(packet_.rows[query], c);
+        columns[c * padded + query] = packet_.filter != nullptr
+                                          ? tree_.sites[packet_.filter->site_of(packet_.first + query)].at[c]
+                                          : (*packet_.points)(packet_.rows[query], c);
       }
-      columns[kWidth * padded + query] = packet_.limit(query) + 0.0;
     }
     return columns;
   }
@@ -108,17 +106,17 @@ class LaneSearch {
     }
   }
 
-  void load_rules(Index first, Index count) {
-    const Partners& partners = packet_.admission->partners();
+  void load_filter(Index first, Index count) {
+    const SiteFilter& tests = packet_.filter->tests();
     first_ = first;
-    PerLane<double> groups{};
-    PerLane<double> rooms{};
+    PerLane<double> labels{};
+    PerLane<double> most_levels{};
     for (Index lane = 0; lane < count; ++lane) {
-      groups[lane] = partners.group_of(packet_.admission->site_of(first + lane));
-      if (partners.weight != nullptr) rooms[lane] = partners.room[first + lane];
+      labels[lane] = tests.own_label(packet_.filter->site_of(first + lane));
+      if (tests.levels != nullptr) most_levels[lane] = tests.most_levels[first + lane];
     }
-    groups_ = hn::LoadU(kReal, groups.data());
-    rooms_ = hn::LoadU(kReal, rooms.data());
+    own_labels_ = hn::LoadU(kReal, labels.data());
+    most_levels_ = hn::LoadU(kReal, most_levels.data());
   }
 
   // A total whose root rounds to at most w is below w^2 (1 + 2^-52 + ...); squaring w errs by 2^-53, or by
@@ -127,7 +125,7 @@ class LaneSearch {
     return total * hn::Set(kReal, 1 + 0x1p-50) + hn::Set(kReal, std::numeric_limits<double>::min());
   }
   HWY_INLINE void update_reach() {
-    const Reals worst = lists_.worst();
+    const Reals worst = lists_.bounds();
     reach_ = kNorm == Norm::kL2 ? widened(worst * worst) : worst;
   }
 
@@ -139,8 +137,8 @@ class LaneSearch {
     for (std::size_t c = 0; c < kWidth; ++c)
       total = accumulate_lanes<kNorm>(total, outside(kReal, at_[c], box.low[c], box.high[c]));
     lanes = hn::And(lanes, total <= reach_);
-    if (packet_.admission == nullptr) return lanes;
-    return mask_of(kReal, packet_.admission->sift(node, first_, bits_of(kReal, lanes)));
+    if (packet_.filter == nullptr) return lanes;
+    return mask_of(kReal, packet_.filter->sift(node, first_, bits_of(kReal, lanes)));
   }
 
   HWY_INLINE void try_to_visit(Index node, Lanes lanes) {
@@ -151,7 +149,7 @@ class LaneSearch {
   void visit(Index at, Lanes lanes) {
     const KdNode& node = tree_.tree[at];
     if (node.is_leaf()) {
-      packet_.admission != nullptr ? scan<true>(node, lanes) : scan<false>(node, lanes);
+      packet_.filter != nullptr ? scan<true>(node, lanes) : scan<false>(node, lanes);
       return;
     }
     const Lanes high = hn::And(lanes, at_[node.axis] >= hn::Set(kReal, node.cut));
@@ -169,20 +167,20 @@ class LaneSearch {
   }
 
   [[nodiscard]] HWY_INLINE Lanes admitting(std::int32_t site, Lanes lanes) const {
-    const Partners& partners = packet_.admission->partners();
-    const std::int32_t group = partners.group_of(site);
-    lanes = hn::AndNot(groups_ == hn::Set(kReal, group), lanes);
-    if (partners.weight != nullptr) lanes = hn::And(lanes, hn::Set(kReal, partners.weight[site]) <= rooms_);
-    if (partners.barred_begin == nullptr) return lanes;
+    const SiteFilter& tests = packet_.filter->tests();
+    const std::int32_t label = tests.label_of(site);
+    lanes = hn::AndNot(own_labels_ == hn::Set(kReal, label), lanes);
+    if (tests.levels != nullptr) lanes = hn::And(lanes, hn::Set(kReal, tests.levels[site]) <= most_levels_);
+    if (tests.excluded_begin == nullptr) return lanes;
     std::uint32_t bits = bits_of(kReal, lanes);
     for (std::uint32_t left = bits; left != 0; left &= left - 1) {
-      if (partners.bars(first_ + std::countr_zero(left), group)) bits ^= left & -left;
+      if (tests.excludes(first_ + std::countr_zero(left), label)) bits ^= left & -left;
     }
     return mask_of(kReal, bits);
   }
 
   // Sites that some lane may want are listed first, since a branch on each would be a coin toss.
-  template <bool kHasRules>
+  template <bool kFilters>
   HWY_NOINLINE void scan(const KdNode& leaf, Lanes lanes) {
     std::array<Reals, kTreeLeafSites> totals;  // infinite where a lane may not have the site
     std::array<std::int32_t, kTreeLeafSites> sites;
@@ -194,12 +192,12 @@ class LaneSearch {
       Reals total = hn::Zero(kReal);
       for (std::size_t c = 0; c < kWidth; ++c)
         total = accumulate_lanes<kNorm>(total, at_[c] - hn::Set(kReal, tree_.sites[site].at[c]));
-      if (kHasRules) total = hn::IfThenElse(admitting(site, total <= reach), total, never);
+      if (kFilters) total = hn::IfThenElse(admitting(site, total <= reach), total, never);
       totals[site - leaf.begin] = total;
       least = hn::Min(least, total);
     }
     if (hn::AllFalse(kReal, least <= reach)) return;
-    if (packet_.k == 1) reach = hn::Min(reach, widened(least));
+    if (lists_.keeps_one()) reach = hn::Min(reach, widened(least));
     std::size_t count = 0;
     for (std::int32_t site = leaf.begin; site < leaf.end; ++site) {
       sites[count] = site;
@@ -207,36 +205,33 @@ class LaneSearch {
     }
     for (const std::int32_t site : std::span(sites).first(count)) {
       const Reals total = totals[site - leaf.begin];
-      lists_.offer(kNorm == Norm::kL2 ? hn::Sqrt(total) : total, total <= reach,
-                   Neighbor::tag_of(tree_.sites[site].row, site));
+      lists_.offer(kNorm == Norm::kL2 ? hn::Sqrt(total) : total, total <= reach, tree_.sites[site].row, site);
     }
     update_reach();
   }
 
   std::array<Reals, kWidth> at_;
   Reals reach_;  // no total above this can enter a lane's list
-  Reals groups_;
-  Reals rooms_;
+  Reals own_labels_;
+  Reals most_levels_;
   const PointTree<kWidth>& tree_;
   const Packet& packet_;
   LaneLists lists_;
   std::vector<Cell> path_;  // from the root
-  Index first_ = 0;         // the first lane's query, as the admission numbers it
+  Index first_ = 0;         // the first lane's query, as the filter numbers it
 };
 
 template <std::size_t kWidth>
-void search_in_lanes(const PointTree<kWidth>& tree, const Packet& packet, std::span<Neighbor> found) {
-  const Norm norm = packet.points->norm();
-  if (norm == Norm::kL2) LaneSearch<Norm::kL2, kWidth>(tree, packet).run(found);
-  if (norm == Norm::kL1) LaneSearch<Norm::kL1, kWidth>(tree, packet).run(found);
-  if (norm == Norm::kMax) LaneSearch<Norm::kMax, kWidth>(tree, packet).run(found);
+void walk_in_lanes(const PointTree<kWidth>& tree, const Packet& packet, Collector& collector) {
+  with_norm(packet.points->norm(),
+            [&](auto norm) HWY_ATTR { TreeWalk<norm(), kWidth>(tree, packet, collector).run(); });
 }
 
-void search_narrow(const PointTree<2>& tree, const Packet& packet, std::span<Neighbor> found) {
-  search_in_lanes(tree, packet, found);
+void walk_narrow(const PointTree<2>& tree, const Packet& packet, Collector& collector) {
+  walk_in_lanes(tree, packet, collector);
 }
-void search_wider(const PointTree<4>& tree, const Packet& packet, std::span<Neighbor> found) {
-  search_in_lanes(tree, packet, found);
+void walk_wider(const PointTree<4>& tree, const Packet& packet, Collector& collector) {
+  walk_in_lanes(tree, packet, collector);
 }
 
 }  // namespace
@@ -246,15 +241,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trivet::kernels {
 
-HWY_EXPORT(search_narrow);
-HWY_EXPORT(search_wider);
+HWY_EXPORT(walk_narrow);
+HWY_EXPORT(walk_wider);
 
-void search_tree(const PointTree<2>& tree, const Packet& packet, std::span<Neighbor> found) {
-  HWY_DYNAMIC_DISPATCH(search_narrow)(tree, packet, found);
+void walk_tree(const PointTree<2>& tree, const Packet& packet, Collector& collector) {
+  HWY_DYNAMIC_DISPATCH(walk_narrow)(tree, packet, collector);
 }
 
-void search_tree(const PointTree<4>& tree, const Packet& packet, std::span<Neighbor> found) {
-  HWY_DYNAMIC_DISPATCH(search_wider)(tree, packet, found);
+void walk_tree(const PointTree<4>& tree, const Packet& packet, Collector& collector) {
+  HWY_DYNAMIC_DISPATCH(walk_wider)(tree, packet, collector);
 }
 
 }  // namespace trivet::kernels

@@ -33,17 +33,17 @@ class Strip {
         words_(words_of(scoring_, cloud.columns)),
         strip_((words_ + 1) * kStripSites) {
     frame_.lay_over(points_, first_rows(kStripSites));
-    WideRows wide(kStripSites, cloud.columns);
-    wide.load(points_, first_rows(kStripSites));
+    PaddedRows padded(kStripSites, cloud.columns);
+    padded.load(points_, first_rows(kStripSites));
     std::vector<std::int32_t> site(words_ + 5);
     for (Index lane = 0; lane < kStripSites; ++lane) {
-      site[0] = frame_.add_site(wide[lane], &site[1]);
+      site[0] = frame_.add_site(padded[lane], &site[1]);
       for (Index word = 0; word <= words_; ++word) strip_[word * kStripSites + lane] = site[word];
     }
   }
 
   [[nodiscard]] bool passes(const double* query, std::int32_t site, double reduced) const {
-    std::vector<double> padded(WideRows::padded(points_.columns()));
+    std::vector<double> padded(PaddedRows::padded(points_.columns()));
     std::copy_n(query, points_.columns(), padded.begin());
     std::vector<std::int32_t> words(words_ + 4);
     const RoundedQuery rounded = frame_.round_query(padded.data(), words.data());

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "plugins/lib/base/random.hpp"
+#include "plugins/lib/distance/points.hpp"
 #include "plugins/lib/search/search.hpp"
 #include "tests/plugins/lib/search/hard_points.hpp"
 #include "tests/support/backends.hpp"
@@ -23,18 +24,19 @@ inline trivet_call call_on(const trivet_device& device,
 
 inline kernels::Points points_of(const Cloud& cloud, const std::string& metric) {
   return {Array(cloud.cells.data(), cloud.rows(), cloud.columns), kernels::metric_named(metric),
-          Device(device("serial", 1)), "points"};
+          Device(device("serial", 1)), "points", kernels::UnitRows::kOnRead};
 }
 
 inline const std::vector<std::string> kNorms{"euclidean", "manhattan", "chebyshev"};
 
-// Groups that are runs of sites, so that whole nodes lie in one, with strays among them.
+// Groups that are runs of sites, so that whole nodes lie in one, with strays among them. Each level up
+// to 3 adds a test, and level 4 lets a query have its own group.
 struct Rules {
   Rules(Index site_count, int level, kernels::Random& random) : group(site_count), weight(site_count) {
     const Index run = 1 + random.below(site_count);
     for (std::int32_t site = 0; site < site_count; ++site) {
       group[site] = static_cast<std::int32_t>(random.below(500) == 0 ? random.below(4) : site / run);
-      weight[site] = group[site] * 7 % 5;
+      weight[site] = (group[site] * 7 + (level == 4 ? site % 2 : 0)) % 5;
       if (random.below(site_count) >= 40) continue;
       sites.push_back(site);
       room.push_back(static_cast<std::int32_t>(random.below(6)));
@@ -44,23 +46,29 @@ struct Rules {
       }
       ends.push_back(static_cast<std::int32_t>(barred.size()));
     }
-    if (level >= 1) partners = {.group = group.data()};
-    if (level >= 2) partners = {group.data(), weight.data(), room.data()};
-    if (level >= 3)
-      partners = {group.data(), weight.data(), room.data(),       begins.data(),
-                  ends.data(),  barred.data(), std::ssize(barred)};
+    filter.other_labels_only = level != 4;
+    if (level >= 1) filter.labels = group.data();
+    if (level >= 2) {
+      filter.levels = weight.data();
+      filter.most_levels = room.data();
+    }
+    if (level < 3) return;
+    filter.excluded_begin = begins.data();
+    filter.excluded_end = ends.data();
+    filter.excluded = barred.data();
+    filter.excluded_count = std::ssize(barred);
   }
 
   [[nodiscard]] bool admits(Index query, std::int32_t site) const {
-    if (partners.group == nullptr) return site != sites[query];
-    if (group[site] == group[sites[query]] || (partners.weight != nullptr && weight[site] > room[query]))
-      return false;
-    return partners.barred_begin == nullptr ||
+    if (filter.labels == nullptr) return site != sites[query];
+    if (filter.other_labels_only && group[site] == group[sites[query]]) return false;
+    if (filter.levels != nullptr && weight[site] > room[query]) return false;
+    return filter.excluded_begin == nullptr ||
            std::count(barred.begin() + begins[query], barred.begin() + ends[query], group[site]) == 0;
   }
 
   Numbers group, weight, sites, room, begins, ends, barred;
-  kernels::Partners partners;
+  kernels::SiteFilter filter;
 };
 
 struct SiteAnswer {

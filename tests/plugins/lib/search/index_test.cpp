@@ -45,7 +45,7 @@ TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
 TEST_P(HostSearch, FindsTheAdmittedSitesOfBruteForce) {
   kernels::Random random(2);
   for (const Index columns : {2, 3, 25}) {
-    for (int level = 0; level < 4; ++level) {
+    for (int level = 0; level < 5; ++level) {
       const std::string& metric = kNorms[random.below(3)];
       const Cloud cloud = make_cloud(GetParam(), 1500, columns, random.next());
       const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
@@ -62,7 +62,7 @@ TEST_P(HostSearch, FindsTheAdmittedSitesOfBruteForce) {
       const SiteAnswer expected = plain_sites(metric, cloud, *index, rules, k, limits);
       on_each_simd_target([&] {
         SiteAnswer found{Numbers(expected.sites.size()), std::vector<double>(expected.sites.size())};
-        index->nearest_sites(call_, {rules.sites, k, limits, rules.partners}, found.sites, found.reduced);
+        index->nearest_sites(call_, {rules.sites, k, limits, rules.filter}, found.sites, found.reduced);
         ASSERT_EQ(found.sites, expected.sites);
         ASSERT_EQ(found.reduced, expected.reduced);
       });

@@ -45,7 +45,7 @@ struct OnDevice {
 
 }  // namespace
 
-DistanceSums distance_sums(const Call& call, const Pairs& pairs, const Groups& groups) {
+DistanceSums distance_sums(const Call& call, const PairDistances& pairs, const Groups& groups) {
   if (!pairs.points() || pairs.metric() == Metric::kHaversine) return cpu_distance_sums(call, pairs, groups);
   const Gpu gpu(call.device());
   const auto data = std::make_shared<OnDevice>(upload_rows(call, gpu, pairs, *pairs.points()),

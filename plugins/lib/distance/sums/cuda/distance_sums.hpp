@@ -6,7 +6,7 @@
 namespace trivet::kernels::cuda {
 
 // Haversine's trigonometry runs on the host, and given distances are added there faster than they are copied.
-DistanceSums distance_sums(const Call& call, const Pairs& pairs, const Groups& groups);
+DistanceSums distance_sums(const Call& call, const PairDistances& pairs, const Groups& groups);
 
 // The most of the GPU's memory that upload_rows() takes: the rows as given and in float64, with up to two
 // more columns. A page covers the pool's rounding of a few buffers.

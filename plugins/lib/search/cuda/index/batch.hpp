@@ -24,20 +24,20 @@ struct Batch {
 
   Index first_own_row = -1;  // if not negative, query row r is point first_own_row + r, which is left out
   bool for_sites = false;    // the lists take only admitted sites, each by its lowest row
-  Partners partners;
-  const GroupSummary* groups = nullptr;  // by node; null if the partners have neither groups nor weights
+  SiteFilter filter;
+  const SiteSummary* groups = nullptr;  // by node; null if the filter has neither labels nor levels
 
   [[nodiscard]] TRIVET_PORTABLE Shortlist list(Int place) const {
     return {reduced + place, found + place, count, k};
   }
 
   [[nodiscard]] TRIVET_PORTABLE bool admits(Int place, Int site) const {
-    return !for_sites || partners.admits(place, homes[place], site);
+    return !for_sites || filter.admits(place, homes[place], site);
   }
 
   // False only if no site under the node is admitted.
   [[nodiscard]] TRIVET_PORTABLE bool may_admit(Int place, Int node) const {
-    return groups == nullptr || partners.may_admit(place, homes[place], groups[node]);
+    return groups == nullptr || filter.may_admit(place, homes[place], groups[node]);
   }
 
   // Offers the list the rows of a site, given by the lowest. They ascend, so the first refusal ends it.

@@ -61,7 +61,7 @@ class GpuSearch : public OnEachBackend {
     const SiteAnswer expected = plain_sites(metric, cloud, *index, rules, k, limits);
     SiteAnswer found = unlimited;
     std::ranges::fill(found.sites, -2);
-    index->nearest_sites(call_, {rules.sites, k, limits, rules.partners}, found.sites, found.reduced);
+    index->nearest_sites(call_, {rules.sites, k, limits, rules.filter}, found.sites, found.reduced);
     ASSERT_EQ(found.sites, expected.sites);
     ASSERT_EQ(found.reduced, expected.reduced);
   }
