@@ -227,11 +227,11 @@ class Lanczos : Iteration {
 
   // Whether the last value sought is among as many as a block is wide that may be mixtures of one crowd.
   [[nodiscard]] bool ends_in_mixture() const {
-    const double tolerance = problem.target.tolerance;
     for (int first = std::max(wanted() - width(), 0); first < wanted() && first + width() <= size();
          ++first) {
       const double* inverses = &ritz_.values[first];
-      if (may_be_mixture(1 / inverses[0], 1 / inverses[width() - 1], tolerance, tolerance)) return true;
+      if (may_be_mixture(problem, 1 / inverses[0], 1 / inverses[width() - 1], problem.target.tolerance))
+        return true;
     }
     return false;
   }

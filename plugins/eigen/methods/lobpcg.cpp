@@ -106,8 +106,9 @@ class Lobpcg : Iteration {
   // Whether a value has fallen further below its own in `before` than that can have erred.
   [[nodiscard]] bool undercuts(std::span<const RitzValue> before) const {
     const std::vector<double>& values = space_.values();
-    const double rounding = std::max(problem.laplacian.zero_level, std::numeric_limits<double>::epsilon() *
-                                                                       std::abs(values[before.size()]));
+    const double rounding =
+        std::max(problem.laplacian.zero_level, std::numeric_limits<double>::epsilon() *
+                                                   std::max(problem.least_ratio, values[before.size()]));
     for (std::size_t j = 0; j < before.size(); ++j) {
       if (values[j] < before[j].value - 2 * before[j].error_bound() - kValueRoundings * rounding) return true;
     }
@@ -120,7 +121,7 @@ class Lobpcg : Iteration {
     constexpr Index kMostSteps = 300;
     const RitzValue last = space_.ritz_values().back();
     int first = 0;
-    while (first < k_ && !may_be_mixture(space_.values()[first], last.value, last.relative(), tolerance_))
+    while (first < k_ && !may_be_mixture(problem, space_.values()[first], last.value, last.relative()))
       ++first;
     if (first == k_ || width() == problem.rows()) return;
     for (int j = first; j < tested(); ++j)
@@ -200,9 +201,6 @@ class Lobpcg : Iteration {
     if (!finite) preconditioner.abandon();
     widen();
   }
-
-  // By which a Ritz value wanders from one Rayleigh-Ritz step to the next.
-  static constexpr double kValueRoundings = 16;
 
   int k_;
   double tolerance_;

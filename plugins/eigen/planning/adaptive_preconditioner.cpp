@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugins/eigen/preconditioners/amg/block_matrix.hpp"
 #include "plugins/eigen/preconditioners/diagonal.hpp"
 #include "plugins/eigen/preconditioners/factor.hpp"
 #include "plugins/eigen/preconditioners/hosted.hpp"
 #include "plugins/eigen/preconditioners/ssor/host_ssor.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 #include "trivet/declaration.hpp"
+#include "trivet/growable.hpp"
 
 namespace trivet::eigen {
 namespace {
@@ -57,7 +59,13 @@ Csr with_positive_diagonal(const Problem& problem, SparseRows& room) {
 void AdaptivePreconditioner::set_up(Kind kind) {
   if (kind_ >= Kind::kDoubleFactor) least_steps_ *= 2;  // the last two take turns, ever longer
   current_.reset();
-  current_ = build(kind);
+  try {
+    current_ = build(kind);
+  } catch (const amg::LevelsTooLarge&) {
+    // Among ranks, the others may not have met it.
+    if (context_.settings.preconditioner != "auto" || context_.ranks.ranks() > 1) throw;
+    current_ = build(kind = Kind::kJacobi);
+  }
 #ifdef __GLIBC__
   // A large set-up leaves free memory in every thread's heap, which the solver's blocks cannot reuse.
   constexpr Index kLargeEntries = 1000000;
@@ -82,7 +90,9 @@ std::unique_ptr<Preconditioner> AdaptivePreconditioner::build(Kind kind) {
       if (!rows.distributed()) return context_.kernels.ssor(*partition_.bordered, omega);
       return hosted(device, kernels_, rows, host_ssor(device, *partition_.bordered, omega));
     case Kind::kAmg:
-      return context_.kernels.amg(context_.call, matrix_, rows);
+      amg_call_ = widened(context_.call.raw());
+      amg_call_.memory_bytes = planner_.room_for_levels();
+      return context_.kernels.amg(Call(amg_call_), matrix_, rows);
     default:
       break;
   }

@@ -72,6 +72,7 @@ class AdaptivePreconditioner {
   RawVector<double> shifted_values_;  // of A - shift B, to which `matrix_` then points
   std::optional<bool> can_shift_;     // whether that has the pattern of A
   PreconditionerKind kind_ = PreconditionerKind::kNone;
+  trivet_call amg_call_{};  // the call, with only the memory that is left for multigrid's levels
   std::unique_ptr<Preconditioner> current_;
   bool exact_ = false;
   Index least_steps_ = kLeastSteps;  // before the current one is judged

@@ -130,6 +130,10 @@ Forecast CostModel::ssor() const {
   return result;
 }
 
+double CostModel::amg_level_bytes() const {
+  return (12 * work_.entries + 250 * work_.rows) / work_.ranks + 1e6;
+}
+
 Forecast CostModel::amg() const {
   const bool solid = work_.node_size > 1;
   const double m = columns(false);
@@ -139,8 +143,8 @@ Forecast CostModel::amg() const {
   const double setup = kNano * (80 * work_.entries + 500 * work_.rows) + 1e-3;
   return {work_.on_host ? setup / cores_ : setup / cores_ / 2, solver_step(false) + on_device(cycle, 40),
           solves() * (solid ? 22 : 14) * (work_.k > 1 ? 1.3 : 1),
-          solver_bytes(false) + coarsest +
-              (12 * work_.entries + (400 + (work_.on_host ? 16 * m : 0)) * work_.rows) / work_.ranks};
+          solver_bytes(false) + coarsest + amg_level_bytes() +
+              (150 + (work_.on_host ? 16 * m : 0)) * work_.rows / work_.ranks};
 }
 
 // Its cells and the vectors of a solve; for each row the ordering, and the lists of the panels' rows and

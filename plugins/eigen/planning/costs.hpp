@@ -67,6 +67,8 @@ class CostModel {
   [[nodiscard]] Forecast jacobi() const;
   [[nodiscard]] Forecast ssor() const;
   [[nodiscard]] Forecast amg() const;
+  // The part of its bytes that the levels take on a mesh. Other matrices can fill them in.
+  [[nodiscard]] double amg_level_bytes() const;
   // Without the ordering.
   [[nodiscard]] Forecast cholesky(FactorSize size, int cell_bytes) const;
   // The same for a factor in float64 and block Lanczos. LOBPCG may have to go on from that, with the same

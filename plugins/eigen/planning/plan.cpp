@@ -139,6 +139,12 @@ bool Planner::factor_pays(Kind current, Kind factor, double seconds, double othe
   return !(seconds < forecast(factor).seconds()) && fits(forecast(factor).bytes + other_bytes);
 }
 
+Index Planner::room_for_levels() const {
+  const double ordering = symbolic_ ? costs_.ordering_bytes() / 4 : 0;
+  return context_.call.memory_bytes() -
+         static_cast<Index>(context_.held_bytes + ordering + costs_.amg().bytes - costs_.amg_level_bytes());
+}
+
 Forecast Planner::forecast(Kind kind) const {
   if (!is_factor(kind)) return forecast_without_factor(costs_, kind);
   return costs_.cholesky({symbolic_->entries, symbolic_->operations},

@@ -56,6 +56,9 @@ class Planner {
   bool factor_pays(PreconditionerKind current, PreconditionerKind factor, double seconds,
                    double other_bytes = 0);
 
+  // The memory that a solve with multigrid leaves for its levels.
+  [[nodiscard]] Index room_for_levels() const;
+
   // That of a factor needs `symbolic` first.
   [[nodiscard]] Forecast forecast(PreconditionerKind kind) const;
 

@@ -165,13 +165,16 @@ bool certify(const Device& device, const Problem& problem, Eigenpairs& pairs) {
   return converged;
 }
 
-// The Ritz values of an exact repeat differ only by the squares of their residuals over the distance to the
-// next value, so it is told from a mixture if that distance is a few percent.
-bool may_be_mixture(double lowest, double highest, double residual, double tolerance) {
+// The Ritz values of an exact repeat differ only by rounding, and by the squares of their residuals over the
+// distance to the next value, so it is told from a mixture if that distance is a few percent.
+bool may_be_mixture(const Problem& problem, double lowest, double highest, double residual) {
   constexpr double kWidestSpread = 4;  // tolerances: twice what one mixture that passes can span
   constexpr double kNearestOther = 0.03;
   const double spread = (highest - lowest) / std::abs(highest);
-  return spread <= kWidestSpread * tolerance && spread > square(residual) / kNearestOther + kRoundingShare;
+  const double rounding =
+      kRoundingShare + kValueRoundings * kEpsilon * problem.least_ratio / std::abs(highest);
+  return spread <= kWidestSpread * problem.target.tolerance &&
+         spread > square(residual) / kNearestOther + rounding;
 }
 
 InspectionBounds inspection_bounds(const Problem& problem) {

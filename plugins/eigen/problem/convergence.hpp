@@ -13,6 +13,9 @@ namespace trivet::eigen {
 // The share by which an entry may be off, if it was made in float32 or written with six digits.
 inline constexpr double kSourcePrecision = 1e-5;
 
+// The roundings by which a Ritz value wanders from one Rayleigh-Ritz step to the next.
+inline constexpr double kValueRoundings = 16;
+
 // Inspects a vector on the host; this rank's cells of it lie `stride` apart.
 // `at_rounding` tells whether the residual is as small as rounding may leave it. Throws BadInput if the
 // vector shows A to be indefinite. It starts no parallel loop for kRowGrain rows or fewer.
@@ -28,7 +31,7 @@ bool certify(const Device& device, const Problem& problem, Eigenpairs& pairs);
 // vectors passes, and a smaller value among them may be only 1 / sqrt(rows) of it. This tells whether a block
 // whose Ritz values reach from `lowest` to `highest` may be such a mixture. `residual` is the highest's,
 // relative.
-bool may_be_mixture(double lowest, double highest, double residual, double tolerance);
+bool may_be_mixture(const Problem& problem, double lowest, double highest, double residual);
 // The share of the tolerance under which so small a part shows.
 inline constexpr double kMixtureTolerance = 1e-3;
 

@@ -1,4 +1,7 @@
 // The memory that `eigen` takes, against its estimate and against `--memory`.
+#include <cmath>
+#include <random>
+
 #include "tests/plugins/eigen/solving.hpp"
 #include "tests/support/memory/step_memory.hpp"
 
@@ -80,6 +83,29 @@ TEST(EigenMemory, DenseSolvesAndStartsStayWithinTheirEstimates) {
   for (std::size_t cell = 0; cell < start.size(); ++cell)
     start[cell] = static_cast<double>(cell * cell % 101);
   expect_within_memory("eigen", briefly(square_grid(50), 6).input("start", matrix(40, start)));
+}
+
+// Links of either sign between far rows make multigrid learn its vectors, and its coarse nodes grow.
+TEST(EigenMemory, MultigridLevelsThatFillInAreRefusedOrPassedOver) {
+  TRIVET_SKIP_UNLESS_MEMORY_IS_MEASURED();
+  constexpr Index kRows = 12000;
+  std::mt19937_64 random(1);
+  Entries entries;
+  for (Index row = 0; row < kRows; ++row) {
+    entries.push_back({row, row, 1});
+    for (int edge = 0; edge < 3 && row > 0; ++edge) {
+      const Index other = std::max<Index>(0, row - 1 - static_cast<Index>(random() % 2000));
+      const double weight = std::ldexp(1.0, -static_cast<int>(random() % 16));
+      entries.insert(
+          entries.end(),
+          {{row, row, weight}, {other, other, weight}, {row, other, weight}, {other, row, weight}});
+    }
+  }
+  Job job = briefly(sparse(kRows, entries), 1).set("preconditioner", "amg");
+  const Index need = core::estimate(plugin("eigen", "openmp"), job, kThreads).bytes;
+  EXPECT_THAT(error_of([&] { expect_within_limit("eigen", job, need); }).what(),
+              ::testing::HasSubstr("levels of amg fill in"));
+  expect_within_limit("eigen", job.set("preconditioner", "auto"), need + need / 4);
 }
 
 TEST(EigenMemory, ComponentsAndCopiesOfTheMatrixAreCounted) {

@@ -19,6 +19,7 @@ class BareCall {
  public:
   explicit BareCall(const std::string& backend, int threads = kThreads)
       : raw_{.device = &device(backend, threads)} {
+    raw_.memory_bytes = Index{1} << 32;
     raw_.begin_phase = [](void*, const char*) {};
     raw_.end_phase = [](void*) {};
     raw_.progress = [](void*, const char*, double, double) { return 0; };

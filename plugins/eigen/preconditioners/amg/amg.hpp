@@ -15,7 +15,7 @@ namespace trivet::eigen::amg {
 
 // The levels are built on the call's parallel loop, and cycles run on `kernels`. The diagonal of `matrix`
 // is positive. A cycle takes up to `most_lanes` vectors at once. `rows` keeps the nodes of `find_nodes`
-// whole.
+// whole. It throws LevelsTooLarge if the levels would exceed the call's memory.
 std::unique_ptr<Preconditioner> on_kernels(const Call& call, const Csr& matrix, const RowDistribution& rows,
                                            std::unique_ptr<CycleKernels> kernels,
                                            int most_lanes = kLaneCounts.back());

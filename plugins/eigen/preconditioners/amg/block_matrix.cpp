@@ -59,7 +59,8 @@ struct HalfProduct {
 
 }  // namespace
 
-BlockMatrix product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix) {
+BlockMatrix product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
+                    double most_bytes) {
   const RowProducts add = row_products(restriction);
   return assemble(
       device, restriction,
@@ -68,11 +69,12 @@ BlockMatrix product(const Device& device, const BlockMatrix& restriction, const 
       },
       [&](Index row, int /*worker*/, const RowBlocks& sums) {
         add.with_matrix(row_of(restriction, row), matrix, sums);
-      });
+      },
+      most_bytes);
 }
 
 BlockMatrix galerkin_product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
-                             const BlockMatrix& prolongation) {
+                             const BlockMatrix& prolongation, double most_bytes) {
   const RowProducts add = row_products(restriction);
   const Index cells = Index{restriction.height} * restriction.width;
   std::vector<HalfProduct> halves(device.workers());
@@ -90,7 +92,8 @@ BlockMatrix galerkin_product(const Device& device, const BlockMatrix& restrictio
         half.values.assign(half.columns.size() * cells, 0);
         add.with_matrix(row_of(restriction, row), matrix, {half.pattern, half.values.data(), cells});
         add.with_prolongation({half.columns, half.values.data()}, prolongation, sums);
-      });
+      },
+      most_bytes);
 }
 
 BlockMatrix transposed(const Device& device, const BlockMatrix& matrix) {

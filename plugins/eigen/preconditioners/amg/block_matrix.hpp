@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -34,6 +35,9 @@ struct BlockMatrix : BlockShape {
   std::shared_ptr<const Halo> halo;
 
   [[nodiscard]] Index blocks() const { return offsets[rows]; }
+  [[nodiscard]] double bytes() const {
+    return static_cast<double>(sizeof(Index) * rows + sizeof(float) * blocks() * (height * width + 1));
+  }
   [[nodiscard]] Index unknowns() const { return rows * height; }
   [[nodiscard]] Index unknowns_read() const { return columns * width; }
   [[nodiscard]] float* block(Index at) { return values.data() + at * height * width; }
@@ -124,11 +128,21 @@ struct RowBlocks {
   float* operator()(std::int32_t column) const { return values + pattern.place(column) * cells; }
 };
 
+// How much a product fills is known only once its blocks are counted.
+struct LevelsTooLarge : Failure {
+  LevelsTooLarge()
+      : Failure(
+            "the coarse levels of amg fill in on this matrix, beyond the memory that this run may use. Allow "
+            "more memory, or choose another preconditioner") {}
+};
+inline constexpr double kAnyBytes = std::numeric_limits<double>::infinity();
+
 // Builds a matrix in two passes over its rows: one counts the blocks, one adds them up.
 // `visit(row, worker, touch)` calls `touch(column)` for each of the row's blocks, as often as it likes.
 // `fill(row, worker, block_at)` follows a visit of its row, and adds into those blocks, which start at zero.
 template <class Visit, class Fill>
-BlockMatrix assemble(const Device& device, const BlockShape& shape, const Visit& visit, const Fill& fill) {
+BlockMatrix assemble(const Device& device, const BlockShape& shape, const Visit& visit, const Fill& fill,
+                     double most_bytes = kAnyBytes) {
   BlockMatrix matrix{shape, RawVector<Index>(shape.rows + 1)};
   std::vector<RowPattern> patterns(device.workers());
   const auto for_patterns = [&](const auto& body) {
@@ -144,6 +158,7 @@ BlockMatrix assemble(const Device& device, const BlockShape& shape, const Visit&
   matrix.offsets[0] = 0;
   for (Index row = 0; row < shape.rows; ++row) matrix.offsets[row + 1] += matrix.offsets[row];
 
+  if (matrix.bytes() > most_bytes) throw LevelsTooLarge();
   const Index cells = Index{shape.height} * shape.width;
   matrix.indices.resize(matrix.blocks());
   matrix.values.resize(matrix.blocks() * cells);
@@ -180,12 +195,13 @@ void add_block_product(const float* __restrict left, const float* __restrict rig
 }
 
 // R A, for a restriction R from the level of A to the next.
-BlockMatrix product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix);
+BlockMatrix product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
+                    double most_bytes);
 
 // R A P, where P has a row for each column of A. It holds one row of R A at a time: the whole would be larger
 // than A.
 BlockMatrix galerkin_product(const Device& device, const BlockMatrix& restriction, const BlockMatrix& matrix,
-                             const BlockMatrix& prolongation);
+                             const BlockMatrix& prolongation, double most_bytes);
 
 BlockMatrix transposed(const Device& device, const BlockMatrix& matrix);
 

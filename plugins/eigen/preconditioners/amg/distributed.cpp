@@ -151,7 +151,8 @@ void distribute_columns(const Device& device, const RankRanges& nodes, BlockMatr
 }
 
 // With a rank's rows A_r of A and P_r of P, the next matrix is the sum of P_r' A_r P over the ranks.
-void finish_distributed_level(const Device& device, const BlockMatrix& fine, Coarsening& next) {
+void finish_distributed_level(const Device& device, const BlockMatrix& fine, Coarsening& next,
+                              double most_bytes) {
   const Halo& halo = *fine.halo;
   const RankRanges coarse = rank_ranges(halo.ranks(), next.restriction.rows);
   next.restriction.halo = fine.halo;
@@ -164,7 +165,7 @@ void finish_distributed_level(const Device& device, const BlockMatrix& fine, Coa
   const BlockMatrix own_transposed = transposed(device, prolongation);
   const BlockMatrix ghost_rows = exchanged_rows(halo.ranks(), prolongation, halo.border());
   for (Index row = 0; row < ghost_rows.rows; ++row) append_row(ghost_rows, row, prolongation);
-  const BlockMatrix terms = galerkin_product(device, own_transposed, fine, prolongation);
+  const BlockMatrix terms = galerkin_product(device, own_transposed, fine, prolongation, most_bytes / 2);
   prolongation.rows = fine.rows;
   prolongation.offsets.resize(fine.rows + 1);
   prolongation.indices.resize(prolongation.blocks());

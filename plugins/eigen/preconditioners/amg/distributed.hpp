@@ -22,7 +22,8 @@ void distribute_columns(const Device& device, const RankRanges& nodes, BlockMatr
                         BlockMatrix* other = nullptr);
 
 // Makes the level below `fine` from the restriction to this rank's aggregates, and its transpose.
-void finish_distributed_level(const Device& device, const BlockMatrix& fine, Coarsening& next);
+void finish_distributed_level(const Device& device, const BlockMatrix& fine, Coarsening& next,
+                              double most_bytes);
 
 // The same level, whole on every rank.
 Coarsening gathered(const Device& device, const BlockMatrix& matrix, const Candidates& candidates);

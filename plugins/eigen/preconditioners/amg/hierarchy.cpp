@@ -35,10 +35,11 @@ void relax(const Device& device, const Level& level, RawVector<float>& candidate
 }
 
 // T (I - weight A): one Jacobi step takes the energy of the jumps between aggregates out of the basis.
-BlockMatrix smoothed(const Device& device, const BlockMatrix& tentative, const Level& level) {
+BlockMatrix smoothed(const Device& device, const BlockMatrix& tentative, const Level& level,
+                     double most_bytes) {
   constexpr float kWeightTimesTop = 1.6F;  // theory has 4/3; solids take a tenth fewer steps with this
   const float weight = kWeightTimesTop / level.top;
-  BlockMatrix result = product(device, tentative, *level.matrix);
+  BlockMatrix result = product(device, tentative, *level.matrix, most_bytes);
   const int cells = result.height * result.width;
   for_each_index(device, result.rows, [&](Index row) {
     const auto members = level.aggregates.members_of(row);
@@ -61,21 +62,24 @@ void add_to_diagonal(const Device& device, BlockMatrix& matrix, float shift) {
   });
 }
 
-// The Galerkin product of a level.
-Coarsening next_level(const Device& device, const Level& level, const Candidates& candidates, float shift) {
+// The Galerkin product of a level. With R and P it takes at most `room` bytes.
+Coarsening next_level(const Device& device, const Level& level, const Candidates& candidates, float shift,
+                      double room) {
   const BlockMatrix& matrix = *level.matrix;
   const int size = candidates.count > matrix.height ? grown_size(matrix.height) : matrix.height;
   Tentative tentative = fit_candidates(device, matrix, level.aggregates, candidates, size);
   const bool fills = on_any_rank(ranks_of(matrix), !smoothing_stays_sparse(matrix, level.aggregates));
-  Coarsening next{fills ? std::move(tentative.restriction) : smoothed(device, tentative.restriction, level),
-                  {},
-                  {},
-                  std::move(tentative.coarse)};
+  Coarsening next{
+      fills ? std::move(tentative.restriction) : smoothed(device, tentative.restriction, level, room / 2),
+      {},
+      {},
+      std::move(tentative.coarse)};
   next.prolongation = transposed(device, next.restriction);
+  room -= 2 * next.restriction.bytes();
   if (matrix.halo) {
-    finish_distributed_level(device, matrix, next);
+    finish_distributed_level(device, matrix, next, room);
   } else {
-    next.matrix = galerkin_product(device, next.restriction, matrix, next.prolongation);
+    next.matrix = galerkin_product(device, next.restriction, matrix, next.prolongation, room);
   }
   add_to_diagonal(device, next.matrix, shift);  // R R' is near the identity
   scale_nodes(device, next);
@@ -97,14 +101,21 @@ bool hardly_shrinks(const BlockMatrix& fine, const BlockMatrix& coarse) {
   return fine.halo && 3 * coarse.halo->ranges().total() > 2 * fine.halo->ranges().total();
 }
 
+double bytes_of(const std::vector<Level>& levels) {
+  double bytes = 0;
+  for (const Level& level : levels)
+    bytes += 2 * level.restriction->bytes() + (level.matrix ? level.matrix->bytes() : 0);
+  return bytes;
+}
+
 bool has_aggregates(const Level& level) {
   return level.matrix && on_any_rank(ranks_of(*level.matrix), level.aggregates.count() > 0);
 }
 
 }  // namespace
 
-Hierarchy::Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows)
-    : call_(call), device_(call.device()) {
+Hierarchy::Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows, double most_bytes)
+    : call_(call), device_(call.device()), most_bytes_(most_bytes) {
   constants_ = add_level(finest_level(device_, matrix, rows));
 }
 
@@ -136,7 +147,9 @@ void Hierarchy::coarsen(Candidates candidates, float shift) {
   levels_.resize(1);
   while (has_aggregates(levels_.back())) {
     if (candidates.count == 1) relax(device_, levels_.back(), candidates.values);
-    candidates = add_level(next_level(device_, levels_.back(), candidates, levels_.size() == 1 ? shift : 0));
+    const double room = most_bytes_ - bytes_of(levels_);
+    candidates =
+        add_level(next_level(device_, levels_.back(), candidates, levels_.size() == 1 ? shift : 0, room));
   }
 }
 

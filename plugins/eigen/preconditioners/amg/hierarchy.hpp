@@ -25,8 +25,8 @@ struct Level {
 
 class Hierarchy {
  public:
-  // Builds the finest level.
-  Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows);
+  // Builds the finest level. `coarsen` throws LevelsTooLarge rather than let all levels exceed `most_bytes`.
+  Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows, double most_bytes = kAnyBytes);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
   // See finest_level.
@@ -42,6 +42,7 @@ class Hierarchy {
 
   Call call_;
   Device device_;
+  double most_bytes_;
   std::vector<Level> levels_;
   Candidates constants_;
 };
