@@ -16,13 +16,7 @@ void NearestCollector::open(Range queries) {
 }
 
 void NearestCollector::collect(std::span<const Pair> pairs) {
-  Shortlists& lists = *lists_;
-  const Index first = first_;
-  for (const Pair& pair : pairs) {
-    const Index query = pair.query;
-    lists.offer(query - first, Neighbor::at(pair.reduced, pair.row, pair.site));
-    tighten(query, lists.bound(query - first));
-  }
+  for (const Pair& pair : pairs) offer(pair.query, Neighbor::at(pair.reduced, pair.row, pair.site));
 }
 
 void NearestCollector::close(Range queries) {

@@ -34,9 +34,6 @@ class Collector {
   [[nodiscard]] const double* bounds() const { return bounds_.data(); }
   // About how many pairs bring a bound down, so that a walk can offer that many good ones first.
   [[nodiscard]] Index wanted() const { return wanted_; }
-  // If it keeps just the nearest wanted(), that many places for each query. A walk with a quicker way to rank
-  // them may then write them there in order, and offer nothing.
-  [[nodiscard]] virtual std::span<Neighbor> nearest() { return {}; }
 
   // A walk takes the packet's queries in groups, of which the first is the largest. It offers a group's pairs
   // between open() and close(), and some may lie beyond their bounds.
@@ -60,12 +57,19 @@ class NearestCollector final : public Collector {
   NearestCollector(Index queries, Index k, std::span<const double> limits = {})
       : Collector(queries, limits, k), nearest_(queries * k) {}
 
-  [[nodiscard]] std::span<Neighbor> nearest() override { return nearest_.span(); }
+  // A walk with a quicker way to rank the nearest may write them here in order, and offer nothing.
+  [[nodiscard]] std::span<Neighbor> nearest() { return nearest_.span(); }
   [[nodiscard]] std::span<Neighbor> of(Index query) { return nearest().subspan(query * wanted(), wanted()); }
 
   void open(Range queries) override;
   void collect(std::span<const Pair> pairs) override;
   void close(Range queries) override;
+  // collect() of one pair, for a walk that has them one by one.
+  void offer(Index query, Neighbor neighbor) {
+    const Index list = query - first_;
+    lists_->offer(list, neighbor);
+    tighten(query, lists_->bound(list));
+  }
 
  private:
   Buffer<Neighbor> nearest_;

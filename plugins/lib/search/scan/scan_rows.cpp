@@ -20,7 +20,7 @@ class RowScan {
   RowScan(const ScanTask& task, Collector& collector)
       : task_(task),
         collector_(collector),
-        k_(collector.nearest().empty() ? 0 : collector.wanted()),
+        k_(dynamic_cast<NearestCollector*>(&collector) == nullptr ? 0 : collector.wanted()),
         count_(std::ssize(task.queries)),
         padded_(count_, task.points.columns()) {
     padded_.load(task.source, task.queries);

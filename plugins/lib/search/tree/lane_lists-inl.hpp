@@ -11,7 +11,7 @@
 #include <array>
 
 #include "plugins/lib/distance/lanes-inl.hpp"
-#include "plugins/lib/search/tree/point_tree.hpp"
+#include "plugins/lib/search/collector.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE::tree_lanes {
@@ -28,14 +28,14 @@ template <class T>
 using PerLane = std::array<T, kLanes>;
 
 // Short lists of the nearest are kept sorted in vectors, and take a site in one sweep with no branch. A sweep
-// costs k steps, so the pairs for long lists go to the collector, a leaf at a time, as do those for any
+// costs k steps, so the pairs for long lists go to the collector, as do those for any
 // other.
 class LaneLists {
  public:
   explicit LaneLists(Collector& collector)
       : collector_(collector),
-        nearest_(collector.nearest()),
-        k_(!nearest_.empty() && collector.wanted() <= 8 * kLanes ? collector.wanted() : 0),
+        nearest_(dynamic_cast<NearestCollector*>(&collector)),
+        k_(nearest_ != nullptr && collector.wanted() <= 8 * kLanes ? collector.wanted() : 0),
         sorted_(2 * k_ * kLanes) {}
 
   [[nodiscard]] bool keeps_one() const { return k_ == 1; }
@@ -50,16 +50,14 @@ class LaneLists {
     }
   }
 
-  // After all that has been offered, which is at most a leaf's sites since the last call.
-  [[nodiscard]] HWY_INLINE Reals bounds() {
+  [[nodiscard]] HWY_INLINE Reals bounds() const {
     if (k_ > 0) return hn::BitCast(kReal, hn::Load(kInteger, &sorted_[2 * (k_ - 1) * kLanes]));
-    collector_.collect(std::span(pairs_).first(std::exchange(pair_count_, 0)));
     return hn::LoadU(kReal, collector_.bounds() + queries_.begin);
   }
 
   HWY_INLINE void offer(Reals reduced, Lanes lanes, std::int32_t row, std::int32_t site) {
     if (k_ == 0) {
-      add_pairs(reduced, lanes, row, site);
+      hand_over(reduced, lanes, row, site);
       return;
     }
     const Integers never = hn::Set(kInteger, INT64_MAX);
@@ -85,32 +83,33 @@ class LaneLists {
 
   void close() {
     if (k_ == 0) collector_.close(queries_);
-    for (Index lane = 0; lane < queries_.size(); ++lane) {
-      Neighbor* found = nearest_.data() + (queries_.begin + lane) * k_;
+    for (Index lane = 0; k_ > 0 && lane < queries_.size(); ++lane) {
+      Neighbor* found = nearest_->of(queries_.begin + lane).data();
       for (Index place = 0; place < k_; ++place)
         found[place] = {sorted_[2 * place * kLanes + lane], sorted_[(2 * place + 1) * kLanes + lane]};
     }
   }
 
  private:
-  HWY_NOINLINE void add_pairs(Reals reduced, Lanes lanes, std::int32_t row, std::int32_t site) {
+  HWY_NOINLINE void hand_over(Reals reduced, Lanes lanes, std::int32_t row, std::int32_t site) {
     PerLane<double> of_lane;
     hn::StoreU(reduced, kReal, of_lane.data());
-    std::size_t count = pair_count_;
     for (std::uint32_t left = bits_of(kReal, lanes); left != 0; left &= left - 1) {
       const int lane = std::countr_zero(left);
-      pairs_[count++] = {static_cast<std::int32_t>(queries_.begin + lane), row, site, of_lane[lane]};
+      const auto query = static_cast<std::int32_t>(queries_.begin + lane);
+      if (nearest_ != nullptr) {
+        nearest_->offer(query, Neighbor::at(of_lane[lane], row, site));
+      } else {
+        collector_.collect(std::array{Pair{query, row, site, of_lane[lane]}});
+      }
     }
-    pair_count_ = count;
   }
 
   Collector& collector_;
-  std::span<Neighbor> nearest_;
+  NearestCollector* nearest_;    // the same, if it is one
   Index k_;                      // 0 if the pairs go to the collector
   Buffer<std::int64_t> sorted_;  // for each place, a vector of reduced distances and one of tags
   Range queries_;
-  std::array<Pair, kTreeLeafSites * kLanes> pairs_;
-  std::size_t pair_count_ = 0;
 };
 
 }  // namespace trivet::kernels::HWY_NAMESPACE::tree_lanes
