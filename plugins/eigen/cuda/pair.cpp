@@ -9,10 +9,11 @@ namespace {
 
 // The tests hold this against the emulator's peak.
 Index device_bytes(const Call& call) {
-  constexpr Index kBlocks = 7;              // X, P, W, the residuals, two for a product, and one for ssor
-  constexpr Index kEntryBytes = 12 + 28;    // of the matrix, and of multigrid's levels or ssor's triangles
-  constexpr Index kRowBytes = 360;          // row offsets, and the cycle's vectors
-  constexpr Index kPartialSums = 12 << 20;  // of the Gram matrix and the residuals, at most
+  constexpr Index kBlocks = 7;               // X, P, W, the residuals, two for a product, and one for ssor
+  constexpr Index kEntryBytes = 12 + 40;     // of the matrix, and of multigrid's levels or ssor's triangles
+  constexpr Index kRowBytes = 360;           // row offsets, and the cycle's vectors
+  constexpr Index kCoarsestBytes = 1 << 20;  // the transfers to the last level, which are dense
+  constexpr Index kPartialSums = 12 << 20;   // of the Gram matrix and the residuals, at most
   const trivet_value& matrix = call.input("matrix");
   const bool has_mass = call.has("mass");
   const Index width = block_width(static_cast<int>(call.integer("k")), /*factored=*/true);
@@ -22,7 +23,7 @@ Index device_bytes(const Call& call) {
       matrix.entries * kEntryBytes + (has_mass ? 12 * call.input("mass").entries : 0);
   // A rank has its share, and half as much again for its border and the coarse levels.
   const Index ranks = call.communicator().ranks();
-  return (ranks == 1 ? divided : 3 * divided / (2 * ranks)) + 3 * gram +
+  return (ranks == 1 ? divided : 3 * divided / (2 * ranks)) + kCoarsestBytes + 3 * gram +
          std::min(kPartialSums, matrix.rows * gram / 32);
 }
 
