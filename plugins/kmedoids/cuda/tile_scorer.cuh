@@ -133,21 +133,15 @@ class TileScorer : public Scorer {
  private:
   using Reduced = typename Source::Reduced;
 
-  struct Caps {
-    Buffer<double> new_first;
-    Buffer<double> new_second;
-    Buffer<double> old_first;
-    Buffer<double> old_second;
-  };
+  using Caps = std::array<Buffer<double>, kHinges>;
 
   DeviceUpdate<Reduced> upload_update(const Update& update) {
     for (std::size_t layer = 0; layer < update.caps.size(); ++layer) {
-      if (layer == caps_.size()) caps_.push_back({{gpu_, 0}, {gpu_, 0}, {gpu_, 0}, {gpu_, 0}});
-      Caps& caps = caps_[layer];
-      std::swap(caps.new_first, caps.old_first);
-      std::swap(caps.new_second, caps.old_second);
-      upload(gpu_, caps.new_first, update.caps[layer][kNewFirst]);
-      upload(gpu_, caps.new_second, update.caps[layer][kNewSecond]);
+      if (layer == caps_.size()) caps_.push_back({{{gpu_, 0}, {gpu_, 0}, {gpu_, 0}, {gpu_, 0}}});
+      for (const auto& [fresh, old] : {std::pair{kNewFirst, kOldFirst}, {kNewSecond, kOldSecond}}) {
+        std::swap(caps_[layer][fresh], caps_[layer][old]);
+        upload(gpu_, caps_[layer][fresh], update.caps[layer][fresh]);
+      }
     }
     Index count = 0;
     for (const Run& run : update.runs) count += run.end - run.begin;
@@ -155,10 +149,7 @@ class TileScorer : public Scorer {
     std::vector<DeviceRun<Reduced>> runs;
     for (const Run& run : update.runs) {
       const Caps& caps = caps_[run.layer];
-      runs.push_back(
-          {run,
-           {caps.new_first.data(), caps.new_second.data(), caps.old_first.data(), caps.old_second.data()},
-           terms});
+      runs.push_back({run, {caps[0].data(), caps[1].data(), caps[2].data(), caps[3].data()}, terms});
       terms += run.end - run.begin;
     }
     return {upload<DeviceRun<Reduced>>(gpu_, runs_, runs), upload(gpu_, sites_, std::span(update.sites)),

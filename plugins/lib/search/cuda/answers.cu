@@ -15,6 +15,12 @@ Buffer<Int> count_up(const Gpu& gpu, Index count) {
   return numbers;
 }
 
+Buffer<Int> gather(const Gpu& gpu, const Int* items, const Int* places, Index count) {
+  Buffer<Int> gathered(gpu, count);
+  for_each(gpu, count, [=, out = gathered.data()] __device__(Index i) { out[i] = items[places[i]]; });
+  return gathered;
+}
+
 template <class KeyOf>
 void sort_by(const Gpu& gpu, Buffer<Int>& numbers, int bits, KeyOf key_of) {
   Buffer<Key> keys(gpu, numbers.size());
@@ -37,29 +43,41 @@ struct SummaryOfSite {
   __device__ SiteSummary operator()(Index site) const { return filter.summary_of(static_cast<Int>(site)); }
 };
 
-// Gives the batch its lists, free up to the limits, and has the finder fill them.
-Answers<Int> filled_lists(const Gpu& gpu, const Finder& finder, Batch& batch, const double* limits) {
+// Gives the batch its lists, free up to the limits, has the finder fill them, and sorts each.
+template <class Number>
+Answers<Number> answer(const Gpu& gpu, const Finder& finder, Batch batch, const double* limits) {
   const Index cells = Index{batch.count} * batch.k;
-  Answers<Int> lists{{gpu, cells}, {gpu, cells}};
+  const Answers<Int> lists{{gpu, cells}, {gpu, cells}};
   batch.reduced = lists.reduced.data();
   batch.found = lists.numbers.data();
-  for_each(gpu, cells, [=, batch = batch] __device__(Index cell) {
+  for_each(gpu, cells, [=] __device__(Index cell) {
     batch.reduced[cell] = limits != nullptr ? limits[cell % batch.count] : kInfinity;
     batch.found[cell] = kNoRow;
   });
   finder.fill(gpu, batch);
-  return lists;
+  Answers<Number> answers{{gpu, cells}, {gpu, cells}};
+  for_each(
+      gpu, batch.count,
+      [=, found = answers.numbers.data(), reduced = answers.reduced.data()] __device__(Index place) {
+        const Index first = (batch.for_sites ? place : batch.rows[place]) * batch.k;
+        batch.list(static_cast<Int>(place)).empty_into([&](Int rank, Entry entry) {
+          const bool free = entry.row == kNoRow;
+          found[first + rank] = free ? -1 : batch.for_sites ? batch.sites.row_sites[entry.row] : entry.row;
+          reduced[first + rank] = free ? kInfinity : entry.reduced;
+        });
+      });
+  return answers;
 }
 
 }  // namespace
 
-Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, const RowQueries& queries) {
-  const Buffer<double> all_reduced(gpu, queries.count * rows);
+Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, Batch batch) {
+  const Buffer<double> all_reduced(gpu, batch.count * rows);
   double* const reduced = all_reduced.data();
   for_each(gpu, all_reduced.size(), [=] __device__(Index pair) {
     const Index query = pair / rows;
-    const bool own = queries.first_own_row >= 0 && pair % rows == queries.first_own_row + query;
-    reduced[pair] = own ? kInfinity : reduced_under(queries.norm, queries.rows, query, points, pair % rows);
+    const bool own = batch.first_own_row >= 0 && pair % rows == batch.first_own_row + query;
+    reduced[pair] = own ? kInfinity : reduced_under(batch.norm, batch.queries, query, points, pair % rows);
   });
   // Reduced distances have the order of their bits. Stable sorts go from the least important key to the most.
   Buffer<Int> pairs = count_up(gpu, all_reduced.size());
@@ -68,81 +86,41 @@ Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, con
       return static_cast<Key>(__double_as_longlong(reduced[pair]) >> shift);
     });
   }
-  sort_by(gpu, pairs, bits_below(queries.count),
+  sort_by(gpu, pairs, bits_below(batch.count),
           [=] __device__(Int pair) { return static_cast<Key>(pair / rows); });
 
-  const Index cells = Index{queries.count} * queries.k;
+  const Index cells = Index{batch.count} * batch.k;
   Answers<Index> answers{{gpu, cells}, {gpu, cells}};
   for_each(gpu, cells,
            [=, pairs = pairs.data(), found = answers.numbers.data(),
             found_reduced = answers.reduced.data()] __device__(Index cell) {
-             const Int pair = pairs[cell / queries.k * rows + cell % queries.k];
+             const Int pair = pairs[cell / batch.k * rows + cell % batch.k];
              found[cell] = pair % rows;
              found_reduced[cell] = reduced[pair];
            });
   return answers;
 }
 
-Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, const RowQueries& queries) {
-  const SiteTable sites = finder.sites().table();
-  Buffer<Int> homes = finder.homes(gpu, queries.rows, queries.count);
-  Buffer<Int> order = count_up(gpu, queries.count);
-  sort_by(gpu, order, sites.shape.depth,
-          [=, homes = homes.data()] __device__(Int row) { return Key(homes[row] >> sites.shape.leaf_bits); });
-  const Buffer<Int> sorted_homes(gpu, queries.count);
-  for_each(gpu, queries.count,
-           [homes = homes.data(), order = order.data(),
-            sorted = sorted_homes.data()] __device__(Index place) { sorted[place] = homes[order[place]]; });
-  Batch batch{.sites = sites,
-              .norm = queries.norm,
-              .queries = queries.rows,
-              .count = queries.count,
-              .k = queries.k,
-              .rows = order.data(),
-              .homes = sorted_homes.data(),
-              .first_own_row = queries.first_own_row};
-  const Answers<Int> lists = filled_lists(gpu, finder, batch, nullptr);
-
-  Answers<Index> answers{{gpu, lists.reduced.size()}, {gpu, lists.reduced.size()}};
-  for_each(gpu, batch.count,
-           [=, rows = answers.numbers.data(), reduced = answers.reduced.data()] __device__(Index place) {
-             const Index first = Index{batch.rows[place]} * batch.k;
-             batch.list(static_cast<Int>(place)).empty_into([&](Int rank, Entry entry) {
-               rows[first + rank] = entry.row;
-               reduced[first + rank] = entry.reduced;
-             });
-           });
-  return answers;
+Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, Batch batch) {
+  batch.sites = finder.sites().table();
+  const TreeShape shape = batch.sites.shape;
+  Buffer<Int> homes = finder.homes(gpu, batch.queries, batch.count);
+  Buffer<Int> order = count_up(gpu, batch.count);
+  sort_by(gpu, order, shape.depth,
+          [=, homes = homes.data()] __device__(Int row) { return Key(homes[row] >> shape.leaf_bits); });
+  const Buffer<Int> sorted_homes = gather(gpu, homes.data(), order.data(), batch.count);
+  batch.rows = order.data();
+  batch.homes = sorted_homes.data();
+  return answer<Index>(gpu, finder, batch, nullptr);
 }
 
-Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, const SiteQueries& queries) {
-  const SiteTable sites = finder.sites().table();
-  const Buffer<Int> rows(gpu, queries.count);
-  for_each(gpu, queries.count, [=, rows = rows.data()] __device__(Index place) {
-    rows[place] = sites.site_rows[queries.sites[place]];
-  });
-  Batch batch{.sites = sites,
-              .norm = queries.norm,
-              .queries = sites.points,
-              .count = queries.count,
-              .k = queries.k,
-              .rows = rows.data(),
-              .homes = queries.sites,
-              .for_sites = true,
-              .filter = queries.filter,
-              .groups = queries.groups};
-  const Answers<Int> lists = filled_lists(gpu, finder, batch, queries.limits);
-
-  Answers<Int> answers{{gpu, lists.reduced.size()}, {gpu, lists.reduced.size()}};
-  for_each(gpu, batch.count,
-           [=, found = answers.numbers.data(), reduced = answers.reduced.data()] __device__(Index place) {
-             batch.list(static_cast<Int>(place)).empty_into([&](Int rank, Entry entry) {
-               const bool free = entry.row == kNoRow;
-               found[place * batch.k + rank] = free ? -1 : batch.sites.row_sites[entry.row];
-               reduced[place * batch.k + rank] = free ? kInfinity : entry.reduced;
-             });
-           });
-  return answers;
+Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, Batch batch, const double* limits) {
+  batch.sites = finder.sites().table();
+  const Buffer<Int> rows = gather(gpu, batch.sites.site_rows, batch.homes, batch.count);
+  batch.queries = batch.sites.points;
+  batch.rows = rows.data();
+  batch.for_sites = true;
+  return answer<Int>(gpu, finder, batch, limits);
 }
 
 Buffer<SiteSummary> summarise_sites(const Gpu& gpu, const TreeShape& shape, const SiteFilter& filter) {

@@ -13,30 +13,15 @@ struct Answers {
   Buffer<double> reduced;
 };
 
-struct RowQueries {
-  Norm norm;
-  Rows rows;
-  Int count;
-  Int k;
-  Index first_own_row;  // as in Batch
-};
-
-struct SiteQueries {
-  Norm norm;
-  const Int* sites;
-  Int count;
-  Int k;
-  const double* limits;  // may be null
-  SiteFilter filter;
-  const SiteSummary* groups;
-};
-
+// The batch gives the norm, the queries, their count, k and first_own_row.
+//
 // Sorts the reduced distances to all `rows` points. For a few queries, or a huge k, that beats any index.
 // There must be fewer than 2^31 pairs.
-Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, const RowQueries& queries);
+Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, Batch batch);
 
-Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, const RowQueries& queries);
-Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, const SiteQueries& queries);
+Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, Batch batch);
+// Here the batch gives the norm, the count, k, the queries as `homes`, and the filter. `limits` may be null.
+Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, Batch batch, const double* limits);
 
 Buffer<SiteSummary> summarise_sites(const Gpu& gpu, const TreeShape& shape, const SiteFilter& filter);
 

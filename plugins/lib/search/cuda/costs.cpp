@@ -57,7 +57,7 @@ double seconds(const SearchCosts& costs, bool ranking_all, bool indexed) {
   return searching + real(shape.k) * kInsertLatency + (indexed ? 0 : building);
 }
 
-// A row in float64, its copy for a filter, and its numbers in the index and among the partners.
+// A row in float64, its copy for a filter, and its numbers in the index and in a filter.
 Index bytes_per_row(const SearchShape& shape) { return 8 * (shape.columns + 1) + 4 * shape.columns + 160; }
 
 Index bytes_per_query(const SearchShape& shape, bool ranking_all) {

@@ -97,15 +97,14 @@ class GpuIndex : public PointIndex {
     const Finder* index = ranks_all(call, shape) ? nullptr : &finder(call, gpu, shape.queries);
     in_batches(call, gpu, shape, index == nullptr, search.stage, [&](Range batch) {
       const Range numbers{search.range.begin + batch.begin, search.range.begin + batch.end};
-      RowQueries queries{
+      Batch queries{
           .norm = shape.norm, .count = static_cast<Int>(batch.size()), .k = static_cast<Int>(shape.k)};
       std::optional<Buffer<std::byte>> cells;
       if (search.queries != nullptr) {
-        queries.rows = rows_like(*search.queries,
-                                 cells.emplace(upload_points(call, gpu, *search.queries, numbers)).data());
-        queries.first_own_row = -1;
+        queries.queries = rows_like(*search.queries,
+                                    cells.emplace(upload_points(call, gpu, *search.queries, numbers)).data());
       } else {
-        queries.rows = own_rows(numbers.begin);
+        queries.queries = own_rows(numbers.begin);
         queries.first_own_row = numbers.begin;
       }
       download(call, gpu,
@@ -132,14 +131,15 @@ class GpuIndex : public PointIndex {
     const Buffer<SiteSummary> groups =
         grouped ? summarise_sites(gpu, tree, filter.from(0)) : Buffer<SiteSummary>(gpu, 0);
     in_batches(call, gpu, shape, false, search.stage, [&](Range batch) {
-      const SiteQueries queries{.norm = shape.norm,
-                                .sites = own.data() + batch.begin,
-                                .count = static_cast<Int>(batch.size()),
-                                .k = static_cast<Int>(shape.k),
-                                .limits = data_or_null(limits, batch.begin),
-                                .filter = filter.from(batch.begin),
-                                .groups = data_or_null(groups)};
-      download(call, gpu, find_sites(gpu, index, queries), batch.begin * shape.k, sites, reduced);
+      const Batch queries{.norm = shape.norm,
+                          .count = static_cast<Int>(batch.size()),
+                          .k = static_cast<Int>(shape.k),
+                          .homes = own.data() + batch.begin,
+
+                          .filter = filter.from(batch.begin),
+                          .groups = data_or_null(groups)};
+      download(call, gpu, find_sites(gpu, index, queries, data_or_null(limits, batch.begin)),
+               batch.begin * shape.k, sites, reduced);
     });
   }
 
