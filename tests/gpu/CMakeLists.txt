@@ -1,9 +1,5 @@
-# The pairs that the emulator's are compared with.
-set(serial_pairs ${TRIVET_ALL_PLUGINS})
-list(FILTER serial_pairs INCLUDE REGEX "\\.(serial|openmp)$|^transport")
-
 trivet_add_test(on_emulator SOURCES choice_test.cpp faults_test.cu memory_test.cpp work_test.cpp
-  LIBRARIES trivet_kernels_emulator hard_points trivet_eigen_reference NEEDS emulator ${serial_pairs})
+  LIBRARIES trivet_kernels_emulator hard_points trivet_eigen_reference NEEDS emulator ${TRIVET_ALL_PLUGINS})
 trivet_emulate(test_on_emulator)
 target_compile_options(test_on_emulator PRIVATE -O0)
 

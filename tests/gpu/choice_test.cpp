@@ -96,6 +96,11 @@ TEST_F(AutoOnGpu, PassesOverAFullGpu) {
     expect_cpu(full, job, "it needs .* on the H200, which has 20 MB free.");
 }
 
+TEST(EstimatesOnGpu, OfNoRowsAreNumbers) {
+  const Request empty{.inputs = {{"points", Value::matrix(TRIVET_FLOAT64, 0, 2)}}};
+  EXPECT_EQ(core::estimate(plugin("distances", kEmulator), empty, 1).seconds, kInfinity);
+}
+
 TEST(AutoWithoutATest, NeverSeesTheEmulator) {
   core::Host host;
   EXPECT_NE(host.catalog().file("device", "cuda").parent_path(), emulator_folder());

@@ -63,7 +63,8 @@ void gower_distances(const Call& call, const GowerRows& table, Layout layout, do
 
 // Its time is infinite, so that `auto` passes over it, until it has passed its tests on a GPU.
 Estimate gpu_estimate(const Call& call) {
-  Estimate result = estimate(call, kInfinity, 0);
+  Estimate result = estimate(call, 0, 0);
+  result.seconds = kInfinity;
   const trivet_value& shape = call.input("points");
   const Index stripe_cells = std::min(shape.rows * shape.rows, std::max(kStripeCells, shape.rows));
   result.device_bytes = uploaded_bytes(shape.rows, shape.columns) + stripe_cells * Index{sizeof(double)};

@@ -8,7 +8,8 @@ namespace {
 
 Estimate gpu_estimate(const Call& call) {
   // Given distances and haversine are summed on the host, so the GPU gains nothing.
-  if (!call.has("points") || call.text("metric") == "haversine") return estimate(call, kInfinity, 0);
+  if (!call.has("points") || call.text("metric") == "haversine")
+    return {.seconds = kInfinity, .bytes = estimate(call, 0, 0).bytes};
   const kernels::PairShape shape(call);
   Estimate result =
       estimate(call, kernels::cuda::exact_pair_seconds(shape.columns, kernels::cuda::slowdown_of(call)), 0);
