@@ -236,6 +236,7 @@ TEST_P(EigenCases, AFailureNamesTheConditionThatWasNotMet) {
 }
 
 TEST_P(EigenCases, PublicMatricesGiveTheirSmallestValues) {
+  if (backend() == kEmulator) GTEST_SKIP() << "its inputs are too large to emulate";
   TRIVET_SKIP_WITHOUT_SHARED_DATA();
   const std::map<std::string, double> published{
       {"1138_bus", 3.516860e-3}, {"bcsstk07", 460.6246}, {"bcsstk18", 0.1241388},  {"crystm01", 2.323834e-14},

@@ -125,6 +125,7 @@ TEST_P(KMedoids, StopsWhenAsked) {
 }
 
 TEST_P(KMedoids, GivesRsAnswers) {
+  if (backend() == kEmulator) GTEST_SKIP() << "its inputs are too large to emulate";
   TRIVET_SKIP_WITHOUT_SHARED_DATA();
   const Outcome four = run_table("expected/r-pam/ruspini.csv", 2, 4);
   EXPECT_THAT(medoids(four), UnorderedElementsAre(9, 31, 51, 69));
