@@ -21,6 +21,9 @@ struct ReadOptions {
   std::optional<Index> skip;             // lines above the table
   std::vector<std::string> categorical;  // columns, by name or number, that are text whatever they hold
   std::optional<std::vector<std::string>> gaps;  // the file's own marks of a gap
+  // Whether a line of separators alone, between rows, is a row of gaps. pandas writes a row of NaN so, and a
+  // spreadsheet its blank row.
+  bool rows_of_gaps = false;
 };
 
 struct Control {

@@ -14,7 +14,10 @@ struct Origin {
   std::shared_ptr<const files::Table> table;  // null unless it has a row for each row
   std::optional<Index> id;                    // the column of `table` that names the rows
   bool records = false;                       // each row of `table` describes a thing, unlike distances
-  bool nodes = false;  // the rows are a graph's nodes, which no file lists, so results show their ids
+  bool nodes = false;     // the rows are a graph's nodes, which no file lists, so results show their ids
+  bool hides_id = false;  // the user has excluded that column, so results do not show it beside row numbers
+
+  [[nodiscard]] bool shows_id() const { return id && !hides_id; }
 };
 
 // Some of an origin's rows. Plugins count these from 0; users count the origin's.

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
 #include "core/binding/columns.hpp"
 #include "core/data/column_rules.hpp"
+#include "core/data/numbers.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {
@@ -63,6 +65,14 @@ bool may_equal_innocently(const StepPlan& step, Index rows) {
          std::ranges::count(step.declaration->outputs, TRIVET_ROLE_CLASSES, &Output::role) == 0;
 }
 
+// Labels that have been made text may still spell a column of numbers. The first row rules out most columns.
+bool may_spell(const LoneColumn& lone, const files::Table& table, Index column) {
+  if (table.columns[column].has_text()) return false;
+  const std::string text = lone.table->cell_text(0, lone.column);
+  const double number = files::read_number(text, {}).value_or(files::read_truth(text).value_or(NAN));
+  return number == table.cells(0, column);
+}
+
 void mark(Source& source, const LoneColumn& lone, std::vector<Doubt>& doubts, const files::Control& control) {
   const files::Table& table = *source.data.table;
   const std::string& input = lone.argument->name;
@@ -74,7 +84,8 @@ void mark(Source& source, const LoneColumn& lone, std::vector<Doubt>& doubts, co
   for (Index column = 0; column < table.width(); ++column) {
     const bool words = table.columns[column].has_text();
     const bool namesake = !lone.name.empty() && table.columns[column].name == lone.name;
-    const bool comparable = labels && words == lone.table->columns[lone.column].has_text();
+    const bool comparable =
+        labels && (words == lone.table->columns[lone.column].has_text() || may_spell(lone, table, column));
     if ((!namesake && !comparable) || is_left_out(source, column)) continue;
     const bool equal = files::first_difference(table, column, *lone.table, lone.column, control) < 0;
     const bool claimed = namesake && telling_name && lone.in_memory;

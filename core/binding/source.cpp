@@ -8,6 +8,7 @@
 #include "core/base/wording.hpp"
 #include "core/binding/remarks.hpp"
 #include "core/binding/sparse.hpp"
+#include "core/formats/delimited/gap_marks.hpp"
 #include "core/formats/read.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
@@ -19,6 +20,7 @@ struct Uses {
   bool distances = false;
   bool table = false;
   bool tree = false;
+  bool records = false;  // some step takes its rows one by one, and so can drop them
   bool leading = false;  // its own options decide which columns some step computes with
   bool points = false;   // and those are points
   std::vector<Reference> columns;
@@ -37,6 +39,7 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
       uses.distances |= form == TRIVET_FORM_DISTANCES;
       uses.tree |= form == TRIVET_FORM_TREE;
       uses.table |= form == TRIVET_FORM_TABLE;
+      uses.records |= form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE || form == TRIVET_FORM_NUMBERS;
       if (!find_named(step.declaration->inputs, argument.name)->columns_of.empty()) continue;
       uses.points |= form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE;
       uses.leading |= uses.points || form == TRIVET_FORM_NUMBERS;
@@ -45,13 +48,43 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
   return uses;
 }
 
+Missing missing_of(const InputPlan& input) {
+  const auto choice = input.options.one<std::string>("missing");
+  return choice == "drop" ? Missing::kDrop : choice == "keep" ? Missing::kKeep : Missing::kError;
+}
+
+// Only a flag parts its list at commas. Elsewhere "-999,lost" would be one mark, which no cell matches.
+std::optional<std::vector<std::string>> gap_marks_of(const InputPlan& input) {
+  if (!input.options.values.contains("gaps")) return std::nullopt;
+  std::vector<std::string> marks = input.options.texts("gaps");
+  if (marks.size() == 1 && marks.front().find(',') != std::string::npos) {
+    refuse(input.options.places.at("gaps"),
+           fmt::format(R"({} may be one mark or several. Give gaps as a list such as ["-999", "lost"], with )"
+                       R"(a point in any fraction; list a lone mark that has a comma beside "".)",
+                       files::excerpt(marks.front())));
+  }
+  return marks;
+}
+
+// A call gives the marks to all its tables, but the caller's memory cannot be changed.
+void refuse_gap_marks(const InputPlan& input, const files::Table& table, const files::Control& control) {
+  const files::GapMarks marks(gap_marks_of(input), {});
+  for (Index column = 0; marks.are_stated() && column < table.width(); ++column) {
+    bool found = false;
+    if (table.is_spelt(column))
+      table.text->visit(column, control, [&](std::string_view text) { found |= marks.is_stated(text); });
+    for (Index row = 0; !found && row < table.rows(); ++row)
+      found = std::ranges::count(marks.numbers(), table.cells(row, column)) > 0;
+    if (!found) continue;
+    refuse(input.options.places.at("gaps"),
+           fmt::format(
+               "gaps lists the marks of a file, but {} is in memory and has one in {}. Replace it by NaN.",
+               input.name, files::excerpt(table.column_name(column))));
+  }
+}
+
 // The tree of a single row has no merges, and is the one input that may be empty.
 std::shared_ptr<files::Table> take(const InputPlan& input, const Uses& uses, const files::Control& control) {
-  if (!joined(input.options.texts("gaps"), "").empty()) {
-    refuse(input.options.places.at("gaps"),
-           fmt::format("gaps lists the marks of a file, and {} is in memory. Replace its marks by NaN.",
-                       input.name));
-  }
   const files::Frame& frame = *input.value;
   const Index columns = frame.whole ? frame.whole->columns : std::ssize(frame.columns);
   if ((frame.rows == 0 && !uses.tree) || columns == 0) {
@@ -59,7 +92,9 @@ std::shared_ptr<files::Table> take(const InputPlan& input, const Uses& uses, con
                                    counted(columns, "column")));
   }
   if (frame.whole && frame.whole->kind == TRIVET_SPARSE) check_sparse(*frame.whole, input.name, control);
-  return std::make_shared<files::Table>(files::table_of_frame(input.name, frame, control));
+  auto table = std::make_shared<files::Table>(files::table_of_frame(input.name, frame, control));
+  refuse_gap_marks(input, *table, control);
+  return table;
 }
 
 std::shared_ptr<files::Table> read(const InputPlan& input, const Uses& uses, const files::Control& control) {
@@ -71,7 +106,9 @@ std::shared_ptr<files::Table> read(const InputPlan& input, const Uses& uses, con
       .decimal = options.one<std::string>("decimal").value_or(""),
       .encoding = options.one<std::string>("encoding").value_or(""),
       .skip = options.one<Index>("skip"),
-      .gaps = options.values.contains("gaps") ? std::optional(options.texts("gaps")) : std::nullopt};
+      .gaps = gap_marks_of(input),
+      // Such a row is then dropped like any other, and keeps its place. Otherwise it is a mere blank.
+      .rows_of_gaps = uses.records && missing_of(input) == Missing::kDrop};
   auto table = std::make_shared<files::Table>(files::read_table(input.path, reading, control));
   if (table->rows() == 0 && !uses.tree)
     refuse(table->name, table->is_array ? "the array has no rows." : "the file has a header but no rows.");
@@ -119,11 +156,6 @@ std::optional<Index> implied_id(const files::Table& table, const Uses& uses) {
   return std::nullopt;
 }
 
-Missing missing_of(const InputPlan& input) {
-  const auto choice = input.options.one<std::string>("missing");
-  return choice == "drop" ? Missing::kDrop : choice == "keep" ? Missing::kKeep : Missing::kError;
-}
-
 }  // namespace
 
 Index find_column(const files::Table& table, const std::string& name, const std::string& place) {
@@ -163,7 +195,9 @@ Source load_source(const Plan& plan, const InputPlan& input, const files::Contro
   }
   const bool records = has_columns(table->cells) && !uses.distances;
   const std::optional<Index> id = source.id ? source.id : implied_id(*table, uses);
-  source.data = {input.name, table, all_rows_of({table->name, table->rows(), table, id, records})};
+  Origin origin{table->name, table->rows(), table, id, records};
+  origin.hides_id = !source.id && id && source.excluded.contains(*id);
+  source.data = {input.name, table, all_rows_of(std::move(origin))};
   if (table->cells.kind == TRIVET_SPARSE) source.data.rows = nodes_in(*table).value_or(source.data.rows);
   return source;
 }

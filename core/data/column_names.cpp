@@ -11,6 +11,8 @@ namespace {
 // In these lists, a blank stands on either side of each word.
 constexpr std::string_view kIds = " id identifier uuid guid rownames rowname rowid ssn isbn sku mrn ";
 constexpr std::string_view kCounters = " index idx row no nr number key ";
+// Row names made into a column by pandas, polars, R or Trivet. Once rows are filtered, they no longer count.
+constexpr std::string_view kFormerIndices = " index idx level_0 row.names row_name ";
 // Things that are numbered to tell them apart, and seldom counted under the name "... number".
 constexpr std::string_view kNumbered =
     " acc account acct application article badge booking card case catalog claim client contract cust "
@@ -86,8 +88,10 @@ std::vector<std::string> words_of(std::string_view name) {
 
 IdName id_name(std::string_view name) {
   // An index that pandas has read and saved again, or handed to Arrow; and row names that readr has read.
-  if (lowercase(name) == "unnamed: 0" || name.starts_with("__index_level_") || name == "...1")
-    return IdName::kIfDistinct;
+  const std::string small = lowercase(name);
+  if ((small + ".").starts_with("unnamed: 0.") || name.starts_with("__index_level_") || name == "...1")
+    return IdName::kAlways;
+  if (lists(kFormerIndices, small)) return IdName::kIfDistinct;
   const auto words = words_of(name);
   if (words.empty()) return name == "#" || name.empty() ? IdName::kIfCounting : IdName::kNo;
   if (lists(kIds, words.front()) || lists(kIds, words.back()) || is_noun_and_id(words.back()))

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "core/base/text.hpp"
 #include "core/data/column_names.hpp"
@@ -39,17 +40,35 @@ bool every_cell(const Table& table, Index column, Test test) {
   return true;
 }
 
+// The first cell that is no gap, or NaN.
+double first_number(const Table& table, Index column) {
+  double first = NAN;
+  for (Index row = 0; std::isnan(first) && row < table.rows(); ++row) first = table.cells(row, column);
+  return first;
+}
+
+// A row with a gap may have been counted or not. Most rows must have a number.
 bool counts_rows(const Table& table, Index column) {
-  double next = std::floor(table.cells(0, column));
-  return every_cell(table, column, [&](double cell) { return cell == next++; });
+  double next = std::floor(first_number(table, column));
+  Index counted = 0;
+  Index gaps = 0;  // since the last number
+  const auto goes_on = [&](double cell) {
+    if (std::isnan(cell)) return ++gaps > 0;
+    const auto passed = static_cast<double>(std::exchange(gaps, 0));
+    const double step = cell - std::exchange(next, cell + 1);
+    ++counted;
+    return step == 0 || step == passed;
+  };
+  return every_cell(table, column, goes_on) && 2 * counted > table.rows();
 }
 
 // Serial numbers have a fixed number of digits, and more of them than most counts have.
 bool has_serial_numbers(const Table& table, Index column) {
   constexpr double kLeastSerial = 1e4;
-  const double least = std::pow(10, std::floor(std::log10(table.cells(0, column))));
+  const double least = std::pow(10, std::floor(std::log10(first_number(table, column))));
   return table.rows() >= kBeyondChance && least >= kLeastSerial &&
-         every_cell(table, column, [&](double cell) { return cell >= least && cell < 10 * least; });
+         every_cell(table, column,
+                    [&](double cell) { return std::isnan(cell) || (cell >= least && cell < 10 * least); });
 }
 
 // Two bit sets, under Fibonacci hashing, find the few keys that share a slot. Only those are sorted.
@@ -96,8 +115,9 @@ bool is_id(const Table& table, Index index, const Control& control) {
   const auto may_be_id = [&](double cell) {
     return column.kind == ColumnKind::kText || !(std::floor(cell) < cell);
   };
-  const IdName name = may_be_id(table.cells(0, index)) ? id_name(column.name) : IdName::kNo;
-  if (name == IdName::kNo) return false;
+  const IdName name = id_name(column.name);
+  if (name == IdName::kAlways) return true;
+  if (name == IdName::kNo || !may_be_id(table.cells(0, index))) return false;
   if (name != IdName::kIfDistinct) {
     if (table.rows() > 2 && counts_rows(table, index)) return true;
     if (name == IdName::kIfCounting || !has_serial_numbers(table, index)) return false;
@@ -134,6 +154,11 @@ void refuse_row_of_totals(const Table& table) {
                                  table.locate(last), excerpt(label)));
     }
   }
+}
+
+bool is_float32(const Table& table, Index column) {
+  const core::Value& cells = table.cells;
+  return (cells.kind == TRIVET_TABLE ? cells.table[column].dtype : cells.dtype) == TRIVET_FLOAT32;
 }
 
 // The number that each of a text column's codes spells, or NaN.
@@ -185,16 +210,20 @@ bool lacks_names(const Table& table) {
 bool may_number_the_rows(const Table& table) {
   if (table.is_array || table.width() < 2 || table.rows() < kBeyondChance) return false;
   if (table.columns.front().kind != ColumnKind::kNumbers) return false;
-  return (table.cells(0, 0) == 0 || table.cells(0, 0) == 1) && counts_rows(table, 0) && lacks_names(table);
+  const double first = first_number(table, 0);
+  return (first == 0 || first == 1) && counts_rows(table, 0) && lacks_names(table);
 }
 
 Index first_difference(const Table& a, Index column_a, const Table& b, Index column_b,
                        const Control& control) {
   Index row = 0;
   const bool numbers = !a.columns[column_a].has_text() && !b.columns[column_b].has_text();
+  // A float32 copy of a column is still that column.
+  const bool single = is_float32(a, column_a) || is_float32(b, column_b);
+  const auto rounded = [single](double cell) { return single ? static_cast<float>(cell) : cell; };
   for (; numbers && row < a.rows() && !(std::abs(a.cells(row, column_a)) >= kFirstInexact); ++row) {
-    const double ours = a.cells(row, column_a);
-    const double theirs = b.cells(row, column_b);
+    const double ours = rounded(a.cells(row, column_a));
+    const double theirs = rounded(b.cells(row, column_b));
     if (ours != theirs && !(std::isnan(ours) && std::isnan(theirs))) return row;
   }
   if (row == a.rows()) return -1;

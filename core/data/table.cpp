@@ -299,7 +299,8 @@ Value Table::distances(const Control& control) const {
   const Index order = std::llround((1 + std::sqrt(1 + 8 * static_cast<double>(count))) / 2);
   if (std::min(result.rows, result.columns) != 1 || order * (order - 1) / 2 != count) {
     throw BadInput(fmt::format(
-        "{}: has {} rows of {} numbers. Distances between n rows are n by n, or one column of n(n - 1)/2.",
+        "{}: has {} rows of {} numbers. Distances between n rows are n by n, or one column of n(n - 1)/2. "
+        "If its rows are coordinates, give it as points.",
         name, result.rows, result.columns));
   }
   return {.kind = TRIVET_CONDENSED,

@@ -45,7 +45,7 @@ void add_centers(std::vector<Block>& blocks, const Data& data) {
     blocks.push_back(table_block(*origin.table, {}, rows));
   } else {
     blocks.push_back({.value = vector_of(*rows), .names = {"row"}});
-    if (origin.id) blocks.push_back(id_block(origin, rows, "id"));
+    if (origin.shows_id()) blocks.push_back(id_block(origin, rows, "id"));
   }
   blocks.push_back({.value = vector_of(first_numbers(std::ssize(*rows))), .names = {"cluster"}});
   if (!centers.sizes.empty()) blocks.push_back({.value = vector_of(centers.sizes), .names = {"size"}});
@@ -100,7 +100,7 @@ void add_output(std::vector<Block>& blocks, const Data& data, const std::string&
               .negative_is_gap = row_numbers || value.role == TRIVET_ROLE_CLUSTERS,
               .remarks = remarks_on(data)};
   if (value.role == TRIVET_ROLE_CLASSES && block.rows && !as_text) block.value = with_room_for_gaps(value);
-  if (row_numbers && as_text && data.refers_to.origin->id)
+  if (row_numbers && as_text && data.refers_to.origin->shows_id())
     return add_with_ids(blocks, block, *data.refers_to.origin);
   blocks.push_back(std::move(block));
 }

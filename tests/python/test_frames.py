@@ -338,3 +338,11 @@ def test_a_few_labels_that_equal_a_feature_are_in_doubt():
     with pytest.raises(ValueError, match='labels equals the column "a"'):
         trivet.knn(frame, [0, 0, 1, 1], k=1)
     assert used(trivet.knn(frame, [0, 0, 1, 1], k=1, columns=["a", "b"])) == ["a", "b"]
+
+
+@pytest.mark.parametrize("kind", [str, np.float32])
+def test_a_class_of_another_type_is_no_feature(make, kind):
+    x, y = np.random.default_rng(0).normal(size=30), np.arange(30) % 3 / 10
+    result = trivet.knn(make({"x": x, "y": y}), y.astype(kind), k=1)
+    assert "left out y" in str(result)
+    assert_array_equal(result.labels, trivet.knn(x[:, None], y.astype(kind), k=1).labels)

@@ -234,4 +234,4 @@ def test_gaps_lists_the_marks_of_a_file_and_not_of_a_frame(probe, tmp_path):
     assert probe(file, labels=f"{file}:country", gaps="NA").labels.tolist() == [None, "DE"]
     assert probe(file, labels=f"{file}:country", gaps=[]).labels.tolist() == ["NA", "DE"]
     with pytest.raises(ValueError, match="points is in memory"):
-        probe(pd.read_csv(file), gaps="-999")
+        probe(pd.read_csv(file), gaps=2)

@@ -59,3 +59,23 @@ def test_classes_in_npy_keep_minus_one_and_long_numbers(points, tmp_path):
     assert_array_equal(trivet.knn(points, tmp_path / "labels.npy").labels, classes)
     np.save(tmp_path / "long.npy", (classes + 1).astype(np.uint64) + 2**63)
     assert trivet.knn(points, tmp_path / "long.npy").labels.tolist() == [str(2**63 + 1 + int(c)) for c in classes]
+
+
+def test_a_row_of_nan_keeps_its_place_in_the_file_that_pandas_writes(tmp_path):
+    frame = pd.DataFrame({"x": [np.nan, 1, np.nan, 2, 9], "y": [np.nan, 1, np.nan, 2, 9]})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for table in frame, tmp_path / "t.csv":
+        assert trivet.neighbors(table, k=1, missing="drop").indices.ravel().tolist() == [-1, 3, -1, 1, 3]
+
+
+def test_gaps_lists_the_marks_of_a_file(tmp_path):
+    file = tmp_path / "t.csv"
+    file.write_text("x,y\n1,1\n-999,2\n3,lost\n4,4\n5,5\n")
+    options = {"k": 2, "missing": "drop"}
+    for gaps in [-999, "lost"], ("lost", "-999.0"):
+        assert trivet.neighbors(file, {"x": [0], "y": [0]}, gaps=gaps, **options).indices.tolist() == [[0, 3]]
+    with pytest.raises(trivet.BadInput, match="one mark or several"):
+        trivet.neighbors(file, gaps="-999,lost", **options)
+    for queries in {"x": [0], "y": [-999]}, {"x": [0], "y": ["lost"]}, np.array([[0, -999.0]]):
+        with pytest.raises(trivet.BadInput, match="queries is in memory and has one"):
+            trivet.neighbors(file, queries, gaps=[-999, "lost"], **options)

@@ -103,7 +103,11 @@ class RowReader {
     ahead = scanner;
     ahead.record(record_);
     // In a single column, pandas writes a gap as "".
-    const bool empty = filled_width(record_) == 0 && !(layout_->width == 1 && first.quoted);
+    const bool of_gaps =
+        layout_->width == 1
+            ? first.quoted
+            : layout_->rows_of_gaps && std::ssize(record_) >= std::max<Index>(layout_->least_width, 2);
+    const bool empty = filled_width(record_) == 0 && !of_gaps;
     const bool broken = std::any_of(record_.begin(), record_.end(), [](auto& cell) { return cell.broken; });
     if (broken || (!empty && !is_comment(record_, layout_->dialect.separator, layout_->width))) return false;
     scanner = ahead;
@@ -223,7 +227,7 @@ Index real_columns(const Layout& layout, const std::vector<NonNumbers>& tallies,
   return columns;
 }
 
-// A spreadsheet counts an empty row, and pandas writes a row of gaps as one, so later rows' numbers differ.
+// An editor or a spreadsheet counts these lines, so the numbers of later rows differ from theirs.
 void note_skipped_lines(Table& table, const std::vector<Piece>& pieces) {
   Index skipped = 0;
   Index among_rows = 0;
@@ -277,6 +281,7 @@ Table read_delimited(Contents contents, const ReadOptions& options, const Contro
   const Source& source = text->source = as_text(text->contents, options.encoding, control);
   const Layout layout = find_layout(source, options);
   text->dialect = layout.dialect;
+  text->padded_names = layout.padded_names;
 
   auto pieces = cut_between_records(layout, control);
   const Index room = pieces.empty() ? 0 : pieces.back().first_row + pieces.back().room;

@@ -15,6 +15,7 @@ class DelimitedText : public CellTexts {
   Contents contents;
   Source source;
   Dialect dialect;
+  std::vector<std::string> padded_names;  // as in `Layout`
   std::vector<const char*> row_starts;
   std::vector<std::string_view> first_words;  // of each column; empty if it has none
 

@@ -76,12 +76,13 @@ void take_names(const Sample& sample, Index top, Layout& layout) {
     layout.notes.emplace_back("the row that counts from 0 is taken for a header");
     return;
   }
-  layout.names.resize(shifted ? 1 : 0);
+  layout.padded_names.resize(shifted ? 1 : 0);
   for (const RawCell& cell : cells) {
     if (cell.broken) sample.source->refuse(sample.records[top].begin, kBrokenQuote);
     sample.source->require_utf8(sample.records[top].begin, cell.text);
-    layout.names.emplace_back(trimmed(cell.unescaped()));
+    layout.padded_names.push_back(cell.unescaped());
   }
+  for (const std::string& name : layout.padded_names) layout.names.emplace_back(trimmed(name));
   // numpy.savetxt writes its header as a comment.
   if (layout.names.front().starts_with("# ") && !cells.front().quoted) layout.names.front().erase(0, 2);
   layout.names.resize(sample.width);
@@ -164,6 +165,12 @@ std::vector<bool> columns_with_quoted_gaps(const Sample& sample) {
   return columns;
 }
 
+// Spreadsheets save the blank rows below a table too.
+std::string_view without_blank_end(std::string_view body, char separator) {
+  const std::size_t last = body.find_last_not_of(std::string(" \t\r\n") + separator);
+  return body.substr(0, last == std::string_view::npos ? 0 : body.find_first_of("\r\n", last) + 1);
+}
+
 }  // namespace
 
 Layout find_layout(const Source& source, const ReadOptions& options) {
@@ -182,6 +189,8 @@ Layout find_layout(const Source& source, const ReadOptions& options) {
     weigh_decimal_commas(sample, top, layout);
   const Record& record = sample.records[top];
   layout.body = source.text.substr((header ? record.end : record.begin) - source.text.data());
+  layout.rows_of_gaps = options.rows_of_gaps;
+  if (layout.rows_of_gaps) layout.body = without_blank_end(layout.body, layout.dialect.separator);
   return layout;
 }
 

@@ -11,11 +11,13 @@ namespace trivet::files {
 
 struct Layout {
   Dialect dialect;
-  std::string_view body;           // the lines below the header
-  Index width = 0;                 // a row's further cells must be empty
-  Index least_width = 0;           // a row may leave out the cells past these
-  std::vector<std::string> names;  // one for each column, or none
-  bool row_names = false;          // the first column has no name, where others have
+  std::string_view body;                  // the lines below the header
+  Index width = 0;                        // a row's further cells must be empty
+  Index least_width = 0;                  // a row may leave out the cells past these
+  std::vector<std::string> names;         // one for each column, or none
+  std::vector<std::string> padded_names;  // the same, with the padding within their quotes
+  bool rows_of_gaps = false;              // as in `ReadOptions`
+  bool row_names = false;                 // the first column has no name, where others have
   std::vector<std::string> notes;
 };
 

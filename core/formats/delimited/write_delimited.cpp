@@ -32,13 +32,21 @@ std::vector<bool> texts_with_gaps(std::span<const Part> parts) {
   return gappy;
 }
 
+// A name that is written as it was read gets its padding back.
+std::string padded(const std::string& name, const Part& part, Index column) {
+  if (part.typed == nullptr || column >= std::ssize(part.typed->padded_names)) return name;
+  const std::string& typed = part.typed->padded_names[column];
+  return trimmed(typed) == name ? typed : name;
+}
+
 // Names that a reader takes for a header, and can look up.
 std::vector<std::string> header_names(std::span<const Part> parts) {
   std::vector<std::string> names;
   std::unordered_map<std::string, int> uses;
   const bool alone = parts.size() == 1 && parts.front().names.size() == 1;
   for (const Part& part : parts) {
-    for (std::string name : part.names) {
+    for (std::size_t i = 0; i < part.names.size(); ++i) {
+      std::string name = part.names[i];
       if (name.empty() && (alone || !names.empty())) name = "row_name";
       if (read_number(name, {'.', true}) || looks_like_gap(name)) {
         name.insert(0, "column_");
@@ -46,7 +54,7 @@ std::vector<std::string> header_names(std::span<const Part> parts) {
       const std::string given = name;
       while (uses[name]++ > 0)
         name = fmt::format("{}_{}", given, name == given ? uses[given] : ++uses[given]);
-      names.push_back(name);
+      names.push_back(padded(name, part, part.columns[i]));
     }
   }
   return names;

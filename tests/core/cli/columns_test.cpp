@@ -44,6 +44,40 @@ TEST_F(Columns, DistinctWholeNumbersAreIdsOnlyUnderTheNameOfOne) {
   header_of_points("batch_number", "reynolds_number,income", {70113, 51820, 90377, 14002, 28561});
 }
 
+TEST_F(Columns, FormerRowNamesAreIdsThoughTheyNoLongerCount) {
+  write("t.csv",
+        "Unnamed: 0.1,Unnamed: 0,index,Row.names,body_index,x\n0,7,4,9,21,1\n1,7,0,2,30,2\n0,8,9,5,25,3\n");
+  EXPECT_EQ(saved("points", "probe --points t.csv"), "body_index,x\n21,1\n30,2\n25,3\n");
+}
+
+TEST_F(Columns, AnExcludedIdIsNotShownBesideRowNumbers) {
+  write("t.csv", "ssn,x\n111,1\n222,2\n");
+  EXPECT_EQ(saved("next", "probe --points t.csv --exclude ssn"), "next\n1\nNA\n");
+  EXPECT_EQ(saved("next", "probe --points t.csv --exclude ssn --id ssn"), "next,next_id\n1,222\nNA,NA\n");
+}
+
+TEST_F(Columns, ACountOfTheRowsMayHaveGaps) {
+  write("t.csv", "No.,batch_number,x\n1,70113,5\n,,6\n2,51820,7\n3,90377,8\n,14002,9\n5,28561,4\n");
+  EXPECT_EQ(saved("points", "probe --points t.csv"), "x\n5\n6\n7\n8\n9\n4\n");
+  write("t.csv", "1,0.01\n2,0.5\n,\n3,0.02\n4,0.51\n5,0.03\n");
+  expect_failure("probe --points t.csv --missing drop", 2, {"t.csv: column 0", "--exclude 0"});
+}
+
+TEST_F(Columns, ARowOfOnlyGapsKeepsItsPlaceWhereRowsAreDropped) {
+  for (const char* text :
+       {"x,y\n1,2\n,\n\n3,4\n,\n,\n", "x;y\r\n1;2\r\n;\r\n3;4\r\n;\r\n", "x\ty\n1\t2\n\t\n3\t4"}) {
+    write("t.csv", text);
+    EXPECT_EQ(saved("points", "probe --points t.csv"), "x,y\n1,2\n3,4\n");
+    EXPECT_EQ(saved("points", "probe --points t.csv --missing drop"), "x,y\n1,2\nNA,NA\n3,4\n");
+  }
+}
+
+TEST_F(Columns, AQuotedNameIsFoundWithoutItsPaddingAndWrittenWithIt) {
+  write("t.csv", "\" name \", x ,\"y \"\na,1,2\nb,3,4\n");
+  EXPECT_TRUE(
+      saved("centers", "probe --points t.csv --exclude y").starts_with("\" name \",x,\"y \",cluster"));
+}
+
 TEST_F(Columns, ANamelessColumnThatCountsTheRowsIsInDoubt) {
   write("t.csv", "1,0.01\n2,0.5\n3,0.02\n4,0.51\n5,0.03\n6,0.52\n");
   expect_failure("probe --points t.csv", 2, {"t.csv: column 0", "--exclude 0", "--columns"});
