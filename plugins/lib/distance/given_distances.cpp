@@ -12,6 +12,10 @@ namespace {
 
 // Programs that compute both triangles by matrix products, in float32 too, differ by about this share.
 constexpr double kAsymmetry = 1e-5;
+// Near 0 they err by at most this many units, each the least step of (1 - x) / 2 in their arithmetic.
+constexpr double kMostUnits = 128;
+constexpr double kFloat32Unit = 0x1p-25;
+constexpr double kFloat64Unit = 0x1p-54;
 // The matrix is read in squares, so that both triangles are read along cache lines.
 constexpr Index kSide = 64;
 
@@ -78,27 +82,27 @@ void read_cells(const trivet_value& given, Rows rows, Rows columns, bool transpo
   });
 }
 
-// How far a cell of the upper triangle and its mirror image are from being a distance.
+// A distance such as 1 - correlation errs by whole units in the last place of 1, however small the distances
+// are. That mark also tells float32 arithmetic whose results were saved as text or float64.
+bool is_whole_units(double error, double unit) {
+  constexpr double kPrinting = 0.02;  // of a unit: what a few decimal digits may lose
+  const double units = std::round(error / unit);
+  return units >= 1 && units <= kMostUnits && std::abs(error / unit - units) <= kPrinting;
+}
+
+// How far a cell of the upper triangle and its mirror image are from being a distance, or 0 if that is by
+// whole units. Each cell must bear that mark itself, since one in 25 does so by chance.
 double flaw_of(double upper, double lower) {
   if (!(std::abs(upper) <= kLargest) || std::isnan(lower)) return kInfinity;
   const double asymmetry = std::abs(lower - upper);
-  return std::max(-upper, asymmetry <= kAsymmetry * upper ? 0 : asymmetry);
+  const double flaw = std::max(-upper, asymmetry <= kAsymmetry * upper ? 0 : asymmetry);
+  return flaw == 0 || is_whole_units(flaw, kFloat32Unit) || is_whole_units(flaw, kFloat64Unit) ? 0 : flaw;
 }
 
-// Whether rounding explains a flaw. A sum errs by some units in the last place of the greatest distance. A
-// distance such as 1 - correlation errs by whole units in the last place of 1, however small the distances
-// are; that mark also tells float32 arithmetic whose results were saved as text or float64.
+// Whether rounding explains a flaw: a sum errs by some units in the last place of the greatest distance.
 bool is_rounding(double flaw, double widest, trivet_dtype dtype) {
-  constexpr double kMostUnits = 128;
-  constexpr double kFloat32Unit = 0x1p-25;  // of (1 - x) / 2 just below 0
-  constexpr double kFloat64Unit = 0x1p-54;
-  const auto is_whole_units = [flaw](double unit) {
-    constexpr double kPrinting = 0.02;  // of a unit: what a few decimal digits may lose
-    const double units = std::round(flaw / unit);
-    return units >= 1 && units <= kMostUnits && std::abs(flaw / unit - units) <= kPrinting;
-  };
   const double unit = dtype == TRIVET_FLOAT32 ? kFloat32Unit : dtype == TRIVET_FLOAT64 ? kFloat64Unit : 0;
-  return flaw <= kMostUnits * unit * widest || is_whole_units(kFloat32Unit) || is_whole_units(kFloat64Unit);
+  return flaw <= kMostUnits * unit * widest;
 }
 
 // What the cells of some rows hold.
@@ -191,16 +195,14 @@ DistanceSurvey survey_distances(const Distances& distances, const Device& device
     bands[band.begin / band_rows] = (distances.condensed() ? survey_condensed : survey_square)(
         distances.raw(), all, band, survey.touches_later.data());
   });
-  double worst_flaw = 0;
   for (const Findings& band : bands) {
     survey.widest = std::max(survey.widest, band.widest);
     survey.has_negatives |= band.has_negatives;
-    worst_flaw = std::max(worst_flaw, band.worst_flaw);
   }
-  if (is_rounding(worst_flaw, survey.widest, distances.raw().dtype)) return survey;
   const auto faulty = std::ranges::find_if_not(bands, [&](const Findings& band) {
     return is_rounding(band.worst_flaw, survey.widest, distances.raw().dtype);
   });
+  // If no band is faulty, this starts past the last row.
   for (Index a = band_rows * (faulty - bands.begin()); a < n; ++a) {
     for (Index b = a; b < n; ++b) {
       if (const char* cause = fault(distances, a, b, survey.widest))

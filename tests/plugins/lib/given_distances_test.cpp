@@ -131,5 +131,20 @@ TEST(GivenDistances, NameAFaultWhereverItLies) {
   });
 }
 
+// The greater error happens to be 100 units of float32. That must not excuse the other.
+TEST(GivenDistances, RefuseAnAsymmetryBesideOneThatLooksLikeRounding) {
+  std::array<double, 9> cells{0, 1e-6, 2e-6, 1e-6 + 100 * 0x1p-25, 0, 3e-6, 2e-6, 3e-6, 0};
+  trivet_value value = Array(cells.data(), 3, 3).raw();
+  value.kind = TRIVET_SQUARE;
+  const auto survey = [&] {
+    return kernels::survey_distances(Distances(value), Device(device("serial")), "distances");
+  };
+  EXPECT_EQ(survey().widest, 3e-6);
+  cells[7] = 4e-6;
+  const Error error = error_of([&] { static_cast<void>(survey()); });
+  EXPECT_EQ(error.place().row, 1);
+  EXPECT_EQ(error.place().column, 2);
+}
+
 }  // namespace
 }  // namespace trivet::tests
