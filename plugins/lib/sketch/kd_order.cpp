@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/lib/sketch/sketched_rows.hpp"
+#include "plugins/lib/sketch/sketch.hpp"
 
 namespace trivet::kernels {
 
@@ -13,7 +13,7 @@ std::vector<std::int32_t> kd_order(const Device& device, const Points& points,
   Buffer<SketchedRow> sketched(std::ssize(rows));
   device.for_ranges(sketched.size(), kCellsPerTask / points.columns() + 1, [&](Range range, int /*worker*/) {
     for (Index i = range.begin; i < range.end; ++i) sketched[i].row = rows[i];
-    sketch_rows(sketcher, points, sketched.span().subspan(range.begin, range.size()));
+    sketcher.sketch(points, sketched.span().subspan(range.begin, range.size()));
   });
   // Each round cuts every part into at most four of whole tiles, side by side.
   Index part = tile_rows;

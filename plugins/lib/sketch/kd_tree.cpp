@@ -53,22 +53,16 @@ struct Cut {
   Index count = 0;
 };
 
-// Returns how many lie below the cut. No branch depends on the entries, since each would be a coin toss.
+// No branch depends on the entries, since each would be a coin toss.
 template <class T, std::size_t kWidth>
-Index part_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, T cut) {
+Cut cut_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, double at) {
+  const auto cut = static_cast<T>(at);
   Index low = 0;
   for (auto& entry : entries) {
     const bool is_low = entry.at[axis] < cut;
     std::swap(entry, entries[low]);
     low += is_low;
   }
-  return low;
-}
-
-template <class T, std::size_t kWidth>
-Cut cut_at(std::span<KdEntry<T, kWidth>> entries, std::int32_t axis, double at) {
-  const auto cut = static_cast<T>(at);
-  const Index low = part_at(entries, axis, cut);
   return {axis, cut, low < std::ssize(entries) ? low : 0};
 }
 

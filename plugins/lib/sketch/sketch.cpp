@@ -1,10 +1,8 @@
 #include "plugins/lib/sketch/sketch.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "plugins/lib/sketch/principal_axes.hpp"
-#include "plugins/lib/sketch/sketched_rows.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -61,14 +59,6 @@ Sketcher::Sketcher(const Points& points, bool quick) {
   if (rule_.norm == Norm::kL2 && !quick) weigh_principal_axes(sample, map_.weights);
   if (rule_.norm == Norm::kL1) weigh_adjacent_columns(sample.columns, width(), map_.weights);
   if (rule_.norm == Norm::kMax) weigh_widest_columns(sample, width(), map_.weights);
-}
-
-double Sketcher::sketch(const Points& points, Index row, Sketch& sketch) const {
-  SketchedRow entry{.row = static_cast<std::int32_t>(row)};
-  double from_centre = 0;
-  sketch_rows(*this, points, {&entry, 1}, &from_centre);
-  sketch = entry.at;
-  return from_centre;
 }
 
 }  // namespace trivet::kernels

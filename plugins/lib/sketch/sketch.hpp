@@ -3,16 +3,17 @@
 // sketches can rule out boxes of rows of any width.
 #pragma once
 
-#include <array>
+#include <span>
 #include <vector>
 
 #include "plugins/lib/distance/points.hpp"
+#include "plugins/lib/sketch/kd_tree.hpp"
 
 namespace trivet::kernels {
 
 // With a row number, a sketch fills one cache line.
 inline constexpr int kSketchWidth = 15;
-using Sketch = std::array<float, kSketchWidth>;
+using SketchedRow = KdEntry<float, kSketchWidth>;
 
 // The share by which sums of `columns` float64 terms can err, and a few operations on them, with room to
 // spare: each rounding adds at most 2^-53.
@@ -86,8 +87,9 @@ class Sketcher {
     return rule_.columns < kSketchWidth ? static_cast<int>(rule_.columns) : kSketchWidth;
   }
 
-  // Returns the row's distance from the centre.
-  double sketch(const Points& points, Index row, Sketch& sketch) const;
+  // Gives each entry the sketch of its row. `from_centre`, if given, gets each row's distance from the
+  // centre.
+  void sketch(const Points& points, std::span<SketchedRow> entries, double* from_centre = nullptr) const;
 
  private:
   Map map_;

@@ -1,8 +1,8 @@
-#include "plugins/lib/sketch/sketched_rows.hpp"
-
+// Sketcher::sketch(): centres several rows at once, and multiplies them by the map's weights, in SIMD.
 #include <cstring>
 
 #include "plugins/lib/distance/row_reader.hpp"
+#include "plugins/lib/sketch/sketch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/lib/sketch/sketched_rows.cpp"
@@ -125,9 +125,8 @@ namespace trivet::kernels {
 
 HWY_EXPORT(sketch_entries);
 
-void sketch_rows(const Sketcher& sketcher, const Points& points, std::span<SketchedRow> entries,
-                 double* from_centre) {
-  HWY_DYNAMIC_DISPATCH(sketch_entries)(sketcher, points, entries, from_centre);
+void Sketcher::sketch(const Points& points, std::span<SketchedRow> entries, double* from_centre) const {
+  HWY_DYNAMIC_DISPATCH(sketch_entries)(*this, points, entries, from_centre);
 }
 
 }  // namespace trivet::kernels

@@ -5,6 +5,7 @@
 #include <bit>
 #include <vector>
 
+#include "plugins/lib/base/collect.hpp"
 #include "plugins/lib/base/radix_sort.hpp"
 #include "plugins/lib/search/ranks/query_exchange.hpp"
 #include "plugins/lib/search/row_answers.hpp"
@@ -14,8 +15,6 @@
 namespace trivet::kernels {
 namespace {
 
-constexpr Index kRowsPerTask = 1 << 14;
-
 class SiteIndex final : public PointIndex {
  public:
   SiteIndex(const Call& call, Points given)
@@ -23,17 +22,11 @@ class SiteIndex final : public PointIndex {
         walker_(points().columns() <= kMostTreeColumns ? make_tree_walker(call, points())
                                                        : make_tile_walker(call, points())),
         row_sites_(points().rows()) {
-    const Buffer<std::int32_t>& rows = walker_->sites().rows;
-    call.device().for_ranges(sites(), kRowsPerTask, [&](Range range, int /*worker*/) {
-      for (auto site = static_cast<std::int32_t>(range.begin); site < range.end; ++site)
-        row_sites_[rows[site]] = site;
-    });
+    for_all(call.device(), sites(), [&](std::int32_t site) { row_sites_[walker_->rows[site]] = site; });
     if (sites() < points().rows()) link_twins(call.device());
   }
 
-  [[nodiscard]] std::span<const std::int32_t> site_rows() const override {
-    return walker_->sites().rows.span();
-  }
+  [[nodiscard]] std::span<const std::int32_t> site_rows() const override { return walker_->rows.span(); }
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { return row_sites_.span(); }
 
   void search_rows(const Call& call, const PointSearch& search, std::span<Index> rows,
@@ -72,7 +65,7 @@ class SiteIndex final : public PointIndex {
 
   void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
                      std::span<double> reduced) const override {
-    const TreeFilter filter(call.device(), walker_->sites().tree, search);
+    const TreeFilter filter(call.device(), walker_->tree, search);
     const auto row_of = [&, rows = site_rows()](Index query) { return rows[search.sites[query]]; };
     const auto task = [&](Index first, std::span<const std::int32_t> rows) {
       NearestCollector collector(
@@ -89,7 +82,7 @@ class SiteIndex final : public PointIndex {
   }
 
  private:
-  [[nodiscard]] Index sites() const { return walker_->sites().rows.size(); }
+  [[nodiscard]] Index sites() const { return walker_->rows.size(); }
   [[nodiscard]] int site_bits() const {
     return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sites())));
   }
@@ -97,14 +90,11 @@ class SiteIndex final : public PointIndex {
   // A row's site is known by its turn, since each site's twins are listed in order.
   void link_twins(const Device& device) {
     next_rows_ = Buffer<std::int32_t>(points().rows());
-    device.for_ranges(points().rows(), kRowsPerTask, [&](Range range, int /*worker*/) {
-      std::fill_n(&next_rows_[range.begin], range.size(), -1);
-    });
+    for_all(device, points().rows(), [&](std::int32_t row) { next_rows_[row] = -1; });
     site_sizes_.resize(sites(), 1);
-    const SiteSet& set = walker_->sites();
-    device.for_each(std::ssize(set.twin_starts) - 1, [&](Index part, int /*worker*/) {
-      for (Index i = set.twin_starts[part]; i < set.twin_starts[part + 1]; ++i) {
-        const auto [row, next] = set.twins[i];
+    device.for_each(std::ssize(walker_->twin_starts) - 1, [&](Index part, int /*worker*/) {
+      for (Index i = walker_->twin_starts[part]; i < walker_->twin_starts[part + 1]; ++i) {
+        const auto [row, next] = walker_->twins[i];
         next_rows_[row] = next;
         row_sites_[next] = row_sites_[row];
         ++site_sizes_[row_sites_[row]];
@@ -152,7 +142,8 @@ class SiteIndex final : public PointIndex {
   // The rows of the queries, each with a site near it as its key.
   [[nodiscard]] Buffer<KeyedItem> sites_near(const Call& call, const PointSearch& search) const {
     Buffer<KeyedItem> order(search.range.size());
-    const Index rows_per_task = std::max<Index>(16, kRowsPerTask / points().columns());
+    constexpr Index kCellsPerTask = 1 << 14;
+    const Index rows_per_task = std::max<Index>(16, kCellsPerTask / points().columns());
     call.device().for_ranges(order.size(), rows_per_task, [&](Range range, int /*worker*/) {
       const Index first = search.range.begin + range.begin;
       std::vector<std::int32_t> near(search.queries != nullptr ? range.size() : 0);

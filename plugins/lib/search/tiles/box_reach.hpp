@@ -5,7 +5,6 @@
 #include <array>
 #include <cstdint>
 
-#include "plugins/lib/sketch/kd_tree.hpp"
 #include "plugins/lib/sketch/sketch.hpp"
 
 namespace trivet::kernels {

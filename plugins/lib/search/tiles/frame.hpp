@@ -8,7 +8,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "plugins/lib/search/tiles/rounding.hpp"
 

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "plugins/lib/search/ranks/task_partition.hpp"
-#include "plugins/lib/sketch/sketched_rows.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -34,27 +33,23 @@ class FrameLayout {
     });
   }
 
-  // Of each frame.
-  struct Places {
-    std::vector<Index> roots;
-    std::vector<Index> first_words;  // and the end of the last
-  };
-
-  Places run() {
+  void run() {
     tiles_.leaves.resize(tiles_.tree.size());
     place(0, false);
-    places_.first_words.push_back(words_);
+    first_words.push_back(words_);
     tiles_.strips = Buffer<std::int32_t>(words_);
-    return places_;
   }
+
+  std::vector<Index> roots;        // of each frame
+  std::vector<Index> first_words;  // of each frame, and the end of the last
 
  private:
   void place(Index at, bool framed) {
     const KdNode& node = tiles_.tree[at];
     const bool is_even = diagonal(tiles_.boxes[at]) <= kMostCoarsening * least_diagonal_[at];
     if (!framed && node.size() <= most_sites_ && is_even) {
-      places_.roots.push_back(at);
-      places_.first_words.push_back(words_);
+      roots.push_back(at);
+      first_words.push_back(words_);
       framed = true;
     }
     if (!node.is_leaf()) {
@@ -62,14 +57,13 @@ class FrameLayout {
       place(node.low + 1, framed);
       return;
     }
-    tiles_.leaves[at] = {std::ssize(places_.roots) - 1, words_};
+    tiles_.leaves[at] = {std::ssize(roots) - 1, words_};
     const Index strips = (node.size() + kStripSites - 1) / kStripSites;
     words_ += strips * kStripSites * (tiles_.words() + 1);
   }
 
   TileTree& tiles_;
   std::vector<double> least_diagonal_;  // of a node's leaves
-  Places places_;
   Index most_sites_;
   Index words_ = 0;
 };
@@ -99,72 +93,51 @@ void write_strips(TileTree& tiles, Index at, Frame& frame, PaddedRows& padded) {
   }
 }
 
-TileTree sort_into_tiles(const Call& call, const Points& points) {
-  Sketcher sketcher(points);
-  // A tile should stay in a core's cache while a packet goes through it.
-  constexpr Index kTileWords = 1 << 17;
-  constexpr Index kLeastTileSites = 128;
-  const Scoring scoring = scoring_for(points);
-  const Index fitting = kTileWords / words_of(scoring, points.columns());
-  const auto place = [&](std::span<SketchedRow> entries) { sketch_rows(sketcher, points, entries); };
-  return {build_site_tree<float, kSketchWidth>(
-              call, points, std::clamp<Index>(fitting, kLeastTileSites, kTileSites), place),
-          points, std::move(sketcher), scoring};
-}
-
 // Each rank lays its share of the frames and fills their strips.
 void round_sites(const Call& call, TileTree& tiles) {
-  const FrameLayout::Places places = FrameLayout(call, tiles).run();
-  const TaskPartition partition(call, places.first_words);
-  const Index frames = std::ssize(places.roots);
+  FrameLayout layout(call, tiles);
+  layout.run();
+  const TaskPartition partition(call, layout.first_words);
+  const Index frames = std::ssize(layout.roots);
   const Index record = Frame::record_size(tiles.points);
   tiles.frame_records = Buffer<double>(frames * record);
   for (Index i = 0; i < frames; ++i)
     tiles.frames.emplace_back(tiles.points, tiles.scoring, &tiles.frame_records[i * record]);
   partition.for_each([&](Index i, int /*worker*/) {
-    tiles.frames[i].lay_over(tiles.points, rows_of(tiles, tiles.tree[places.roots[i]]));
+    tiles.frames[i].lay_over(tiles.points, rows_of(tiles, tiles.tree[layout.roots[i]]));
     PaddedRows padded(kStripSites, tiles.points.columns());
-    write_strips(tiles, places.roots[i], tiles.frames[i], padded);
+    write_strips(tiles, layout.roots[i], tiles.frames[i], padded);
   });
   partition.complete(tiles.frame_records.data(), [&](Index i) { return i * record; });
-  partition.complete(tiles.strips.data(), [&](Index i) { return places.first_words[i]; });
+  partition.complete(tiles.strips.data(), [&](Index i) { return layout.first_words[i]; });
 }
-
-class TileWalker final : public SiteWalker {
- public:
-  explicit TileWalker(TileTree tiles) : tiles_(std::move(tiles)) {}
-
-  [[nodiscard]] const SiteSet& sites() const override { return tiles_; }
-
-  // More queries share each load of a tile, but very wide ones would take much memory.
-  [[nodiscard]] Index most_queries_in_packet() const override {
-    constexpr Index kPacketCells = 1 << 19;
-    return std::clamp(kPacketCells / tiles_.points.columns(), Hits::kMostQueries, kPacketQueries);
-  }
-
-  void locate(const Points& queries, Index first, std::span<std::int32_t> sites) const override {
-    Buffer<SketchedRow> sketched(std::ssize(sites));
-    for (Index i = 0; i < sketched.size(); ++i) sketched[i].row = static_cast<std::int32_t>(first + i);
-    sketch_rows(tiles_.sketcher, queries, sketched.span());
-    find_leaves(
-        &tiles_.tree[0], [&](Index i, Index axis) { return sketched[i].at[axis]; }, sites);
-    for (std::int32_t& found : sites) found = tiles_.tree[found].begin;
-  }
-
-  void walk(const Packet& packet, Collector& collector) const override {
-    walk_tiles(tiles_, packet, collector);
-  }
-
- private:
-  TileTree tiles_;
-};
 
 }  // namespace
 
+// More queries share each load of a tile, but very wide ones would take much memory.
+Index TileTree::most_queries_in_packet() const {
+  constexpr Index kPacketCells = 1 << 19;
+  return std::clamp(kPacketCells / points.columns(), Hits::kMostQueries, kPacketQueries);
+}
+
+void TileTree::locate(const Points& queries, Index first, std::span<std::int32_t> found) const {
+  Buffer<SketchedRow> sketched(std::ssize(found));
+  for (Index i = 0; i < sketched.size(); ++i) sketched[i].row = static_cast<std::int32_t>(first + i);
+  sketcher.sketch(queries, sketched.span());
+  find_leaves(
+      &tree[0], [&](Index i, Index axis) { return sketched[i].at[axis]; }, found);
+  for (std::int32_t& leaf : found) leaf = tree[leaf].begin;
+}
+
 std::unique_ptr<SiteWalker> make_tile_walker(const Call& call, const Points& points) {
-  TileTree tiles = sort_into_tiles(call, points);
-  round_sites(call, tiles);
-  return std::make_unique<TileWalker>(std::move(tiles));
+  // A tile should stay in a core's cache while a packet goes through it.
+  constexpr Index kTileWords = 1 << 17;
+  constexpr Index kLeastTileSites = 128;
+  auto tiles = std::make_unique<TileTree>(points);
+  const Index tile_sites = std::clamp<Index>(kTileWords / tiles->words(), kLeastTileSites, kTileSites);
+  tiles->grow(call, points, tile_sites, [&](auto entries) { tiles->sketcher.sketch(points, entries); });
+  round_sites(call, *tiles);
+  return tiles;
 }
 
 }  // namespace trivet::kernels

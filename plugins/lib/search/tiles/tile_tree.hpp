@@ -7,15 +7,21 @@
 #include "plugins/lib/search/tiles/box_reach.hpp"
 #include "plugins/lib/search/tiles/frame.hpp"
 #include "plugins/lib/search/tiles/scoring.hpp"
-#include "plugins/lib/search/tree/site_walker.hpp"
+#include "plugins/lib/search/tree/site_tree.hpp"
 
 namespace trivet::kernels {
 
-struct TileTree : SiteTree<float, kSketchWidth> {
+struct TileTree final : SiteTree<float, kSketchWidth> {
   struct Leaf {
     Index frame;
     Index first_word;  // in `strips`
   };
+
+  explicit TileTree(const Points& given) : points(given), sketcher(given), scoring(scoring_for(given)) {}
+
+  [[nodiscard]] Index most_queries_in_packet() const override;
+  void locate(const Points& queries, Index first, std::span<std::int32_t> found) const override;
+  void walk(const Packet& packet, Collector& collector) const override;
 
   Points points;
   Sketcher sketcher;
@@ -32,9 +38,6 @@ struct TileTree : SiteTree<float, kSketchWidth> {
     return {scoring, &strips[leaves[node].first_word], words(), tree[node].size()};
   }
 };
-
-// SiteWalker::walk(), for at most kPacketQueries queries.
-void walk_tiles(const TileTree& tiles, const Packet& packet, Collector& collector);
 
 // Every rank calls it, and does its share of the work.
 std::unique_ptr<SiteWalker> make_tile_walker(const Call& call, const Points& points);

@@ -5,7 +5,6 @@
 
 #include "plugins/lib/distance/row_reader.hpp"
 #include "plugins/lib/search/tiles/tile_tree.hpp"
-#include "plugins/lib/sketch/sketched_rows.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -44,7 +43,7 @@ class TileWalk {
     sketches_ = {.width = tiles_.sketcher.width()};
     Buffer<SketchedRow> sketched(packet_.size());
     for (Index query = 0; query < packet_.size(); ++query) sketched[query].row = packet_.rows[query];
-    sketch_rows(tiles_.sketcher, *packet_.points, sketched.span(), from_centre_.data());
+    tiles_.sketcher.sketch(*packet_.points, sketched.span(), from_centre_.data());
     for (Index query = 0; query < packet_.size(); ++query) {
       for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketched[query].at[a];
       sketches_.reach[query] = tiles_.sketcher.rule().reach(bounds_[query], from_centre_[query]);
@@ -193,8 +192,8 @@ class TileWalk {
 
 }  // namespace
 
-void walk_tiles(const TileTree& tiles, const Packet& packet, Collector& collector) {
-  std::make_unique<TileWalk>(tiles, packet, collector)->run();
+void TileTree::walk(const Packet& packet, Collector& collector) const {
+  std::make_unique<TileWalk>(*this, packet, collector)->run();
 }
 
 }  // namespace trivet::kernels

@@ -2,7 +2,7 @@
 // if its box is beyond a query's bound, so nothing needs a second look.
 #pragma once
 
-#include "plugins/lib/search/tree/site_walker.hpp"
+#include "plugins/lib/search/tree/site_tree.hpp"
 
 namespace trivet::kernels {
 
@@ -10,13 +10,14 @@ inline constexpr std::int32_t kTreeLeafSites = 32;
 
 // Narrower points are padded with zeros, which change no reduced distance.
 template <std::size_t kWidth>
-struct PointTree : SiteTree<double, kWidth> {
+struct PointTree final : SiteTree<double, kWidth> {
+  // Enough to hide the cost of a task, and few enough that their results stay in cache.
+  [[nodiscard]] Index most_queries_in_packet() const override { return 512; }
+  void locate(const Points& queries, Index first, std::span<std::int32_t> found) const override;
+  void walk(const Packet& packet, Collector& collector) const override;
+
   Buffer<KdEntry<double, kWidth>> sites;
 };
-
-// SiteWalker::walk(), with a query in each SIMD lane.
-void walk_tree(const PointTree<2>& tree, const Packet& packet, Collector& collector);
-void walk_tree(const PointTree<4>& tree, const Packet& packet, Collector& collector);
 
 // Every rank calls it, and does its share of the work.
 std::unique_ptr<SiteWalker> make_tree_walker(const Call& call, const Points& points);

@@ -33,10 +33,11 @@ struct Counts {
 template <class T, std::size_t kWidth>
 class SiteTreeBuilder {
  public:
-  SiteTreeBuilder(const Call& call, const Points& points, Index leaf_size, const Placer<T, kWidth>& place)
-      : call_(call), points_(points), leaf_size_(leaf_size), place_(place) {}
+  SiteTreeBuilder(const Call& call, const Points& points, Index leaf_size, const Placer<T, kWidth>& place,
+                  SiteTree<T, kWidth>& whole)
+      : call_(call), points_(points), leaf_size_(leaf_size), place_(place), whole_(whole) {}
 
-  SiteTree<T, kWidth> run() {
+  void run() {
     grow_top();
     sort_into_buckets();
     const TaskPartition partition(call_, first_rows_);
@@ -52,7 +53,6 @@ class SiteTreeBuilder {
     partition.complete(whole_.rows.data(), [&](Index bucket) { return starts_[bucket].sites; });
     partition.complete(whole_.twins.data(), [&](Index bucket) { return starts_[bucket].twins; });
     join_top();
-    return std::move(whole_);
   }
 
  private:
@@ -192,26 +192,25 @@ class SiteTreeBuilder {
   const Points& points_;
   Index leaf_size_;
   const Placer<T, kWidth>& place_;
+  SiteTree<T, kWidth>& whole_;
   std::vector<KdNode> top_;
   std::vector<std::int32_t> leaves_;  // of the top, from left to right: one for each bucket
   Buffer<KeyedItem> rows_;            // bucket after bucket
   std::vector<Index> first_rows_;     // where each bucket begins there, and where the last ends
   std::vector<Subtree> subtrees_;
   std::vector<Counts> starts_;
-  SiteTree<T, kWidth> whole_;
 };
 
 }  // namespace
 
 template <class T, std::size_t kWidth>
-SiteTree<T, kWidth> build_site_tree(const Call& call, const Points& points, Index leaf_size,
-                                    const Placer<T, kWidth>& place) {
-  return SiteTreeBuilder<T, kWidth>(call, points, leaf_size, place).run();
+void SiteTree<T, kWidth>::grow(const Call& call, const Points& points, Index leaf_size,
+                               const Placer<T, kWidth>& place) {
+  SiteTreeBuilder<T, kWidth>(call, points, leaf_size, place, *this).run();
 }
 
-template SiteTree<double, 2> build_site_tree(const Call&, const Points&, Index, const Placer<double, 2>&);
-template SiteTree<double, 4> build_site_tree(const Call&, const Points&, Index, const Placer<double, 4>&);
-template SiteTree<float, kSketchWidth> build_site_tree(const Call&, const Points&, Index,
-                                                       const Placer<float, kSketchWidth>&);
+template struct SiteTree<double, 2>;
+template struct SiteTree<double, 4>;
+template struct SiteTree<float, kSketchWidth>;
 
 }  // namespace trivet::kernels

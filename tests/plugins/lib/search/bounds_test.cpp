@@ -159,13 +159,15 @@ TEST(ScoreBound, DiscardsWhatIsAFifthTooFar) {
 
 bool reaches(const Sketcher& sketcher, const Points& points, Index query, Index row, double reduced) {
   static PacketSketches packet;
-  Sketch sketch;
+  std::array<SketchedRow, 2> sketched{
+      {{.row = static_cast<std::int32_t>(query)}, {.row = static_cast<std::int32_t>(row)}}};
+  std::array<double, 2> from_centre{};
+  sketcher.sketch(points, sketched, from_centre.data());
   packet.width = sketcher.width();
-  packet.reach[0] = sketcher.rule().reach(reduced, sketcher.sketch(points, query, sketch));
-  for (int a = 0; a < kSketchWidth; ++a) packet.at[a][0] = sketch[a];
-  sketcher.sketch(points, row, sketch);
+  packet.reach[0] = sketcher.rule().reach(reduced, from_centre[0]);
+  for (int a = 0; a < kSketchWidth; ++a) packet.at[a][0] = sketched[0].at[a];
   QuerySet queries{1};
-  keep_reaching(points.norm(), packet, {}, {sketch, sketch}, queries);
+  keep_reaching(points.norm(), packet, {}, {sketched[1].at, sketched[1].at}, queries);
   return queries[0] == 1;
 }
 

@@ -32,10 +32,10 @@ struct Sketched {
         points(points_of(cloud, metric)),
         sketcher(points),
         frame{sketcher.map().centre, sketcher.rule().scale} {
-    for (Index row = 0; row < cloud.rows(); ++row) {
-      kernels::Sketch sketch;
-      from_centre.push_back(sketcher.sketch(points, row, sketch));
-      std::ranges::copy(sketch, sketches.emplace_back().begin());
+    for (std::int32_t row = 0; row < cloud.rows(); ++row) {
+      kernels::SketchedRow entry{.row = row};
+      sketcher.sketch(points, {&entry, 1}, &from_centre.emplace_back());
+      std::ranges::copy(entry.at, sketches.emplace_back().begin());
     }
   }
 
