@@ -1,6 +1,2 @@
-add_library(knn_driver STATIC ballot.cpp declaration.cpp driver.cpp model.cpp sweep.cpp)
-target_link_libraries(knn_driver PUBLIC trivet_kernels)
-trivet_add_plugin(knn SOURCES cpu/pair.cpp LIBRARIES knn_driver)
-if(TRIVET_CUDA)
-  trivet_add_plugin(knn BACKENDS cuda SOURCES cuda/pair.cpp LIBRARIES knn_driver trivet_kernels_cuda)
-endif()
+include(../algorithm.cmake)
+trivet_add_algorithm(knn)

@@ -1,6 +1,2 @@
-add_library(laplacian_driver STATIC driver.cpp graph.cpp adjacency_graph.cpp neighbor_graph.cpp)
-target_link_libraries(laplacian_driver PUBLIC trivet_kernels)
-trivet_add_plugin(laplacian SOURCES cpu/pair.cpp LIBRARIES laplacian_driver)
-if(TRIVET_CUDA)
-  trivet_add_plugin(laplacian BACKENDS cuda SOURCES cuda/pair.cpp LIBRARIES laplacian_driver trivet_kernels_cuda)
-endif()
+include(../algorithm.cmake)
+trivet_add_algorithm(laplacian)
