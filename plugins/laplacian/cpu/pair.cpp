@@ -1,10 +1,4 @@
+// The entry of `laplacian` for the serial, openmp and tbb backends.
 #include "plugins/laplacian/driver.hpp"
-#include "trivet/plugin.hpp"
 
-using trivet::Call;
-using trivet::kernels::cpu_search;
-
-TRIVET_ALGORITHM(
-        .declare = trivet::laplacian::declare,
-        .estimate = [](const Call& call) { return trivet::laplacian::estimate(call, cpu_search()); },
-        .run = [](const Call& call) { trivet::laplacian::run(call, cpu_search()); })
+TRIVET_ALGORITHM(trivet::laplacian::algorithm<trivet::kernels::cpu_search>())
