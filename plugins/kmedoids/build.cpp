@@ -1,7 +1,11 @@
-#include "plugins/kmedoids/build.hpp"
-
+// PAM's BUILD. If site j lies first_j from its nearest medoid, each step adds the candidate c with the
+// greatest
+//
+//   sum over j of weight_j max(first_j - d(c, j), 0).
 #include <algorithm>
 #include <numeric>
+
+#include "plugins/kmedoids/pam.hpp"
 
 namespace trivet::kmedoids {
 namespace {

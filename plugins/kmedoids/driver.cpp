@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "plugins/kmedoids/solver.hpp"
+#include "plugins/kmedoids/swap_search.hpp"
 #include "plugins/lib/distance/sums/silhouettes.hpp"
 
 namespace trivet::kmedoids {
@@ -23,6 +24,9 @@ std::vector<Index> values_of_k(const Call& call, Index rows) {
   if (values.empty()) throw BadInput("this parameter is needed", {"k"});
   return values;
 }
+
+// Whether k is chosen from a list, by silhouettes. A list may repeat one value.
+bool is_sweep(const Call& call) { return call.list<Index>("k").size() > 1; }
 
 // What is held while the silhouettes are found: the problem, and each k's labels and distances.
 Index solutions_bytes(const kernels::PairShape& shape, Index solutions) {
@@ -106,7 +110,7 @@ Index least_table_bytes(const std::vector<Index>& values, Index rows) {
 
 Index least_bytes(const Call& call, const kernels::PairShape& shape, const std::vector<Index>& values) {
   const Index swapping = working_bytes(call) + least_table_bytes(values, shape.rows);
-  if (values.size() == 1) return swapping;
+  if (!is_sweep(call)) return swapping;
   Index groups = 1;  // of the rows that no value of k separates
   for (const Index k : values) groups = std::min(shape.rows, groups * k);
   return std::max(swapping, solutions_bytes(shape, std::ssize(values)) +
@@ -174,7 +178,7 @@ Estimate estimate(const Call& call, const Costs& costs) {
   constexpr double kHaversineCost = 4;  // of a pair, in other exact pairs
   const kernels::PairShape shape(call);
   const std::vector<Index> values = values_of_k(call, shape.rows);
-  if (call.list<Index>("k").size() == 1) call.will_not_make("sweep");
+  if (!is_sweep(call)) call.will_not_make("sweep");
   const auto rows = static_cast<double>(shape.rows);
   const auto columns = static_cast<double>(shape.columns);
   const std::string metric = call.text("metric");
@@ -197,15 +201,15 @@ Estimate estimate(const Call& call, const Costs& costs) {
         kStepsOfMedoid * static_cast<double>(k) * static_cast<double>(call.integer("restarts"));
     seconds += steps * (costs.step + rows * kSiteSeconds) + kExactRows * rows * columns * costs.exact_column;
   }
-  if (values.size() > 1) seconds += pairs * exact;
+  if (is_sweep(call)) seconds += pairs * exact;
   return {.seconds = seconds, .bytes = least_bytes(call, shape, values)};
 }
 
 void run(const Call& call, KernelsMaker make_kernels, kernels::DistanceSumsMaker make_distance_sums) {
   const Problem problem(call);
   const std::vector<Index> values = values_of_k(call, problem.rows().size());
-  const std::vector<Solution> solutions = Solver(call, problem, *make_kernels(call, problem), values).solve();
-  if (call.list<Index>("k").size() == 1) {
+  const std::vector<Solution> solutions = solve(call, problem, *make_kernels(call, problem), values);
+  if (!is_sweep(call)) {
     write_solution(call, problem, solutions.front());
     return;
   }

@@ -94,16 +94,19 @@ void GainBounds::start(Goals goals, Range range) {
   scorer_->clear(range, columns(goals));
 }
 
-// Lists the sites that any layer must measure, and returns the share of them that the average layer must.
+// Lists the sites that any layer must measure, with their caps, and returns the share of them that the
+// average layer must.
 double GainBounds::mark_changes(Goals goals) {
   const std::span<const double> weights = problem_.weights();
   update_.sites.clear();
+  update_.caps.assign(goals.size(), {});
   Index marked = 0;
   Index all = 0;
   for (std::size_t l = 0; l < goals.size(); ++l) {
     if (goals[l] == nullptr) continue;
     Layer& layer = layers_[l];
     const Nearest& now = goals[l]->nearest();
+    update_.caps[l] = {now.first, now.second, layer.held.first, layer.held.second};
     const auto mark = [&](Site site, unsigned hinges) {
       if (hinges == 0 || weights[site] == 0) return;
       layer.hinges[site] = static_cast<std::uint8_t>(hinges);
@@ -166,7 +169,6 @@ Run GainBounds::run_of(Site site, std::size_t l, const Nearest& now) const {
 void GainBounds::plan_runs(Goals goals) {
   const std::vector<Site>& sites = update_.sites;
   const auto count = static_cast<std::int32_t>(sites.size());
-  update_.caps.assign(goals.size(), {});
   update_.runs.clear();
   for (std::int32_t begin = 0, end = 0; begin < count; begin = end) {
     end = std::min(count, begin + run_length_);
@@ -184,11 +186,6 @@ void GainBounds::plan_runs(Goals goals) {
       run.begin = begin;
       run.end = end;
     }
-  }
-  for (std::size_t l = 0; l < goals.size(); ++l) {
-    if (goals[l] == nullptr) continue;
-    const Nearest& held = layers_[l].held;
-    update_.caps[l] = {goals[l]->nearest().first, goals[l]->nearest().second, held.first, held.second};
   }
 }
 

@@ -19,9 +19,7 @@ std::vector<double> grid_origin(const kernels::PairDistances& sites) {
   std::vector<const double*> rows(count);
   for (Index i = 0; i < count; ++i) {
     rows[i] = &sample[i * columns];
-    sites.points()->visit([&](const auto* cells) {
-      std::copy_n(cells + sites.row(i * sites.size() / count) * columns, columns, &sample[i * columns]);
-    });
+    sites.points()->read(sites.row(i * sites.size() / count), &sample[i * columns]);
     for (Index c = 0; c < columns; ++c) origin[c] += rows[i][c] / static_cast<double>(count);
   }
   std::vector<double> reduced(count);

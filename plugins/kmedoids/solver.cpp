@@ -2,9 +2,8 @@
 
 #include <numeric>
 
-#include "plugins/kmedoids/build.hpp"
 #include "plugins/kmedoids/grid.hpp"
-#include "plugins/kmedoids/swap.hpp"
+#include "plugins/kmedoids/pam.hpp"
 #include "plugins/lib/base/random.hpp"
 #include "plugins/lib/sketch/kd_order.hpp"
 
@@ -60,94 +59,110 @@ Solution solution_of(const Problem& problem, const Clustering& clustering) {
   return solution;
 }
 
-}  // namespace
-
-Solver::Solver(const Call& call, const Problem& problem, Kernels& kernels, std::vector<Index> values_of_k)
-    : call_(call),
-      problem_(problem),
-      kernels_(kernels),
-      values_of_k_(std::move(values_of_k)),
-      eager_(call.text("method") == "fasterpam"),
-      source_(fastest_source(call, problem, kernels, std::ranges::max(values_of_k_))),
-      ordered_(!eager_ && source_ != Source::kStored && problem.sites().points() &&
-               problem.size() >= kernels.tuning().least_ordered),
-      search_(call, problem, kernels, {candidate_order(), ordered_}, source_, eager_) {}
-
-std::vector<Site> Solver::candidate_order() const {
-  if (eager_) return shuffled_sites(0, problem_.size());
-  std::vector<Site> order(problem_.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto& points = problem_.sites().points();
-  if (!ordered_ || !points) return order;
-  for (Site& site : order) site = static_cast<Site>(problem_.lowest_row(site));
-  order = kernels::kd_order(call_.device(), *points, order, kCellSites);
-  for (Site& row : order) row = problem_.site_of(row);
-  return order;
-}
-
 // The first `count` of a Fisher-Yates shuffle. Each restart has its own stretch of the seed's draws.
-std::vector<Site> Solver::shuffled_sites(Index restart, Index count) const {
-  kernels::Random random(call_.integer("seed"));
-  random.skip(restart * problem_.size());
-  std::vector<Site> sites(problem_.size());
+std::vector<Site> shuffled_sites(const Call& call, Site all, Index restart, Index count) {
+  kernels::Random random(call.integer("seed"));
+  random.skip(restart * all);
+  std::vector<Site> sites(all);
   std::iota(sites.begin(), sites.end(), 0);
-  for (Index i = 0; i < count; ++i) std::swap(sites[i], sites[i + random.below(problem_.size() - i)]);
+  for (Index i = 0; i < count; ++i) std::swap(sites[i], sites[i + random.below(all - i)]);
   sites.resize(count);
   return sites;
 }
 
-std::vector<Index> Solver::first_start(Index k) {
-  if (eager_ && !build_is_optimal(k)) return random_start(k, 0);
-  if (std::ssize(built_) < k)
-    built_ = build(call_, problem_, search_, eager_ ? k : std::ranges::max(values_of_k_));
-  return {built_.begin(), built_.begin() + k};
-}
+class Solver {
+ public:
+  Solver(const Call& call, const Problem& problem, Kernels& kernels, std::span<const Index> values_of_k)
+      : call_(call), problem_(problem), kernels_(kernels), values_of_k_(values_of_k) {}
 
-std::vector<Index> Solver::random_start(Index k, Index restart) const {
-  std::vector<Index> rows;
-  for (const Site site : shuffled_sites(restart, k)) rows.push_back(problem_.lowest_row(site));
-  return rows;
-}
-
-std::vector<Solution> Solver::improve(std::span<const std::vector<Index>> starts) {
-  const Phase phase(call_, "swap");
-  std::vector<Clustering> clusterings;
-  clusterings.reserve(starts.size());
-  for (const std::vector<Index>& start : starts) clusterings.emplace_back(call_, problem_, kernels_, start);
-  if (eager_) {
-    swap_eagerly(call_, search_, clusterings, kernels_.tuning().least_window * call_.communicator().ranks());
-  } else {
-    swap_best(call_, search_, clusterings);
-  }
-  std::vector<Solution> solutions;
-  for (Clustering& clustering : clusterings) {
-    clustering.settle_ties();
-    solutions.push_back(solution_of(problem_, clustering));
-  }
-  return solutions;
-}
-
-void Solver::restart(Solution& best) {
-  const Index k = std::ssize(best.medoids);
-  for (Index restart = 1; restart < call_.integer("restarts") && !build_is_optimal(k); ++restart) {
-    Solution next = std::move(improve(std::array{random_start(k, restart)}).front());
-    if ((next.loss - best.loss).sign() < 0) best = std::move(next);
-  }
-}
-
-std::vector<Solution> Solver::solve() {
-  std::vector<Solution> solutions;
-  for (auto k = values_of_k_.begin(); k != values_of_k_.end();) {
-    std::vector<std::vector<Index>> starts;
-    for (Index medoids = 0; k != values_of_k_.end() && (medoids == 0 || medoids + *k <= kMostMedoidsTogether);
-         ++k) {
-      starts.push_back(first_start(*k));
-      medoids += *k;
+  std::vector<Solution> solve() {
+    std::vector<Solution> solutions;
+    for (auto k = values_of_k_.begin(); k != values_of_k_.end();) {
+      std::vector<std::vector<Index>> starts;
+      for (Index medoids = 0;
+           k != values_of_k_.end() && (medoids == 0 || medoids + *k <= kMostMedoidsTogether); ++k) {
+        starts.push_back(first_start(*k));
+        medoids += *k;
+      }
+      std::ranges::move(improve(starts), std::back_inserter(solutions));
     }
-    std::ranges::move(improve(starts), std::back_inserter(solutions));
+    for (Solution& solution : solutions) try_restarts(solution);
+    return solutions;
   }
-  for (Solution& solution : solutions) restart(solution);
-  return solutions;
+
+ private:
+  [[nodiscard]] bool build_is_optimal(Index k) const { return k == 1 || k > problem_.size(); }
+
+  [[nodiscard]] std::vector<Site> candidate_order() const {
+    if (eager_) return shuffled_sites(call_, problem_.size(), 0, problem_.size());
+    std::vector<Site> order(problem_.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto& points = problem_.sites().points();
+    if (!ordered_ || !points) return order;
+    for (Site& site : order) site = static_cast<Site>(problem_.lowest_row(site));
+    order = kernels::kd_order(call_.device(), *points, order, kCellSites);
+    for (Site& row : order) row = problem_.site_of(row);
+    return order;
+  }
+
+  std::vector<Index> first_start(Index k) {
+    if (eager_ && !build_is_optimal(k)) return random_start(k, 0);
+    if (std::ssize(built_) < k)
+      built_ = build(call_, problem_, search_, eager_ ? k : std::ranges::max(values_of_k_));
+    return {built_.begin(), built_.begin() + k};
+  }
+
+  [[nodiscard]] std::vector<Index> random_start(Index k, Index restart) const {
+    std::vector<Index> rows;
+    for (const Site site : shuffled_sites(call_, problem_.size(), restart, k))
+      rows.push_back(problem_.lowest_row(site));
+    return rows;
+  }
+
+  std::vector<Solution> improve(std::span<const std::vector<Index>> starts) {
+    const Phase phase(call_, "swap");
+    std::vector<Clustering> clusterings;
+    clusterings.reserve(starts.size());
+    for (const std::vector<Index>& start : starts) clusterings.emplace_back(call_, problem_, kernels_, start);
+    if (eager_) {
+      swap_eagerly(call_, search_, clusterings,
+                   kernels_.tuning().least_window * call_.communicator().ranks());
+    } else {
+      swap_best(call_, search_, clusterings);
+    }
+    std::vector<Solution> solutions;
+    for (Clustering& clustering : clusterings) {
+      clustering.settle_ties();
+      solutions.push_back(solution_of(problem_, clustering));
+    }
+    return solutions;
+  }
+
+  void try_restarts(Solution& best) {
+    const Index k = std::ssize(best.medoids);
+    for (Index restart = 1; restart < call_.integer("restarts") && !build_is_optimal(k); ++restart) {
+      Solution next = std::move(improve(std::array{random_start(k, restart)}).front());
+      if (next.loss < best.loss) best = std::move(next);
+    }
+  }
+
+  const Call& call_;
+  const Problem& problem_;
+  Kernels& kernels_;
+  std::span<const Index> values_of_k_;
+  bool eager_ = call_.text("method") == "fasterpam";
+  Source source_ = fastest_source(call_, problem_, kernels_, std::ranges::max(values_of_k_));
+  bool ordered_ = !eager_ && source_ != Source::kStored && problem_.sites().points() &&
+                  problem_.size() >= kernels_.tuning().least_ordered;
+  SwapSearch search_{call_, problem_, kernels_, {candidate_order(), ordered_}, source_, eager_};
+  std::vector<Index> built_;  // BUILD's medoids, in the order of their choice
+};
+
+}  // namespace
+
+std::vector<Solution> solve(const Call& call, const Problem& problem, Kernels& kernels,
+                            std::span<const Index> values_of_k) {
+  return Solver(call, problem, kernels, values_of_k).solve();
 }
 
 }  // namespace trivet::kmedoids

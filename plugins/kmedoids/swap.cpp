@@ -1,6 +1,7 @@
-#include "plugins/kmedoids/swap.hpp"
-
+// The loops of PAM's SWAP and of FasterPAM, which apply the moves that a SwapSearch finds.
 #include <utility>
+
+#include "plugins/kmedoids/pam.hpp"
 
 namespace trivet::kmedoids {
 namespace {
