@@ -22,7 +22,7 @@ Clusters::Clusters(const Call& call, const kernels::PairDistances& pairs, const 
       most_awake_(limits.max_size / 2),
       members_(sites.size()),
       states_(sites.size(), State::kAwake),
-      weights_(sites.size()) {
+      levels_(sites.size()) {
   for (const std::int32_t row : sites.rows()) sizes_.push_back(row_sizes[row]);
   if (limits.max_diameter == kInfinity) return;
   diameters_.emplace(call, pairs.select({sites.rows().begin(), sites.rows().end()}), members_,
@@ -100,39 +100,38 @@ void Clusters::choose_sleepers() {
 }
 
 kernels::SiteFilter Clusters::partners(std::span<const std::int32_t> queries) {
-  for_all(device_, std::ssize(weights_), [&](std::int32_t site) {
-    weights_[site] = is_closed(root(site)) ? INT32_MAX : sizes_[root(site)];
-  });
+  for_all(device_, std::ssize(levels_),
+          [&](std::int32_t site) { levels_[site] = is_closed(root(site)) ? INT32_MAX : sizes_[root(site)]; });
   rooms_.clear();
   for (const std::int32_t site : queries) rooms_.push_back(room(root(site)));
   kernels::SiteFilter filter{.labels = members_.roots().data(),
-                             .levels = weights_.data(),
+                             .levels = levels_.data(),
                              .other_labels_only = true,
                              .most_levels = rooms_.data()};
-  if (diameters_) bar_refused(queries);
-  if (barred_.empty()) return filter;
-  filter.excluded_begin = barred_begin_.data();
-  filter.excluded_end = barred_end_.data();
-  filter.excluded = barred_.data();
-  filter.excluded_count = std::ssize(barred_);
+  if (diameters_) exclude_refused(queries);
+  if (excluded_.empty()) return filter;
+  filter.excluded_begin = excluded_begin_.data();
+  filter.excluded_end = excluded_end_.data();
+  filter.excluded = excluded_.data();
+  filter.excluded_count = std::ssize(excluded_);
   return filter;
 }
 
 // The queries of one cluster share its range.
-void Clusters::bar_refused(std::span<const std::int32_t> queries) {
-  barred_.clear();
-  barred_begin_.clear();
-  barred_end_.clear();
+void Clusters::exclude_refused(std::span<const std::int32_t> queries) {
+  excluded_.clear();
+  excluded_begin_.clear();
+  excluded_end_.clear();
   std::unordered_map<std::int32_t, std::int32_t> begins;
   for (const std::int32_t site : queries) {
     std::vector<std::int32_t>& refused = refused_[root(site)];
-    const auto [begin, is_new] = begins.try_emplace(root(site), static_cast<std::int32_t>(barred_.size()));
+    const auto [begin, is_new] = begins.try_emplace(root(site), static_cast<std::int32_t>(excluded_.size()));
     if (is_new) {
       rename_by_roots(refused);
-      barred_.insert(barred_.end(), refused.begin(), refused.end());
+      excluded_.insert(excluded_.end(), refused.begin(), refused.end());
     }
-    barred_begin_.push_back(begin->second);
-    barred_end_.push_back(begin->second + static_cast<std::int32_t>(refused.size()));
+    excluded_begin_.push_back(begin->second);
+    excluded_end_.push_back(begin->second + static_cast<std::int32_t>(refused.size()));
   }
 }
 

@@ -1,7 +1,7 @@
 // The clusters of single linkage under limits on size and diameter, and which of them may still merge.
 //
 // Clusters only grow, so two that may not merge now never may. That lets some large clusters sleep: their
-// sites search for no filter. As long as no two sleepers may merge, every pair that can has a site that is
+// sites search for no partners. As long as no two sleepers may merge, every pair that can has a site that is
 // awake. A closed cluster is not even found by searches: the merges that remain for it are known
 // (closed_clusters.hpp).
 #pragma once
@@ -93,7 +93,7 @@ class Clusters {
     if (members_.count(a) < members_.count(b)) std::swap(a, b);
   }
   void inherit_refusals(std::int32_t larger, std::int32_t smaller);
-  void bar_refused(std::span<const std::int32_t> queries);
+  void exclude_refused(std::span<const std::int32_t> queries);
 
   Device device_;
   const Sites& sites_;
@@ -109,8 +109,8 @@ class Clusters {
   std::vector<std::vector<std::int32_t>> refused_;  // ascending: a site, once the root, of each such cluster
 
   // What partners() points to.
-  RawVector<std::int32_t> weights_;
-  std::vector<std::int32_t> rooms_, barred_begin_, barred_end_, barred_;
+  RawVector<std::int32_t> levels_;
+  std::vector<std::int32_t> rooms_, excluded_begin_, excluded_end_, excluded_;
 };
 
 }  // namespace trivet::single_linkage

@@ -3,8 +3,8 @@
 #include <cfloat>
 #include <optional>
 
+#include "plugins/lib/distance/duplicates.hpp"
 #include "plugins/single_linkage/closed_clusters.hpp"
-#include "plugins/single_linkage/equal_rows.hpp"
 #include "plugins/single_linkage/partner_lists.hpp"
 
 namespace trivet::single_linkage {
@@ -25,6 +25,36 @@ constexpr Index kListGrain = 256;
 // A pair of a round lies in growing vectors, in their union, and in the sorted one with its keys.
 constexpr Index kPairBytes = 3 * Index{sizeof(ListedPair)} + 16;
 constexpr Index kPairsBetweenReports = 1 << 10;
+
+// The merges at distance 0, which are made before any search. Equal rows merge in row order, into groups of
+// the greatest size and a last group. Only that one can still grow, so each point goes on as one site.
+struct EqualRows {
+  // Given distances are left as they are: rows at distance 0 may differ in their distances to others.
+  EqualRows(const Device& device, const kernels::PairDistances& pairs, std::int32_t max_size)
+      : sizes(pairs.size(), 1) {
+    const std::optional<kernels::Points>& points = pairs.points();
+    if (!points) return;
+    const kernels::Duplicates duplicates = kernels::find_duplicates(device, *points);
+    for (std::int32_t group : duplicates.distinct) {
+      for (std::int32_t row = duplicates.next[group]; row >= 0; row = duplicates.next[row]) {
+        if (sizes[group] == max_size) {
+          group = row;
+        } else {
+          merges.push_back({0, group, row});
+          ++sizes[group];
+        }
+      }
+      last_groups.push_back(group);
+    }
+    if (std::ranges::equal(last_groups, duplicates.distinct)) last_groups.clear();
+    std::ranges::sort(last_groups);
+  }
+
+  Edges merges;
+  std::vector<std::int32_t> sizes;  // of each last group, at its lowest row
+  // Those lowest rows, ascending; empty if every point has only one group.
+  std::vector<std::int32_t> last_groups;
+};
 
 class Kruskal {
  public:

@@ -1,7 +1,9 @@
-#include "plugins/lib/hierarchy/matrix_search.hpp"
-
+// The k nearest admitted rows under given distances, by a SIMD scan of their matrix. Only the upper triangle
+// counts, so a query reads down its column and then along its row.
 #include <bit>
 #include <cmath>
+
+#include "plugins/lib/hierarchy/sites.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/lib/hierarchy/matrix_search.cpp"

@@ -2,12 +2,8 @@
 
 #include <numeric>
 
-#include "plugins/lib/hierarchy/matrix_search.hpp"
-
 namespace trivet::hierarchy {
 namespace {
-
-using kernels::Points;
 
 // The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
 // take turns; the turns are long, since near queries share their work.
@@ -24,35 +20,12 @@ RawVector<std::int32_t> queries_of_rank(Index queries, int ranks, int rank) {
   return places;
 }
 
-// Some of a search's queries, as a search of their own.
-class PartialSearch {
- public:
-  PartialSearch(const kernels::SiteSearch& whole, std::span<const std::int32_t> places) : search_(whole) {
-    const auto pick = [places]<class T>(const T* all, std::vector<T>& some) -> const T* {
-      if (all == nullptr) return nullptr;
-      for (const std::int32_t place : places) some.push_back(all[place]);
-      return some.data();
-    };
-    search_.sites = {pick(whole.sites.data(), sites_), places.size()};
-    if (!whole.limits.empty()) search_.limits = {pick(whole.limits.data(), limits_), places.size()};
-    search_.filter.most_levels = pick(whole.filter.most_levels, most_levels_);
-    search_.filter.excluded_begin = pick(whole.filter.excluded_begin, excluded_begin_);
-    search_.filter.excluded_end = pick(whole.filter.excluded_end, excluded_end_);
-  }
-  [[nodiscard]] const kernels::SiteSearch& search() const { return search_; }
-
- private:
-  kernels::SiteSearch search_;
-  std::vector<std::int32_t> sites_, most_levels_, excluded_begin_, excluded_end_;
-  std::vector<double> limits_;
-};
-
 }  // namespace
 
 Sites::Sites(const Call& call, const kernels::PairDistances& pairs, const kernels::SearchEngine& engine,
              std::span<const std::int32_t> rows)
     : call_(call), pairs_(pairs) {
-  const std::optional<Points>& points = pairs.points();
+  const std::optional<kernels::Points>& points = pairs.points();
   if (!points) {
     own_rows_.resize(pairs.size());
     std::iota(own_rows_.begin(), own_rows_.end(), 0);
@@ -115,8 +88,22 @@ NeighborLists Sites::nearest(const kernels::SiteSearch& search) const {
   const Communicator communicator = call_.communicator();
   if (communicator.ranks() == 1) return nearest_here(search);
   const Index queries = std::ssize(search.sites);
-  const PartialSearch mine(search, queries_of_rank(queries, communicator.ranks(), communicator.rank()));
-  return gather(nearest_here(mine.search()), queries);
+  // This rank's queries become a search of their own.
+  const RawVector<std::int32_t> places = queries_of_rank(queries, communicator.ranks(), communicator.rank());
+  const auto pick = [&]<class T>(const T* all, std::vector<T>& some) -> const T* {
+    if (all == nullptr) return nullptr;
+    for (const std::int32_t place : places) some.push_back(all[place]);
+    return some.data();
+  };
+  std::vector<std::int32_t> sites, most_levels, excluded_begin, excluded_end;
+  std::vector<double> limits;
+  kernels::SiteSearch mine = search;
+  mine.sites = {pick(search.sites.data(), sites), places.size()};
+  if (!search.limits.empty()) mine.limits = {pick(search.limits.data(), limits), places.size()};
+  mine.filter.most_levels = pick(search.filter.most_levels, most_levels);
+  mine.filter.excluded_begin = pick(search.filter.excluded_begin, excluded_begin);
+  mine.filter.excluded_end = pick(search.filter.excluded_end, excluded_end);
+  return gather(nearest_here(mine), queries);
 }
 
 NeighborLists Sites::nearest_of_all(Index k, double max_weight) const {

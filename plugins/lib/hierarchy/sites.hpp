@@ -25,15 +25,16 @@ struct NeighborLists {
   RawVector<double> reduced;
 };
 
+// Answers as SearchIndex::nearest_sites does, from given distances.
+void search_matrix(const Call& call, const kernels::PairDistances& pairs, const kernels::SiteSearch& search,
+                   NeighborLists& lists);
+
 // One of its rows stands for each site. Of given distances, every row is a site.
 class Sites {
  public:
   // Each point's lowest row stands for it, unless `rows` lists one row for each point, in ascending order.
   Sites(const Call& call, const kernels::PairDistances& pairs, const kernels::SearchEngine& engine,
         std::span<const std::int32_t> rows = {});
-  Sites(const Sites&) = delete;
-  Sites& operator=(const Sites&) = delete;
-  ~Sites() = default;
 
   [[nodiscard]] Index size() const { return std::ssize(rows_); }
   [[nodiscard]] std::span<const std::int32_t> rows() const { return rows_; }
