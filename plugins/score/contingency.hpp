@@ -1,10 +1,12 @@
-// The contingency table of two labellings: how many rows have each true class and each predicted one.
+// The contingency table of two labellings: how many rows have each true class and each predicted one. The
+// scores of a clustering follow from it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "trivet/error.hpp"
+#include "trivet/call.hpp"
 
 namespace trivet::score {
 
@@ -29,5 +31,9 @@ Contingency cross_tabulate(std::vector<Index> truth, Index true_classes, std::sp
 
 // Hubert and Arabie's index: 1 for equal partitions, near 0 for unrelated ones.
 double adjusted_rand(const Contingency& table);
+
+// The most rows that agree when each predicted label is given to at most one true class, and the reverse.
+// Nothing if that takes more than about `most_visits` to cells: unrelated labels can take quadratically many.
+std::optional<Index> best_matching(const Contingency& table, const Call& call, Index most_visits);
 
 }  // namespace trivet::score

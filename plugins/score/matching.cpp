@@ -1,10 +1,12 @@
-#include "plugins/score/matching.hpp"
-
+// The assignment of clusters to classes under which most rows agree, by the Hungarian method on a sparse
+// table: each class in turn takes a label along a shortest augmenting path (Jonker and Volgenant 1987).
 #include <limits>
 #include <numeric>
 #include <queue>
 #include <tuple>
 #include <utility>
+
+#include "plugins/score/contingency.hpp"
 
 namespace trivet::score {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "plugins/score/classes.hpp"
-#include "plugins/score/matching.hpp"
+#include "plugins/score/contingency.hpp"
 #include "trivet/plugin.hpp"
 
 namespace trivet::score {

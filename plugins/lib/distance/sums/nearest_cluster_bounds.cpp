@@ -27,19 +27,12 @@ NearestClusterBounds::NearestClusterBounds(const Device& device, const PairDista
                   [&](Index cluster, int /*worker*/) { measure(clusters_[cluster], groups); });
 }
 
-void NearestClusterBounds::read_row(Index item, std::span<double> out) const {
-  if (const auto& points = pairs_.points())
-    points->visit([&](const auto* cells) {
-      std::copy_n(cells + pairs_.row(item) * out.size(), out.size(), out.begin());
-    });
-}
-
 void NearestClusterBounds::measure(Cluster& cluster, const Groups& groups) const {
   std::vector<double> row(pairs_.columns());
   const auto for_rows = [&](const auto& use) {
     for (Index group = cluster.groups.begin; group < cluster.groups.end; ++group) {
       for (const std::int32_t item : groups[group]) {
-        read_row(item, row);
+        pairs_.points()->read(pairs_.row(item), row.data());
         use(groups.multiples[group]);
       }
     }
@@ -92,17 +85,17 @@ std::vector<std::vector<std::int32_t>> NearestClusterBounds::rows_by_cluster(con
   std::ranges::transform(clusters_, centroids.begin(),
                          [](const Cluster& each) { return each.centroid.data(); });
   std::vector<char> needs(rows.size() * count);
-  device.for_ranges(rows.size(), 1 + (1 << 16) / (count * (pairs_.columns() + 16)),
-                    [&](Range some, int /*worker*/) {
-                      std::vector<double> row(pairs_.columns());
-                      std::vector<double> reduced(count);
-                      for (Index i = some.begin; i < some.end; ++i) {
-                        read_row(rows.begin + i, row);
-                        line_loops<double>().reduced_distances(Norm::kL2, row.data(), centroids,
-                                                               pairs_.columns(), reduced.data());
-                        mark_needed(cluster_of_[rows.begin + i], reduced, &needs[i * count]);
-                      }
-                    });
+  const Index grain = 1 + (1 << 16) / (count * (pairs_.columns() + 16));
+  device.for_ranges(rows.size(), grain, [&](Range some, int /*worker*/) {
+    std::vector<double> row(pairs_.columns());
+    std::vector<double> reduced(count);
+    for (Index i = some.begin; i < some.end; ++i) {
+      pairs_.points()->read(pairs_.row(rows.begin + i), row.data());
+      line_loops<double>().reduced_distances(Norm::kL2, row.data(), centroids, pairs_.columns(),
+                                             reduced.data());
+      mark_needed(cluster_of_[rows.begin + i], reduced, &needs[i * count]);
+    }
+  });
   std::vector<std::vector<std::int32_t>> lists(count);
   for (Index i = 0; i < rows.size(); ++i) {
     for (Index c = 0; c < count; ++c) {

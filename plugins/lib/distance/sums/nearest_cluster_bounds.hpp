@@ -30,7 +30,6 @@ class NearestClusterBounds {
   };
 
   void measure(Cluster& cluster, const Groups& groups) const;
-  void read_row(Index item, std::span<double> out) const;
   void mark_needed(std::int32_t own, std::span<const double> reduced, char* needs) const;
 
   PairDistances pairs_;
