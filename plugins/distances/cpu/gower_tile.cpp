@@ -1,3 +1,5 @@
+// Gower's distance from one row to 64 others at a time: the mean of min(|x - y|, 1) over the columns in which
+// neither cell is a gap (NaN). As gower.hpp codes a table, that serves numbers and texts alike.
 #include "plugins/distances/cpu/gower_tile.hpp"
 
 #include "plugins/lib/distance/exact_tiles.hpp"
