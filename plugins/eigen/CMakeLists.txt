@@ -6,7 +6,7 @@ list(FILTER sources EXCLUDE REGEX "^(cpu|cuda)/")
 add_library(trivet_eigen_driver STATIC ${sources})
 target_link_libraries(trivet_eigen_driver PUBLIC trivet_linalg PRIVATE Eigen3::Eigen)
 
-add_library(trivet_eigen_cpu STATIC cpu/cpu_kernels.cpp cpu/narrow_kernels.cpp cpu/row_kernels.cpp)
+add_library(trivet_eigen_cpu STATIC cpu/cpu_kernels.cpp cpu/row_kernels.cpp)
 target_link_libraries(trivet_eigen_cpu PUBLIC trivet_eigen_driver)
 
 trivet_add_plugin(eigen SOURCES cpu/pair.cpp LIBRARIES trivet_eigen_cpu)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "plugins/eigen/cpu/narrow_kernels.hpp"
 #include "plugins/eigen/cpu/row_kernels.hpp"
 #include "plugins/eigen/preconditioners/amg/amg.hpp"
 #include "plugins/eigen/preconditioners/ssor/host_ssor.hpp"

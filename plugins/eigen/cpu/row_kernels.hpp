@@ -1,5 +1,5 @@
-// SIMD kernels that pass once over some rows of a block: packing, dot products and the sparse product. Each
-// works on one thread.
+// SIMD kernels that pass once over some rows of a block: packing, Gram matrices and combinations of
+// blocks too narrow to pack, and the sparse product. Each works on one thread.
 #pragma once
 
 #include "plugins/eigen/kernels/linalg.hpp"
@@ -15,6 +15,14 @@ void pack_rows(Blocks blocks, Range rows, double* tile, Index step);
 void add_dot_products(Blocks left, Blocks right, Range rows, double* sums);
 // out = in weights. `out` may be among `in`.
 void add_up_columns(Blocks in, const double* weights, Range rows, Block out);
+
+// Whether they are one or two blocks whose rows fit one vector. Packing those would cost as much as
+// multiplying them.
+bool are_narrow(Blocks blocks);
+// sums += left' right, for narrow `right`.
+void add_narrow_gram(Blocks left, Blocks right, Range rows, double* sums);
+// out = in weights, for narrow `out`, which may be among `in`.
+void combine_narrow(Blocks in, const double* weights, Range rows, Blocks out);
 
 // The rows of a solid's node have the same columns, so three of them can share each load from x.
 inline constexpr int kSharedRows = 3;
