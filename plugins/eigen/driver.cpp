@@ -45,7 +45,7 @@ Eigenpairs iterate(Context context, const Problem& problem) {
   SparseRows mended;
   const Csr matrix = with_positive_diagonal(problem, mended);
   if (matrix.values != problem.matrix.values) context.held_bytes += mended.bytes();
-  Planner planner(context, problem, matrix, CostModel(workload_of(context, problem, matrix)));
+  Planner planner(context, problem, matrix);
   const Plan plan = planner.first_plan();
   const Partition partition = partition_rows(context, problem, planner, plan.preconditioner);
   DistributedKernels kernels(context.device, context.kernels, *partition.rows);

@@ -5,7 +5,7 @@
 // less arithmetic than LOBPCG.
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <cmath>
 
 #include "plugins/eigen/methods/methods.hpp"
 #include "plugins/eigen/problem/convergence.hpp"
@@ -23,8 +23,8 @@ class Lanczos : Iteration {
       : Iteration(iteration),
         k_(problem.target.count),
         shape_(problem.rows(), k_),
-        // The estimate is in the norm of B. Above the ceiling, a pair
-        // could pass before a smaller one has shown.
+        // The estimate is in the norm of B. Above the ceiling, a pair could pass before a smaller one has
+        // shown.
         tolerance_(std::clamp(problem.target.tolerance / 4, kLeastTolerance, 1e-5)),
         locked_(kernels, kernels.rows()),
         image_(locked_),

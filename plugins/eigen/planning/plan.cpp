@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "plugins/eigen/preconditioners/amg/nodes.hpp"
 #include "plugins/eigen/problem/memory.hpp"
 #include "plugins/lib/linalg/dense/symmetric_eigen.hpp"
-#include "plugins/lib/linalg/ordering/bandwidth.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
 
 namespace trivet::eigen {
@@ -19,6 +19,30 @@ using Kind = PreconditionerKind;
 // In the order of PreconditionerKind.
 constexpr std::array kNames{"none", "jacobi", "ssor", "amg", "cholesky", "cholesky", "cholesky"};
 
+// The cells between each row's first entry and the diagonal, which hold a factor in the matrix's own order.
+double envelope(const Csr& matrix) {
+  Index cells = 0;
+  for (Index row = 0; row < matrix.rows; ++row) cells += row + 1 - matrix.columns_of(row).front();
+  return static_cast<double>(cells);
+}
+
+// The most rows at one distance from the first, by a breadth-first search.
+Index widest_level(const Csr& matrix) {
+  std::vector<std::uint8_t> reached(matrix.rows);
+  std::vector<std::int32_t> level{0};
+  reached[0] = 1;
+  Index widest = 0;
+  while (!level.empty()) {
+    widest = std::max(widest, std::ssize(level));
+    for (const std::int32_t row : std::exchange(level, {})) {
+      for (const std::int32_t column : matrix.columns_of(row)) {
+        if (std::exchange(reached[column], 1) == 0) level.push_back(column);
+      }
+    }
+  }
+  return widest;
+}
+
 // In meshes and networks the best separator has a third of that level's rows or more, and becomes a full
 // block of the factor. In a tree it has one row, so this may delay the ordering only so far.
 double least_factor_seconds(const CostModel& costs, Index widest_level) {
@@ -27,19 +51,6 @@ double least_factor_seconds(const CostModel& costs, Index widest_level) {
   return std::min(costs.cholesky({rows * rows / 2, rows * rows * rows / 3}, sizeof(float)).seconds(),
                   kMostOrderings * costs.ordering_seconds());
 }
-
-}  // namespace
-
-const char* name_of(Kind kind) { return kNames[static_cast<int>(kind)]; }
-
-Kind kind_named(const std::string& name) {
-  const auto found = std::find(kNames.begin(), kNames.end(), name);
-  return found == kNames.end() ? Kind::kJacobi : static_cast<Kind>(found - kNames.begin());
-}
-
-// Up to kMostSerialOrder a dense solve takes less time than setting up an iteration. And where LOBPCG's three
-// blocks would span most of the space, it has nothing to gain.
-bool suits_dense(Index rows, Index k) { return rows <= kMostSerialOrder || rows <= 5 * k; }
 
 Workload workload_of(const Context& context, const Problem& problem, const Csr& matrix) {
   return {.rows = static_cast<double>(problem.rows()),
@@ -55,9 +66,25 @@ Workload workload_of(const Context& context, const Problem& problem, const Csr& 
           .run_length = run_length(matrix)};
 }
 
+}  // namespace
+
+const char* name_of(Kind kind) { return kNames[static_cast<int>(kind)]; }
+
+Kind kind_named(const std::string& name) {
+  const auto found = std::find(kNames.begin(), kNames.end(), name);
+  return found == kNames.end() ? Kind::kJacobi : static_cast<Kind>(found - kNames.begin());
+}
+
+// Up to kMostSerialOrder a dense solve takes less time than setting up an iteration. And where LOBPCG's three
+// blocks would span most of the space, it has nothing to gain.
+bool suits_dense(Index rows, Index k) { return rows <= kMostSerialOrder || rows <= 5 * k; }
+
 Forecast forecast_without_factor(const CostModel& costs, Kind kind) {
   return kind == Kind::kAmg ? costs.amg() : (kind == Kind::kSsor ? costs.ssor() : costs.jacobi());
 }
+
+Planner::Planner(const Context& context, const Problem& problem, const Csr& matrix)
+    : context_(context), problem_(problem), matrix_(matrix), costs_(workload_of(context, problem, matrix)) {}
 
 Plan Planner::first_plan() {
   const std::string& name = context_.settings.preconditioner;

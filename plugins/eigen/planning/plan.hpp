@@ -30,17 +30,13 @@ struct Plan {
   bool lanczos = false;
 };
 
-// What the cost model needs to know of a solve. `matrix` is the one that is preconditioned.
-Workload workload_of(const Context& context, const Problem& problem, const Csr& matrix);
-
 // For `kind`, which is not a factor.
 Forecast forecast_without_factor(const CostModel& costs, PreconditionerKind kind);
 
 class Planner {
  public:
   // `matrix` is the problem's, with a positive diagonal.
-  Planner(const Context& context, const Problem& problem, const Csr& matrix, const CostModel& costs)
-      : context_(context), problem_(problem), matrix_(matrix), costs_(costs) {}
+  Planner(const Context& context, const Problem& problem, const Csr& matrix);
 
   [[nodiscard]] const Csr& matrix() const { return matrix_; }
 
