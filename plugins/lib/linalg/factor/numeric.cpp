@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "plugins/lib/linalg/dense/diagonal_block.hpp"
 #include "plugins/lib/linalg/dense/flush_to_zero.hpp"
 #include "plugins/lib/linalg/dense/product.hpp"
-#include "plugins/lib/linalg/factor/panel_sums.hpp"
 
 namespace trivet::linalg {
 namespace {
@@ -135,18 +135,51 @@ class Factoriser {
 
   // Gathers updates to `panels`, which ascend by their owners, and returns the tasks of those held here.
   std::vector<Task> fan_in(const std::vector<std::int32_t>& panels, Sources sources) {
-    PanelSums<T> sums(layout_, panels, [&](std::int32_t p) {
-      return std::ranges::any_of(layout_.updates_of(p), [&](const Update& u) { return among(u, sources); });
-    });
+    Index cells = 0;
+    for (const std::int32_t p : panels) cells += sends_to(p, sources) ? layout_.panels[p].cells() : 0;
+    RawVector<T> sums(cells + kReadAhead);  // of the updates to other ranks' panels, one panel after another
+    T* next = sums.data();
     std::vector<Task> tasks;
     for (const std::int32_t p : panels) {
-      T* cells = layout_.holds(layout_.panels[p]) ? cells_of(layout_.panels[p]) : sums.room_for(p);
-      if (cells != nullptr) add_tasks(p, cells, std::ssize(panels), tasks);
+      const Panel& panel = layout_.panels[p];
+      if (layout_.holds(panel)) add_tasks(p, cells_of(panel), std::ssize(panels), tasks);
+      if (sends_to(p, sources))
+        add_tasks(p, std::exchange(next, next + panel.cells()), std::ssize(panels), tasks);
     }
     for_tasks(tasks, [&](const Task& task, Room& room) { gather(task, sources, room); });
-    sums.add_at_owners(cells_.data());
+    add_at_owners(panels, sources, sums);
     std::erase_if(tasks, [&](const Task& task) { return !layout_.holds(layout_.panels[task.panel]); });
     return tasks;
+  }
+
+  // Sends each of this rank's sums once, and adds those of the others to the panels held here.
+  void add_at_owners(const std::vector<std::int32_t>& panels, Sources sources, std::span<const T> sums) {
+    const Communicator& ranks = layout_.ranks;
+    std::vector<std::int32_t> places;  // in `panels`, where a panel stands at the same place on every rank
+    std::vector<Index> panel_counts(ranks.ranks());
+    std::vector<Index> cell_counts(ranks.ranks());
+    for (std::int32_t at = 0; at < std::ssize(panels); ++at) {
+      if (!sends_to(panels[at], sources)) continue;
+      const Panel& panel = layout_.panels[panels[at]];
+      places.push_back(at);
+      ++panel_counts[panel.owner];
+      cell_counts[panel.owner] += panel.cells();
+    }
+    const std::vector<Index> expected = ranks.announce(cell_counts);
+    RawVector<T> received(std::reduce(expected.begin(), expected.end()));
+    ranks.exchange<T>(sums, cell_counts, received, expected);
+    const T* terms = received.data();
+    for (const std::int32_t at : ranks.all_to_all<std::int32_t>(places, panel_counts)) {
+      const Panel& panel = layout_.panels[panels[at]];
+      std::transform(terms, terms + panel.cells(), cells_of(panel), cells_of(panel), std::plus());
+      terms += panel.cells();
+    }
+  }
+
+  // Whether another rank holds the panel, and this one has updates to it.
+  [[nodiscard]] bool sends_to(std::int32_t panel, Sources sources) const {
+    return !layout_.holds(layout_.panels[panel]) &&
+           std::ranges::any_of(layout_.updates_of(panel), [&](const Update& u) { return among(u, sources); });
   }
 
   [[nodiscard]] bool among(const Update& update, Sources sources) const {
