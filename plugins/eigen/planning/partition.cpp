@@ -43,13 +43,9 @@ Owners by_dissection(const Call& call, const Graph& graph, int ranks) {
   constexpr Index kPartsPerRank = 4;  // halving gives equal parts only to a power of two
   const Dissection parts =
       dissect(call, graph, std::has_single_bit(static_cast<unsigned>(ranks)) ? ranks : kPartsPerRank * ranks);
-  const LoadBalance balance(parts.sizes(), ranks);
-  Owners owners(graph.size(), -1);
+  Owners owners = parts.owners(graph.size(), ranks);
   std::vector<Index> loads(ranks);
-  for (std::size_t part = 0; part < parts.blocks.size(); ++part) {
-    for (const Vertex vertex : parts.blocks[part]) owners[vertex] = balance.owners[part];
-    loads[balance.owners[part]] += std::ssize(parts.blocks[part]);
-  }
+  for (const std::vector<Vertex>& block : parts.blocks) loads[owners[block.front()]] += std::ssize(block);
   for (const Vertex vertex : parts.border) {
     std::int32_t owner = -1;
     for (const Vertex other : graph.of(vertex)) {

@@ -17,19 +17,6 @@ struct Permutation {
   RowDistribution rows;
 };
 
-// The vectors' rows in the border go to the ranks in even runs.
-std::vector<std::int32_t> node_owners(const Dissection& parts, const LoadBalance& balance, Index nodes,
-                                      int ranks) {
-  std::vector<std::int32_t> owners(nodes);
-  for (std::size_t block = 0; block < parts.blocks.size(); ++block) {
-    for (const Vertex node : parts.blocks[block]) owners[node] = balance.owners[block];
-  }
-  for (Index at = 0; at < std::ssize(parts.border); ++at) {
-    owners[parts.border[at]] = static_cast<std::int32_t>(at * ranks / std::ssize(parts.border));
-  }
-  return owners;
-}
-
 Permutation permute(const Call& call, const Communicator& ranks, const Csr& matrix, Index parts) {
   Permutation result{.rows = RowDistribution(matrix.rows)};
   std::vector<std::int32_t>& order = result.order;
@@ -48,15 +35,16 @@ Permutation permute(const Call& call, const Communicator& ranks, const Csr& matr
     }
     result.ranges.push_back({first, std::ssize(order)});
   };
-  const LoadBalance balance(cut.sizes(), ranks.ranks());
-  for (std::size_t block = 0; block < cut.blocks.size(); ++block) {
-    if (balance.owners[block] == ranks.rank()) add_part(cut.blocks[block]);
+  std::vector<std::int32_t> owners = cut.owners(std::ssize(starts) - 1, ranks.ranks());
+  for (const std::vector<Vertex>& block : cut.blocks) {
+    if (owners[block.front()] == ranks.rank()) add_part(block);
   }
   add_part(cut.border);
-  if (ranks.ranks() > 1) {
-    result.rows =
-        rows_by_node(ranks, starts, node_owners(cut, balance, std::ssize(starts) - 1, ranks.ranks()));
+  // The vectors' rows in the border go to the ranks in even runs.
+  for (Index at = 0; at < std::ssize(cut.border); ++at) {
+    owners[cut.border[at]] = static_cast<std::int32_t>(at * ranks.ranks() / std::ssize(cut.border));
   }
+  if (ranks.ranks() > 1) result.rows = rows_by_node(ranks, starts, owners);
   return result;
 }
 

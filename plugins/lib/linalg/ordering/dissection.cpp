@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "plugins/lib/linalg/distribution/collectives.hpp"
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
 #include "plugins/lib/linalg/ordering/separator.hpp"
 
@@ -107,25 +108,6 @@ LoadBalance balance_by_size(std::span<const Piece> pieces, int ranks) {
   return {sizes, ranks};
 }
 
-// Every rank gives the cells of the pieces that were assigned to it, one for each vertex, and gets those of
-// all.
-template <class T, class CellsOf>
-void complete_pieces(const Communicator& ranks, const LoadBalance& balance, const CellsOf& cells_of) {
-  std::vector<T> mine;
-  for (std::size_t piece = 0; piece < balance.owners.size(); ++piece) {
-    if (balance.owners[piece] == ranks.rank()) std::ranges::copy(cells_of(piece), std::back_inserter(mine));
-  }
-  const std::vector<T> all = ranks.all_gather(std::move(mine));
-  auto next = all.begin();
-  for (int rank = 0; rank < ranks.ranks(); ++rank) {
-    for (std::size_t piece = 0; piece < balance.owners.size(); ++piece) {
-      if (balance.owners[piece] != rank) continue;
-      const std::span<T> cells = cells_of(piece);
-      next = std::ranges::copy_n(next, std::ssize(cells), cells.begin()).in;
-    }
-  }
-}
-
 // Cuts pieces until they can be balanced. One rank finds each cut, and all make the halves.
 void cut_for_ranks(const Call& call, const Communicator& ranks, std::vector<Piece>& pieces) {
   constexpr double kEvenEnough = 1.05;
@@ -143,7 +125,7 @@ void cut_for_ranks(const Call& call, const Communicator& ranks, std::vector<Piec
       sides[index] = balance.owners[index] == ranks.rank() ? find_sides(graph, kLargestShare)
                                                            : std::vector<Side>(graph.size());
     });
-    complete_pieces<Side>(ranks, balance, [&](std::size_t index) { return std::span(sides[index]); });
+    complete_lists(ranks, balance.owners, [&](std::size_t index) { return std::span(sides[index]); });
     for (std::size_t index = 0; index < cut.size(); ++index) divide(cut[index], sides[index], pieces);
   }
 }
@@ -193,13 +175,18 @@ std::vector<Vertex> nested_dissection(const Call& call, const Communicator& rank
     if (balance.owners[index] == ranks.rank()) mine.push_back(std::move(piece));
   }
   order_pieces(call, graph, std::move(mine));
-  complete_pieces<Vertex>(ranks, balance, [&](std::size_t index) { return places[index]; });
+  complete_lists(ranks, balance.owners, [&](std::size_t index) { return places[index]; });
   return order;
 }
 
-std::vector<double> Dissection::sizes() const {
-  std::vector<double> found;
-  for (const std::vector<Vertex>& block : blocks) found.push_back(static_cast<double>(block.size()));
+std::vector<std::int32_t> Dissection::owners(Index vertices, int ranks) const {
+  std::vector<double> sizes;
+  for (const std::vector<Vertex>& block : blocks) sizes.push_back(static_cast<double>(block.size()));
+  const LoadBalance balance(sizes, ranks);
+  std::vector<std::int32_t> found(vertices, -1);
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    for (const Vertex vertex : blocks[block]) found[vertex] = balance.owners[block];
+  }
   return found;
 }
 

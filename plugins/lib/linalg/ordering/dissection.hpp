@@ -17,7 +17,8 @@ struct Dissection {
   std::vector<std::vector<Vertex>> blocks;
   std::vector<Vertex> border;
 
-  [[nodiscard]] std::vector<double> sizes() const;
+  // A rank for each vertex, so that blocks stay whole and the ranks have about as many; -1 in the border.
+  [[nodiscard]] std::vector<std::int32_t> owners(Index vertices, int ranks) const;
 };
 
 // At most `parts` blocks of about equal weight.
