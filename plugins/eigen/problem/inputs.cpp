@@ -82,6 +82,7 @@ ComponentProblem component_problem(const Inputs& inputs, const Components& compo
   ComponentProblem part{.problem = inputs.whole};
   if (components.count() == 1) return part;
   Problem& problem = part.problem;
+  problem.laplacian.zero_level = component_zero_level(inputs.whole, components.rows_of(component));
   part.matrix = components.extract(problem.matrix, component);
   problem.matrix = part.matrix.view();
   if (problem.mass) {

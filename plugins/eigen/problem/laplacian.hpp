@@ -15,6 +15,10 @@ namespace trivet::eigen {
 // All fields are zero unless every entry off the diagonal is negative or zero.
 LaplacianBounds laplacian_bounds(const Csr& matrix, const std::optional<Csr>& mass);
 
+// Heavier components cannot round a light one's entries, so it has a lower level if it is a Laplacian by
+// itself.
+double component_zero_level(const Problem& whole, std::span<const std::int32_t> rows);
+
 // The indicator vectors of the most isolated groups, if weights below the zero level part the rows into as
 // many groups as pairs are sought. The residuals are not yet measured.
 std::optional<Eigenpairs> isolated_groups(const Device& device, const Problem& problem);

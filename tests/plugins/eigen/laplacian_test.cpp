@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "tests/plugins/eigen/solving.hpp"
@@ -123,6 +124,20 @@ TEST_P(EigenLaplacians, ZeroModesMayOutnumberTheVectors) {
       SCOPED_TRACE(method);
       const Job job = Job(sparse(400, entries), 6).set("method", method).set("max_iterations", Index{300});
       expect_values(solve(job), std::vector(6, 0.0), 0, 1e-14);
+    }
+  }
+}
+
+// A path of n rows has the values 4 sin^2(j pi / 2n), however heavy the other components are.
+TEST_P(EigenLaplacians, AHeavyComponentDoesNotRoundALightOne) {
+  for (const Index rows : {40, 200}) {
+    Entries entries;
+    for (Index i = 1; i < rows; ++i) link(entries, i - 1, i);
+    link(entries, rows, rows + 1, 0x1p70);
+    const auto value = [&](int j) { return 4 * std::pow(std::sin(j * std::numbers::pi / (2.0 * rows)), 2); };
+    for (const char* method : kMethods) {
+      const Outcome outcome = run("eigen", Job(sparse(rows + 2, entries), 4).set("method", method));
+      expect_values(outcome, {0, 0, value(1), value(2)}, 1e-6, 1e-9);
     }
   }
 }
