@@ -119,6 +119,9 @@ void sparse(const Csr& a, const std::uint8_t* shared, Range rows, Block x, Block
   }
 }
 
+// The rest is for sums += left' right and out = in weights, where a row of `right` or `out` fits one
+// register. Each cell of the other factor is broadcast against such a row, so nothing is packed.
+
 // Sums for each narrow block. Those of two fill half of the registers.
 constexpr int kSums = HWY_MAX_BYTES >= 64 ? 8 : 4;
 constexpr Index kRowsAhead = 64;
