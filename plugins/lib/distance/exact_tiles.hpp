@@ -2,10 +2,13 @@
 // defines them, from a tile of 64 items to any others. Given distances are read in the same blocks.
 #pragma once
 
-#include "plugins/lib/distance/tile_kernel.hpp"
+#include "plugins/lib/distance/pairs.hpp"
 #include "trivet/memory.hpp"
 
 namespace trivet::kernels {
+
+// The items in a tile.
+inline constexpr Index kTileLanes = 64;
 
 constexpr Index tiles_for(Index items) { return (items + kTileLanes - 1) / kTileLanes; }
 
@@ -47,5 +50,10 @@ class ExactTiles {
   RawVector<double> cells_;         // of points
   std::vector<std::int32_t> rows_;  // of given distances
 };
+
+// The inner loop of ExactTiles. `tile` holds kTileLanes points, column by column. Writes out[64 i + lane] for
+// at most 64 others, and for at least `lanes` lanes.
+void distances_to_tile(const PairDistances& pairs, const Points& points, const double* tile, Index lanes,
+                       std::span<const std::int32_t> others, double* out);
 
 }  // namespace trivet::kernels

@@ -25,18 +25,12 @@ PairDistances PairDistances::select(std::vector<std::int32_t> rows) const {
   return selected;
 }
 
-void PairDistances::read_given(const trivet_value& given, Index from, std::span<const std::int32_t> to,
-                               double* out) const {
-  const std::int32_t* rows = rows_ ? rows_->data() : nullptr;
-  with_distance(given, [&, a = row(from)](const auto& distance) {
-    for (std::size_t i = 0; i < to.size(); ++i) out[i] = distance(a, rows != nullptr ? rows[to[i]] : to[i]);
-  });
-}
-
 void PairDistances::reduced_distances(Index from, std::span<const std::int32_t> to, double* out) const {
   if (distances_) {
-    read_given(distances_->raw(), from, to, out);
-    return;
+    const std::int32_t* rows = rows_ ? rows_->data() : nullptr;
+    with_distance(distances_->raw(), [&, a = row(from)](const auto& distance) {
+      for (std::size_t i = 0; i < to.size(); ++i) out[i] = distance(a, rows != nullptr ? rows[to[i]] : to[i]);
+    });
   }
   if (!points_) return;
   points_->visit([&]<class T>(const T* cells) {

@@ -45,8 +45,6 @@ class PairDistances {
   void reduced_distances(Index from, std::span<const std::int32_t> to, double* out) const;
 
  private:
-  void read_given(const trivet_value& given, Index from, std::span<const std::int32_t> to, double* out) const;
-
   Index size_;
   std::optional<Points> points_;
   std::optional<Distances> distances_;

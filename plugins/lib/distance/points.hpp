@@ -101,9 +101,6 @@ class Points final : public RowSet {
   }
 
   [[nodiscard]] double reduced_distance(Index a, Index b) const;
-  [[nodiscard]] double distance(Index a, Index b) const {
-    return distance_from_reduced(metric_, reduced_distance(a, b));
-  }
 
  private:
   template <class T>

@@ -1,7 +1,9 @@
-#include "plugins/lib/distance/tile_kernel.hpp"
-
+// distances_to_tile(): a register-blocked kernel like that of a matrix product, with the formula of
+// metric.hpp in place of the product.
 #include <algorithm>
 #include <array>
+
+#include "plugins/lib/distance/exact_tiles.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/lib/distance/tile_kernel.cpp"

@@ -58,7 +58,8 @@ TEST(Random, IsSplitMix64) {
 
 double distance(const Value& rows, Metric metric) {
   const core::LentValue lent(rows);
-  return Points(Array(lent.abi()), metric, Device(device("openmp")), "points").distance(0, 1);
+  const Points points(Array(lent.abi()), metric, Device(device("openmp")), "points");
+  return distance_from_reduced(points.metric(), points.reduced_distance(0, 1));
 }
 
 TEST(Points, FollowEachMetric) {
