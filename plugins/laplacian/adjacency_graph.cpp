@@ -206,8 +206,8 @@ void for_either_direction(const Sparse& adjacency, const Transpose& transpose, s
 
 // The estimate is that of a symmetric matrix, since shapes do not tell. `edges` is scratch.
 Graph join_directions(const Call& call, const Sparse& adjacency, std::span<std::int32_t> edges) {
-  constexpr Index kEntryBytes =
-      3 * (sizeof(std::int32_t) + sizeof(double));  // in the transpose, and at both ends
+  // An entry is stored in the transpose, and at both ends of its edge.
+  constexpr Index kEntryBytes = 3 * (sizeof(std::int32_t) + sizeof(double));
   const Index needed = kEntryBytes * std::ssize(adjacency.values) + kNodeBytes * adjacency.rows;
   if (needed > call.memory_bytes()) {
     throw Failure(fmt::format("joining the edges' directions needs {} MB of memory, and it may use {} MB",

@@ -1,4 +1,4 @@
-// Finds the rows that are equal, cell for cell, with -0 equal to 0.
+// Finds the rows that are equal, cell for cell, by hashing. -0 equals 0.
 #pragma once
 
 #include <cstdint>

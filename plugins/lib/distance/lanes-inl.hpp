@@ -1,4 +1,5 @@
-// Steps on lanes that the Highway kernels share. Include it after hwy/highway.h.
+// SIMD forms of the norms of metric.hpp and of a point's offset from a box, and conversions between masks and
+// bits. Include it after hwy/highway.h.
 #if defined(TRIVET_LANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRIVET_LANES_INL
 #undef TRIVET_LANES_INL

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 namespace trivet::kernels {
-
 namespace {
 
 void check_query_shape(const Call& call) {

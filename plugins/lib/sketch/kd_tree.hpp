@@ -25,8 +25,8 @@ struct KdNode {
   std::int32_t end;
   std::int32_t low = 0;  // the first of its two adjacent children; 0 in a leaf
   std::int32_t axis = 0;
-  double cut =
-      kInfinity;  // on `axis`, the low child's entries are at most this, and the high child's at least
+  // On `axis`, the low child's entries are at most this, and the high child's at least.
+  double cut = kInfinity;
 
   [[nodiscard]] bool is_leaf() const { return low == 0; }
   [[nodiscard]] std::int32_t size() const { return end - begin; }

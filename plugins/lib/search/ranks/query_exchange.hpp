@@ -1,5 +1,5 @@
-// Deals the queries of all ranks out again by where they lie. A rank's own are spread as thinly as its share
-// is small, and those that lie apart share little of their search.
+// Redistributes the queries among the ranks in the index's spatial order, and returns the answers to the
+// ranks that asked. Only queries that lie near each other share the work of their search.
 #pragma once
 
 #include "plugins/lib/base/radix_sort.hpp"

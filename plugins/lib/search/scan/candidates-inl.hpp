@@ -1,4 +1,6 @@
-// The rows that may be neighbours of a query in each float32 lane. Include it after hwy/highway.h.
+// The scan's top-k selection on approximate distances, for one query in each float32 lane: it keeps each row
+// that may be a neighbour within the filter's error. A total is an approximate distance, or its square if
+// that is Euclidean. Include it after hwy/highway.h.
 #if defined(TRIVET_SEARCH_CANDIDATES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRIVET_SEARCH_CANDIDATES_INL
 #undef TRIVET_SEARCH_CANDIDATES_INL

@@ -1,4 +1,5 @@
-// A scan's totals as sums of differences in float32. Include it after hwy/highway.h.
+// The scan's approximate distances in float32, column by column as in metric.hpp, and the bound on their
+// error. Include it after hwy/highway.h.
 #if defined(TRIVET_SEARCH_FLOAT_FILTER_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRIVET_SEARCH_FLOAT_FILTER_INL
 #undef TRIVET_SEARCH_FLOAT_FILTER_INL

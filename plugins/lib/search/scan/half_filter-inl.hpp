@@ -1,5 +1,5 @@
-// A scan's Euclidean totals from dot products of 16-bit integers, which take half the time of float32.
-// Include it after hwy/highway.h.
+// The scan's approximate squared Euclidean distances, as |q|^2 + |p|^2 - 2 q . p on rows rounded to 16-bit
+// integers ("halves"), which take half the time of float32. Include it after hwy/highway.h.
 #if defined(TRIVET_SEARCH_HALF_FILTER_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRIVET_SEARCH_HALF_FILTER_INL
 #undef TRIVET_SEARCH_HALF_FILTER_INL

@@ -1,5 +1,5 @@
-// What a scan's filters share: queries in lanes, and the loop that takes rows past them. Include it after
-// hwy/highway.h.
+// The scan's register-blocked loop over queries and rows, like that of a matrix product, and the packing of
+// its operands. Include it after hwy/highway.h.
 #if defined(TRIVET_SEARCH_PANELS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TRIVET_SEARCH_PANELS_INL
 #undef TRIVET_SEARCH_PANELS_INL

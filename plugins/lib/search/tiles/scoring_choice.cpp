@@ -1,4 +1,5 @@
-// Judges from a sample whether bytes tell wide rows apart.
+// Chooses between 8-bit and 16-bit codes for wide Euclidean rows. Bytes will do if, in a sample, their
+// rounding error is small beside the spacing of neighbours' distances.
 #include <algorithm>
 
 #include "plugins/lib/base/random.hpp"
