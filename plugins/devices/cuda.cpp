@@ -51,19 +51,27 @@ class Cuda : public OpenMpLoop {
   }
 
   ~Cuda() override {
+    make_current();
     cudaStreamSynchronize(stream_);
     cudaStreamDestroy(stream_);
     cudaMemPoolDestroy(pool_);
   }
 
  private:
+  // Any thread may call, such as the one that drops a prepared index. On a thread with no current GPU, the
+  // runtime would open the first one.
+  bool make_current() { return cudaSetDevice(abi().ordinal) == cudaSuccess; }
+
   void* allocate(Index bytes) noexcept override {
     void* memory = nullptr;
-    if (cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_) == cudaSuccess) return memory;
+    if (make_current() && cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_) == cudaSuccess)
+      return memory;
     cudaGetLastError();  // so that no later call reports it
     return nullptr;
   }
-  void deallocate(void* memory) noexcept override { cudaFreeAsync(memory, stream_); }
+  void deallocate(void* memory) noexcept override {
+    if (make_current()) cudaFreeAsync(memory, stream_);
+  }
 
   Index trim() noexcept override {
     // One of the pool's own units is kept, so that many small calls need not each ask the driver.
@@ -74,7 +82,7 @@ class Cuda : public OpenMpLoop {
     std::size_t total = 0;
     // A GPU that has failed has nothing free.
     const bool sound =
-        cudaSetDevice(abi().ordinal) == cudaSuccess && cudaStreamSynchronize(stream_) == cudaSuccess &&
+        make_current() && cudaStreamSynchronize(stream_) == cudaSuccess &&
         cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used) == cudaSuccess &&
         cudaMemPoolTrimTo(pool_, used + kKeptBytes) == cudaSuccess &&
         cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &held) == cudaSuccess &&

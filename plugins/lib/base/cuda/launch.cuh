@@ -25,7 +25,8 @@ struct [[gnu::visibility("hidden")]] KnownKernel {
 [[gnu::visibility("hidden")]] inline void load_kernels() {
   for (const void* kernel : known_kernels()) {
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernel));
+    cudaFuncGetAttributes(&attributes, kernel);
+    check(cudaGetLastError());  // check() cannot clear it: each shared object's runtime keeps its own
   }
 }
 

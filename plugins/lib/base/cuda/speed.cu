@@ -16,7 +16,8 @@ Slowdown ask(const Gpu& gpu) {
   const int capability = 10 * gpu.attribute(cudaDevAttrComputeCapabilityMajor) +
                          gpu.attribute(cudaDevAttrComputeCapabilityMinor);
   cudaFuncAttributes ignored{};
-  if (lacks_kernel_image(cudaFuncGetAttributes(&ignored, reinterpret_cast<const void*>(do_nothing)))) {
+  const cudaError_t loaded = cudaFuncGetAttributes(&ignored, reinterpret_cast<const void*>(do_nothing));
+  if (lacks_kernel_image(loaded)) {
     cudaGetLastError();
     const std::string number = std::to_string(capability);
     throw DeviceUnfit(std::string("the ") + gpu.device().raw().description + " is sm_" + number +
@@ -24,6 +25,7 @@ Slowdown ask(const Gpu& gpu) {
                            ? ", and Trivet's kernels need sm_75 or later."
                            : ", for which this build has no kernels. Build with CUDAARCHS=" + number + "."));
   }
+  check(loaded);
   const double float32 = kH200Lanes / (gpu.multiprocessors() * (capability <= 80 ? 64 : 128));
   // The clock is in kHz, with two transfers a cycle, and the bus in bits.
   const double bytes_per_second =
