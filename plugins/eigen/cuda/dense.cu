@@ -111,11 +111,10 @@ __global__ void gram_tiles(const JoinedBlocks left, const JoinedBlocks right, In
 // all.
 constexpr int kRowsTogether = 4;
 
-__global__ void combine_rows(const JoinedBlocks in, const double* coefficients, const Block product) {
-  const Index thread = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+__device__ void combine_rows(const JoinedBlocks& in, const double* coefficients, Block product,
+                             Index thread) {
   const Index first = thread / product.columns * kRowsTogether;
   const int column = thread % product.columns;
-  if (first >= product.rows) return;
   const double* coefficient = coefficients + column;
   double sums[kRowsTogether] = {};
   for (const Block& block : in.blocks) {
@@ -151,9 +150,10 @@ void CudaKernels::combine(Blocks in, const DenseMatrix& coefficients, Blocks out
   const Buffer<double> factors(gpu_, std::span(coefficients.cells));
   const Buffer<double> room(gpu_, out.front().rows * coefficients.columns);
   const Block product{room.data(), out.front().rows, coefficients.columns};
-  launch<combine_rows>(gpu_,
-                       {pieces(pieces(product.rows, kRowsTogether) * product.columns, kThreads), kThreads},
-                       JoinedBlocks(in), factors.data(), product);
+  for_each(gpu_, pieces(product.rows, kRowsTogether) * product.columns,
+           [product, from = JoinedBlocks(in), by = factors.data()] __device__(Index thread) {
+             combine_rows(from, by, product, thread);
+           });
   for_each(gpu_, product.cells(), [product, to = JoinedBlocks(out)] __device__(Index cell) {
     to.column(cell % product.columns)[cell / product.columns] = product.data[cell];
   });

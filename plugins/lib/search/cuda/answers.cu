@@ -32,11 +32,6 @@ void sort_by(const Gpu& gpu, Buffer<Int>& numbers, int bits, KeyOf key_of) {
 
 int bits_below(Index count) { return std::bit_width(static_cast<Key>(count - 1)); }
 
-__device__ double reduced_under(Norm norm, const Rows& a, Index i, const Rows& b, Index j) {
-  if (norm == Norm::kL2) return reduced_between<Norm::kL2>(a, i, b, j);
-  return norm == Norm::kL1 ? reduced_between<Norm::kL1>(a, i, b, j) : reduced_between<Norm::kMax>(a, i, b, j);
-}
-
 struct SummaryOfSite {
   SiteFilter filter;
 
@@ -77,7 +72,7 @@ Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, Bat
   for_each(gpu, all_reduced.size(), [=] __device__(Index pair) {
     const Index query = pair / rows;
     const bool own = batch.first_own_row >= 0 && pair % rows == batch.first_own_row + query;
-    reduced[pair] = own ? kInfinity : reduced_under(batch.norm, batch.queries, query, points, pair % rows);
+    reduced[pair] = own ? kInfinity : reduced_between(batch.norm, batch.queries, query, points, pair % rows);
   });
   // Reduced distances have the order of their bits. Stable sorts go from the least important key to the most.
   Buffer<Int> pairs = count_up(gpu, all_reduced.size());

@@ -135,7 +135,6 @@ class GpuIndex : public PointIndex {
                           .count = static_cast<Int>(batch.size()),
                           .k = static_cast<Int>(shape.k),
                           .homes = own.data() + batch.begin,
-
                           .filter = filter.from(batch.begin),
                           .groups = data_or_null(groups)};
       download(call, gpu, find_sites(gpu, index, queries, data_or_null(limits, batch.begin)),

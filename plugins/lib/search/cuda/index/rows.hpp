@@ -29,27 +29,25 @@ struct alignas(16) Quad {
 
 // reduced_distance(), with a quarter of the loads. Threads read different rows, so the cache serves them one
 // at a time.
-template <Norm kNorm>
-TRIVET_PORTABLE double reduced_of_quads(const Quad* a, const Quad* b, int quads) {
+TRIVET_PORTABLE inline double reduced_of_quads(Norm norm, const Quad* a, const Quad* b, int quads) {
   double total = 0;
   for (int q = 0; q < quads; ++q) {
     const Quad x = a[q];
     const Quad y = b[q];
-    for (int c = 0; c < 4; ++c) total = accumulate(kNorm, total, double{x.cells[c]} - double{y.cells[c]});
+    for (int c = 0; c < 4; ++c) total = accumulate(norm, total, double{x.cells[c]} - double{y.cells[c]});
   }
-  return reduced_from_total(kNorm, total);
+  return reduced_from_total(norm, total);
 }
 
-template <Norm kNorm>
-TRIVET_PORTABLE double reduced_between(const Rows& a, Index i, const Rows& b, Index j) {
+TRIVET_PORTABLE inline double reduced_between(Norm norm, const Rows& a, Index i, const Rows& b, Index j) {
   if (a.float32 && b.float32) {
-    if (a.columns % 4 != 0) return reduced_distance(kNorm, a.row<float>(i), b.row<float>(j), a.columns);
-    return reduced_of_quads<kNorm>(reinterpret_cast<const Quad*>(a.row<float>(i)),
-                                   reinterpret_cast<const Quad*>(b.row<float>(j)), a.columns / 4);
+    if (a.columns % 4 != 0) return reduced_distance(norm, a.row<float>(i), b.row<float>(j), a.columns);
+    return reduced_of_quads(norm, reinterpret_cast<const Quad*>(a.row<float>(i)),
+                            reinterpret_cast<const Quad*>(b.row<float>(j)), a.columns / 4);
   }
-  if (a.float32) return reduced_distance(kNorm, a.row<float>(i), b.row<double>(j), a.columns);
-  if (b.float32) return reduced_distance(kNorm, a.row<double>(i), b.row<float>(j), a.columns);
-  return reduced_distance(kNorm, a.row<double>(i), b.row<double>(j), a.columns);
+  if (a.float32) return reduced_distance(norm, a.row<float>(i), b.row<double>(j), a.columns);
+  if (b.float32) return reduced_distance(norm, a.row<double>(i), b.row<float>(j), a.columns);
+  return reduced_distance(norm, a.row<double>(i), b.row<double>(j), a.columns);
 }
 
 }  // namespace trivet::kernels::cuda

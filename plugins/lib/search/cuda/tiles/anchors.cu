@@ -6,7 +6,7 @@ namespace trivet::kernels::cuda {
 namespace {
 
 __device__ double scaled_square(const Rows& a, Index i, const Rows& b, Index j, double scale) {
-  const double distance = reduced_between<Norm::kL2>(a, i, b, j) * scale;
+  const double distance = reduced_between(Norm::kL2, a, i, b, j) * scale;
   return distance * distance;
 }
 
@@ -17,7 +17,7 @@ std::vector<double> measure_sample(const Gpu& gpu, const Selection& sites, Int* 
     const Index a = sites.number(cell / size * sites.count / size);
     const Index b = sites.number(cell % size * sites.count / size);
     if (a == b) sample[cell / size] = static_cast<Int>(a);
-    table[cell] = a == b ? kInfinity : reduced_between<Norm::kL2>(sites.rows, a, sites.rows, b);
+    table[cell] = a == b ? kInfinity : reduced_between(Norm::kL2, sites.rows, a, sites.rows, b);
   });
   return table.download();
 }

@@ -98,7 +98,8 @@ TRIVET_PORTABLE inline void append_factor(Slab& query, float factor) {
 //    row is no longer than the query plus the radius. So |h_q - h_r| <= reach, and |h_r| <= |h_q| + reach.
 // 2. The halves are exact operands, so only sums err. None exceeds `size`, even if it starts from this bound.
 // 3. A tensor core adds 16 products to a total, keeping 24 bits of the largest term and cutting off the rest:
-//    it errs by under 18 x 2^-23 size. With the float32 sums of squares, a slab errs by under 2^-17 size.
+//    it errs by under 18 x 2^-23 size, or 20 x 2^-23 in the two steps of sm_75. With the float32 sums of
+//    squares, a slab errs by under 2^-17 size.
 // Twice that is allowed, and 2^-22 for the underflow of append_norm().
 TRIVET_PORTABLE inline float least_score(float radius, float squares, int slabs) {
   const auto count = static_cast<float>(slabs);

@@ -104,6 +104,7 @@ RoundedRows round_rows(const Gpu& gpu, const Selection& rows, int slabs, Operand
                        const FrameTable& frames) {
   // The filters fetch one slab of a chunk ahead.
   RoundedRows rounded{{gpu, rows.padded_count() * slabs + kChunkRows}, {gpu, rows.padded_count()}};
+  gpu.zero(rounded.slabs.data() + rows.padded_count() * slabs, kChunkRows * Index{sizeof(Slab)});
   for_each(gpu, rows.padded_count(),
            [=, packed = rounded.slabs.data(), all_squares = rounded.squares.data()] __device__(Index i) {
              Selection placed = rows;

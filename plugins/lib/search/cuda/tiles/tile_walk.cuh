@@ -40,7 +40,7 @@ template <Norm kNorm>
   if (waiting) {
     count_recheck();
     entry.row = batch.sites.site_rows[site];
-    entry.reduced = reduced_between<kNorm>(batch.queries, batch.rows[place], batch.sites.points, entry.row);
+    entry.reduced = reduced_between(kNorm, batch.queries, batch.rows[place], batch.sites.points, entry.row);
   }
   // No lane waits while it holds a lock.
   while (__any_sync(kWholeWarp, waiting)) {
@@ -72,8 +72,8 @@ class WarpSearch {
   struct Shared {
     typename Filter::Shared filter;
     float radii[kQueries];
-    Quad
-        thresholds[kQueries / 2];  // of two active queries, twice, which is how a tensor core starts its sums
+    // Each is of two active queries, twice, which is how a tensor core starts its sums.
+    Quad thresholds[kQueries / 2];
     Candidate queue[kQueue];
     unsigned char active[kQueries];  // the slots of the queries that reach the tile
   };
