@@ -74,6 +74,18 @@ TEST_F(GpuMemory, OfSilhouettesAndDistances) {
   expect_fit("distances", on_points(noise(100, 1001), "cosine"), "distances");
 }
 
+TEST_F(GpuMemory, OnTheHostCoversThePinnedStagesAndGatheredDistances) {
+  const auto beyond_cpu = [](const std::string& algorithm, const Request& request) {
+    return core::estimate(plugin(algorithm, kEmulator), request, 1).bytes -
+           core::estimate(plugin(algorithm, "serial"), request, 1).bytes;
+  };
+  EXPECT_EQ(beyond_cpu("distances", on_points(noise(100, 3), "euclidean")), 0);
+  EXPECT_EQ(beyond_cpu("distances", on_points(noise(2000, 3), "euclidean")), 8 << 20);
+  const Value given = Value::distances(TRIVET_CONDENSED, TRIVET_FLOAT64, 5000);
+  EXPECT_GE(beyond_cpu("kmedoids", {.inputs = {{"distances", given}}, .parameters = {{"k", {Index{3}}}}}),
+            (8 + 64) << 20);
+}
+
 // A loose tolerance saves steps, and takes the same memory.
 Request eigen_request(const Value& stiffness, Index k, const std::string& preconditioner) {
   return {.inputs = {{"matrix", stiffness}},

@@ -68,6 +68,7 @@ Estimate gpu_estimate(const Call& call) {
   const trivet_value& shape = call.input("points");
   const Index stripe_cells = std::min(shape.rows * shape.rows, std::max(kStripeCells, shape.rows));
   result.device_bytes = uploaded_bytes(shape.rows, shape.columns) + stripe_cells * Index{sizeof(double)};
+  result.bytes += staging_bytes(result.device_bytes);
   return result;
 }
 

@@ -40,6 +40,7 @@ Estimate estimate_on_gpu(const Call& call) {
   const double slower = std::max(slowdown.memory, slowdown.float64 * k / (k + kBalancedK));
   result.seconds *= kMeasuredToForecast * (1 - kKernelShare + kKernelShare * slower);
   result.device_bytes = device_bytes(call);
+  result.bytes += kernels::cuda::staging_bytes(result.device_bytes);
   return result;
 }
 

@@ -11,6 +11,8 @@ namespace trivet::kmedoids::cuda {
 namespace {
 
 constexpr Index kLeastWindow = 4 * kTile;
+// Given distances are gathered on the host in batches of this many, and up to a row more.
+constexpr Index kGatheredCells = Index{1} << 23;
 
 template <class Exact>
 __global__ void distances_from(Exact exact, Site from, Index count, double* out) {
@@ -18,27 +20,11 @@ __global__ void distances_from(Exact exact, Site from, Index count, double* out)
   if (site < count) out[site] = exact.reduced_distance(from, static_cast<Site>(site));
 }
 
-// A warp takes a site, and its lanes take the medoids.
-template <class Exact>
-__global__ void find_two_nearest(Exact exact, const Site* sites, Index count, const Site* medoids, int k,
-                                 TwoNearest* out) {
-  const Index i = (Index{blockIdx.x} * blockDim.x + threadIdx.x) / kLanes;
-  if (i >= count) return;
-  TwoNearest found;
-  for (int first = 0; first < k; first += kLanes) {
-    const double reduced = first + lane() < k ? exact.reduced_distance(medoids[first + lane()], sites[i]) : 0;
-    for (int j = 0; j < min(kLanes, k - first); ++j)
-      found.offer(first + j, __shfl_sync(kWholeWarp, reduced, j));
-  }
-  if (lane() == 0) out[i] = found;
-}
-
-// Rows are gathered on the host, in batches of about 64 MB.
 Buffer<double> upload_distances(const Call& call, const Gpu& gpu, const kernels::PairDistances& sites) {
   const Index size = sites.size();
   const auto start = [size](Index row) { return GivenDistances::offset(size, row, row); };
   Buffer<double> cells(gpu, start(size));
-  const Index batch_rows = 1 + (Index{1} << 23) / size;
+  const Index batch_rows = 1 + kGatheredCells / size;
   const Transfer transfer(call, gpu);
   RawVector<double> batch;
   for (Index first = 0; first < size; first += batch_rows) {
@@ -107,9 +93,20 @@ class CudaKernels : public Kernels {
     const Buffer<Site> device_sites(gpu_, sites);
     const Buffer<Site> device_medoids(gpu_, medoids);
     const Buffer<TwoNearest> found(gpu_, std::ssize(sites));
-    launch<find_two_nearest<Exact>>(gpu_, {tiles_for(found.size() * kLanes), kTile}, exact_,
-                                    device_sites.data(), found.size(), device_medoids.data(),
-                                    static_cast<int>(medoids.size()), found.data());
+    // A warp takes a site, and its lanes take the medoids.
+    for_each(gpu_, found.size() * kLanes,
+             [exact = exact_, sites = device_sites.data(), medoids = device_medoids.data(),
+              k = static_cast<int>(medoids.size()), out = found.data()] __device__(Index i) {
+               const Site site = sites[i / kLanes];
+               TwoNearest nearest;
+               for (int first = 0; first < k; first += kLanes) {
+                 const double reduced =
+                     first + lane() < k ? exact.reduced_distance(medoids[first + lane()], site) : 0;
+                 for (int j = 0; j < min(kLanes, k - first); ++j)
+                   nearest.offer(first + j, __shfl_sync(kWholeWarp, reduced, j));
+               }
+               if (lane() == 0) out[i / kLanes] = nearest;
+             });
     return found.download();
   }
 
@@ -212,6 +209,10 @@ Estimate estimate(const Call& call) {
   Estimate result = kmedoids::estimate(call, {});
   result.seconds = expected_seconds(call);
   result.device_bytes = least_device_bytes(call);
+  const kernels::PairShape shape(call);
+  const Index gathered = std::min(shape.rows * shape.rows / 2, kGatheredCells) + shape.rows;
+  result.bytes +=
+      staging_bytes(result.device_bytes) + (shape.columns == 0 ? gathered * Index{sizeof(double)} : 0);
   return result;
 }
 

@@ -14,6 +14,7 @@ Estimate gpu_estimate(const Call& call) {
   Estimate result =
       estimate(call, kernels::cuda::exact_pair_seconds(shape.columns, kernels::cuda::slowdown_of(call)), 0);
   result.device_bytes = kernels::cuda::distance_sums_bytes(shape, std::max<Index>(shape.rows, 1), 1);
+  result.bytes += kernels::cuda::staging_bytes(result.device_bytes);
   return result;
 }
 

@@ -7,12 +7,6 @@
 namespace trivet::kernels::cuda {
 namespace {
 
-// The driver copies ordinary memory through a pinned buffer of its own, on one thread. Large copies go
-// through two of ours instead: all the host's threads fill or empty one while the GPU has the other.
-constexpr Index kStageBytes = Index{4} << 20;
-// Pinning the stages takes about as long as an ordinary copy of this much.
-constexpr Index kLeastStagedBytes = 4 * kStageBytes;
-
 // Holds the process's two stages, which are pinned at their first use and then kept.
 class Stages {
  public:

@@ -13,11 +13,21 @@ namespace trivet::kernels::cuda {
 
 inline bool lacks_kernel_image(cudaError_t result) {
   return result == cudaErrorNoKernelImageForDevice || result == cudaErrorInvalidDeviceFunction ||
-         result == cudaErrorUnsupportedPtxVersion;
+         result == cudaErrorUnsupportedPtxVersion || result == cudaErrorJitCompilerNotFound ||
+         result == cudaErrorJitCompilationDisabled;
 }
 
 // Throws DeviceUnfit if the GPU lacks memory or a kernel image, and Failure for any other error.
 void check(cudaError_t result);
+
+// The driver copies ordinary memory through a pinned buffer of its own, on one thread. Large copies go
+// through two stages of ours instead: all the host's threads fill or empty one while the GPU has the other.
+inline constexpr Index kStageBytes = Index{4} << 20;
+// Pinning the stages takes about as long as an ordinary copy of this much.
+inline constexpr Index kLeastStagedBytes = 4 * kStageBytes;
+
+// What the stages take of the host's memory, in a step that copies at most so much at a time.
+inline Index staging_bytes(Index copied) { return copied < kLeastStagedBytes ? 0 : 2 * kStageBytes; }
 
 // A handle on the device. All work goes on its stream.
 class Gpu {

@@ -104,9 +104,11 @@ Estimate estimate_search(const Call& call, const SearchShape& shape) {
   const SearchCosts costs{shape, slowdown_of(call)};
   const double copied =
       4 * real(shape.rows + shape.queries) * real(shape.columns) + 16 * real(shape.queries) * real(shape.k);
+  const Index longest_copy =
+      8 * ((shape.rows + shape.queries) * (shape.columns + 1) + shape.queries * shape.k);
   return {
       .seconds = seconds(costs, costs.ranking_all_is_faster(false), false) + copied / kCopiedBytesPerSecond,
-      .bytes = 2 * shape.rows * Index{sizeof(Int)} + kPackedBytes,
+      .bytes = 2 * shape.rows * Index{sizeof(Int)} + kPackedBytes + staging_bytes(longest_copy),
       .device_bytes = costs.index_bytes() + kLeastBatchBytes + bytes_per_query(shape, true)};
 }
 
