@@ -128,6 +128,11 @@ def test_coordinates_go_by_name(make):
     assert_allclose(trivet.neighbors(paris, berlin, k=1, metric="haversine").distances, [[877.5]], atol=0.1)
 
 
+def test_a_pandas_index_is_no_feature_in_pyarrow_either(pa, probe):
+    frame = pd.DataFrame({"year": [1999, 2004, 2001], "x": [0.5, 1.5, 2.5]}).set_index("year")
+    assert used(probe(pa.Table.from_pandas(frame))) == used(probe(frame)) == ["x"]
+
+
 def test_a_column_of_vectors_gives_its_numbers(make, probe):
     vectors = [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]
     frame = make({"emb": vectors, "text": ["a", "b", "c"], "x": [7, 8, 9], "tags": [["a"], [], ["b", "c"]]})

@@ -117,6 +117,9 @@ def _lone_column(name: str, vector: Any, label: object) -> Table:
 
 
 def _arrow(name: str, data: Any) -> Table:
+    if is_a(data, "pyarrow", "Table", "RecordBatch") and (origin := data.schema.pandas_metadata):
+        # pyarrow keeps a pandas index among the columns.
+        data = data.select([i for i, label in enumerate(data.schema.names) if label not in origin["index_columns"]])
     frame = of_arrow(name, data)
     # A column that was taken from a pyarrow table remembers its name, but leaves it out of its stream.
     if frame.lone and is_a(data, "pyarrow", "ChunkedArray") and (label := getattr(data, "_name", None)):
