@@ -1,4 +1,7 @@
 find_package(TBB REQUIRED)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  add_compile_options(-fno-sanitize=thread -DTRIVET_THREAD_SANITIZER)
+endif()
 
 trivet_add_plugin(device BACKENDS serial SOURCES serial.cpp)
 trivet_add_plugin(device BACKENDS openmp SOURCES openmp.cpp LIBRARIES OpenMP::OpenMP_CXX)

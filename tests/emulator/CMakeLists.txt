@@ -1,10 +1,17 @@
 # The CUDA code, compiled for the host by the C++ compiler alone; see docs/internals/gpu.md. The target
 # `emulator` builds every plugin into emulator/, where only a test that names that folder finds them.
 
-# Kernels are too slow to test unless they are optimised, and the sanitizers cannot follow a change of stack.
+# The sanitizers cannot follow a change of stack.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  function(trivet_add_gpu_test)
+  endfunction()
+  return()
+endif()
+
+# Kernels are too slow to test unless they are optimised.
 add_library(trivet_emulator SHARED fiber.cpp memory.cpp runtime.cpp settings.cpp tensor_core.cpp threads.cpp)
 target_include_directories(trivet_emulator PUBLIC include)
-target_compile_options(trivet_emulator PRIVATE -O3 -fno-sanitize=all -fcf-protection=none $<$<BOOL:${TRIVET_NATIVE}>:-march=native>)
+target_compile_options(trivet_emulator PRIVATE -O3 -fcf-protection=none $<$<BOOL:${TRIVET_NATIVE}>:-march=native>)
 target_link_options(trivet_emulator PRIVATE "LINKER:-Bsymbolic-functions" "LINKER:-z,nodelete")
 set_target_properties(trivet_emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/emulator/private")
 
@@ -16,7 +23,7 @@ function(trivet_emulate target)
     -Wno-unknown-pragmas -Wno-sign-compare)
   set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${options}")
   target_include_directories(${target} BEFORE PRIVATE "${PROJECT_SOURCE_DIR}/tests/emulator/include")
-  target_compile_options(${target} PRIVATE -O2 -fno-sanitize=all)
+  target_compile_options(${target} PRIVATE -O2)
 endfunction()
 
 function(trivet_add_emulated_plugin name)

@@ -1,3 +1,7 @@
+if(NOT TARGET emulator)
+  return()
+endif()
+
 trivet_add_test(on_emulator SOURCES choice_test.cpp faults_test.cu memory_test.cpp work_test.cpp
   LIBRARIES trivet_kernels_emulator hard_points trivet_eigen_reference NEEDS emulator ${TRIVET_ALL_PLUGINS})
 trivet_emulate(test_on_emulator)

@@ -12,6 +12,10 @@
 
 #include "trivet/error.hpp"
 
+#ifdef TRIVET_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace trivet {
 
 // A device in host memory. A subclass gives kName, a constructor from (ordinal, threads) and the loop; an
@@ -30,7 +34,7 @@ class OpenDevice {
             .workers = workers,
             .ordinal = -1};
     abi_.parallel_for = [](void* self, Index count, trivet_body body, void* context) {
-      static_cast<OpenDevice*>(self)->parallel_for(count, body, context);
+      static_cast<OpenDevice*>(self)->run_loop(count, body, context);
     };
     abi_.allocate = [](void* self, Index bytes) { return static_cast<OpenDevice*>(self)->allocate(bytes); };
     abi_.deallocate = [](void* self, void* memory) { static_cast<OpenDevice*>(self)->deallocate(memory); };
@@ -44,6 +48,29 @@ class OpenDevice {
 
  private:
   static constexpr Index kAlignment = 64;
+
+#ifdef TRIVET_THREAD_SANITIZER
+  // ThreadSanitizer cannot see how a threading library forks and joins. So a device is compiled without it,
+  // and states the order that a loop promises: each body follows the loop's start, and precedes its end.
+  void run_loop(Index count, trivet_body body, void* context) noexcept {
+    struct Loop {
+      trivet_body body;
+      void* context;
+      char fork, join;
+    } whole{body, context};
+    const trivet_body ordered = [](void* self, Index index, std::int32_t worker) {
+      Loop& loop = *static_cast<Loop*>(self);
+      __tsan_acquire(&loop.fork);
+      loop.body(loop.context, index, worker);
+      __tsan_release(&loop.join);
+    };
+    __tsan_release(&whole.fork);
+    parallel_for(count, ordered, &whole);
+    __tsan_acquire(&whole.join);
+  }
+#else
+  void run_loop(Index count, trivet_body body, void* context) noexcept { parallel_for(count, body, context); }
+#endif
 
   virtual void parallel_for(Index count, trivet_body body, void* context) noexcept = 0;
   virtual void* allocate(Index bytes) noexcept {
