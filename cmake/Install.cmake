@@ -7,7 +7,7 @@ trivet_install_binary(trivet bin "$ORIGIN/../lib" runtime)
 trivet_install_binary(trivet_host lib "" runtime)
 install(DIRECTORY configs/ DESTINATION share/trivet/examples COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/trivet COMPONENT runtime)
-install(FILES README.md LICENSE NOTICE DESTINATION share/doc/trivet COMPONENT runtime)
+install(FILES README.md CHANGELOG.md LICENSE NOTICE DESTINATION share/doc/trivet COMPONENT runtime)
 
 # The terms of the libraries that NOTICE lists, as the distribution states them.
 foreach(package libjs-vega libfast-float-dev nlohmann-json3-dev libtomlplusplus-dev libfmt-dev
