@@ -14,7 +14,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 find_program(TRIVET_CCACHE ccache)
 if(TRIVET_CCACHE)
   foreach(language C CXX CUDA)
-    set(CMAKE_${language}_COMPILER_LAUNCHER "${TRIVET_CCACHE}")
+    # Without this setting, ccache keeps nothing that uses a precompiled header.
+    set(CMAKE_${language}_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros "${TRIVET_CCACHE}")
   endforeach()
 endif()
 

@@ -1,3 +1,2 @@
-include(../algorithm.cmake)
 trivet_add_algorithm(neighbors)
 add_subdirectory(extension)

@@ -1,2 +1,1 @@
-include(../algorithm.cmake)
 trivet_add_algorithm(silhouette)
