@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
+#include "core/plugin/declaration_rules.hpp"
 #include "core/run/machine.hpp"
 #include "core/run/sharing.hpp"
 #include "core/run/step.hpp"
@@ -60,8 +61,9 @@ std::string named_backend(const Plan& plan, const StepPlan& step, Catalog& catal
 class Chooser {
  public:
   Chooser(const Plan& plan, const StepPlan& step, Request request, Host& host, const RunOptions& options,
-          Index held_bytes = 0)
+          Runs runs, Index held_bytes = 0)
       : step_(step),
+        runs_(runs),
         request_(std::move(request)),
         host_(host),
         threads_(threads_of(plan)),
@@ -84,8 +86,8 @@ class Chooser {
   }
 
   // Each call gives the best of those that it has not given yet.
-  Candidate fastest(Runs runs) {
-    if (!std::exchange(considered_, true)) consider_all(runs);
+  Candidate fastest() {
+    if (!std::exchange(considered_, true)) consider_all();
     while (!candidates_.empty()) {
       const auto best = std::ranges::min_element(candidates_, {}, &Candidate::seconds);
       Candidate candidate = std::move(*best);
@@ -150,6 +152,19 @@ class Chooser {
     return request;
   }
 
+  // A step that is being prepared is not refused for what its runs will replace, such as a default k above
+  // its few rows. It has no price then.
+  Forecast forecast(const AlgorithmPlugin& plugin, const std::string& backend, int workers,
+                    const trivet_device* accelerator = nullptr) const {
+    try {
+      return estimate(plugin, request_on(backend), workers, accelerator);
+    } catch (const Error& refusal) {
+      const Parameter* subject = find_named(plugin.declaration.parameters, refusal.place().subject);
+      if (runs_ == Runs::kOne || subject == nullptr || (subject->flags & TRIVET_VARIES) == 0) throw;
+      return {};
+    }
+  }
+
   Candidate assess(const std::string& backend) {
     const AlgorithmPlugin* plugin = host_.catalog().pair(step_.declaration->name, backend);
     if (plugin == nullptr)
@@ -158,7 +173,7 @@ class Chooser {
     const bool accelerator = abi.host_memory == 0;
     const DeviceName device{backend, accelerator ? ordinal_ : 0, threads_};
     Candidate candidate{device, plugin, host_.is_open(device), accelerator,
-                        estimate(*plugin, request_on(backend), backend == kSerial ? 1 : threads_)};
+                        forecast(*plugin, backend, backend == kSerial ? 1 : threads_)};
     const double wake = backend == kSerial ? 0 : kThreadsWakeSeconds;
     candidate.seconds = candidate.needs.seconds + (candidate.was_open ? wake : abi.start_seconds);
     return candidate;
@@ -166,7 +181,7 @@ class Chooser {
 
   void show_device(Candidate& candidate) {
     const trivet_device& device = host_.open(candidate.device);
-    candidate.needs = estimate(*candidate.plugin, request_on(candidate.device.backend), threads_, &device);
+    candidate.needs = forecast(*candidate.plugin, candidate.device.backend, threads_, &device);
     candidate.seconds = candidate.needs.seconds;
     candidate.unseen = false;
   }
@@ -217,8 +232,8 @@ class Chooser {
     }
   }
 
-  void consider_all(Runs runs) {
-    const bool serial_last = runs == Runs::kMany && threads_ > 1;
+  void consider_all() {
+    const bool serial_last = runs_ == Runs::kMany && threads_ > 1;
     for (const std::string& backend : host_.catalog().backends()) {
       if (!serial_last || backend != kSerial) consider(backend);
     }
@@ -267,6 +282,7 @@ class Chooser {
   }
 
   const StepPlan& step_;
+  Runs runs_;
   Request request_;
   Host& host_;
   int threads_;
@@ -283,10 +299,10 @@ class Chooser {
 
 // Ranks must run the same kernels, to make the same exchanges. So the leader chooses for all, until no other
 // rank finds its own device unfit.
-Candidate fastest_on_all_ranks(Chooser& chooser, const Ranks& ranks, Runs runs) {
-  if (ranks.count() == 1) return chooser.fastest(runs);
+Candidate fastest_on_all_ranks(Chooser& chooser, const Ranks& ranks) {
+  if (ranks.count() == 1) return chooser.fastest();
   for (;;) {
-    Candidate candidate = ranks.leads() ? chooser.fastest(runs) : Candidate();
+    Candidate candidate = ranks.leads() ? chooser.fastest() : Candidate();
     share(ranks.communicator(), candidate.device.backend);
     std::string objection;
     try {
@@ -330,15 +346,15 @@ void open_named_backends(const Plan& plan, Host& host, const RunOptions& options
 BackendChoice on_best_backend(const Plan& plan, const StepPlan& step, Request request, Host& host,
                               const RunOptions& options, Runs runs,
                               const std::function<void(const BackendChoice&, const Request&)>& work) {
-  Chooser chooser(plan, step, std::move(request), host, options);
+  Chooser chooser(plan, step, std::move(request), host, options, runs);
   const std::string named = named_backend(plan, step, host.catalog());
   std::string backend = options.prepared ? options.prepared->backend : named;
   std::string failure;  // of the backend that was tried before
   for (;;) {
     const bool prepared = options.prepared && failure.empty();
     try {
-      const Candidate candidate = backend.empty() ? fastest_on_all_ranks(chooser, host.ranks(), runs)
-                                                  : chooser.named(backend, prepared);
+      const Candidate candidate =
+          backend.empty() ? fastest_on_all_ranks(chooser, host.ranks()) : chooser.named(backend, prepared);
       backend = candidate.device.backend;
       BackendChoice choice{candidate.device, candidate.plugin, candidate.was_open, chooser.notes()};
       if (!failure.empty())
@@ -358,7 +374,7 @@ BackendChoice on_best_backend(const Plan& plan, const StepPlan& step, Request re
 
 std::optional<Forecast> forecast_step(const Plan& plan, const StepPlan& step, Request request, Host& host,
                                       const RunOptions& options, Index held_bytes) {
-  return Chooser(plan, step, std::move(request), host, options, held_bytes)
+  return Chooser(plan, step, std::move(request), host, options, Runs::kOne, held_bytes)
       .first_that_fits(named_backend(plan, step, host.catalog()));
 }
 
