@@ -33,8 +33,7 @@ steps = [
 "ssor.csv" = "ssor.values"
 )";
 
-constexpr const char* kMpirun =
-    "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe --quiet";
+constexpr const char* kMpirun = "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe";
 
 class Jobs : public Command {
  protected:

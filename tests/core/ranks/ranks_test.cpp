@@ -45,8 +45,8 @@ class Ranks : public Command {
  protected:
   // Open MPI leaves memory of its own allocated at exit, which LeakSanitizer would report.
   static std::string mpirun(int ranks) {
-    return fmt::format(
-        "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe --quiet -n {} ", ranks);
+    return fmt::format("env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe -n {} ",
+                       ranks);
   }
 
   void write_table(int rows) const {

@@ -19,7 +19,7 @@ class EigenUnderMpirun : public Command {
       text += fmt::format("{} {} {}\n", row + 1, column + 1, value);
     write("a.mtx", text);
     return shell(
-        "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe --quiet -n 3 "
+        "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe -n 3 "
         "trivet eigen --mpi --matrix a.mtx --save values=values.csv " +
         flags);
   }
