@@ -3,6 +3,7 @@
 
 #include "plugins/lib/base/random.hpp"
 #include "tests/core/cli/command.hpp"
+#include "tests/core/cli/mpirun.hpp"
 #include "tests/support/backends.hpp"
 
 namespace trivet::tests {
@@ -32,8 +33,6 @@ steps = [
 "amg.csv" = "amg.values"
 "ssor.csv" = "ssor.values"
 )";
-
-constexpr const char* kMpirun = "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe";
 
 class Jobs : public Command {
  protected:
@@ -85,7 +84,7 @@ TEST_P(GpuJobs, GiveTheFilesOfTheCpu) { expect_as_serial("TRIVET_EMULATED_GPU=se
 
 TEST_P(GpuJobs, GiveThemOnTwoRanks) {
   if (!has_mpi()) GTEST_SKIP() << "built without MPI";
-  expect_as_serial(fmt::format("{} -n 2", kMpirun), "--mpi");
+  expect_as_serial(mpirun(2), "--mpi");
 }
 
 // The first step opens the GPU, though it does its work on the host. With that cost spent, `auto` prefers an
@@ -140,8 +139,7 @@ TEST_F(FailingEmulator, EndsTheRunIfItWasNamedOrHasFaulted) {
 
 TEST_F(FailingEmulator, OfOneRankIsPassedOverByAll) {
   if (!has_mpi()) GTEST_SKIP() << "built without MPI";
-  const Ending ending = shell(
-      fmt::format("{} -n 1 {} : -n 1 {}", kMpirun, step("seed=1", "--mpi"), step("memory=1e6", "--mpi")));
+  const Ending ending = shell(mpirun(2, step("seed=1", "--mpi"), step("memory=1e6", "--mpi")));
   EXPECT_EQ(ending.status, 0) << ending.err;
   EXPECT_TRUE(holds(ending.out, "passed over cuda: "));
 }

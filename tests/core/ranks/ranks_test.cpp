@@ -7,6 +7,7 @@
 
 #include "plugins/lib/base/random.hpp"
 #include "tests/core/cli/command.hpp"
+#include "tests/core/cli/mpirun.hpp"
 
 namespace trivet::tests {
 namespace {
@@ -43,12 +44,6 @@ int messages(const std::string& err) {
 
 class Ranks : public Command {
  protected:
-  // Open MPI leaves memory of its own allocated at exit, which LeakSanitizer would report.
-  static std::string mpirun(int ranks) {
-    return fmt::format("env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe -n {} ",
-                       ranks);
-  }
-
   void write_table(int rows) const {
     kernels::Random random(5);
     std::string text = "a,b,c,d,e,f,class\n";
@@ -136,8 +131,8 @@ TEST_F(Ranks, MayDifferInTheirLimitsOfMemory) {
   write_table(2001);
   const std::string job = "knn --points table.csv --labels table.csv:class --k 400 --backend serial ";
   trivet(job + "--save probabilities=alone.csv");
-  const Ending ending = shell(fmt::format("timeout 60 {0} trivet {1} --memory 24MB : -n 1 trivet {1}",
-                                          mpirun(1), job + "--mpi --save probabilities=shared.csv"));
+  const std::string rank = "trivet " + job + "--mpi --save probabilities=shared.csv";
+  const Ending ending = shell("timeout 60 " + mpirun(2, rank + " --memory 24MB", rank));
   ASSERT_EQ(ending.status, 0) << ending.err;
   EXPECT_TRUE(read("shared.csv") == read("alone.csv"));
 }
@@ -172,7 +167,7 @@ TEST_F(Ranks, ObeyOmpNumThreads) {
 TEST_F(Ranks, AllEndWhenOneFails) {
   write_table(40);
   const std::string step = "trivet kmedoids --mpi --k 2 --save labels=out.csv --points ";
-  expect_one_message(mpirun(2) + step + "table.csv : -n 1 " + step + "absent.csv", 2, "rank 2: ");
+  expect_one_message(mpirun(3, step + "table.csv", step + "absent.csv"), 2, "rank 2: ");
   expect_one_message(mpirun(3) + "trivet probe --mpi --points table.csv --act fail --save parity=out.csv", 1,
                      "as asked");
 }

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "tests/core/cli/command.hpp"
+#include "tests/core/cli/mpirun.hpp"
 #include "tests/plugins/eigen/reference.hpp"
 
 namespace trivet::tests {
@@ -11,17 +12,13 @@ namespace {
 
 class EigenUnderMpirun : public Command {
  protected:
-  // Open MPI leaves memory of its own allocated at exit, which LeakSanitizer would report.
   Ending eigen_on_three_ranks(const Entries& entries, Index rows, const std::string& flags) const {
     std::string text =
         fmt::format("%%MatrixMarket matrix coordinate real general\n{0} {0} {1}\n", rows, entries.size());
     for (const auto& [row, column, value] : entries)
       text += fmt::format("{} {} {}\n", row + 1, column + 1, value);
     write("a.mtx", text);
-    return shell(
-        "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe -n 3 "
-        "trivet eigen --mpi --matrix a.mtx --save values=values.csv " +
-        flags);
+    return shell(mpirun(3) + "trivet eigen --mpi --matrix a.mtx --save values=values.csv " + flags);
   }
 };
 
