@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
 #include "core/data/column_names.hpp"

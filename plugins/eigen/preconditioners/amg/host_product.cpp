@@ -24,7 +24,8 @@ constexpr int kRegisterLanes = std::min<int>(HWY_LANES(float), kLaneCounts.back(
 template <int Lanes, int Height, int Width>
 void multiply_rows(const BlockMatrix& matrix, const Update update, Range rows, int all_lanes) {
   const hn::CappedTag<float, Lanes> d;
-  const Index lanes = Lanes == kRegisterLanes && Lanes < kLaneCounts.back() ? all_lanes : Lanes;
+  constexpr bool kFillsRegister = Lanes == kRegisterLanes;
+  const Index lanes = kFillsRegister && Lanes < kLaneCounts.back() ? all_lanes : Lanes;
   constexpr int kWays = Width > 0 ? Width : 1;
   const Index width = Width > 0 ? Width : matrix.width;
   const Index* offsets = matrix.offsets.data();
