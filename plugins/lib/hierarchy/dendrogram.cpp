@@ -42,7 +42,7 @@ void write_linkage(std::span<const Edge> merges, Index leaves, std::span<double>
     sets.prefetch(later.high);
     join(merges[i].low, merges[i].high, merges[i].weight);
   }
-  for (std::int32_t row = 1; made < leaves - 1; ++row) join(0, row, kInfinity);
+  for (std::int32_t row = 1; row < leaves && made < leaves - 1; ++row) join(0, row, kInfinity);
 }
 
 void label_components(std::span<const Edge> forest, std::span<Index> labels) {
