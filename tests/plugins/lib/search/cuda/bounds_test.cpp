@@ -141,7 +141,7 @@ Index discarded_from_anchors(const Sketched& given, double radius, double share)
   std::vector<Index> anchors;
   std::vector<Rounded> rounded;
   for (Index row = 0; row < cloud.rows(); ++row) {
-    const Index own = std::ranges::min({0, 1, 2}, {}, [&](Index anchor) { return square(row, anchor); });
+    const Index own = std::min({0, 1, 2}, [&](Index a, Index b) { return square(row, a) < square(row, b); });
     anchors.push_back(own);
     rounded.emplace_back(Frame{{cloud[own], cloud[own] + cloud.columns}, scale}.of(cloud[row]), slabs);
   }
