@@ -1,4 +1,5 @@
 trivet_add_test(kmedoids
   SOURCES cases_test.cpp property_test.cpp reference.cpp
   NEEDS kmedoids.plugins silhouette.plugins)
-set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# g++ 12 crashes at -O2 on headers that were precompiled at the sanitizers' -Og.
+set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
