@@ -59,7 +59,7 @@ static const trivet_plugin* load(const char* file) {
 int main(int count, char** arguments) {
   const trivet_algorithm* algorithm = load(arguments[1])->algorithm();
   declaration = algorithm->declaration;
-  const trivet_device* theirs = NULL;
+  static const trivet_device* theirs; /* open until the process ends */
   load(arguments[2])->backend()->open(0, 1, &theirs, NULL, 0);
   trivet_device* device = fenced(theirs, sizeof *device);
   device->size = sizeof *device;
