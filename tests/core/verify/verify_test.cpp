@@ -8,7 +8,8 @@ class Verify : public Command {
  protected:
   // The sanitizers would turn a crash or a refused allocation into a report of their own.
   Ending verify(const std::string& arguments, const std::string& fault = "") const {
-    return shell("ASAN_OPTIONS=handle_segv=0:allocator_may_return_null=1 FAULT=" + fault +
+    const std::string options = "handle_segv=0:allocator_may_return_null=1";
+    return shell("ASAN_OPTIONS=" + options + " TSAN_OPTIONS=" + options + " FAULT=" + fault +
                  " trivet verify --plugin-dir \"$ODD/../faulty\" " + arguments);
   }
 
