@@ -14,6 +14,7 @@ from bench.workloads import forms, matrices, points
 
 USUAL_ROWS = {
     **{"patches25": 2_000_000, "colours32": 35_840, "wide423": 18_432, "plane2": 1_000_000},
+    **{"axes50": 300_000, "topics5": 1_000_000},
     **{"shaft": 150_000, "bone": 1_000_000, "strata": 900_000, "poisson": 1_000_000},
     **{"iris": 150, "digits": 1797, "breast_cancer": 569},
 }

@@ -6,6 +6,7 @@ FASHION_MNIST names.
 """
 
 import gzip
+import itertools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -68,6 +69,32 @@ def plane2(n: int, rng: np.random.Generator) -> np.ndarray:
     """Twenty overlapping clouds in the plane; row i belongs to cloud i % 20, whatever the seed."""
     centres = np.random.default_rng(0).uniform(0, 100, (20, 2))
     return centres[np.arange(n) % 20] + 4 * rng.standard_normal((n, 2))
+
+
+def axes50(n: int, rng: np.random.Generator) -> np.ndarray:
+    """Real data, in the manner of single-cell tables: 50 principal coordinates of shifted Fashion-MNIST images."""
+    images = fashion_file("train-images-idx3", 16).reshape(-1, 28, 28)
+    flat = images.reshape(-1, 784).astype(np.float32)
+    axes = np.linalg.eigh(np.cov(flat, rowvar=False))[1][:, :-51:-1].astype(np.float32)
+    shifts = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda shift: np.hypot(*shift))
+    parts = [np.roll(images, shift, (1, 2)).reshape(-1, 784) @ axes for shift in shifts[: -(-n // len(images))]]
+    return rng.permutation(np.concatenate(parts))[:n] / 255
+
+
+def topics(n: int, rng: np.random.Generator, columns: int) -> np.ndarray:
+    """In the manner of a UMAP layout: 300 stretched clouds of very unequal size, and a tenth of noise."""
+    share = 1 / np.arange(1, 301)
+    topic = rng.choice(300, n, p=share / share.sum())
+    shapes = rng.standard_normal((300, columns, columns)) * rng.uniform(0.02, 0.15, (300, 1, 1))
+    centres = rng.uniform(0, 10, (300, columns))
+    rows = centres[topic] + np.einsum("nij,nj->ni", shapes[topic], rng.standard_normal((n, columns)))
+    is_noise = rng.random(n) < 0.1
+    rows[is_noise] = rng.uniform(0, 10, (is_noise.sum(), columns))
+    return rows
+
+
+def topics5(n: int, rng: np.random.Generator) -> np.ndarray:
+    return topics(n, rng, 5)
 
 
 def textures(n: int, rng: np.random.Generator, columns: int) -> np.ndarray:
@@ -151,5 +178,6 @@ def fashion784(part: str) -> np.ndarray:
 MAKERS: dict[str, Callable[..., np.ndarray]] = {
     **{make.__name__: make for make in (patches25, colours32, wide423, noise25, plane2, textures, pixels, scan)},
     **{make.__name__: make for make in (blobs, noise, embeddings, places, islands, line, equal)},
+    **{make.__name__: make for make in (axes50, topics, topics5)},
     **{name: bundled(name) for name in ("iris", "digits", "breast_cancer")},
 }
