@@ -43,10 +43,9 @@ Limits read_limits(const Call& call, const kernels::PairDistances& pairs, Index 
 
 // What the merging takes for a row, beside its list of neighbours.
 Index row_bytes(const Call& call, bool limited, Index columns) {
-  constexpr Index kForestBytes = 110;    // its component, its outgoing edge, a further search, and its merge
   constexpr Index kClusterBytes = 100;   // its cluster's members, size and state, and its merge
   constexpr Index kDiameterBytes = 200;  // its cluster's far pair, refusals and links
-  if (!limited) return kForestBytes;
+  if (!limited) return hierarchy::kForestRowBytes;
   // At most one row in 32 is the centre of a ball, in float64.
   return kClusterBytes + kRoundBytes +
          (call.has("max_diameter") ? kDiameterBytes + kScanBytes + columns / 4 : 0);
@@ -108,27 +107,16 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   call.will_make("tree", TRIVET_MATRIX, std::max<Index>(shape.rows - 1, 0), 4);
   const bool limited = can_refuse(call, shape.rows);
   const Index k = limited ? kPartnersInList : first_neighbors(shape.columns);
-  const auto rows = static_cast<double>(shape.rows);
+  // Measured under limits: how many times a row searches, and the host's time for it.
+  const double searches = limited ? 3 : hierarchy::kForestSearches;
+  const double row_seconds = limited ? 1e-6 : hierarchy::forest_row_seconds(call);
+  // Ranks gather one another's partners, through two further copies.
+  const Index lists = limited && call.communicator().ranks() > 1 ? 3 : 1;
 
-  // Measured: how many times a row searches, and the host's time for it.
-  const double searches = limited ? 3 : 1.2;
-  const double row_seconds = limited ? 1e-6 : 5e-8 + 2e-7 / call.workers();
-  constexpr double kMatrixCellSeconds = 1.5e-9;
-
-  Estimate total{.seconds = searches * rows * rows * kMatrixCellSeconds / call.workers()};
-  if (shape.columns > 0) {
-    const kernels::Metric metric = kernels::metric_named(call.text("metric"));
-    total = engine.estimate(call, {.rows = shape.rows,
-                                   .columns = metric == kernels::Metric::kHaversine ? 3 : shape.columns,
-                                   .queries = static_cast<Index>(searches * rows),
-                                   .k = k,
-                                   .norm = kernels::norm_of(metric),
-                                   .needs_sites = true});
-    total.bytes += kernels::Points::bytes(call.array("points"), metric, unit_rows(call));
-  }
-  total.seconds += rows * row_seconds;
+  Estimate total = hierarchy::estimate_sites(call, engine, k, searches, unit_rows(call));
+  total.seconds += static_cast<double>(shape.rows) * row_seconds;
   total.bytes += shape.rows *
-                 (row_bytes(call, limited, shape.columns) + k * Index{sizeof(std::int32_t) + sizeof(double)});
+                 (row_bytes(call, limited, shape.columns) + lists * k * hierarchy::NeighborLists::kCellBytes);
   return total;
 }
 

@@ -110,6 +110,7 @@ struct Findings {
   double widest = 0;
   double worst_flaw = 0;
   bool has_negatives = false;
+  bool has_infinity = false;  // in both triangles
 
   // Takes in what survey_lines() does, cell by cell where that finds a flaw.
   void take(const double* upper, const double* lower, Index lines, Index length, char* has_zero) {
@@ -120,6 +121,10 @@ struct Findings {
     }
     for (Index line = 0; line < lines; ++line) {
       for (Index cell = line * kSide; cell < line * kSide + length; ++cell) {
+        if (upper[cell] == kInfinity && lower[cell] == kInfinity) {
+          has_infinity = true;
+          continue;
+        }
         if (upper[cell] <= kLargest) widest = std::max(widest, upper[cell]);
         worst_flaw = std::max(worst_flaw, flaw_of(upper[cell], lower[cell]));
         if (upper[cell] < 0) has_negatives = true;
@@ -182,7 +187,8 @@ const char* fault(const Distances& distances, Index a, Index b, double widest) {
 
 }  // namespace
 
-DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name) {
+DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name,
+                                bool takes_infinity) {
   const Index n = distances.rows();
   if (n == 0) throw BadInput("there are no rows", {name});
   // The wider a band, the longer the runs in which its mirror image is read.
@@ -200,11 +206,13 @@ DistanceSurvey survey_distances(const Distances& distances, const Device& device
     survey.has_negatives |= band.has_negatives;
   }
   const auto faulty = std::ranges::find_if_not(bands, [&](const Findings& band) {
-    return is_rounding(band.worst_flaw, survey.widest, distances.raw().dtype);
+    return is_rounding(band.worst_flaw, survey.widest, distances.raw().dtype) &&
+           (takes_infinity || !band.has_infinity);
   });
   // If no band is faulty, this starts past the last row.
   for (Index a = band_rows * (faulty - bands.begin()); a < n; ++a) {
     for (Index b = a; b < n; ++b) {
+      if (takes_infinity && a != b && distances(a, b) == kInfinity && distances(b, a) == kInfinity) continue;
       if (const char* cause = fault(distances, a, b, survey.widest))
         throw BadInput(fmt::format("{} {}", distances(a, b), cause), {name, a, b});
     }

@@ -18,8 +18,10 @@ struct DistanceSurvey {
 };
 
 // Throws BadInput, naming the cell of input `name`, unless there are rows and the distances are finite and,
-// to rounding, symmetric, not negative and 0 on the diagonal.
-DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name);
+// to rounding, symmetric, not negative and 0 on the diagonal. With `takes_infinity`, two rows may also be
+// infinitely far apart.
+DistanceSurvey survey_distances(const Distances& distances, const Device& device, const std::string& name,
+                                bool takes_infinity = false);
 
 // Writes out[64 i + j], the distance between the rows down[i] and across[j], of which there are 1 to 64
 // each. It is fastest where one list lies before the other, and both count up. It may leave negative cells as

@@ -8,14 +8,15 @@
 
 namespace trivet::kernels {
 
-PairDistances PairDistances::of(const Call& call, UnitRows unit_rows) {
+PairDistances PairDistances::of(const Call& call, UnitRows unit_rows, bool takes_infinity) {
   const char* name = call.has("points") ? "points" : "distances";
   if (call.input(name).rows > std::numeric_limits<std::int32_t>::max()) {
     throw BadInput("there are more than 2,147,483,647 rows", {name});
   }
   if (call.has("points")) return PairDistances(Points(call, name, unit_rows));
   const Distances distances = call.distances(name);
-  return PairDistances(distances, survey_distances(distances, call.device(), name).has_negatives);
+  return PairDistances(distances,
+                       survey_distances(distances, call.device(), name, takes_infinity).has_negatives);
 }
 
 PairDistances PairDistances::select(std::vector<std::int32_t> rows) const {

@@ -20,8 +20,9 @@ class PairDistances {
   explicit PairDistances(const Distances& distances, bool has_negatives = true)
       : size_(distances.rows()), distances_(distances), has_negatives_(has_negatives) {}
   // The call's input `points` or `distances`, checked. With UnitRows::kOnRead the pairs may be measured only
-  // one at a time, or by a search.
-  static PairDistances of(const Call& call, UnitRows unit_rows = UnitRows::kStored);
+  // one at a time, or by a search. With `takes_infinity`, given distances may be infinite.
+  static PairDistances of(const Call& call, UnitRows unit_rows = UnitRows::kStored,
+                          bool takes_infinity = false);
 
   // The same pairs, with these rows of the input as items.
   [[nodiscard]] PairDistances select(std::vector<std::int32_t> rows) const;

@@ -4,7 +4,6 @@
 #include <atomic>
 
 #include "plugins/lib/base/disjoint_sets.hpp"
-#include "plugins/lib/hierarchy/outgoing_edges.hpp"
 
 namespace trivet::hierarchy {
 namespace {
@@ -29,11 +28,11 @@ constexpr double kReach = 2;
 // A component is named by one of its sites, its root.
 class Boruvka {
  public:
-  Boruvka(const Call& call, const Sites& sites, Index k, double max_weight)
+  Boruvka(const Call& call, const Sites& sites, ListedGraph graph)
       : call_(call),
         sites_(sites),
-        max_weight_(max_weight),
-        outgoing_(call, sites, component_, k, max_weight) {
+        max_weight_(graph.max_weight),
+        outgoing_(call, sites, component_, std::move(graph)) {
     for_all(device_, count_, [&](std::int32_t site) {
       component_[site] = roots_[site] = site;
       is_unsettled_[site] = 0;
@@ -206,13 +205,20 @@ class Boruvka {
   RawVector<std::uint8_t> is_unsettled_ = RawVector<std::uint8_t>(count_);  // of each root
 };
 
-// Equal rows are joined before anything else, each to the lowest of them.
-void join_equal_rows(const Device& device, const Sites& sites, Edges& edges) {
+// Adds the rows that stand for no site to the sites' forest. Each is a leaf, since every edge from it comes
+// after the same edge from its site's row. It hangs on the lowest row that it reaches at its floor: that one,
+// or the other end of its site's least edge.
+void join_equal_rows(const Device& device, const Sites& sites, const double* floors, Edges& edges) {
   const std::span<const std::int32_t> row_sites = sites.row_sites();
   if (std::ssize(row_sites) == sites.size()) return;
+  std::vector<std::int32_t> lowest(sites.rows().begin(), sites.rows().end());
+  for (const Edge& edge : floors != nullptr ? std::span(edges) : std::span<Edge>()) {
+    const std::int32_t site = row_sites[edge.high];
+    if (edge.weight == floors[site]) lowest[site] = std::min(lowest[site], edge.low);
+  }
   const auto copies = collect<Edge>(device, std::ssize(row_sites), [&](std::int32_t row, auto& found) {
-    if (const std::int32_t lowest = sites.rows()[row_sites[row]]; lowest != row)
-      found.push_back({0, lowest, row});
+    if (const std::int32_t site = row_sites[row]; sites.rows()[site] != row)
+      found.push_back({floors != nullptr ? floors[site] : 0, lowest[site], row});
   });
   edges.insert(edges.end(), copies.begin(), copies.end());
 }
@@ -223,13 +229,19 @@ void join_equal_rows(const Device& device, const Sites& sites, Edges& edges) {
 // distances a long list costs little more than a short one, and a further search reads the matrix again.
 Index first_neighbors(Index columns) { return columns == 0 ? 12 : columns <= 4 ? 6 : 4; }
 
-Edges spanning_forest(const Call& call, const Sites& sites, Index k, double max_weight) {
+Edges spanning_forest(const Call& call, const Sites& sites, ListedGraph graph) {
   const Phase phase(call, "merge");
+  const double* floors = graph.floors;
   Edges edges;
   edges.reserve(sites.row_sites().size());
-  join_equal_rows(call.device(), sites, edges);
-  Boruvka(call, sites, k, max_weight).grow(edges);
+  Boruvka(call, sites, std::move(graph)).grow(edges);
+  join_equal_rows(call.device(), sites, floors, edges);
   return edges;
+}
+
+Edges spanning_forest(const Call& call, const Sites& sites, Index k, double max_weight) {
+  NeighborLists lists = sites.nearest_of(sites.own_share(), k, max_weight);
+  return spanning_forest(call, sites, {std::move(lists), max_weight});
 }
 
 }  // namespace trivet::hierarchy

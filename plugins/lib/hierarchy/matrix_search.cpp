@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "plugins/lib/hierarchy/sites.hpp"
+#include "plugins/lib/search/shortlist.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/lib/hierarchy/matrix_search.cpp"
@@ -27,22 +28,22 @@ template <class T>
 class Band {
  public:
   Band(const T* cells, const trivet_value& given, const kernels::SiteSearch& search, const double* groups,
-       Range queries, NeighborLists& lists)
+       Range queries)
       : cells_(cells),
         given_(given),
         search_(search),
         groups_(groups),
-        lists_(lists),
         first_(search.sites[queries.begin]),
         below_(search.sites[queries.end - 1] - first_ + kLanes, -kInfinity),
-        queries_(below_.size()) {
+        queries_(below_.size()),
+        first_query_(queries.begin),
+        lists_(queries.size(), search.k) {
     for (Index q = queries.begin; q < queries.end; ++q) {
       const Index site = search.sites[q];
       if (vectors_.empty() || site >= vectors_.back() + kLanes) vectors_.push_back(site);
       queries_[site - first_] = q;
       below_[site - first_] = search.limits.empty() ? kInfinity : std::nextafter(search.limits[q], kInfinity);
-      std::fill_n(&lists.sites[q * lists.k], lists.k, -1);
-      std::fill_n(&lists.reduced[q * lists.k], lists.k, kInfinity);
+      lists_.clear(q - first_query_);
     }
   }
 
@@ -70,6 +71,15 @@ class Band {
     }
   }
 
+  void write(Index query, NeighborLists& lists) {
+    found_.resize(lists.k);
+    lists_.write(query - first_query_, found_.data());
+    for (Index i = 0; i < lists.k; ++i) {
+      lists.sites[query * lists.k + i] = found_[i].site();
+      lists.reduced[query * lists.k + i] = found_[i].reduced();
+    }
+  }
+
  private:
   // The distance of a < b is cells_[start(a) + b * step_].
   [[nodiscard]] Index start(Index a) const {
@@ -93,6 +103,9 @@ class Band {
         lanes[at - column] = at > row && at < given_.rows ? cell(at) : kInfinity;
       reduced = hn::LoadU(Doubles(), lanes.data());
     }
+    if (const double* floors = search_.filter.floors; floors != nullptr && column + kLanes <= given_.rows)
+      reduced =
+          hn::Max(reduced, hn::Max(hn::LoadU(Doubles(), floors + column), hn::Set(Doubles(), floors[row])));
     const auto hits = hn::AndNot(hn::LoadU(Doubles(), groups_ + column) == group, reduced < below);
     if (hn::AllFalse(Doubles(), hits)) return;
     std::array<std::uint8_t, 8> bits{};
@@ -101,23 +114,16 @@ class Band {
       visit(column + std::countr_zero(left), cell(column + std::countr_zero(left)));
   }
 
-  // Rows come in ascending order, so one goes behind those at the same reduced distance.
-  HWY_NOINLINE void offer(Index site, Index row, double reduced) {
+  // Rows come in ascending order, so once a list is full, one must be lighter than its last.
+  HWY_NOINLINE void offer(Index site, Index other, double reduced) {
+    const auto row = static_cast<std::int32_t>(other);
     reduced = reduced > 0 ? reduced : 0;  // for -0, and what rounding has taken below it
     const Index q = queries_[site - first_];
     double& below = below_[site - first_];
-    if (reduced >= below || !search_.filter.admits(q, search_.sites[q], static_cast<std::int32_t>(row)))
-      return;
-    std::int32_t* rows = &lists_.sites[q * lists_.k];
-    double* listed = &lists_.reduced[q * lists_.k];
-    Index place = lists_.k - 1;
-    for (; place > 0 && listed[place - 1] > reduced; --place) {
-      rows[place] = rows[place - 1];
-      listed[place] = listed[place - 1];
-    }
-    rows[place] = static_cast<std::int32_t>(row);
-    listed[place] = reduced;
-    below = std::min(below, listed[lists_.k - 1]);
+    const double weight = search_.filter.weight(search_.sites[q], row, reduced);
+    if (weight >= below || !search_.filter.admits(q, search_.sites[q], row)) return;
+    lists_.offer(q - first_query_, kernels::Neighbor::at(weight, row, row));
+    below = std::min(below, lists_.bound(q - first_query_));
   }
 
   const T* cells_;
@@ -125,20 +131,25 @@ class Band {
   Index step_ = given_.kind == TRIVET_CONDENSED ? given_.row_stride : given_.column_stride;
   const kernels::SiteSearch& search_;
   const double* groups_;
-  NeighborLists& lists_;
   Index first_;  // the site of the first query
   // For each site from the first on: what its next neighbour must be below, if it is a query, and which.
   std::vector<double> below_;
   std::vector<Index> queries_;
   std::vector<Index> vectors_;  // the first sites of vectors that cover the queries
+  Index first_query_;
+  kernels::Shortlists lists_;
+  std::vector<kernels::Neighbor> found_;
 };
 
 void search_band(const trivet_value& given, const kernels::SiteSearch& search, const double* groups,
                  Range queries, NeighborLists& lists) {
   with_cells(given.dtype, given.data, [&](const auto* cells) HWY_ATTR {
-    Band band(cells, given, search, groups, queries, lists);
+    Band band(cells, given, search, groups, queries);
     band.down_the_columns();
-    for (Index q = queries.begin; q < queries.end; ++q) band.along_the_row(search.sites[q]);
+    for (Index q = queries.begin; q < queries.end; ++q) {
+      band.along_the_row(search.sites[q]);
+      band.write(q, lists);
+    }
   });
 }
 
@@ -153,11 +164,10 @@ HWY_EXPORT(search_band);
 
 void search_matrix(const Call& call, const kernels::PairDistances& pairs, const kernels::SiteSearch& search,
                    NeighborLists& lists) {
-  constexpr Index kBand = 128;
   constexpr Index kWidestVector = 8;
   std::vector<double> groups(pairs.size() + kWidestVector);
   for (std::int32_t site = 0; site < pairs.size(); ++site) groups[site] = search.filter.label_of(site);
-  call.device().for_ranges(std::ssize(search.sites), kBand, [&](Range queries, int /*worker*/) {
+  call.device().for_ranges(std::ssize(search.sites), kMatrixBand, [&](Range queries, int /*worker*/) {
     search.stage.report(call, queries.begin);
     HWY_DYNAMIC_DISPATCH(search_band)(pairs.distances()->raw(), search, groups.data(), queries, lists);
   });

@@ -7,15 +7,17 @@
 namespace trivet::hierarchy {
 
 OutgoingEdges::OutgoingEdges(const Call& call, const Sites& sites, std::span<const std::int32_t> component,
-                             Index k, double max_weight)
+                             ListedGraph graph)
     : device_(call.device()),
       ranks_(call.communicator()),
       sites_(sites),
       component_(component),
-      max_weight_(max_weight),
+      max_weight_(graph.max_weight),
+      floors_(graph.floors),
+      lists_(std::move(graph.lists)),
       least_(sites.size()) {
   const RawVector<std::int32_t> own = sites.own_share();
-  lists_ = sites.nearest_of(own, k, max_weight);
+  const Index k = lists_.k;
   used_.resize(own.size());
   if (ranks_.ranks() > 1) outgoing_.reserve(own.size() + sites.size());
   outgoing_.resize(own.size());
@@ -86,11 +88,11 @@ void OutgoingEdges::search(std::span<const std::int32_t> slots, std::span<const 
   const Index count = std::ssize(slots);
   RawVector<std::int32_t> queries(count);
   for_all(device_, count, [&](std::int32_t q) { queries[q] = outgoing_[slots[q]].site; });
-  const NeighborLists found =
-      sites_.nearest_here({.sites = queries,
-                           .k = 1,
-                           .limits = limits,
-                           .filter = {.labels = component_.data(), .other_labels_only = true}});
+  const NeighborLists found = sites_.nearest_here(
+      {.sites = queries,
+       .k = 1,
+       .limits = limits,
+       .filter = {.labels = component_.data(), .other_labels_only = true, .floors = floors_}});
   for_all(device_, count, [&](std::int32_t q) {
     if (found.sites[q] >= 0) {
       outgoing_[slots[q]] = {found.reduced[q], queries[q], found.sites[q]};

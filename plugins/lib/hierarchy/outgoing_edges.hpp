@@ -9,6 +9,15 @@
 
 namespace trivet::hierarchy {
 
+// The graph whose forest is wanted, and what is known of it at first.
+struct ListedGraph {
+  // For each of Sites::own_share(), its least edges in order. A list may end in cells that name the site
+  // itself, with a weight that no further edge is below.
+  NeighborLists lists;
+  double max_weight = kInfinity;
+  const double* floors = nullptr;  // as in SiteFilter
+};
+
 // From a site to its nearest site in another component.
 struct OutgoingEdge {
   static constexpr std::int32_t kUnknown = -1;  // as `other`: `weight` is only a lower bound
@@ -23,9 +32,9 @@ struct OutgoingEdge {
 // All ranks call the functions that are not const together.
 class OutgoingEdges {
  public:
-  // Finds k neighbours of each own site. `component` is each site's root, which the caller keeps up to date.
-  OutgoingEdges(const Call& call, const Sites& sites, std::span<const std::int32_t> component, Index k,
-                double max_weight);
+  // `component` is each site's root, which the caller keeps up to date.
+  OutgoingEdges(const Call& call, const Sites& sites, std::span<const std::int32_t> component,
+                ListedGraph graph);
 
   [[nodiscard]] Index own() const { return std::ssize(used_); }
   [[nodiscard]] const OutgoingEdge& operator[](std::int32_t slot) const { return outgoing_[slot]; }
@@ -55,7 +64,8 @@ class OutgoingEdges {
   const Sites& sites_;
   std::span<const std::int32_t> component_;
   double max_weight_;
-  NeighborLists lists_{0, 0};
+  const double* floors_;
+  NeighborLists lists_;
   RawVector<std::uint8_t> used_;      // entries of each list
   RawVector<OutgoingEdge> outgoing_;  // after the own come those that the ranks have sent in this round
   RawVector<std::int32_t> least_;     // a slot for each root

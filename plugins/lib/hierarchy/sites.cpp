@@ -57,12 +57,13 @@ NeighborLists Sites::nearest_here(const kernels::SiteSearch& search) const {
   return lists;
 }
 
-NeighborLists Sites::nearest_of(std::span<const std::int32_t> sites, Index k, double max_weight) const {
+NeighborLists Sites::nearest_of(std::span<const std::int32_t> sites, Index k, double max_weight,
+                                const double* floors) const {
   const std::vector<double> limits(max_weight < kInfinity ? sites.size() : 0, max_weight);
   return nearest_here({.sites = sites,
                        .k = k,
                        .limits = limits,
-                       .filter = {.other_labels_only = true},
+                       .filter = {.other_labels_only = true, .floors = floors},
                        .stage = {.name = "searching", .total = std::ssize(sites)}});
 }
 
@@ -108,6 +109,29 @@ NeighborLists Sites::nearest(const kernels::SiteSearch& search) const {
 
 NeighborLists Sites::nearest_of_all(Index k, double max_weight) const {
   return gather(nearest_of(own_share(), k, max_weight), size());
+}
+
+Estimate estimate_sites(const Call& call, const kernels::SearchEngine& engine, Index k, double searches,
+                        kernels::UnitRows unit_rows) {
+  const kernels::PairShape shape(call);
+  const double queries = searches * static_cast<double>(shape.rows);
+  if (shape.columns == 0) {
+    constexpr double kCellSeconds = 1.5e-9;
+    constexpr Index kShortlistCellBytes = 24;
+    return {
+        .seconds = queries * static_cast<double>(shape.rows) * kCellSeconds / call.workers(),
+        .bytes = call.workers() * (std::min(shape.rows, kMatrixBand) + 4) * (k + 2) * kShortlistCellBytes};
+  }
+  const kernels::Metric metric = kernels::metric_named(call.text("metric"));
+  Estimate total =
+      engine.estimate(call, {.rows = shape.rows,
+                             .columns = metric == kernels::Metric::kHaversine ? 3 : shape.columns,
+                             .queries = static_cast<Index>(queries),
+                             .k = k,
+                             .norm = kernels::norm_of(metric),
+                             .needs_sites = true});
+  total.bytes += kernels::Points::bytes(call.array("points"), metric, unit_rows);
+  return total;
 }
 
 }  // namespace trivet::hierarchy

@@ -15,6 +15,8 @@ namespace trivet::hierarchy {
 struct NeighborLists {
   NeighborLists(Index queries, Index k) : k(k), sites(queries * k), reduced(queries * k) {}
 
+  static constexpr Index kCellBytes = sizeof(std::int32_t) + sizeof(double);
+
   void copy_list(Index to, const NeighborLists& source, Index from) {
     std::copy_n(&source.sites[from * k], k, &sites[to * k]);
     std::copy_n(&source.reduced[from * k], k, &reduced[to * k]);
@@ -24,6 +26,9 @@ struct NeighborLists {
   RawVector<std::int32_t> sites;
   RawVector<double> reduced;
 };
+
+// How many queries go through a matrix of distances together.
+inline constexpr Index kMatrixBand = 128;
 
 // Answers as SearchIndex::nearest_sites does, from given distances.
 void search_matrix(const Call& call, const kernels::PairDistances& pairs, const kernels::SiteSearch& search,
@@ -37,11 +42,15 @@ class Sites {
         std::span<const std::int32_t> rows = {});
 
   [[nodiscard]] Index size() const { return std::ssize(rows_); }
+  // 0 for given distances.
+  [[nodiscard]] Index columns() const { return pairs_.columns(); }
   [[nodiscard]] std::span<const std::int32_t> rows() const { return rows_; }
   // Each row's site, if the lowest rows stand for the points.
   [[nodiscard]] std::span<const std::int32_t> row_sites() const {
     return index_ ? index_->row_sites() : rows_;
   }
+  // Of all the rows, if the lowest stand for the points; null for given distances.
+  [[nodiscard]] const kernels::SearchIndex* index() const { return index_.get(); }
   // Whether a search is quicker for knowing how far to look.
   [[nodiscard]] bool limits_prune() const { return index_ != nullptr; }
   [[nodiscard]] Edge edge(std::int32_t a, std::int32_t b, double reduced) const {
@@ -52,21 +61,26 @@ class Sites {
   [[nodiscard]] RawVector<std::int32_t> own_share() const;
   // These two involve no other rank. The second finds any other sites that are no farther than `max_weight`.
   [[nodiscard]] NeighborLists nearest_here(const kernels::SiteSearch& search) const;
-  [[nodiscard]] NeighborLists nearest_of(std::span<const std::int32_t> sites, Index k,
-                                         double max_weight) const;
+  [[nodiscard]] NeighborLists nearest_of(std::span<const std::int32_t> sites, Index k, double max_weight,
+                                         const double* floors = nullptr) const;
 
   // The ranks divide these two searches, and each gets all the lists.
   [[nodiscard]] NeighborLists nearest(const kernels::SiteSearch& search) const;
   [[nodiscard]] NeighborLists nearest_of_all(Index k, double max_weight) const;
-
- private:
+  // Takes the lists of this rank's share of the queries, and gives those of all.
   [[nodiscard]] NeighborLists gather(NeighborLists mine, Index queries) const;
 
+ private:
   Call call_;
   kernels::PairDistances pairs_;
   std::unique_ptr<kernels::SearchIndex> index_;  // null for given distances
   std::vector<std::int32_t> own_rows_;
   std::span<const std::int32_t> rows_;
 };
+
+// Of reading the call's `points` or `distances`, making their Sites, and searching `searches` times a row for
+// k neighbours; without the lists.
+Estimate estimate_sites(const Call& call, const kernels::SearchEngine& engine, Index k, double searches,
+                        kernels::UnitRows unit_rows = kernels::UnitRows::kOnRead);
 
 }  // namespace trivet::hierarchy

@@ -52,14 +52,13 @@ using NeighborVisitor = std::function<void(Index, std::span<const Index>, std::s
 // share one.
 struct SiteSearch {
   std::span<const std::int32_t> sites;  // the queries, ascending
-  Index k = 1;                          // at most kMostSiteNeighbors; there may be fewer sites
-  // For each query, the greatest reduced distance that counts; empty: no limit.
+  Index k = 1;                          // there may be fewer sites
+  // For each query, the greatest weight (see SiteFilter) that counts; empty: no limit.
   std::span<const double> limits;
   SiteFilter filter;
   Stage stage;
 };
 
-inline constexpr Index kMostSiteNeighbors = 32;
 inline constexpr Index kMostIndexedRows = INT32_MAX - 1024;  // leaves room for padding
 
 // Rows arranged for searching. One that was made for kManyQueries may outlive the call that made it, and
@@ -86,7 +85,7 @@ class SearchIndex {
   [[nodiscard]] virtual std::span<const std::int32_t> site_rows() const = 0;  // each site's lowest row
   [[nodiscard]] virtual std::span<const std::int32_t> row_sites() const = 0;  // each row's site
 
-  // Writes k cells a query, padded with -1 and infinity. A site's lowest row breaks ties.
+  // Writes k cells a query, lightest first, padded with -1 and infinity. A site's lowest row breaks ties.
   virtual void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
                              std::span<double> reduced) const = 0;
 };

@@ -1,28 +1,35 @@
 // A predicate on what a search for sites may return. The caller gives each site a label and a level, and asks
 // for any of three tests on them; with none, every site passes, the query's own too.
 //
+// It may also give each site a floor. A pair is then ranked, limited and reported by its weight, which is
+//   max(reduced distance, one floor, the other floor).
+// With core distances as floors, that is mutual reachability.
+//
 // It is data and not a callback, so that it runs in SIMD lanes and on an accelerator, and so that a search
 // can skip a whole node of its tree by a summary of the sites in it.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "plugins/lib/base/portable.hpp"
 
 namespace trivet::kernels {
 
-// The labels and levels of a set of sites.
+// The labels, levels and floors of a set of sites.
 struct SiteSummary {
   static constexpr std::int32_t kMixed = -1;
   static constexpr std::int32_t kNone = -2;  // of no sites
 
   std::int32_t label;  // of all the sites, or one of the above
   std::int32_t least_level;
+  double least_floor;
 
-  TRIVET_PORTABLE static SiteSummary empty() { return {kNone, INT32_MAX}; }
+  TRIVET_PORTABLE static SiteSummary empty() { return {kNone, INT32_MAX, HUGE_VAL}; }
   TRIVET_PORTABLE void join(const SiteSummary& other) {
     if (other.label != kNone && other.label != label) label = label == kNone ? other.label : kMixed;
     if (other.least_level < least_level) least_level = other.least_level;
+    if (other.least_floor < least_floor) least_floor = other.least_floor;
   }
 };
 
@@ -40,6 +47,22 @@ struct SiteFilter {
   const std::int32_t* excluded_end = nullptr;
   const std::int32_t* excluded = nullptr;
   std::int64_t excluded_count = 0;
+
+  const double* floors = nullptr;  // for each site, not negative; null: 0
+
+  // Whether a summary of some sites can tell anything about them.
+  [[nodiscard]] bool needs_summaries() const {
+    return labels != nullptr || levels != nullptr || floors != nullptr;
+  }
+
+  [[nodiscard]] TRIVET_PORTABLE double floor_of(std::int32_t site) const {
+    return floors != nullptr ? floors[site] : 0;
+  }
+  [[nodiscard]] TRIVET_PORTABLE double weight(std::int32_t own, std::int32_t site, double reduced) const {
+    if (floors == nullptr) return reduced;
+    const double floor = floors[own] > floors[site] ? floors[own] : floors[site];
+    return reduced > floor ? reduced : floor;
+  }
 
   [[nodiscard]] TRIVET_PORTABLE std::int32_t label_of(std::int32_t site) const {
     return labels != nullptr ? labels[site] : site;
@@ -60,7 +83,7 @@ struct SiteFilter {
   }
 
   [[nodiscard]] TRIVET_PORTABLE SiteSummary summary_of(std::int32_t site) const {
-    return {label_of(site), levels != nullptr ? levels[site] : INT32_MIN};
+    return {label_of(site), levels != nullptr ? levels[site] : INT32_MIN, floor_of(site)};
   }
 
   // False if `query`, which is the site `own`, may return none of the sites summed up.

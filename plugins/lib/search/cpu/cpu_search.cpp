@@ -88,7 +88,7 @@ Index index_bytes(const Call& call, const SearchShape& shape) {
   const Index code_bytes = shape.norm == Norm::kL2 && shape.columns >= kLeastHalfDotColumns ? 2 : 1;
   const Index cell_bytes = tiles ? shape.columns * code_bytes * 9 / 8 : shape.columns > 2 ? 40 : 24;
   // The queries' order; and among ranks, the answers on their way back.
-  const Index query_bytes = 16 + (call.communicator().ranks() > 1 ? 24 * shape.k : 0);
+  const Index query_bytes = 16 + (call.communicator().ranks() > 1 && !shape.needs_sites ? 24 * shape.k : 0);
   // The sketcher's weights, and two copies of a sample of 48 rows or of one row in 64.
   const Index sketcher =
       1536 * shape.columns + 32 * std::min<Index>(shape.rows * shape.columns / 64, 1 << 18);

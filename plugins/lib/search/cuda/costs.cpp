@@ -58,7 +58,7 @@ double seconds(const SearchCosts& costs, bool ranking_all, bool indexed) {
 }
 
 // A row in float64, its copy for a filter, and its numbers in the index and in a filter.
-Index bytes_per_row(const SearchShape& shape) { return 8 * (shape.columns + 1) + 4 * shape.columns + 160; }
+Index bytes_per_row(const SearchShape& shape) { return 8 * (shape.columns + 1) + 4 * shape.columns + 176; }
 
 Index bytes_per_query(const SearchShape& shape, bool ranking_all) {
   constexpr Index kBytesPerCell = 28;  // a reduced distance and a row in the list, and in the answer

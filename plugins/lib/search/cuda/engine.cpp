@@ -40,7 +40,8 @@ class UploadedFilter {
         most_levels_(upload(call, gpu, filter.most_levels, queries)),
         excluded_begin_(upload(call, gpu, filter.excluded_begin, queries)),
         excluded_end_(upload(call, gpu, filter.excluded_end, queries)),
-        excluded_(upload(call, gpu, filter.excluded, filter.excluded_count)) {}
+        excluded_(upload(call, gpu, filter.excluded, filter.excluded_count)),
+        floors_(upload(call, gpu, filter.floors, sites)) {}
 
   // With the queries counted from `first`.
   [[nodiscard]] SiteFilter from(Index first) const {
@@ -51,7 +52,8 @@ class UploadedFilter {
             data_or_null(excluded_begin_, first),
             data_or_null(excluded_end_, first),
             data_or_null(excluded_),
-            excluded_.size()};
+            excluded_.size(),
+            data_or_null(floors_)};
   }
 
  private:
@@ -62,6 +64,7 @@ class UploadedFilter {
   Buffer<Int> excluded_begin_;
   Buffer<Int> excluded_end_;
   Buffer<Int> excluded_;
+  Buffer<double> floors_;
 };
 
 Gpu start(const Call& call, const Points& points) {
@@ -127,9 +130,9 @@ class GpuIndex : public PointIndex {
     const UploadedFilter filter(call, gpu, search.filter, tree.sites, shape.queries);
     const Buffer<Int> own = upload(call, gpu, search.sites.data(), shape.queries);
     const Buffer<double> limits = upload(call, gpu, search.limits.data(), std::ssize(search.limits));
-    const bool grouped = search.filter.labels != nullptr || search.filter.levels != nullptr;
-    const Buffer<SiteSummary> groups =
-        grouped ? summarise_sites(gpu, tree, filter.from(0)) : Buffer<SiteSummary>(gpu, 0);
+    const Buffer<SiteSummary> groups = search.filter.needs_summaries()
+                                           ? summarise_sites(gpu, tree, filter.from(0))
+                                           : Buffer<SiteSummary>(gpu, 0);
     in_batches(call, gpu, shape, false, search.stage, [&](Range batch) {
       const Batch queries{.norm = shape.norm,
                           .count = static_cast<Int>(batch.size()),

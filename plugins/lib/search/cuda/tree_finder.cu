@@ -58,7 +58,7 @@ __device__ void walk_tree(const Batch& batch, const Tree<kAxes>& tree, Int place
       const Position<double, kAxes> point = tree.positions[site];
       const double found = reduced_distance(batch.norm, query.data(), point.data(), kAxes);
       if (found > limit || !batch.admits(place, site)) continue;
-      batch.take(place, {found, batch.sites.site_rows[site]});
+      batch.take(place, {batch.weight(place, site, found), batch.sites.site_rows[site]});
       limit = finite_limit();
     }
   }

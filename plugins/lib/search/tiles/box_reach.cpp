@@ -14,7 +14,7 @@ namespace trivet::kernels::HWY_NAMESPACE {
 namespace {
 
 template <Norm kNorm>
-int keep_in_norm(const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
+int keep_in_norm(const PacketSketches& sketches, const KdNode& node, const SketchBox& box, float least_reach,
                  QuerySet& queries) {
   const hn::CappedTag<float, 16> d;
   constexpr int kFloats = hn::MaxLanes(d);
@@ -33,7 +33,8 @@ int keep_in_norm(const PacketSketches& sketches, const KdNode& node, const Sketc
             total, outside(d, hn::Load(d, &sketches.at[a][first]), box.low[a], box.high[a]));
       }
       const auto reach = hn::Load(d, &sketches.reach[first]);
-      kept |= std::uint64_t{bits_of(d, total <= (kNorm == Norm::kL2 ? reach * reach : reach))} << bit;
+      const auto within = total <= (kNorm == Norm::kL2 ? reach * reach : reach);
+      kept |= std::uint64_t{bits_of(d, hn::And(within, reach >= hn::Set(d, least_reach)))} << bit;
       const auto along = hn::Load(d, &sketches.at[node.axis][first]);
       high |= std::uint64_t{bits_of(d, along >= hn::Set(d, static_cast<float>(node.cut)))} << bit;
     }
@@ -44,9 +45,10 @@ int keep_in_norm(const PacketSketches& sketches, const KdNode& node, const Sketc
 }
 
 int keep_in_reach(Norm norm, const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
-                  QuerySet& queries) {
-  return with_norm(norm,
-                   [&](auto known) HWY_ATTR { return keep_in_norm<known()>(sketches, node, box, queries); });
+                  float least_reach, QuerySet& queries) {
+  return with_norm(norm, [&](auto known) HWY_ATTR {
+    return keep_in_norm<known()>(sketches, node, box, least_reach, queries);
+  });
 }
 
 }  // namespace
@@ -59,8 +61,8 @@ namespace trivet::kernels {
 HWY_EXPORT(keep_in_reach);
 
 int keep_reaching(Norm norm, const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
-                  QuerySet& queries) {
-  return HWY_DYNAMIC_DISPATCH(keep_in_reach)(norm, sketches, node, box, queries);
+                  float least_reach, QuerySet& queries) {
+  return HWY_DYNAMIC_DISPATCH(keep_in_reach)(norm, sketches, node, box, least_reach, queries);
 }
 
 }  // namespace trivet::kernels

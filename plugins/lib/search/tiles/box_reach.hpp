@@ -19,9 +19,9 @@ struct PacketSketches {
   alignas(64) std::array<float, kPacketQueries> reach;
 };
 
-// Leaves in `queries` those whose sketch is within reach of the node's box. Returns how many more of them lie
-// on the high side of its cut than on the low.
+// Leaves in `queries` those whose sketch is within reach of the node's box, and whose reach is at least
+// `least_reach`. Returns how many more of them lie on the high side of its cut than on the low.
 int keep_reaching(Norm norm, const PacketSketches& sketches, const KdNode& node, const SketchBox& box,
-                  QuerySet& queries);
+                  float least_reach, QuerySet& queries);
 
 }  // namespace trivet::kernels

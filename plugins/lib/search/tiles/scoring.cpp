@@ -198,6 +198,28 @@ HWY_NOINLINE void list_hits(const Scores& scores, TileQuery* queries, std::int32
   hits.queries_cut_short[hits.cut_short++] = number;
 }
 
+// Gives the sites that the query passes over a score that no limit exceeds. Returns the spans that still have
+// a hit. Deep in a cluster, all the best scores are those of its own sites.
+HWY_NOINLINE std::uint64_t pass_over(const Tile& tile, const TileQuery& query, std::uint64_t spans_hit,
+                                     std::int32_t* scores) {
+  const hn::Rebind<float, WordTag> real;
+  std::uint64_t still_hit = 0;
+  for (; spans_hit != 0; spans_hit &= spans_hit - 1) {
+    const int span = std::countr_zero(spans_hit);
+    Words least = hn::Set(kWord, INT32_MAX);
+    for (Index place = span * kSpan; place < (span + 1) * kSpan; place += kLanes) {
+      const auto is_own = hn::LoadU(kWord, tile.labels + place) == hn::Set(kWord, query.label);
+      const auto is_high = hn::LoadU(real, tile.least_reaches + place) > hn::Set(real, query.reach);
+      const Words score = hn::IfThenElse(hn::Or(is_own, hn::RebindMask(kWord, is_high)),
+                                         hn::Set(kWord, INT32_MAX), hn::Load(kWord, scores + place));
+      hn::Store(score, kWord, scores + place);
+      least = hn::Min(least, score);
+    }
+    still_hit |= std::uint64_t{!hn::AllFalse(kWord, least < hn::Set(kWord, query.limit))} << span;
+  }
+  return still_hit;
+}
+
 template <Scoring kScoring, int kQueries>
 HWY_INLINE void filter_block(const Tile& tile, TileQuery* queries, const std::int32_t* chosen, Index wanted,
                              Hits& hits) {
@@ -215,6 +237,9 @@ HWY_INLINE void filter_block(const Tile& tile, TileQuery* queries, const std::in
   for (int q = 0; q < kQueries; ++q) with_hits |= static_cast<unsigned>(block.spans_hit[q] != 0) << q;
   for (; with_hits != 0; with_hits &= with_hits - 1) {
     const int q = std::countr_zero(with_hits);
+    if (tile.labels != nullptr)
+      block.spans_hit[q] = pass_over(tile, block.queries[q], block.spans_hit[q], block.scores[q].data());
+    if (block.spans_hit[q] == 0) continue;
     list_hits({block.scores[q].data(), tile.sites, block.spans_hit[q]}, queries, chosen[q], wanted, hits);
   }
 }

@@ -19,6 +19,10 @@ struct Tile {
   const std::int32_t* strips;
   Index words;  // for each site
   Index sites;
+  // If given, both have kTileSites cells. A query passes over the sites of its label, and those whose least
+  // reach is beyond its reach.
+  const std::int32_t* labels = nullptr;
+  const float* least_reaches = nullptr;
 };
 
 struct TileQuery {
@@ -26,6 +30,8 @@ struct TileQuery {
   std::int32_t shift;
   std::int32_t limit;
   std::int32_t done = INT32_MIN;  // sites of this tile that score at most this have been listed before
+  std::int32_t label = 0;
+  float reach = 0;
 };
 
 // The pairs of a query and a site that scores above its `done` and below its `limit`.

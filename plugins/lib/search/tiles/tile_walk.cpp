@@ -48,6 +48,8 @@ class TileWalk {
       for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketched[query].at[a];
       sketches_.reach[query] = tiles_.sketcher.rule().reach(bounds_[query], from_centre_[query]);
       frames_[query] = nullptr;
+      if (const TreeFilter* filter = packet_.filter)
+        queries_[query].label = filter->tests().own_label(filter->site_of(packet_.first + query));
     }
     find_leaves(
         &tiles_.tree[0], [&](Index query, Index axis) { return sketches_.at[axis][query]; },
@@ -71,7 +73,9 @@ class TileWalk {
     for (Index word = 0; word < std::ssize(queries) && packet_.filter != nullptr; ++word) {
       queries[word] = packet_.filter->sift(at, packet_.first + 64 * word, queries[word]);
     }
-    const int high_lead = keep_reaching(tiles_.points.norm(), sketches_, node, tiles_.boxes[at], queries);
+    const float least = packet_.filter != nullptr ? least_reach(packet_.filter->summary(at).least_floor) : 0;
+    const int high_lead =
+        keep_reaching(tiles_.points.norm(), sketches_, node, tiles_.boxes[at], least, queries);
     if (queries == QuerySet{}) return;
     if (!node.is_leaf()) {
       visit(node.low + (high_lead > 0), queries);
@@ -89,7 +93,29 @@ class TileWalk {
     scan(at, std::span(chosen_).first(count));
   }
 
+  // No query whose bound is at least the floor has less reach.
+  [[nodiscard]] float least_reach(double floor) const { return tiles_.sketcher.rule().reach(floor, 0); }
+
+  // With the labels and floors of its sites, unless they are alike.
+  Tile tile_to_sift(Index leaf) {
+    Tile tile = tiles_.tile(leaf);
+    if (packet_.filter == nullptr) return tile;
+    const SiteFilter& tests = packet_.filter->tests();
+    const bool is_mixed =
+        tests.labels != nullptr && packet_.filter->summary(leaf).label == SiteSummary::kMixed;
+    if (!is_mixed && tests.floors == nullptr) return tile;
+    const std::int32_t first = tiles_.tree[leaf].begin;
+    for (std::int32_t i = 0; i < tile.sites; ++i) labels_[i] = tests.label_of(first + i);
+    for (std::int32_t i = 0; tests.floors != nullptr && i < tile.sites; ++i)
+      least_reaches_[i] = least_reach(tests.floors[first + i]);
+    tile.labels = labels_.data();
+    tile.least_reaches = least_reaches_.data();
+    return tile;
+  }
+
   void scan(Index leaf, std::span<const std::int32_t> chosen) {
+    if (chosen.empty()) return;
+    const Tile tile = tile_to_sift(leaf);
     const Frame* frame = &tiles_.frames[tiles_.leaves[leaf].frame];
     for (const std::int32_t query : chosen) {
       if (frames_[query] != frame) enter(frame, query);
@@ -97,20 +123,20 @@ class TileWalk {
     while (!chosen.empty()) {
       const auto some = chosen.first(std::min<std::size_t>(chosen.size(), Hits::kMostQueries));
       chosen = chosen.subspan(some.size());
-      sift_tile(leaf, some);
+      sift_tile(tile, tiles_.tree[leaf].begin, some);
     }
   }
 
   // Where a query has many hits, the best by score go first: the bound that they give spares most others.
-  void sift_tile(Index leaf, std::span<const std::int32_t> chosen) {
+  void sift_tile(const Tile& tile, std::int32_t first_site, std::span<const std::int32_t> chosen) {
     // Each further round takes this many times the hits, as it must when the best are not admitted.
     constexpr Index kGrowth = 4;
     std::array<std::int32_t, Hits::kMostQueries> again;
     const std::span<const std::int32_t> all = chosen;
     // A site's best hit is itself.
     for (Index wanted = collector_.wanted() + (packet_.filter != nullptr ? 1 : 0);; wanted *= kGrowth) {
-      filter_tile(tiles_.tile(leaf), queries_.data(), chosen, wanted, hits_);
-      add_pairs(tiles_.tree[leaf].begin);
+      filter_tile(tile, queries_.data(), chosen, wanted, hits_);
+      add_pairs(first_site);
       if (hits_.cut_short > 0 || pair_count_ >= kPairsAtOnce) offer_pairs();
       if (hits_.cut_short == 0) break;
       again = hits_.queries_cut_short;
@@ -124,7 +150,9 @@ class TileWalk {
     std::int32_t* words = &words_[query * words_per_query_];
     frames_[query] = frame;
     rounded_[query] = frame->round_query(padded_[query], words);
-    queries_[query] = {words, rounded_[query].shift, frame->score_limit(rounded_[query], bounds_[query])};
+    queries_[query].words = words;
+    queries_[query].shift = rounded_[query].shift;
+    tighten(query);
   }
 
   void add_pairs(std::int32_t first_site) {
@@ -147,6 +175,10 @@ class TileWalk {
   void offer_pairs() {
     const auto pairs = std::span(pairs_).first(std::exchange(pair_count_, 0));
     measure(padded_, tiles_.points, pairs);
+    if (const TreeFilter* filter = packet_.filter; filter != nullptr && filter->tests().floors != nullptr) {
+      for (Pair& pair : pairs)
+        pair.reduced = filter->weight(packet_.first + pair.query, pair.site, pair.reduced);
+    }
     std::size_t near = 0;  // sorted out first, since a branch on each pair would be a coin toss
     for (const Pair pair : pairs) {
       pairs[near] = pair;
@@ -164,7 +196,7 @@ class TileWalk {
 
   void tighten(Index query) {
     const double worst = bounds_[query];
-    sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
+    queries_[query].reach = sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
     queries_[query].limit = frames_[query]->score_limit(rounded_[query], worst);
   }
 
@@ -185,6 +217,8 @@ class TileWalk {
   PerQuery<RoundedQuery> rounded_;
   PerQuery<TileQuery> queries_;
   PerQuery<std::int32_t> chosen_;
+  std::array<std::int32_t, kTileSites> labels_{};  // of the tile that is being sifted
+  std::array<float, kTileSites> least_reaches_{};
   Hits hits_;
   std::size_t pair_count_ = 0;
   std::array<Pair, kPairsAtOnce + Hits::kCapacity> pairs_;

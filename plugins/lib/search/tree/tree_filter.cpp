@@ -7,7 +7,7 @@ namespace trivet::kernels {
 
 TreeFilter::TreeFilter(const Device& device, const KdTree& tree, const SiteSearch& search)
     : filter_(search.filter), sites_(search.sites) {
-  if (filter_.labels == nullptr && filter_.levels == nullptr) return;
+  if (!filter_.needs_summaries()) return;
   if (filter_.levels != nullptr) {
     for (Index query = 0; query < std::ssize(sites_); ++query)
       lowest_most_level_ = std::min(lowest_most_level_, filter_.most_levels[query]);
@@ -22,15 +22,16 @@ SiteSummary TreeFilter::summarise(const KdNode& node) const {
     summary.join(summaries_[node.low + 1]);
     return summary;
   }
-  // Two loops that vectorise, where joining site by site would branch.
+  // Separate loops, where joining site by site would branch.
   SiteSummary summary = filter_.summary_of(node.begin);
   std::int32_t differences = 0;
   for (std::int32_t site = node.begin; site < node.end; ++site)
     differences |= filter_.label_of(site) ^ summary.label;
   if (differences != 0) summary.label = SiteSummary::kMixed;
-  if (filter_.levels == nullptr) return summary;
-  for (std::int32_t site = node.begin; site < node.end; ++site)
+  for (std::int32_t site = node.begin; filter_.levels != nullptr && site < node.end; ++site)
     summary.least_level = std::min(summary.least_level, filter_.levels[site]);
+  for (std::int32_t site = node.begin; filter_.floors != nullptr && site < node.end; ++site)
+    summary.least_floor = std::min(summary.least_floor, filter_.floors[site]);
   return summary;
 }
 

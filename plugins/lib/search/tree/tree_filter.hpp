@@ -15,13 +15,18 @@ class TreeFilter {
   [[nodiscard]] bool admits(Index query, std::int32_t site) const {
     return filter_.admits(query, sites_[query], site);
   }
+  [[nodiscard]] double weight(Index query, std::int32_t site, double reduced) const {
+    return filter_.weight(sites_[query], site, reduced);
+  }
+  [[nodiscard]] SiteSummary summary(Index node) const {
+    return summaries_.size() > 0 ? summaries_[node] : SiteSummary{SiteSummary::kMixed, INT32_MIN, 0};
+  }
 
   // Bit i of `queries` stands for query `first` + i. Clears those that can admit no site of the node.
   [[nodiscard]] std::uint64_t sift(Index node, Index first, std::uint64_t queries) const {
-    if (summaries_.size() == 0) return queries;
-    const SiteSummary summary = summaries_[node];
-    if (summary.label == SiteSummary::kMixed && summary.least_level <= lowest_most_level_) return queries;
-    return sift_each(summary, first, queries);
+    const SiteSummary sites = summary(node);
+    if (sites.label == SiteSummary::kMixed && sites.least_level <= lowest_most_level_) return queries;
+    return sift_each(sites, first, queries);
   }
 
  private:
@@ -31,7 +36,7 @@ class TreeFilter {
   SiteFilter filter_;
   std::span<const std::int32_t> sites_;
   std::int32_t lowest_most_level_ = INT32_MAX;
-  Buffer<SiteSummary> summaries_;  // for each node; none if there are neither labels nor levels
+  Buffer<SiteSummary> summaries_;  // for each node; none if the filter needs none
 };
 
 }  // namespace trivet::kernels

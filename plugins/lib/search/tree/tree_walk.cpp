@@ -204,12 +204,15 @@ class TreeWalk {
     first_ = first;
     PerLane<double> labels{};
     PerLane<double> most_levels{};
+    PerLane<double> floors{};
     for (Index lane = 0; lane < count; ++lane) {
       labels[lane] = tests.own_label(packet_.filter->site_of(first + lane));
+      floors[lane] = tests.floor_of(packet_.filter->site_of(first + lane));
       if (tests.levels != nullptr) most_levels[lane] = tests.most_levels[first + lane];
     }
     own_labels_ = hn::LoadU(kReal, labels.data());
     most_levels_ = hn::LoadU(kReal, most_levels.data());
+    own_floors_ = hn::LoadU(kReal, floors.data());
   }
 
   // A total whose root rounds to at most w is below w^2 (1 + 2^-52 + ...); squaring w errs by 2^-53, or by
@@ -231,6 +234,7 @@ class TreeWalk {
       total = accumulate_lanes<kNorm>(total, outside(kReal, at_[c], box.low[c], box.high[c]));
     lanes = hn::And(lanes, total <= reach_);
     if (packet_.filter == nullptr) return lanes;
+    lanes = hn::And(lanes, hn::Set(kReal, packet_.filter->summary(node).least_floor) <= lists_.bounds());
     return mask_of(kReal, packet_.filter->sift(node, first_, bits_of(kReal, lanes)));
   }
 
@@ -290,7 +294,8 @@ class TreeWalk {
       least = hn::Min(least, total);
     }
     if (hn::AllFalse(kReal, least <= reach)) return;
-    if (lists_.keeps_one()) reach = hn::Min(reach, widened(least));
+    const double* floors = kFilters ? packet_.filter->tests().floors : nullptr;
+    if (lists_.keeps_one() && floors == nullptr) reach = hn::Min(reach, widened(least));
     std::size_t count = 0;
     for (std::int32_t site = leaf.begin; site < leaf.end; ++site) {
       sites[count] = site;
@@ -298,7 +303,9 @@ class TreeWalk {
     }
     for (const std::int32_t site : std::span(sites).first(count)) {
       const Reals total = totals[site - leaf.begin];
-      lists_.offer(kNorm == Norm::kL2 ? hn::Sqrt(total) : total, total <= reach, tree_.sites[site].row, site);
+      Reals weight = kNorm == Norm::kL2 ? hn::Sqrt(total) : total;
+      if (floors != nullptr) weight = hn::Max(weight, hn::Max(own_floors_, hn::Set(kReal, floors[site])));
+      lists_.offer(weight, total <= reach, tree_.sites[site].row, site);
     }
     update_reach();
   }
@@ -307,6 +314,7 @@ class TreeWalk {
   Reals reach_;  // no total above this can enter a lane's list
   Reals own_labels_;
   Reals most_levels_;
+  Reals own_floors_;
   const PointTree<kWidth>& tree_;
   const Packet& packet_;
   LaneLists lists_;

@@ -167,7 +167,7 @@ bool reaches(const Sketcher& sketcher, const Points& points, Index query, Index 
   packet.reach[0] = sketcher.rule().reach(reduced, from_centre[0]);
   for (int a = 0; a < kSketchWidth; ++a) packet.at[a][0] = sketched[0].at[a];
   QuerySet queries{1};
-  keep_reaching(points.norm(), packet, {}, {sketched[1].at, sketched[1].at}, queries);
+  keep_reaching(points.norm(), packet, {}, {sketched[1].at, sketched[1].at}, 0, queries);
   return queries[0] == 1;
 }
 

@@ -30,9 +30,23 @@ inline kernels::Points points_of(const Cloud& cloud, const std::string& metric) 
 inline const std::vector<std::string> kNorms{"euclidean", "manhattan", "chebyshev"};
 
 // Groups that are runs of sites, so that whole nodes lie in one, with strays among them. Each level up
-// to 3 adds a test, and level 4 lets a query have its own group.
+// to 3 adds a test, and level 4 lets a query have its own group. Levels 5 and 6 are 0 and 1 with floors,
+// which are distances between near sites, so that they tie with others.
 struct Rules {
-  Rules(Index site_count, int level, kernels::Random& random) : group(site_count), weight(site_count) {
+  static constexpr int kLevels = 7;
+
+  Rules(const std::string& metric, const Cloud& cloud, std::span<const std::int32_t> rows, int level,
+        kernels::Random& random)
+      : group(rows.size()), weight(rows.size()), floors(rows.size()) {
+    const Index site_count = std::ssize(rows);
+    if (level >= 5) {
+      level -= 5;
+      for (Index site = 0; site < site_count; ++site) {
+        const Index other = (site + random.below(9)) % site_count;
+        floors[site] = plain_distance(metric, cloud[rows[site]], cloud[rows[other]], cloud.columns);
+      }
+      filter.floors = floors.data();
+    }
     const Index run = 1 + random.below(site_count);
     for (std::int32_t site = 0; site < site_count; ++site) {
       group[site] = static_cast<std::int32_t>(random.below(500) == 0 ? random.below(4) : site / run);
@@ -68,6 +82,7 @@ struct Rules {
   }
 
   Numbers group, weight, sites, room, begins, ends, barred;
+  std::vector<double> floors;
   kernels::SiteFilter filter;
 };
 
@@ -84,8 +99,10 @@ inline SiteAnswer plain_sites(const std::string& metric, const Cloud& cloud,
   for (Index query = 0; query < std::ssize(rules.sites); ++query) {
     std::vector<std::pair<double, std::int32_t>> all(k, {kInfinity, -1});
     for (std::int32_t site = 0; site < std::ssize(rows); ++site) {
+      const std::int32_t own = rules.sites[query];
       const double reduced =
-          plain_distance(metric, cloud[rows[rules.sites[query]]], cloud[rows[site]], cloud.columns);
+          std::max({plain_distance(metric, cloud[rows[own]], cloud[rows[site]], cloud.columns),
+                    rules.floors[own], rules.floors[site]});
       if (rules.admits(query, site) && reduced <= limits[query]) all.emplace_back(reduced, rows[site]);
     }
     std::partial_sort(all.begin(), all.begin() + k, all.end());

@@ -45,19 +45,19 @@ TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
 TEST_P(HostSearch, FindsTheAdmittedSitesOfBruteForce) {
   kernels::Random random(2);
   for (const Index columns : {2, 3, 25}) {
-    for (int level = 0; level < 5; ++level) {
+    for (int level = 0; level < Rules::kLevels; ++level) {
       const std::string& metric = kNorms[random.below(3)];
       const Cloud cloud = make_cloud(GetParam(), 1500, columns, random.next());
       const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
       const auto rows = index->site_rows();
-      const Rules rules(std::ssize(rows), level, random);
+      const Rules rules(metric, cloud, rows, level, random);
       std::vector<double> limits;  // exactly some site's reduced distance, which must then count
       for (const std::int32_t site : rules.sites) {
         const double reduced = plain_distance(metric, cloud[rows[site]],
                                               cloud[rows[(site + random.below(9)) % rows.size()]], columns);
         limits.push_back(random.below(2) == 0 ? kInfinity : reduced);
       }
-      const Index k = 1 + random.below(kernels::kMostSiteNeighbors);
+      const Index k = 1 + random.below(40);
       SCOPED_TRACE(metric + ", " + std::to_string(columns) + " columns, rules " + std::to_string(level));
       const SiteAnswer expected = plain_sites(metric, cloud, *index, rules, k, limits);
       on_each_simd_target([&] {

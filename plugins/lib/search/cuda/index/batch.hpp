@@ -25,19 +25,28 @@ struct Batch {
   Index first_own_row = -1;  // if not negative, query row r is point first_own_row + r, which is left out
   bool for_sites = false;    // the lists take only admitted sites, each by its lowest row
   SiteFilter filter;
-  const SiteSummary* groups = nullptr;  // by node; null if the filter has neither labels nor levels
+  const SiteSummary* groups = nullptr;  // by node; null if the filter needs no summaries
 
   [[nodiscard]] TRIVET_PORTABLE Shortlist list(Int place) const {
     return {reduced + place, found + place, count, k};
   }
 
   [[nodiscard]] TRIVET_PORTABLE bool admits(Int place, Int site) const {
-    return !for_sites || filter.admits(place, homes[place], site);
+    return !for_sites ||
+           (filter.admits(place, homes[place], site) && is_within(place, filter.floor_of(site)));
+  }
+  // What the list ranks a site by.
+  [[nodiscard]] TRIVET_PORTABLE double weight(Int place, Int site, double reduced) const {
+    return for_sites ? filter.weight(homes[place], site, reduced) : reduced;
+  }
+  [[nodiscard]] TRIVET_PORTABLE bool is_within(Int place, double floor) const {
+    return filter.floors == nullptr || floor <= list(place).limit();
   }
 
   // False only if no site under the node is admitted.
   [[nodiscard]] TRIVET_PORTABLE bool may_admit(Int place, Int node) const {
-    return groups == nullptr || filter.may_admit(place, homes[place], groups[node]);
+    return groups == nullptr || (filter.may_admit(place, homes[place], groups[node]) &&
+                                 is_within(place, groups[node].least_floor));
   }
 
   // Offers the list the rows of a site, given by the lowest. They ascend, so the first refusal ends it.

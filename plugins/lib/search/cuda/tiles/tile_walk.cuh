@@ -40,7 +40,8 @@ template <Norm kNorm>
   if (waiting) {
     count_recheck();
     entry.row = batch.sites.site_rows[site];
-    entry.reduced = reduced_between(kNorm, batch.queries, batch.rows[place], batch.sites.points, entry.row);
+    entry.reduced = batch.weight(
+        place, site, reduced_between(kNorm, batch.queries, batch.rows[place], batch.sites.points, entry.row));
   }
   // No lane waits while it holds a lock.
   while (__any_sync(kWholeWarp, waiting)) {

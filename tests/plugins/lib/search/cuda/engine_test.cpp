@@ -51,8 +51,8 @@ class GpuSearch : public OnEachBackend {
 
   void expect_sites(const std::string& metric, const Cloud& cloud, int level, kernels::Random& random) const {
     const auto index = index_of(points_of(cloud, metric), Method::kIndex);
-    const Rules rules(std::ssize(index->site_rows()), level, random);
-    const Index k = 1 + random.below(kernels::kMostSiteNeighbors);
+    const Rules rules(metric, cloud, index->site_rows(), level, random);
+    const Index k = 1 + random.below(40);
     // Half the limits are exactly some answer's reduced distance, which must then count.
     std::vector<double> limits(rules.sites.size(), kInfinity);
     const SiteAnswer unlimited = plain_sites(metric, cloud, *index, rules, k, limits);
@@ -156,8 +156,8 @@ TEST_P(GpuSearch, FindsRowsAndSitesAmongMany) {
 TEST_P(GpuSearch, FindsTheAdmittedSites) {
   kernels::Random random(5);
   for_all_clouds({2, 25, 70}, kNorms, [&](const std::string& kind, Index columns, const std::string& metric) {
-    expect_sites(metric, make_cloud(kind, 1500, columns, random.next()), static_cast<int>(random.below(4)),
-                 random);
+    expect_sites(metric, make_cloud(kind, 1500, columns, random.next()),
+                 static_cast<int>(random.below(Rules::kLevels)), random);
   });
 }
 

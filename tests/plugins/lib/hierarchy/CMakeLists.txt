@@ -1,0 +1,1 @@
+trivet_add_test(hierarchy SOURCES reachability_test.cpp LIBRARIES hard_points trivet_kernels)
