@@ -57,7 +57,8 @@ ColumnChoice columns_for(const Argument& argument, const Source& source, const B
   return choice;
 }
 
-// Only a step's clusters mark rows with -1. Anywhere else it is a value, and the plugin knows what it means.
+// Among plain clusters, -1 marks a dropped row. Anywhere else it is a value, such as noise, and the plugin
+// knows what it means.
 void bind_labels(Binding& binding, const files::Control& control) {
   const files::Table& table = *binding.data.table;
   TableColumn column = table.column(binding.columns.used.front(), control, true);
@@ -81,8 +82,8 @@ void bind_table(Binding& binding, const files::Control& control) {
 void bind_tree(Binding& binding, const Argument& argument) {
   if (binding.value.columns != kTreeColumns || binding.value.dtype != TRIVET_FLOAT64)
     refuse_form(argument, "SciPy's four float64 columns", nature_of(binding.value));
-  const bool knows_leaves = binding.data.value().role == TRIVET_ROLE_TREE && binding.data.refers_to.origin;
-  binding.rows = knows_leaves ? binding.data.refers_to : leaves_in(*binding.data.table);
+  const bool knows_leaves = binding.data.value().role == TRIVET_ROLE_TREE && !binding.data.refers_to.empty();
+  binding.rows = knows_leaves ? binding.data.refers_to.front() : leaves_in(*binding.data.table);
 }
 
 void bind_distances(Binding& binding, const Argument& argument, const Source& source,
@@ -122,6 +123,40 @@ void bind_columns(Binding& binding, const Plan& plan, const Argument& argument, 
   treat_gaps(binding, source.missing, plan, control);
 }
 
+// The cells of a single row, or of a sparse matrix of one row or column.
+Value as_vector(const files::Table& table, const files::Control& control) {
+  const Value& cells = table.cells;
+  const Value vector = Value::vector(TRIVET_FLOAT64, cells.rows * cells.columns);
+  const std::span<double> numbers = vector.cells<double>();
+  if (cells.kind != TRIVET_SPARSE) {
+    const Value row = table.numbers(first_numbers(cells.columns), control);
+    for (Index column = 0; column < row.columns; ++column) numbers[column] = row(0, column);
+    return vector;
+  }
+  std::ranges::fill(numbers, 0);
+  const Sparse matrix(cells.cells_abi());
+  for (Index row = 0; row < matrix.rows; ++row) {
+    for (Index at = matrix.row_offsets[row]; at < matrix.row_offsets[row + 1]; ++at)
+      numbers[row + matrix.column_indices[at]] = matrix.values[at];
+  }
+  return vector;
+}
+
+// The source as one column, if what the argument names is a vector and no matrix.
+std::optional<Source> vector_in(const Argument& argument, const Source& source,
+                                const files::Control& control) {
+  const Value& value = source.data.value();
+  const bool named = source.is_input && !argument.reference.part.empty();
+  if (has_columns(value) && (named || value.columns == 1)) return source;
+  if (value.rows == value.columns) return std::nullopt;
+  if (value.rows == 1 || value.columns == 1) {
+    const auto column = table_of_value(source.data.table->name, as_vector(*source.data.table, control));
+    return Source{{source.data.name, column, all_rows_of({column->name, column->rows(), column})}};
+  }
+  const bool lone = has_columns(value) && choose_columns(source, TRIVET_FORM_COLUMN).used.size() == 1;
+  return lone ? std::optional(source) : std::nullopt;
+}
+
 // Rows are paired by position, so two tables that name them in a like column must agree.
 void check_same_ids(const Origin& first, const Origin& second, const files::Control& control) {
   if (!first.id || !second.id || first.table == second.table) return;
@@ -152,6 +187,9 @@ std::string Binding::locate(Index row, Index column) const {
 
 Binding make_binding(const Plan& plan, const Argument& argument, const Source& source, const Binding* leader,
                      const files::Control& control) {
+  if (const auto vector = argument.may_be_vector ? vector_in(argument, source, control) : std::nullopt)
+    return make_binding(plan, {argument.name, TRIVET_FORM_COLUMN, argument.reference}, *vector, leader,
+                        control);
   const Data& data = source.data;
   Binding binding{.name = argument.name, .form = argument.form, .data = data, .rows = data.rows};
   if (argument.form == TRIVET_FORM_SPARSE) {

@@ -56,8 +56,9 @@ struct Data {
   std::string name;                           // "penguins" or "groups.labels"
   std::shared_ptr<const files::Table> table;  // every value is held as a table's cells
   Rows rows;
-  // Row numbers and centers already count this origin's rows; a tree's leaves count the kept ones.
-  Rows refers_to;
+  // Row numbers, centers and a condensed tree already count the origin's rows; a tree's leaves and a graph's
+  // columns count the kept ones. Row numbers may have several, one for each int64 column.
+  std::vector<Rows> refers_to;
   std::optional<Centers> centers;  // the value is then those rows' computed columns, or else their numbers
 
   [[nodiscard]] const Value& value() const { return table->cells; }

@@ -80,6 +80,9 @@ void keep_rows(Binding& binding, const std::vector<Index>& positions, const file
   if (positions.empty()) refuse(binding.data.table->name, "no row is left once those with gaps are dropped.");
   if (binding.value.rows != binding.rows.size())
     refuse(binding.data.name, "a tree cannot lose the rows that another input of the step lacks.");
+  if (binding.value.kind == TRIVET_SPARSE && binding.value.rows != binding.value.columns)
+    refuse(binding.data.name,
+           "a sparse matrix must be square to lose the rows that another input of the step lacks.");
   auto kept = std::make_shared<std::vector<Index>>();
   for (const Index position : positions) kept->push_back(binding.rows[position]);
   binding.value = gather_rows(binding.value, positions, control);

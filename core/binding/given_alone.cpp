@@ -77,8 +77,7 @@ void mark(Source& source, const LoneColumn& lone, std::vector<Doubt>& doubts, co
   const files::Table& table = *source.data.table;
   const std::string& input = lone.argument->name;
   const std::string& place = lone.argument->reference.place;
-  const bool labels =
-      lone.argument->form == TRIVET_FORM_LABELS && lone.table->cells.role != TRIVET_ROLE_CLUSTERS;
+  const bool labels = lone.argument->form == TRIVET_FORM_LABELS && !is_clusters(lone.table->cells.role);
   // Unrelated frames share the default names 0, 1 ...
   const bool telling_name = lone.name.find_first_not_of("0123456789") != std::string::npos;
   for (Index column = 0; column < table.width(); ++column) {

@@ -18,9 +18,9 @@ constexpr std::string_view kNode = "node ";
 
 std::vector<std::string> remarks_on(const Data& output) {
   std::vector<std::string> remarks;
-  if (output.value().role == TRIVET_ROLE_TREE && output.refers_to.kept) {
+  if (output.value().role == TRIVET_ROLE_TREE && output.refers_to.front().kept) {
     std::string& remark = remarks.emplace_back(kDroppedRows);
-    const RowList positions = output.refers_to.positions();
+    const RowList positions = output.refers_to.front().positions();
     for (std::size_t row = 0; row < positions->size(); ++row) {
       if ((*positions)[row] < 0) remark.append(" ").append(std::to_string(row));
     }

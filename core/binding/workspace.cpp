@@ -93,18 +93,15 @@ std::optional<Index> Workspace::rows_in_file(const Reference& reference) {
   if (!reference.step) return data(reference).table->rows();
   const StepPlan& step = plan_.steps[*reference.step];
   const Argument* followed = step.first_given(find_named(step.declaration->outputs, reference.part)->rows_of);
-  if (followed == nullptr) return std::nullopt;
-  if (!waits_for_a_step(step, *followed)) return binding(step, *followed).rows.origin->rows;
-  Reference earlier = followed->reference;
-  if (followed->form == TRIVET_FORM_TREE && earlier.step) {
-    const StepPlan& maker = plan_.steps[*earlier.step];
-    const Argument* leaves =
-        maker.first_given(find_named(maker.declaration->outputs, earlier.part)->refers_to);
-    if (leaves == nullptr) return std::nullopt;
-    if (!waits_for_a_step(maker, *leaves)) return binding(maker, *leaves).rows.origin->rows;
-    earlier = leaves->reference;
+  for (const StepPlan* taker = &step; followed != nullptr;) {
+    if (!waits_for_a_step(*taker, *followed)) return binding(*taker, *followed).rows.origin->rows;
+    const Reference& earlier = followed->reference;
+    if (followed->form != TRIVET_FORM_TREE || !earlier.step) return rows_in_file(earlier);
+    // A tree stands for the rows that it was made from.
+    taker = &plan_.steps[*earlier.step];
+    followed = taker->first_given(find_named(taker->declaration->outputs, earlier.part)->refers_to);
   }
-  return rows_in_file(earlier);
+  return std::nullopt;
 }
 
 const Binding& Workspace::binding(const StepPlan& step, const Argument& argument) {

@@ -9,6 +9,7 @@
 #include "core/base/wording.hpp"
 #include "core/output/summary.hpp"
 #include "core/pipeline/parameters.hpp"
+#include "core/plugin/declaration_rules.hpp"
 #include "core/run/machine.hpp"
 
 namespace trivet::cli {
@@ -65,8 +66,10 @@ Texts list_row(core::Catalog& catalog, const std::string& algorithm, const Texts
 
 Texts describe(const Input& input) {
   std::string terms = kForms.at(input.form - 1);
+  if (input.form == TRIVET_FORM_SPARSE && core::accepts(input, TRIVET_VECTOR)) terms += " or a vector";
   if (!input.instead_of.empty()) {
-    terms += ", instead of " + spell_flag(input.instead_of);
+    terms += ((input.flags & TRIVET_OR_BESIDE) != 0 ? ", instead of or beside " : ", instead of ") +
+             spell_flag(input.instead_of);
   } else if ((input.flags & TRIVET_OPTIONAL) != 0) {
     terms += ", optional";
   }

@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/binding/remarks.hpp"
+#include "core/data/csr.hpp"
 #include "core/data/gather.hpp"
 #include "core/data/numbers.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::core {
 namespace {
@@ -39,7 +43,7 @@ Block id_block(const Origin& origin, RowList rows, const std::string& name) {
 
 void add_centers(std::vector<Block>& blocks, const Data& data) {
   const Centers& centers = *data.centers;
-  const Origin& origin = *data.refers_to.origin;
+  const Origin& origin = *data.refers_to.front().origin;
   const auto rows = std::make_shared<std::vector<Index>>(centers.rows);
   if (origin.records) {
     blocks.push_back(table_block(*origin.table, {}, rows));
@@ -51,34 +55,52 @@ void add_centers(std::vector<Block>& blocks, const Data& data) {
   if (!centers.sizes.empty()) blocks.push_back({.value = vector_of(centers.sizes), .names = {"size"}});
 }
 
+// For each column, the origin whose ids are shown beside it, or null.
+std::vector<const Origin*> origins_of_ids(const Data& data) {
+  const Value& value = data.value();
+  std::vector<const Origin*> origins(value.columns);
+  if (value.role == TRIVET_ROLE_CONDENSED_TREE)
+    origins[1] = data.refers_to.front().origin.get();  // the child
+  const bool in_table = value.kind == TRIVET_TABLE;
+  for (Index c = 0, input = 0; value.role == TRIVET_ROLE_ROW_NUMBERS && c < value.columns; ++c) {
+    if (in_table ? value.table[c].dtype == TRIVET_INT64 && !value.table[c].is_text()
+                 : value.dtype == TRIVET_INT64)
+      origins[c] =
+          data.refers_to[in_table ? std::min(input++, std::ssize(data.refers_to) - 1) : 0].origin.get();
+  }
+  std::ranges::replace_if(
+      origins, [](const Origin* origin) { return origin != nullptr && !origin->shows_id(); }, nullptr);
+  return origins;
+}
+
 // Each column of row numbers, followed by the ids of those rows.
-void add_with_ids(std::vector<Block>& blocks, const Block& whole, const Origin& origin) {
+void add_with_ids(std::vector<Block>& blocks, const Block& whole, const std::vector<const Origin*>& origins) {
   const Value& value = whole.value;
   const Index count = whole.rows ? std::ssize(*whole.rows) : value.rows;
   for (Index c = 0; c < value.columns; ++c) {
-    const bool in_table = value.kind == TRIVET_TABLE;
     blocks.push_back({.value = value,
                       .columns = {c},
                       .rows = whole.rows,
                       .names = {whole.names[c]},
-                      .negative_is_gap = true});
-    if ((in_table ? value.table[c].dtype : value.dtype) != TRIVET_INT64 ||
-        (in_table && value.table[c].is_text()))
-      continue;
+                      .negative_is_gap = whole.negative_is_gap});
+    if (origins[c] == nullptr) continue;
+    const Origin& origin = *origins[c];
     auto rows = std::make_shared<std::vector<Index>>(count);
     for (Index i = 0; i < count; ++i) {
       const Index position = whole.rows ? (*whole.rows)[i] : i;
-      (*rows)[i] = position < 0 ? -1 : static_cast<Index>(value(position, c));
+      const Index number = position < 0 ? -1 : static_cast<Index>(value(position, c));
+      (*rows)[i] = number < origin.rows ? number : -1;  // a condensed tree's clusters have no id
     }
     blocks.push_back(id_block(origin, rows, whole.names[c] + "_id"));
   }
 }
 
-// In int64 a dropped row would be -1, which may be a class.
+// In int64 a dropped row would be -1, which may be a class, or noise.
 Value with_room_for_gaps(const Value& classes) {
+  if (classes.kind == TRIVET_TABLE && classes.table[0].is_text()) return classes;
   const Value floats = Value::vector(TRIVET_FLOAT64, classes.rows);
   for (Index row = 0; row < classes.rows; ++row) {
-    if (classes.table[0].is_text() || std::abs(classes(row)) >= files::kFirstInexact) return classes;
+    if (std::abs(classes(row)) >= files::kFirstInexact) return classes;
     floats.cells<double>()[row] = classes(row);
   }
   return floats;
@@ -93,16 +115,40 @@ void add_output(std::vector<Block>& blocks, const Data& data, const std::string&
     return;
   }
   if (data.centers && as_text) return add_centers(blocks, data);
-  const bool row_numbers = value.role == TRIVET_ROLE_ROW_NUMBERS;
   Block block{.value = value,
               .rows = data.rows.positions(),
               .names = column_names_of(value, stem),
-              .negative_is_gap = row_numbers || value.role == TRIVET_ROLE_CLUSTERS,
+              .negative_is_gap = value.role == TRIVET_ROLE_ROW_NUMBERS || value.role == TRIVET_ROLE_CLUSTERS,
               .remarks = remarks_on(data)};
-  if (value.role == TRIVET_ROLE_CLASSES && block.rows && !as_text) block.value = with_room_for_gaps(value);
-  if (row_numbers && as_text && data.refers_to.origin->shows_id())
-    return add_with_ids(blocks, block, *data.refers_to.origin);
+  const bool uses_minus_one =
+      value.role == TRIVET_ROLE_CLASSES || value.role == TRIVET_ROLE_CLUSTERS_OR_NOISE;
+  if (uses_minus_one && block.rows && !as_text) block.value = with_room_for_gaps(value);
+  const std::vector<const Origin*> origins = origins_of_ids(data);
+  if (as_text && std::ranges::count(origins, nullptr) < value.columns)
+    return add_with_ids(blocks, block, origins);
   blocks.push_back(std::move(block));
+}
+
+// The graph with an empty row for each dropped query, and an empty column for each dropped point.
+Value graph_in_origins(const Value& graph, const Rows& queries, const Rows& points) {
+  const Sparse kept(graph.cells_abi());
+  Value whole = graph;
+  if (queries.kept) {
+    const Value offsets = Value::vector(TRIVET_INT64, queries.origin->rows + 1);
+    for (Index row = 0, position = 0; row < offsets.rows; ++row) {
+      offsets.cells<Index>()[row] = kept.row_offsets[position];
+      if (position < kept.rows && queries[position] == row) ++position;
+    }
+    whole.rows = queries.origin->rows;
+    whole.row_offsets = offsets.data;
+  }
+  if (points.kept) {
+    whole.columns = points.origin->rows;
+    whole.column_indices = allocate(graph.entries * Index{sizeof(std::int32_t)});
+    std::ranges::transform(kept.column_indices, files::column_indices(whole),
+                           [&](std::int32_t column) { return static_cast<std::int32_t>(points[column]); });
+  }
+  return whole;
 }
 
 // A step's column whose name another column has becomes STEP.NAME; the user's own keep theirs.
@@ -126,6 +172,7 @@ void qualify_repeated_names(std::vector<Block>& blocks, const std::vector<std::s
 
 Value with_dropped_rows(const Data& data, bool as_text, const files::Control& control) {
   const Value& value = data.value();
+  if (value.role == TRIVET_ROLE_GRAPH) return graph_in_origins(value, data.rows, data.refers_to.front());
   const RowList positions = data.rows.positions();
   const trivet_kind kind = as_text && value.kind == TRIVET_CONDENSED ? TRIVET_SQUARE : value.kind;
   if (!positions && kind == value.kind) return value;

@@ -53,7 +53,9 @@ bool has_points(const Binding& input, const StepResult& step) {
 }
 
 bool applies(const std::string& parameter, const StepResult& step) {
-  const auto replaces_points = [&](const Binding& input) { return !has_columns(input.value); };
+  const auto replaces_points = [&](const Binding& input) {
+    return !has_columns(input.value) || input.form == TRIVET_FORM_TREE;
+  };
   return parameter != "metric" || std::ranges::none_of(step.inputs, replaces_points) ||
          std::ranges::any_of(step.inputs, [&](const Binding& input) { return has_points(input, step); });
 }

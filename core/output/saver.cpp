@@ -64,9 +64,9 @@ void check_fits_npy(const Plan& plan, const Reference& part, const Workspace& wo
 void check_sparse_format(const Plan& plan, const Reference& part, const OutputPlan& output, bool mtx) {
   if (!part.step) return;
   const trivet_role role = find_named(plan.steps[*part.step].declaration->outputs, part.part)->role;
-  if (role == TRIVET_ROLE_SPARSE && (!mtx || output.parts.size() > 1))
+  if (is_sparse(role) && (!mtx || output.parts.size() > 1))
     refuse(output.place, fmt::format("{} is a sparse matrix. Write it alone, as .mtx.", part.text()));
-  if (role != TRIVET_ROLE_SPARSE && role != TRIVET_ROLE_NONE && mtx)
+  if (!is_sparse(role) && role != TRIVET_ROLE_NONE && mtx)
     refuse(output.place, fmt::format("{} is not a sparse matrix. Write .csv or .npy.", part.text()));
 }
 

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
+#include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {
 namespace {
@@ -16,6 +19,7 @@ using Texts = std::vector<std::string>;
 // A larger table is for a file.
 constexpr Index kMostShownRows = 12;
 constexpr Index kMostShownColumns = 13;
+constexpr Index kMostShownValues = 20;
 
 std::string brief(double number) { return fmt::format("{:.10g}", number); }
 
@@ -83,22 +87,46 @@ std::string describe_table(const std::string& name, const Value& table) {
   return fmt::format("  {}:\n{}", name, tabulate(rows, "    "));
 }
 
+std::string describe_clusters(const Value& labels) {
+  std::vector<Index> sizes = cluster_sizes(labels);
+  const Index count = std::ssize(sizes);
+  const Index noise = labels.rows - std::reduce(sizes.begin(), sizes.end());
+  if (count > kMostShownRows) {
+    std::ranges::partial_sort(sizes, sizes.begin() + kMostShownRows, std::greater());
+    sizes.resize(kMostShownRows);
+  }
+  std::string text =
+      count == 0 ? "no cluster"
+                 : fmt::format("{}{} of {} rows", counted(count, "cluster"),
+                               count > kMostShownRows ? ", the largest" : "", listed(spelt_all(sizes)));
+  if (labels.role == TRIVET_ROLE_CLUSTERS_OR_NOISE && noise > 0)
+    text += fmt::format("; {} of noise", counted(noise, "row"));
+  return text;
+}
+
+// A line for each value, with the numbers that go with it.
+std::string describe_spectrum(const StepResult& step, const std::vector<const Output*>& columns) {
+  const Index count = step.outputs.at(columns.front()->name).value().rows;
+  std::vector<Texts> rows(std::min(count, kMostShownValues) + 1);
+  for (const Output* column : columns) {
+    const Value& numbers = step.outputs.at(column->name).value();
+    rows[0].push_back(column->name);
+    for (Index row = 0; row + 1 < std::ssize(rows); ++row)
+      rows[row + 1].push_back(std::isinf(column->tolerance) ? fmt::format("{:.2g}", numbers(row))
+                                                            : brief(numbers(row)));
+  }
+  return tabulate(rows, "  ") +
+         (count > kMostShownValues ? fmt::format("  and {} more\n", count - kMostShownValues) : "");
+}
+
 std::string describe_output(const std::string& name, const Data& data) {
   const Value& value = data.value();
   if (data.centers) return fmt::format("  {}: rows {}\n", name, listed(spelt_all(data.centers->rows)));
-  if (value.role == TRIVET_ROLE_CLUSTERS) {
-    std::vector<Index> sizes = cluster_sizes(value);
-    const Index count = std::ssize(sizes);
-    if (count <= kMostShownRows)
-      return fmt::format("  {}: {} of {} rows\n", name, counted(count, "cluster"), listed(spelt_all(sizes)));
-    std::ranges::partial_sort(sizes, sizes.begin() + kMostShownRows, std::greater());
-    sizes.resize(kMostShownRows);
-    return fmt::format("  {}: {} clusters, the largest of {} rows\n", name, count, listed(spelt_all(sizes)));
-  }
+  if (is_clusters(value.role)) return fmt::format("  {}: {}\n", name, describe_clusters(value));
   if (value.role == TRIVET_ROLE_SPECTRUM && has_columns(value) && value.columns == 1) {
     Texts numbers;
     for (Index row = 0; row < value.rows; ++row) numbers.push_back(brief(value(row)));
-    return fmt::format("  {}: {}\n", name, listed(numbers));
+    return fmt::format("  {}: {}\n", name, numbers.empty() ? "none" : listed(numbers));
   }
   return value.role == TRIVET_ROLE_CURVE || value.role == TRIVET_ROLE_CONFUSION ? describe_table(name, value)
                                                                                 : "";
@@ -121,9 +149,12 @@ std::string describe_step(const StepResult& step, const RunResult& result, std::
         name + " " +
         (std::holds_alternative<double>(figure) ? brief(std::get<double>(figure)) : spelt(figure)));
   if (!figures.empty()) text += fmt::format("  {}\n", listed(figures, figures.size()));
+  const std::vector<const Output*> columns = spectrum_columns(step);
   for (const Output& output : step.declaration->outputs) {
-    if (step.outputs.contains(output.name))
-      text += describe_output(output.name, step.outputs.at(output.name));
+    if (!step.outputs.contains(output.name)) continue;
+    const Data& data = step.outputs.at(output.name);
+    const bool tabulated = columns.size() > 1 && columns.front() == &output && data.value().rows > 0;
+    text += tabulated ? describe_spectrum(step, columns) : describe_output(output.name, data);
   }
   for (const std::string& note : step.notes) text += fmt::format("  {}\n", printable(note));
   return text;

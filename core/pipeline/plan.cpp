@@ -149,8 +149,9 @@ class Planner {
     for (const Parameter& parameter : declared.parameters) fill_default(step, parameter);
     for (const Input& input : declared.inputs) {
       if (const Setting* setting = find_named(section.settings, input.name))
-        step.arguments.push_back(
-            {input.name, form(step, input), resolve(checked_text(*setting), setting->place)});
+        step.arguments.push_back({input.name, form(step, input),
+                                  resolve(checked_text(*setting), setting->place),
+                                  input.form == TRIVET_FORM_SPARSE && accepts(input, TRIVET_VECTOR)});
     }
     check_backend_serves(step);
     plan_.steps.push_back(std::move(step));
@@ -170,14 +171,20 @@ class Planner {
   void check_presence(const Section& section, const Declaration& declared, const Input& input) const {
     if (!input.instead_of.empty()) return;
     std::vector<std::string> keys;
+    std::vector<std::string> rivals;  // of which at most one is given
     int given = 0;
+    int given_rivals = 0;
     for (const Input& other : declared.inputs) {
       if (other.name != input.name && other.instead_of != input.name) continue;
       keys.push_back(plan_.spell_key(other.name));
-      given += find_named(section.settings, other.name) != nullptr ? 1 : 0;
+      const int present = find_named(section.settings, other.name) != nullptr ? 1 : 0;
+      given += present;
+      if ((other.flags & TRIVET_OR_BESIDE) != 0) continue;
+      rivals.push_back(keys.back());
+      given_rivals += present;
     }
-    if (given > 1)
-      refuse(section.place, fmt::format("{} takes only one of {}.", declared.name, joined(keys, " and ")));
+    if (given_rivals > 1)
+      refuse(section.place, fmt::format("{} takes only one of {}.", declared.name, joined(rivals, " and ")));
     if (given == 0 && ((input.flags & TRIVET_OPTIONAL) == 0 || keys.size() > 1))
       refuse(section.place, fmt::format("{} needs {}.", declared.name, joined(keys, " or ")));
   }

@@ -47,6 +47,7 @@ struct Argument {
   std::string name;
   trivet_form form = TRIVET_FORM_POINTS;  // under the step's parameters
   Reference reference;
+  bool may_be_vector = false;  // though its form is a sparse matrix
 };
 
 struct BackendName {

@@ -57,9 +57,13 @@ void check(const Parameter& parameter) {
 
 void check(const Declaration& declaration, const Output& output) {
   check_inputs_named(declaration, output.name, output.rows_of);
-  check_inputs_named(declaration, output.name, output.refers_to);
+  for (const std::string& inputs : split(output.refers_to, ','))
+    check_inputs_named(declaration, output.name, inputs);
+  if (output.role != TRIVET_ROLE_ROW_NUMBERS && output.refers_to.find(',') != std::string::npos)
+    throw BadInput(fmt::format("\"{}\" holds no row numbers, so it refers to one input", output.name));
   const bool refers = output.role == TRIVET_ROLE_ROW_NUMBERS || output.role == TRIVET_ROLE_CENTERS ||
-                      output.role == TRIVET_ROLE_TREE;
+                      output.role == TRIVET_ROLE_TREE || output.role == TRIVET_ROLE_GRAPH ||
+                      output.role == TRIVET_ROLE_CONDENSED_TREE;
   if (refers && output.refers_to.empty())
     throw BadInput(fmt::format("the role of \"{}\" needs refers_to", output.name));
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "trivet/declaration.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::core {
 
@@ -28,6 +29,15 @@ template <class Item>
 std::vector<std::string> names_of(const std::vector<Item>& items, std::vector<std::string> earlier = {}) {
   for (const Item& item : items) earlier.push_back(item.name);
   return earlier;
+}
+
+inline bool is_clusters(trivet_role role) {
+  return role == TRIVET_ROLE_CLUSTERS || role == TRIVET_ROLE_CLUSTERS_OR_NOISE;
+}
+inline bool is_sparse(trivet_role role) { return role == TRIVET_ROLE_SPARSE || role == TRIVET_ROLE_GRAPH; }
+// Such an output repeats another, or may dwarf the inputs, so "every output" does not include it.
+inline bool is_on_request(trivet_role role) {
+  return role == TRIVET_ROLE_GRAPH || role == TRIVET_ROLE_MEMBERSHIPS;
 }
 
 // Whether a plugin may be handed a value of this kind for the input.

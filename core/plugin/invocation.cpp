@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 
+#include "core/base/text.hpp"
 #include "core/plugin/declaration_rules.hpp"
 #include "trivet/device.hpp"
 #include "trivet/growable.hpp"
@@ -34,6 +35,14 @@ void check_kinds(const Declaration& declaration, const Request& request) {
                                kKinds.at(given->second.kind - 1), input.name),
                    {input.name});
   }
+}
+
+double bytes_of(const Value& value) {
+  Index bytes = value.kind == TRIVET_TABLE ? 0 : value.cell_count() * dtype_bytes(value.dtype);
+  for (const TableColumn& column : value.table) bytes += value.rows * dtype_bytes(column.dtype);
+  if (value.kind == TRIVET_SPARSE)
+    bytes += value.entries * Index{sizeof(std::int32_t)} + value.rows * Index{sizeof(Index)};
+  return static_cast<double>(bytes);
 }
 
 // Gives back to other programs what an accelerator's allocator still keeps once a call has ended.
@@ -121,7 +130,9 @@ class Invocation {
       if (std::ranges::count(declaration_.outputs, name, &Output::name) == 0)
         throw Failure("it is not declared");
       if (outputs_.contains(name)) throw Failure("it was made before");
-      return &outputs_.try_emplace(name, allocate_like(widened(*shape))).first->second.abi();
+      Value value = allocate_like(widened(*shape));  // which takes no memory until it is written
+      charge_output(value);
+      return &outputs_.try_emplace(name, std::move(value)).first->second.abi();
     } catch (const std::bad_alloc&) {
       refusal_ = fmt::format("there is no memory for the output \"{}\", of {} x {}", name, shape->rows,
                              shape->columns);
@@ -129,6 +140,16 @@ class Invocation {
       refusal_ = fmt::format("the plugin cannot make the output \"{}\": {}", name, error.what());
     }
     return nullptr;
+  }
+
+  void charge_output(const Value& value) {
+    const double left = static_cast<double>(request_.output_bytes) - output_bytes_;
+    if (bytes_of(value) > left) {
+      throw Failure(fmt::format("at {} x {} it needs {} of memory, and {} is left.", value.rows,
+                                value.columns, files::spell_bytes(bytes_of(value)),
+                                files::spell_bytes(left)));
+    }
+    output_bytes_ += bytes_of(value);
   }
 
   void figure(const char* name, const trivet_scalar* value) {
@@ -186,6 +207,7 @@ class Invocation {
   std::map<std::string, LentValue, std::less<>> inputs_;
   std::map<std::string, std::vector<trivet_scalar>, std::less<>> parameters_;
   std::map<std::string, LentValue, std::less<>> outputs_;
+  double output_bytes_ = 0;
   Outcome outcome_;
   std::vector<std::size_t> open_phases_;
   Clock::time_point charged_until_;

@@ -21,6 +21,8 @@ struct Request {
   std::map<std::string, std::vector<Scalar>> parameters;
   std::optional<std::set<std::string>> wanted;  // none: every output
   Index memory_bytes = std::numeric_limits<Index>::max();
+  // What the outputs may take together. It stops those whose size no estimate could know.
+  Index output_bytes = std::numeric_limits<Index>::max();
   const trivet_communicator* communicator = &lone_communicator();
   std::shared_ptr<void> prepared;
   // Returns true to stop. It is called from any thread, and `stage` may be null.

@@ -110,7 +110,11 @@ nb::tuple parts_of(const core::StepResult& step) {
   for (const auto& [name, output] : step.outputs) outputs[name.c_str()] = to_python(output);
   nb::dict figures;
   for (const auto& [name, figure] : step.figures) figures[name.c_str()] = to_python(figure);
-  return nb::make_tuple(step.name, outputs, figures, core::to_json(step));
+  std::vector<std::string> on_request;
+  for (const Output& output : step.declaration->outputs) {
+    if (core::is_on_request(output.role)) on_request.push_back(output.name);
+  }
+  return nb::make_tuple(step.name, outputs, figures, core::to_json(step), on_request);
 }
 
 nb::tuple run_step(Host& host, const Job& job) { return parts_of(perform(host, job).steps.front()); }

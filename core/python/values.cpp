@@ -8,6 +8,7 @@
 #include "core/data/gather.hpp"
 #include "core/output/blocks.hpp"
 #include "core/pipeline/parameters.hpp"
+#include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::python {
 namespace {
@@ -48,6 +49,7 @@ void describe_input(nb::dict& entry, const Input& input) {
   entry["instead_of"] = input.instead_of;
   entry["rows_of"] = input.rows_of;
   entry["table_when"] = input.table_when;
+  entry["may_be_vector"] = input.form == TRIVET_FORM_SPARSE && core::accepts(input, TRIVET_VECTOR);
 }
 
 void describe_parameter(nb::dict& entry, const Parameter& parameter) {
@@ -106,7 +108,9 @@ nb::dict to_python(const Declaration& declaration) {
   fields["help"] = declaration.help;
   fields["inputs"] = described(declaration.inputs, describe_input);
   fields["parameters"] = described(declaration.parameters, describe_parameter);
-  fields["outputs"] = described(declaration.outputs, nothing_more);
+  fields["outputs"] = described(declaration.outputs, [](nb::dict& entry, const Output& output) {
+    entry["on_request"] = core::is_on_request(output.role);
+  });
   fields["figures"] = described(declaration.figures, nothing_more);
   return fields;
 }

@@ -138,7 +138,7 @@ Json sizes(const Data& labels) {
 
 Json center_rows(const Data& output, const Disclosure& disclosure) {
   const core::Centers& centers = *output.centers;
-  const core::Origin& origin = *output.refers_to.origin;
+  const core::Origin& origin = *output.refers_to.front().origin;
   const files::Table* table = origin.table.get();
   Indices columns = origin.records ? disclosure.shown_columns(*table) : Indices();
   columns.resize(std::min(std::ssize(columns), kMostColumns));
@@ -256,7 +256,7 @@ Json confusion(const Data& output) {
 Indices drawn_centers(const StepResult& step, const Data& labels) {
   for (const auto& [name, output] : step.outputs) {
     const bool few = output.centers && std::ssize(output.centers->rows) <= kMostItems;
-    if (few && output.refers_to.origin == labels.rows.origin) return output.centers->rows;
+    if (few && output.refers_to.front().origin == labels.rows.origin) return output.centers->rows;
   }
   return {};
 }

@@ -72,6 +72,7 @@ class Chooser {
         allowed_(std::min(free_, options.memory.value_or(free_))) {
     request_.memory_bytes =
         options.memory ? allowed_ : static_cast<Index>(kOfferedShare * static_cast<double>(free_));
+    request_.output_bytes = allowed_;
     if (step.declaration->distributed) request_.communicator = &host.ranks().communicator().raw();
   }
 

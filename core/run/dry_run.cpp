@@ -85,7 +85,7 @@ class DryRun {
       unmade_.erase(name);
       if (!shape) unmade_.insert(name);
     } else if (followed != nullptr && !output.rows_of.empty() &&
-               (output.role == TRIVET_ROLE_CLUSTERS || output.role == TRIVET_ROLE_CLASSES)) {
+               (is_clusters(output.role) || output.role == TRIVET_ROLE_CLASSES)) {
       shape = Value{.kind = TRIVET_VECTOR, .rows = followed->rows.size(), .columns = 1};
     }
     if (!shape) return;

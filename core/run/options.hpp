@@ -17,7 +17,7 @@ enum class Extras {
   kNone,
   kSummary,  // the small ones that a summary shows
   kReport,   // and those that a report draws
-  kAll,
+  kAll,      // but those whose role says that they are made only on request
 };
 
 struct PreparedStep;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/base/parallel.hpp"
+#include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {
 namespace {
@@ -50,13 +52,13 @@ void check_sparse(const Output& output, const Value& value, const files::Control
   });
 }
 
-void check_row_numbers(const Output& output, const Value& value, Index rows) {
-  if (value.kind != TRIVET_TABLE && value.dtype == TRIVET_INT64)
-    check_range(output, value.cells<Index>(), -1, rows);
-  for (const TableColumn& column : value.table) {
-    if (column.dtype == TRIVET_INT64 && !column.is_text())
-      check_range(output, std::span(column.cells<Index>(), value.rows), -1, rows);
-  }
+void check_row_numbers(const Output& output, const Value& value, const std::vector<Index>& rows,
+                       const files::Control& control) {
+  for_row_numbers(value, rows.size(), [&](std::span<Index> numbers, std::size_t input) {
+    files::for_each_range(control, std::ssize(numbers), sizeof(Index), [&](Index begin, Index end) {
+      check_range(output, numbers.subspan(begin, end - begin), -1, rows[input]);
+    });
+  });
 }
 
 void check_codes(const Output& output, const TableColumn& column, Index rows) {
@@ -85,11 +87,41 @@ void check_tree(const Output& output, const Value& tree, Index leaves) {
   }
 }
 
+void check_condensed_tree(const Output& output, const Value& tree, Index leaves) {
+  constexpr std::array kTypes{TRIVET_INT64, TRIVET_INT64, TRIVET_FLOAT64, TRIVET_INT64, TRIVET_INT64};
+  if (tree.table.size() < kTypes.size() ||
+      !std::ranges::equal(std::span(tree.table).first(kTypes.size()), kTypes, {}, &TableColumn::dtype))
+    blame_plugin(output, "is not a table of a condensed tree's five columns");
+  const std::span<const Index> parents(tree.table[0].cells<Index>(), tree.rows);
+  const std::span<const Index> children(tree.table[1].cells<Index>(), tree.rows);
+  const Index nodes =
+      leaves + 1 + std::ranges::count_if(children, [&](Index node) { return node >= leaves; });
+  check_range(output, parents, leaves, nodes, "the parent ");
+  check_range(output, children, 0, nodes, "the child ");
+  std::vector<bool> listed(nodes);
+  for (Index row = 0; row < tree.rows; ++row) {
+    const Index child = children[row];
+    if (listed[child] || (child >= leaves && child <= parents[row]))
+      blame_plugin(output, fmt::format("lists the child {} twice, or numbers it before its parent", child));
+    listed[child] = true;
+  }
+}
+
 }  // namespace
 
-void check_output(const Output& output, const Value& value, const std::optional<RelatedInput>& followed,
-                  const std::optional<RelatedInput>& referred, const files::Control& control) {
-  if (followed && value.rows != followed->rows)
+void for_row_numbers(const Value& value, std::size_t count,
+                     const std::function<void(std::span<Index> numbers, std::size_t input)>& use) {
+  if (value.kind != TRIVET_TABLE && value.dtype == TRIVET_INT64) use(value.cells<Index>(), 0);
+  std::size_t input = 0;
+  for (const TableColumn& column : value.table) {
+    if (column.dtype == TRIVET_INT64 && !column.is_text())
+      use(std::span(column.cells<Index>(), value.rows), std::min(input++, count - 1));
+  }
+}
+
+void check_output(const Output& output, const Value& value, const FirstGiven& first_given,
+                  const files::Control& control) {
+  if (const auto followed = first_given(output.rows_of); followed && value.rows != followed->rows)
     blame_plugin(output,
                  fmt::format("has {} rows, and {} has {}", value.rows, followed->name, followed->rows));
   if (value.kind == TRIVET_SPARSE) check_sparse(output, value, control);
@@ -97,20 +129,29 @@ void check_output(const Output& output, const Value& value, const std::optional<
     if (column.is_text()) check_codes(output, column, value.rows);
   }
   const auto referred_rows = [&] {
-    if (!referred) blame_plugin(output, "refers to an input that was not given");
-    return referred->rows;
+    std::vector<Index> rows;
+    for (const std::string& inputs : split(output.refers_to, ',')) {
+      const std::optional<RelatedInput> referred = first_given(inputs);
+      if (!referred) blame_plugin(output, "refers to an input that was not given");
+      rows.push_back(referred->rows);
+    }
+    return rows;
   };
   const auto integers = [&] {
     if (value.kind != TRIVET_VECTOR || value.dtype != TRIVET_INT64)
       blame_plugin(output, "is not an int64 vector");
     return value.cells<Index>();
   };
-  if (output.role == TRIVET_ROLE_CLUSTERS) check_range(output, integers(), -1, kMostClusters);
-  if (output.role == TRIVET_ROLE_CENTERS) check_range(output, integers(), 0, referred_rows());
-  if (output.role == TRIVET_ROLE_ROW_NUMBERS) check_row_numbers(output, value, referred_rows());
-  if (output.role == TRIVET_ROLE_TREE) check_tree(output, value, referred_rows());
-  if (output.role == TRIVET_ROLE_SPARSE && value.kind != TRIVET_SPARSE)
-    blame_plugin(output, "is not a sparse matrix");
+  if (is_clusters(output.role)) check_range(output, integers(), -1, kMostClusters);
+  if (output.role == TRIVET_ROLE_CENTERS) check_range(output, integers(), 0, referred_rows().front());
+  if (output.role == TRIVET_ROLE_ROW_NUMBERS) check_row_numbers(output, value, referred_rows(), control);
+  if (output.role == TRIVET_ROLE_TREE) check_tree(output, value, referred_rows().front());
+  if (output.role == TRIVET_ROLE_CONDENSED_TREE) check_condensed_tree(output, value, referred_rows().front());
+  if (is_sparse(output.role) && value.kind != TRIVET_SPARSE) blame_plugin(output, "is not a sparse matrix");
+  if (output.role == TRIVET_ROLE_GRAPH && value.columns != referred_rows().front())
+    blame_plugin(output, fmt::format("has {} columns, for {} rows", value.columns, referred_rows().front()));
+  if (output.role == TRIVET_ROLE_PER_VALUE && value.kind != TRIVET_VECTOR)
+    blame_plugin(output, "is not a vector");
 }
 
 }  // namespace trivet::core

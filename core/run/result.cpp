@@ -1,5 +1,7 @@
 #include "core/run/result.hpp"
 
+#include <algorithm>
+
 #include "core/data/gather.hpp"
 #include "core/plugin/declaration_rules.hpp"
 #include "core/run/output_rules.hpp"
@@ -7,19 +9,23 @@
 namespace trivet::core {
 namespace {
 
-std::optional<RelatedInput> related(const Binding* input) {
-  return input != nullptr ? std::optional(RelatedInput{input->name, input->rows.size()}) : std::nullopt;
+// Numbers past the rows, which are a condensed tree's clusters, then count on from the origin's rows.
+void count_in_origin(std::span<Index> numbers, const Rows& rows) {
+  if (!rows.kept) return;
+  const Index kept = rows.size();
+  for (Index& number : numbers) {
+    if (number >= 0) number = number < kept ? rows[number] : number - kept + rows.origin->rows;
+  }
 }
 
-void count_in_origin(const Value& value, const Rows& rows) {
-  if (!rows.kept) return;
-  const auto recount = [&](std::span<Index> numbers) {
-    for (Index& number : numbers) number = number < 0 ? number : rows[number];
-  };
-  if (value.kind != TRIVET_TABLE && value.dtype == TRIVET_INT64) recount(value.cells<Index>());
-  for (const TableColumn& column : value.table) {
-    if (column.dtype == TRIVET_INT64 && !column.is_text())
-      recount(std::span(column.cells<Index>(), value.rows));
+void count_in_origin(const Value& value, trivet_role role, const std::vector<Rows>& referred) {
+  if (role == TRIVET_ROLE_ROW_NUMBERS) {
+    for_row_numbers(value, referred.size(), [&](std::span<Index> numbers, std::size_t input) {
+      count_in_origin(numbers, referred[input]);
+    });
+  } else if (role == TRIVET_ROLE_CONDENSED_TREE) {
+    for (const TableColumn& nodes : std::span(value.table).first(2))
+      count_in_origin(std::span(nodes.cells<Index>(), value.rows), referred.front());
   }
 }
 
@@ -41,7 +47,7 @@ Centers take_centers(Value& value, const Binding& points, const files::Control& 
 std::vector<Index> sizes_of_centers(const StepPlan& step, const std::map<std::string, Value>& made,
                                     Index count) {
   for (const Output& output : step.declaration->outputs) {
-    if (output.role != TRIVET_ROLE_CLUSTERS || !made.contains(output.name)) continue;
+    if (!is_clusters(output.role) || !made.contains(output.name)) continue;
     std::vector<Index> sizes = cluster_sizes(made.at(output.name));
     sizes.resize(count);
     return sizes;
@@ -61,6 +67,29 @@ std::vector<Index> cluster_sizes(const Value& labels) {
   return sizes;
 }
 
+trivet_role drawn_tree(const Declaration& declaration) {
+  const bool condensed =
+      std::ranges::count(declaration.outputs, TRIVET_ROLE_CONDENSED_TREE, &Output::role) > 0;
+  return condensed ? trivet_role{TRIVET_ROLE_CONDENSED_TREE} : trivet_role{TRIVET_ROLE_TREE};
+}
+
+std::vector<const Output*> spectrum_columns(const StepResult& step) {
+  const std::vector<Output>& outputs = step.declaration->outputs;
+  const auto spectrum = std::ranges::find(outputs, TRIVET_ROLE_SPECTRUM, &Output::role);
+  if (spectrum == outputs.end() || !step.outputs.contains(spectrum->name)) return {};
+  std::vector<const Output*> columns{&*spectrum};
+  for (const Output& output : outputs) {
+    const auto is_referred = [&](const std::string& input) {
+      return find_named(step.inputs, input) != nullptr;
+    };
+    if (output.role == TRIVET_ROLE_PER_VALUE && step.outputs.contains(output.name) &&
+        step.outputs.at(output.name).value().rows == step.outputs.at(spectrum->name).value().rows &&
+        (output.refers_to.empty() || std::ranges::any_of(split(output.refers_to, '|'), is_referred)))
+      columns.push_back(&output);
+  }
+  return columns;
+}
+
 std::map<std::string, Data> adopt_outputs(const StepPlan& step, const std::vector<Binding>& inputs,
                                           const std::map<std::string, Value>& made,
                                           const files::Control& control) {
@@ -68,20 +97,23 @@ std::map<std::string, Data> adopt_outputs(const StepPlan& step, const std::vecto
     const Argument* argument = step.first_given(names);
     return argument != nullptr ? find_named(inputs, argument->name) : nullptr;
   };
-  for (const auto& [name, value] : made) {
-    const Output& output = *find_named(step.declaration->outputs, name);
-    check_output(output, value, related(first_given(output.rows_of)), related(first_given(output.refers_to)),
-                 control);
-  }
+  const auto related = [&](const std::string& names) {
+    const Binding* input = first_given(names);
+    return input != nullptr ? std::optional(RelatedInput{input->name, input->rows.size()}) : std::nullopt;
+  };
+  for (const auto& [name, value] : made)
+    check_output(*find_named(step.declaration->outputs, name), value, related, control);
   std::map<std::string, Data> outputs;
   for (auto [name, value] : made) {
     const Output& output = *find_named(step.declaration->outputs, name);
     const Binding* followed = first_given(output.rows_of);
-    const Binding* referred = first_given(output.refers_to);
     Data data{.name = step.name + "." + name};
-    if (referred != nullptr) data.refers_to = referred->rows;
-    if (output.role == TRIVET_ROLE_ROW_NUMBERS) count_in_origin(value, referred->rows);
-    if (output.role == TRIVET_ROLE_CENTERS) data.centers = take_centers(value, *referred, control);
+    for (const std::string& names : split(output.refers_to, ',')) {
+      if (const Binding* referred = first_given(names)) data.refers_to.push_back(referred->rows);
+    }
+    count_in_origin(value, output.role, data.refers_to);
+    if (output.role == TRIVET_ROLE_CENTERS)
+      data.centers = take_centers(value, *first_given(output.refers_to), control);
     value.role = output.role;
     restore_truths(value, inputs);
     data.table = table_of_value(data.name, value);

@@ -33,8 +33,15 @@ struct RunResult {
   double seconds = 0;
 };
 
-// How many rows each cluster of an output of TRIVET_ROLE_CLUSTERS has.
+// How many rows each cluster of an output of clusters has.
 std::vector<Index> cluster_sizes(const Value& labels);
+
+// The role of the tree that a report draws: the condensed one, where a step has both.
+trivet_role drawn_tree(const Declaration& declaration);
+
+// The outputs that are shown as one table: the step's spectrum, then what it made for each value. None if
+// there is no spectrum.
+std::vector<const Output*> spectrum_columns(const StepResult& step);
 
 // A step's outputs in the user's terms: with their rows, their row numbers mapped back, and their centers.
 // Throws Failure if one breaks its declaration.

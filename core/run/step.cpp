@@ -13,13 +13,22 @@
 namespace trivet::core {
 namespace {
 
-bool is_summarised(trivet_role role) {
-  return role == TRIVET_ROLE_CLUSTERS || role == TRIVET_ROLE_CENTERS || role == TRIVET_ROLE_CURVE ||
+bool is_summarised(const Output& output, const StepPlan& step) {
+  const trivet_role role = output.role;
+  if (role == TRIVET_ROLE_PER_VALUE)
+    return output.refers_to.empty() || step.first_given(output.refers_to) != nullptr;
+  return is_clusters(role) || role == TRIVET_ROLE_CENTERS || role == TRIVET_ROLE_CURVE ||
          role == TRIVET_ROLE_CONFUSION || role == TRIVET_ROLE_SPECTRUM;
 }
 
+bool is_extra(const Output& output, const StepPlan& step, Extras extras) {
+  if (extras == Extras::kAll) return !is_on_request(output.role);
+  if (extras >= Extras::kSummary && is_summarised(output, step)) return true;
+  return extras == Extras::kReport &&
+         (output.role == drawn_tree(*step.declaration) || output.role == TRIVET_ROLE_CLASSES);
+}
+
 std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, const RunOptions& options) {
-  const Extras extras = options.extras;
   std::set<std::string> wanted;
   const auto want = [&](const Reference& reference) {
     if (reference.source == step.name) wanted.insert(reference.part);
@@ -34,11 +43,8 @@ std::set<std::string> wanted_outputs(const Plan& plan, const StepPlan& step, con
     return output.role == TRIVET_ROLE_CENTERS && wanted.contains(output.name);
   });
   for (const Output& output : outputs) {
-    if (extras == Extras::kAll || options.outputs.contains(step.name + "." + output.name) ||
-        (extras >= Extras::kSummary && is_summarised(output.role)) ||
-        (extras == Extras::kReport &&
-         (output.role == TRIVET_ROLE_TREE || output.role == TRIVET_ROLE_CLASSES)) ||
-        (sizes && output.role == TRIVET_ROLE_CLUSTERS))
+    if (is_extra(output, step, options.extras) || options.outputs.contains(step.name + "." + output.name) ||
+        (sizes && is_clusters(output.role)))
       wanted.insert(output.name);
   }
   return wanted;

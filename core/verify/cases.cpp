@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kUsualNumber = 3;  // for a parameter with no default: small, and more than a pair
 
+constexpr double kLargeNumber = 40;  // in the middle of the samples' numbers
+
 // The allowed number that lies nearest to `wish`.
 Scalar number_near(const Parameter& parameter, double wish) {
   if (parameter.type == TRIVET_REAL) return std::clamp(wish, parameter.least, parameter.most);
@@ -66,6 +68,8 @@ Case with_values(Case base, const Parameter& parameter, const std::vector<Scalar
 }
 
 trivet_form form_of(const Input& input, const Case& sought) {
+  if (sought.sample.vectors && input.form == TRIVET_FORM_SPARSE && core::accepts(input, TRIVET_VECTOR))
+    return TRIVET_FORM_COLUMN;
   const std::vector<std::string> condition = core::split(input.table_when, '=');
   const auto given = condition.empty() ? sought.parameters.end() : sought.parameters.find(condition[0]);
   const bool table = given != sought.parameters.end() && core::spelt(given->second.front()) == condition[1];
@@ -100,6 +104,9 @@ std::vector<Case> parameter_cases(const Declaration& declaration) {
     const bool number = parameter.type == TRIVET_INTEGER || parameter.type == TRIVET_REAL;
     const Scalar other = number ? number_near(parameter, kUsualNumber - 1) : values.back();
     cases.push_back(with_values(base, parameter, {usual_value(parameter), other}));
+    if (!number) continue;
+    // Two ascending numbers may be an interval, which should hold some of a sample's values.
+    cases.push_back(with_values(base, parameter, {other, number_near(parameter, kLargeNumber)}));
   }
   return cases;
 }
@@ -119,7 +126,8 @@ std::vector<Case> odd_cases(const Declaration& declaration) {
       {"huge numbers", {.scale = 1e300}},
       {"tiny numbers", {.scale = 1e-310}},
       {"equal rows", {.equal_rows = true}},
-      {"condensed distances or text labels with gaps", {.condensed = true, .text_labels = true}}};
+      {"condensed distances, vectors or text labels with gaps",
+       {.condensed = true, .vectors = true, .text_labels = true}}};
   std::vector<Case> cases;
   for (const Case& base : ordinary_cases(declaration)) {
     for (const auto& [name, sample] : samples) cases.push_back(with_sample(base, name, sample));

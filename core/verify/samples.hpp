@@ -14,6 +14,7 @@ struct Sample {
   bool equal_rows = false;
   bool strided = false;  // column after column, with gaps between the cells; the numbers are the same
   bool condensed = false;
+  bool vectors = false;      // for sparse inputs that also take one
   bool text_labels = false;  // with gaps
 };
 

@@ -90,8 +90,9 @@ void check_outcome(const Declaration& declaration, const core::Request& request,
   for (const auto& [name, value] : outcome.outputs) {
     check_filled(name, value);
     const Output& output = *core::find_named(declaration.outputs, name);
-    core::check_output(output, value, first_given(output.rows_of, declaration, request),
-                       first_given(output.refers_to, declaration, request), {});
+    core::check_output(output, value,
+                       [&](const std::string& inputs) { return first_given(inputs, declaration, request); },
+                       {});
   }
   for (const auto& [name, figure] : outcome.figures) {
     if (core::find_named(declaration.figures, name) == nullptr)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 _Path: TypeAlias = str | PathLike[str]
 _Scalar: TypeAlias = int | float | bool | str
-_Step: TypeAlias = tuple[str, dict[str, dict[str, Any]], dict[str, _Scalar], str]  # name, outputs, figures, record
+# The name, the outputs, the figures, the record, and which outputs are made only on request.
+_Step: TypeAlias = tuple[str, dict[str, dict[str, Any]], dict[str, _Scalar], str, list[str]]
 
 def version() -> str: ...
 def usable_cores() -> int: ...

@@ -12,9 +12,9 @@ from typing import Any
 
 from . import _core
 
-# The numbers are those of trivet/abi.h.
+# The numbers are those of trivet/abi.h and trivet/roles.h.
 Form = IntEnum("Form", "POINTS NUMBERS COLUMN LABELS TABLE DISTANCES SPARSE TREE")
-OPTIONAL, LIST, VARIES = 1, 2, 4
+OPTIONAL, LIST, VARIES, OR_BESIDE = 1, 2, 4, 8
 INTEGER, REAL, BOOLEAN, TEXT = 1, 2, 3, 4
 
 _TYPES: dict[int, Any] = {INTEGER: int, REAL: float, BOOLEAN: bool, TEXT: str}
@@ -49,11 +49,14 @@ class Input(Entry):
     instead_of: str
     rows_of: str
     table_when: str
+    may_be_vector: bool
 
     def describe(self) -> str:
-        nature = _FORMS.get(Form(self.form), "array, DataFrame or file")
+        nature = ("vector, " if self.may_be_vector else "") + _FORMS.get(Form(self.form), "array, DataFrame or file")
         if self.instead_of:
-            return f"{nature}, instead of {python_name(self.instead_of)}"
+            return (
+                f"{nature}, instead of {'or beside ' if self.flags & OR_BESIDE else ''}{python_name(self.instead_of)}"
+            )
         return nature + (", optional" if self.flags & OPTIONAL else "")
 
 
@@ -79,13 +82,21 @@ class Parameter(Entry):
         return Argument(self.keyword, Argument.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
+@dataclass(frozen=True)
+class Output(Entry):
+    on_request: bool
+
+    def heading(self) -> str:
+        return self.keyword + (" : only if named in outputs" if self.on_request else "")
+
+
 READING_OPTIONS = tuple(Parameter(**fields) for fields in _core.reading_options())
 RUN_OPTIONS = (
     Entry("backend", '"auto" (the default), or one of trivet.backends()'),
     Entry("threads", "By default OMP_NUM_THREADS, or else every core that the process may use"),
     Entry("device", "Which GPU, from 0"),
     Entry("memory", "The bytes that the step may use beyond its inputs"),
-    Entry("outputs", "The names of the outputs that are needed, so that the step may skip others"),
+    Entry("outputs", "The names of the outputs that are needed; by default all but those made only on request"),
     Entry("save", 'Files to write, such as {"labels": "labels.csv"}'),
     Entry("report", "An .html file to write, with the step's plots"),
 )
@@ -95,7 +106,7 @@ RUN_OPTIONS = (
 class Declaration(Entry):
     inputs: tuple[Input, ...]
     parameters: tuple[Parameter, ...]
-    outputs: tuple[Entry, ...]
+    outputs: tuple[Output, ...]
     figures: tuple[Entry, ...]
 
     @classmethod
@@ -105,7 +116,7 @@ class Declaration(Entry):
             fields["help"],
             tuple(Input(**entry) for entry in fields["inputs"]),
             tuple(Parameter(**entry) for entry in fields["parameters"]),
-            tuple(Entry(**entry) for entry in fields["outputs"]),
+            tuple(Output(**entry) for entry in fields["outputs"]),
             tuple(Entry(**entry) for entry in fields["figures"]),
         )
 
@@ -147,7 +158,10 @@ class Declaration(Entry):
         arguments: tuple[Input | Parameter, ...] = (*self.inputs, *self.parameters)
         sections = {
             "Parameters": [_item(f"{entry.keyword} : {entry.describe()}", entry) for entry in arguments],
-            "Returns": [_item(entry.keyword, entry) for entry in (*self.outputs, *self.figures)],
+            "Returns": [
+                *(_item(entry.heading(), entry) for entry in self.outputs),
+                *(_item(entry.keyword, entry) for entry in self.figures),
+            ],
             "Other Parameters": [_item(entry.keyword, entry) for entry in (*self.reading_options, *self.run_options)],
         }
         parts = ["\n".join([title, "-" * len(title), *items]) for title, items in sections.items()]

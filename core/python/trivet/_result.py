@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._declaration import python_name
-from ._values import CLASSES, FIRST_INEXACT, Array, Cells, Sparse, remembering
+from ._values import CLASSES, CLUSTERS_OR_NOISE, FIRST_INEXACT, Array, Cells, Sparse, remembering
 
 _MOST_COLUMNS_SHOWN = 12
 
@@ -48,6 +48,8 @@ def _output(
     if isinstance(cells, tuple):
         return _scipy_matrix(Sparse(*cells))
     if isinstance(cells, np.ndarray):
+        if role == CLUSTERS_OR_NOISE and positions is not None:  # -1 is noise, so it cannot mark the dropped rows
+            cells = cells.astype(np.float64)
         return remembering(Array(_with_gaps(cells, positions), names, role, list(remarks)))
     if role != CLASSES:
         return {name: _decoded(codes, texts, truths, positions) for name, codes, texts, truths in cells}
@@ -78,8 +80,16 @@ class Result:
 
     __module__ = "trivet"
 
-    def __init__(self, name: str, made: dict[str, dict[str, Any]], figures: dict[str, Any], record: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        made: dict[str, dict[str, Any]],
+        figures: dict[str, Any],
+        record: str,
+        on_request: Sequence[str] = (),
+    ) -> None:
         self._name, self._made, self._record = name, made, record
+        self._on_request = [python_name(output) for output in on_request]
         self.figures = {python_name(key): figure for key, figure in figures.items()}
 
     @cached_property
@@ -105,6 +115,8 @@ class Result:
             return self.outputs[name]
         if name in self.figures:
             return self.figures[name]
+        if name in self._on_request:
+            raise AttributeError(f"{self._name} makes {name!r} only on request. Name it in outputs, or save it.")
         made = ", ".join([*self.outputs, *self.figures])
         raise AttributeError(f"with these arguments, {self._name} made no {name!r}, but only: {made}")
 
@@ -112,7 +124,7 @@ class Result:
         return ["columns", "figures", "node_ids", "outputs", "record", *self.outputs, *self.figures]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Result, (self._name, self._made, self.figures, self._record)
+        return Result, (self._name, self._made, self.figures, self._record, self._on_request)
 
     def __repr__(self) -> str:
         record = self.record

@@ -10,7 +10,7 @@ from . import _core
 
 Cells = NDArray[Any]
 FIRST_INEXACT = 2**53  # from here on, a float64 stands for several whole numbers
-NO_ROLE, CLASSES = 0, 2  # as in trivet/abi.h
+NO_ROLE, CLASSES, CLUSTERS_OR_NOISE = 0, 2, 10  # as in trivet/abi.h and trivet/roles.h
 
 
 @dataclass
