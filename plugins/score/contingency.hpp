@@ -33,7 +33,7 @@ Contingency cross_tabulate(std::vector<Index> truth, Index true_classes, std::sp
 double adjusted_rand(const Contingency& table);
 
 // The most rows that agree when each predicted label is given to at most one true class, and the reverse.
-// Nothing if that takes more than about `most_visits` to cells: unrelated labels can take quadratically many.
-std::optional<Index> best_matching(const Contingency& table, const Call& call, Index most_visits);
+// Nothing if that takes more than about `most_visits` to cells: noisy labels take dozens each.
+std::optional<Index> best_matching(Contingency table, const Call& call, Index most_visits);
 
 }  // namespace trivet::score

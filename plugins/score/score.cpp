@@ -8,6 +8,7 @@
 #include "plugins/score/classes.hpp"
 #include "plugins/score/contingency.hpp"
 #include "trivet/plugin.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::score {
 namespace {
@@ -43,11 +44,13 @@ Declaration declare() {
           {"matched_accuracy",
            "For labels that may be classes or clusters: the accuracy that they have as clusters"},
           {"adjusted_rand", "1 for equal partitions, near 0 for unrelated ones"},
+          {"noise", "For clusters: the rows that are predicted as noise, which the figures above leave out"},
+          {"adjusted_rand_with_noise", "The index of all rows, with the noise as one more cluster"},
           {"rmse", "For numbers: the root of the mean squared error"},
           {"r2", "For numbers: the share of the variance that is explained"}}};
 }
 
-// The matching needs most: a cell of the contingency table and a place in its queue for each row, and its
+// The matching needs most: a cell of the contingency table for each row, as that is made, and its
 // records of each class. Numbers may all differ, so each counts as a class.
 Index working_bytes(const Call& call) {
   constexpr Index kRowBytes = 72;
@@ -70,7 +73,7 @@ Estimate estimate(const Call& call) {
 }
 
 void make_confusion(const Call& call, const Contingency& table, const Classes& truth,
-                    const Classes& predicted) {
+                    const Classes& predicted, bool knows_noise) {
   constexpr Index kHeadingBytes = 512;  // a name, and the host's record of its row or column
   const Index cells = truth.size() * predicted.size();
   if (cells > kMostConfusionCells) {
@@ -89,7 +92,8 @@ void make_confusion(const Call& call, const Contingency& table, const Classes& t
   std::ranges::sort(dictionary);
   std::vector<ColumnShape> shapes{{.name = "truth", .dictionary = dictionary}};
   for (Index c = 0; c < predicted.size(); ++c)
-    shapes.push_back({"predicted " + predicted.name(c), TRIVET_INT64});
+    shapes.push_back({knows_noise && predicted.is_minus_one(c) ? "noise" : "predicted " + predicted.name(c),
+                      TRIVET_INT64});
   const Table confusion = call.make_table("confusion", truth.size(), shapes);
   for (Index c = 0; c < truth.size(); ++c)
     confusion[0].cells<Index>()[c] = std::ranges::lower_bound(dictionary, truth.name(c)) - dictionary.begin();
@@ -104,7 +108,27 @@ struct Task {
   bool classes = false;
   bool clusters = false;
   bool amounts = false;
+  bool noise = false;  // a prediction of -1 is surely no class
 };
+
+bool is_clustering(const Call& call, const char* input) {
+  const trivet_role role = call.input(input).role;
+  return role == TRIVET_ROLE_CLUSTERS || role == TRIVET_ROLE_CLUSTERS_OR_NOISE;
+}
+
+// Gives how many rows were predicted as -1.
+Index remove_noise(Contingency& table, const Classes& predicted) {
+  const Index rows = table.rows();
+  std::erase_if(table.cells, [&](const auto& cell) { return predicted.is_minus_one(cell.predicted); });
+  return rows - table.rows();
+}
+
+void note_readings(const Call& call, Task task, bool matched, Index noise) {
+  const std::string but = noise > 0 ? fmt::format(", without the {} rows of -1, as noise", noise) : "";
+  call.note(fmt::format("The labels were scored as classes (accuracy){}{}. Set task to say what they are.",
+                        matched ? fmt::format(" and as clusters (matched_accuracy{})", but) : "",
+                        task.amounts ? " and as amounts (rmse, r2)" : ""));
+}
 
 void score_labels(const Call& call, const ScoredRows& rows, Index count, Task task) {
   std::vector<Index> true_of_row(count);
@@ -113,26 +137,35 @@ void score_labels(const Call& call, const ScoredRows& rows, Index count, Task ta
   const Classes predicted(rows, false, predicted_of_row);
   Contingency table = cross_tabulate(std::move(true_of_row), truth.size(),
                                      std::exchange(predicted_of_row, {}), predicted.size());
-  const double rand_index = adjusted_rand(table);
-  if (call.wanted("confusion")) make_confusion(call, table, truth, predicted);
-  if (task.classes) {
+  if (call.wanted("confusion")) make_confusion(call, table, truth, predicted, task.noise);
+  const double rand_of_all = adjusted_rand(table);
+  const Index noise = task.noise ? remove_noise(table, predicted) : 0;
+  const double rand_index = noise > 0 ? adjusted_rand(table) : rand_of_all;
+  Index perhaps_noise = 0;  // these rows count as a class, and not as a cluster
+  if (task.classes && noise < count) {
     Index agreeing = 0;
     for (const auto& cell : table.cells)
       agreeing += truth.is_same(cell.truth, predicted, cell.predicted) ? cell.count : 0;
-    call.figure("accuracy", share(agreeing, count));
-    // These rows counted as a class, and do not as a cluster.
-    std::erase_if(table.cells, [&](const auto& cell) { return predicted.is_minus_one(cell.predicted); });
+    call.figure("accuracy", share(agreeing, count - noise));
+    perhaps_noise = remove_noise(table, predicted);
   }
   // Labels that only may be clusters get the effort that clusters need, and not what unrelated amounts would.
   const Index effort = task.classes ? kFewVisits + kVisitsOfClass * truth.size() : INT64_MAX;
   const std::optional<Index> matched =
-      task.clusters && !table.cells.empty() ? best_matching(table, call, effort) : std::nullopt;
-  if (matched) call.figure(task.classes ? "matched_accuracy" : "accuracy", share(*matched, table.rows()));
-  call.figure("adjusted_rand", rand_index);
-  if (!task.classes || (!task.clusters && !task.amounts)) return;
-  call.note(fmt::format("The labels were scored as classes (accuracy){}{}. Set task to say what they are.",
-                        matched ? " and as clusters (matched_accuracy)" : "",
-                        task.amounts ? " and as amounts (rmse, r2)" : ""));
+      task.clusters && !table.cells.empty() ? best_matching(std::move(table), call, effort) : std::nullopt;
+  if (matched)
+    call.figure(task.classes ? "matched_accuracy" : "accuracy",
+                share(*matched, count - noise - perhaps_noise));
+  if (noise < count) call.figure("adjusted_rand", rand_index);
+  if (noise > 0 || call.input("predicted").role == TRIVET_ROLE_CLUSTERS_OR_NOISE) {
+    call.figure("noise", noise);
+    call.figure("adjusted_rand_with_noise", rand_of_all);
+  }
+  if (noise > 0)
+    call.note(
+        fmt::format("{} of {} rows are noise, which accuracy and adjusted_rand leave out.", noise, count));
+  if (task.classes && (task.clusters || task.amounts))
+    note_readings(call, task, matched.has_value(), perhaps_noise);
 }
 
 void score_numbers(const Call& call, const ScoredRows& rows, Index count) {
@@ -172,9 +205,7 @@ bool has_fractions(const Column& column) {
 Task task_of(const Call& call, const Column& truth, const Column& predicted) {
   if (const std::string task = call.text("task"); task != "auto")
     return {.classes = task == "classify", .clusters = task == "cluster", .amounts = task == "regress"};
-  const trivet_role source = call.input("predicted").role;
-  if (source == TRIVET_ROLE_CLUSTERS || call.input("truth").role == TRIVET_ROLE_CLUSTERS)
-    return {.clusters = true};
+  if (is_clustering(call, "predicted") || is_clustering(call, "truth")) return {.clusters = true};
   // Numbers come as text from a column that is categorical, or that has words too.
   if (predicted.is_text() != truth.is_text() && !spells_a_number(truth.is_text() ? truth : predicted)) {
     call.note("One side is text and the other numbers, so the accuracy is that of their best matching.");
@@ -182,7 +213,8 @@ Task task_of(const Call& call, const Column& truth, const Column& predicted) {
   }
   const bool numbers = !predicted.is_text() && !truth.is_text();
   if (numbers && (has_fractions(predicted) || has_fractions(truth))) return {.amounts = true};
-  return {.classes = true, .clusters = source != TRIVET_ROLE_CLASSES, .amounts = numbers};
+  return {
+      .classes = true, .clusters = call.input("predicted").role != TRIVET_ROLE_CLASSES, .amounts = numbers};
 }
 
 void run(const Call& call) {
@@ -191,14 +223,13 @@ void run(const Call& call) {
   if (truth.rows() != predicted.rows())
     throw BadInput(fmt::format("there are {} rows, and {} predictions", truth.rows(), predicted.rows()),
                    {"truth"});
-  const Task task = task_of(call, truth, predicted);
-  const trivet_role source = call.input("predicted").role;
-  const ScoredRows rows{
-      .truth = truth,
-      .predicted = predicted,
-      .true_clusters = call.input("truth").role == TRIVET_ROLE_CLUSTERS,
-      .predicted_clusters = source == TRIVET_ROLE_CLUSTERS ||
-                            (task.clusters && !task.classes && source != TRIVET_ROLE_CLASSES)};
+  Task task = task_of(call, truth, predicted);
+  task.noise = is_clustering(call, "predicted") ||
+               (task.clusters && !task.classes && call.input("predicted").role != TRIVET_ROLE_CLASSES);
+  const ScoredRows rows{.truth = truth,
+                        .predicted = predicted,
+                        .omits_true_noise = is_clustering(call, "truth"),
+                        .omits_predicted_noise = task.noise && task.amounts};
   const auto count = rows.sum<Index>(call.device(), [](double /*actual*/, double /*guessed*/) { return 1; });
   if (count == 0) throw BadInput("no row has both a prediction and a true value", {"truth"});
   if (count < truth.rows()) {

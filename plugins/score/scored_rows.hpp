@@ -14,9 +14,9 @@ namespace trivet::score {
 struct ScoredRows {
   Column truth;
   Column predicted;
-  // Among clusters, -1 stands for none. Among classes and amounts it is a value like any other.
-  bool true_clusters;
-  bool predicted_clusters;
+  // Whether a row of -1 on that side is left out. Otherwise -1 is a value like any other.
+  bool omits_true_noise;
+  bool omits_predicted_noise;
 
   // Calls visit(row, true value, predicted value), in order. A text's value is its code.
   template <class Visit>
@@ -65,14 +65,14 @@ struct ScoredRows {
     Batch batch{};
     for (Index first = rows.begin; first < rows.end; first += kBatch) {
       batch.rows = {first, std::min(rows.end, first + kBatch)};
-      read(truth, true_clusters, batch.rows, batch.actual.data());
-      read(predicted, predicted_clusters, batch.rows, batch.guessed.data());
+      read(truth, omits_true_noise, batch.rows, batch.actual.data());
+      read(predicted, omits_predicted_noise, batch.rows, batch.guessed.data());
       use(batch);
     }
   }
 
-  // A gap, whose code in a text is -1, and the lack of a cluster both become NaN.
-  static void read(const Column& column, bool clusters, Range rows, double* out) {
+  // A gap, whose code in a text is -1, and noise that is left out both become NaN.
+  static void read(const Column& column, bool omits_noise, Range rows, double* out) {
     const auto copy = [&](auto cells) {
       std::ranges::transform(cells.subspan(rows.begin, rows.size()), out,
                              [](auto x) { return static_cast<double>(x); });
@@ -80,7 +80,7 @@ struct ScoredRows {
     if (column.dtype() == TRIVET_FLOAT64) copy(column.cells<double>());
     if (column.dtype() == TRIVET_FLOAT32) copy(column.cells<float>());
     if (column.dtype() == TRIVET_INT64) copy(column.cells<Index>());
-    if (column.is_text() || clusters) std::replace(out, out + rows.size(), -1.0, std::nan(""));
+    if (column.is_text() || omits_noise) std::replace(out, out + rows.size(), -1.0, std::nan(""));
   }
 };
 

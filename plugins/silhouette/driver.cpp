@@ -5,6 +5,7 @@
 #include <map>
 
 #include "plugins/lib/distance/sums/silhouettes.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::silhouette {
 namespace {
@@ -21,32 +22,35 @@ Labelled read_labels(const Call& call, Index rows) {
     throw BadInput(fmt::format("there are {} labels for {} rows", labels.rows(), rows), {"labels"});
   }
   // Among numbers, -1 stands for no cluster, unless a classifier has made them.
-  const bool clusters = !labels.is_text() && call.input("labels").role != TRIVET_ROLE_CLASSES;
-  Index unclustered = 0;
+  const trivet_role role = call.input("labels").role;
+  const bool clusters = !labels.is_text() && role != TRIVET_ROLE_CLASSES;
+  Index noise = 0;
   Labelled labelled;
   std::map<std::pair<double, Index>, std::int32_t> cluster_of;  // as doubles alone, ids past 2^53 would merge
   for (std::int32_t row = 0; row < rows; ++row) {
     if (labels.is_gap(row)) continue;
     if (clusters && labels[row] == -1) {
-      ++unclustered;
+      ++noise;
       continue;
     }
     labelled.rows.push_back(row);
     const std::pair label{labels[row], labels.dtype() == TRIVET_INT64 ? labels.cells<Index>()[row] : 0};
     labelled.clusters.push_back(cluster_of.try_emplace(label, cluster_of.size()).first->second);
   }
-  const bool in_doubt = unclustered > 0 && call.input("labels").role != TRIVET_ROLE_CLUSTERS;
+  const bool in_doubt = noise > 0 && role != TRIVET_ROLE_CLUSTERS && role != TRIVET_ROLE_CLUSTERS_OR_NOISE;
   const std::string advice =
       in_doubt ? " -1 is read as no cluster; to keep it as a class, list the column in categorical." : "";
   if (cluster_of.size() < 2 || cluster_of.size() == labelled.rows.size()) {
     throw BadInput(
         fmt::format("a silhouette needs at least two clusters, and fewer clusters than rows; there "
-                    "are {} in {} labelled rows.{}",
-                    cluster_of.size(), labelled.rows.size(), advice),
+                    "are {} in {} labelled rows{}.{}",
+                    cluster_of.size(), labelled.rows.size(),
+                    noise > 0 ? fmt::format(", beside {} of noise", noise) : "", advice),
         {"labels"});
   }
-  if (const Index left_out = rows - std::ssize(labelled.rows); left_out > 0)
-    call.note(fmt::format("Rows left out for having no label: {}.{}", left_out, advice));
+  if (noise > 0) call.note(fmt::format("{} of {} rows are noise, and are left out.{}", noise, rows, advice));
+  if (const Index gaps = rows - noise - std::ssize(labelled.rows); gaps > 0)
+    call.note(fmt::format("Rows left out for having no label: {}.", gaps));
   return labelled;
 }
 
@@ -79,7 +83,7 @@ Declaration declare() {
                       .form = TRIVET_FORM_DISTANCES,
                       .instead_of = "points"},
                      {.name = "labels",
-                      .help = "Each row's cluster or class; rows with a gap or with -1 are left out",
+                      .help = "Each row's cluster or class; rows with a gap, and noise (-1), are left out",
                       .form = TRIVET_FORM_LABELS,
                       .rows_of = input}},
           .parameters = {kernels::metric_parameter()},

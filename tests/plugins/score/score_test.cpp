@@ -5,6 +5,7 @@
 
 #include "plugins/lib/base/random.hpp"
 #include "tests/support/backends.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::tests {
 namespace {
@@ -68,8 +69,8 @@ TEST(Score, ShowsTheMatchedAccuracyOfLabelsThatMayBeClusters) {
 
 TEST(Score, DoesNotLabourToMatchAmounts) {
   kernels::Random random(4);
-  std::vector<double> truth(60'000);
-  std::ranges::generate(truth, [&] { return random.below(10'000); });
+  std::vector<double> truth(300'000);
+  std::ranges::generate(truth, [&] { return random.below(50'000); });
   std::vector<double> predicted = truth;
   for (double& amount : predicted) amount += 1;
   EXPECT_EQ(number(score(number_labels(predicted), number_labels(truth)), "matched_accuracy"), 1);
@@ -92,6 +93,33 @@ TEST(Score, TakesMinusOneAsAClassExceptAmongClusters) {
   EXPECT_EQ(number(either, "accuracy"), 3.0 / 5);
   EXPECT_EQ(number(either, "matched_accuracy"), 2.0 / 3);
   EXPECT_EQ(number(score(number_labels({-1, -1}), number_labels({-1, 1})), "accuracy"), 0.5);
+}
+
+TEST(Score, CountsNoiseApart) {
+  Value predicted = number_labels({0, 0, -1, 1, 1, -1, -1});
+  predicted.role = TRIVET_ROLE_CLUSTERS_OR_NOISE;
+  const Outcome outcome = score(predicted, number_labels({-1, -1, -1, 5, 5, 5, 7}));
+  EXPECT_EQ(number(outcome, "accuracy"), 1);
+  EXPECT_EQ(number(outcome, "adjusted_rand"), 1);
+  EXPECT_EQ(number(outcome, "noise"), 3);
+  EXPECT_DOUBLE_EQ(number(outcome, "adjusted_rand_with_noise"), 24.0 / 171);
+  EXPECT_THAT(outcome.notes, ElementsAre(::testing::HasSubstr("3 of 7 rows are noise")));
+  const Value& confusion = outcome.outputs.at("confusion");
+  EXPECT_EQ(confusion.table[1].name, "noise");
+  EXPECT_THAT(cells(confusion), ElementsAre(0, 1, 2, 0, 1, 1, 0, 2, 2, 1, 0, 0));
+
+  const Outcome only_noise = score(clusters({-1, -1}), number_labels({0, 1}));
+  EXPECT_EQ(number(only_noise, "noise"), 2);
+  EXPECT_THROW(figure(only_noise, "accuracy"), std::out_of_range);
+}
+
+TEST(Score, MatchesFewLargeClassesWhateverTheEffort) {
+  std::vector<double> truth(900'000);
+  std::vector<double> predicted(truth.size(), 1);
+  std::fill_n(truth.begin(), 400'000, 1);
+  predicted[0] = 0;
+  EXPECT_EQ(number(score(number_labels(predicted), number_labels(truth)), "matched_accuracy"),
+            500'001.0 / 900'000);
 }
 
 TEST(Score, LeavesOutAConfusionTableThatDoesNotFitInMemory) {
