@@ -64,10 +64,6 @@ Matrix projected(const Call& call, const Matrix& matrix, const Matrix& basis) {
   return times(call, basis.transpose(), times(call, matrix, basis));
 }
 
-[[noreturn]] void refuse_mass() {
-  throw BadInput("the mass is not positive definite: x'Bx is not positive for some vector x", {"mass"});
-}
-
 // U^-1, where mass = U'U. It halves the matrix until the products no longer pay.
 Matrix inverse_factor(const Call& call, const Matrix& mass) {
   constexpr Index kLeastHalved = 32;
@@ -77,7 +73,7 @@ Matrix inverse_factor(const Call& call, const Matrix& mass) {
   if (order < kLeastHalved) {
     DenseMatrix cells = stored(mass);
     std::vector<double> room;
-    if (!invert_diagonal_block(cells.cells.data(), order, 0, room, 0)) refuse_mass();
+    if (!invert_diagonal_block(cells.cells.data(), order, 0, room, 0)) throw SingularMass();
     return loaded(cells);
   }
   const Index first = order / 2;
@@ -153,7 +149,7 @@ Matrix orthonormal_columns(const Matrix& matrix) {
 
 // Scales columns by the inverse roots of their squared lengths.
 Matrix unit_scales(const Vector& squares) {
-  if ((squares.array() < 0).any()) refuse_mass();
+  if ((squares.array() < 0).any()) throw SingularMass();
   return squares.unaryExpr([](double square) { return square > 0 ? 1 / std::sqrt(square) : 0; }).asDiagonal();
 }
 
@@ -181,7 +177,7 @@ Basis orthonormal_basis(const Call& call, const DenseMatrix& mass, int known) {
   Matrix fresh = basis.rightCols(added);
   fresh -= times(call, old, times(call, old.transpose(), times(call, gram, fresh)));
   const Axes axes = unit_axes(call, projected(call, gram, fresh));
-  if (axes.values(0) < -kSoundShare) refuse_mass();
+  if (axes.values(0) < -kSoundShare) throw SingularMass();
   fresh = times(call, fresh, axes.vectors);
 
   const Index sound = (axes.values.array() >= kSoundShare).count();

@@ -11,6 +11,12 @@
 
 namespace trivet::eigen {
 
+// A method that needs a positive definite B has met a vector x whose x'Bx is not positive.
+struct SingularMass : BadInput {
+  SingularMass()
+      : BadInput("the mass is not positive definite: x'Bx is not positive for some vector x", {"mass"}) {}
+};
+
 // For vectors S: S'AS and S'BS. Only their lower triangles are read.
 struct Pencil {
   DenseMatrix stiffness;
@@ -26,7 +32,7 @@ struct Basis {
   [[nodiscard]] bool complete() const { return all.columns == all.rows; }
 };
 
-// Throws BadInput if `mass` shows that B is not positive definite.
+// Throws SingularMass if `mass` shows that B is not positive definite.
 Basis orthonormal_basis(const Call& call, const DenseMatrix& mass, int known);
 
 // The same for a K that is orthonormal, and too wide to measure again.

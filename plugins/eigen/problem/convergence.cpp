@@ -103,7 +103,7 @@ RitzValue measure(const Problem& problem, const InspectedVector& x, bool balance
   const double value_rounding = std::max({kEpsilon * x.energy, kRoundings * problem.negligible, zero_level});
   const bool at_rounding =
       residual <= square(kRoundings * one_rounding) && excess <= square(value_rounding) * weight;
-  return {x.value, std::sqrt(residual), std::sqrt(weight), at_rounding, one_rounding};
+  return {x.value, std::sqrt(residual), std::sqrt(weight), at_rounding, one_rounding, x.energy};
 }
 
 }  // namespace
@@ -128,7 +128,7 @@ RitzValue inspect(const Device& device, const Problem& problem, const RowDistrib
     energy += std::abs(x) * ax[i].magnitude;
   }
   const auto value = static_cast<double>(xax / xbx);
-  if (xax < -kSourcePrecision * energy && !problem.laplacian.semidefinite) {
+  if (xax < -kSourcePrecision * energy && problem.definite && !problem.laplacian.semidefinite) {
     throw BadInput(
         fmt::format("the matrix is not positive semidefinite: it has an eigenvalue of {:.6g} or less",
                     value * problem.value_unit),

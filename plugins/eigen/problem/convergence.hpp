@@ -18,7 +18,7 @@ inline constexpr double kValueRoundings = 16;
 
 // Inspects a vector on the host; this rank's cells of it lie `stride` apart.
 // `at_rounding` tells whether the residual is as small as rounding may leave it. Throws BadInput if the
-// vector shows A to be indefinite. It starts no parallel loop for kRowGrain rows or fewer.
+// vector shows a `definite` problem not to be so. It starts no parallel loop for kRowGrain rows or fewer.
 RitzValue inspect(const Device& device, const Problem& problem, const RowDistribution& rows,
                   const double* own, Index stride);
 RitzValue inspect(const Device& device, const Problem& problem, const Eigenpairs& pairs, Index column);

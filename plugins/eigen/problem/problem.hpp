@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,8 @@ struct Context {
 struct Target {
   int count = 1;
   double tolerance = 0;
+  // Other components have `count` values up to this one, so a method may leave out the pairs above it.
+  double ceiling = std::numeric_limits<double>::infinity();
 };
 
 // What the entries of a graph Laplacian show. See laplacian.hpp.
@@ -57,6 +60,8 @@ struct Problem {
   double value_unit = 1;    // the user's eigenvalues are this problem's times this
   RawVector<double> start;  // `start_columns` vectors, row after row
   int start_columns = 0;
+  bool definite = true;       // A is taken to be positive semidefinite, until a vector shows that it is not
+  bool definite_mass = true;  // B has been seen to be positive definite; otherwise it may be singular
 
   // These four are set before an iterative solve.
   RawVector<double> diagonal;
@@ -75,6 +80,7 @@ struct RitzValue {
   double weighted = 0;       // |Bx|
   bool at_rounding = false;  // it converged by the rounding rule, and not by the tolerance
   double one_rounding = 0;   // eps | |A| |x| |, once the vector has been inspected
+  double energy = 0;         // |x|'|A||x| / x'Bx, likewise: the size of the terms that add up to the value
 
   [[nodiscard]] bool within(double tolerance) const {
     return residual <= tolerance * std::abs(value) * weighted;
