@@ -112,8 +112,7 @@ std::string describe_spectrum(const StepResult& step, const std::vector<const Ou
     const Value& numbers = step.outputs.at(column->name).value();
     rows[0].push_back(column->name);
     for (Index row = 0; row + 1 < std::ssize(rows); ++row)
-      rows[row + 1].push_back(std::isinf(column->tolerance) ? fmt::format("{:.2g}", numbers(row))
-                                                            : brief(numbers(row)));
+      rows[row + 1].push_back(spell_number_of(*column, numbers(row)));
   }
   return tabulate(rows, "  ") +
          (count > kMostShownValues ? fmt::format("  and {} more\n", count - kMostShownValues) : "");
@@ -167,6 +166,10 @@ std::string verdict(const Trial& trial, bool first) {
 }
 
 }  // namespace
+
+std::string spell_number_of(const Output& output, double number) {
+  return std::isinf(output.tolerance) ? fmt::format("{:.2g}", number) : brief(number);
+}
 
 std::string spell_seconds(double seconds) {
   constexpr double kLongestInSeconds = 99.5;

@@ -19,8 +19,8 @@ configure_file(assets/page.html.in page.html @ONLY)
 file(READ "${CMAKE_CURRENT_BINARY_DIR}/page.html" PAGE)
 configure_file(template.cpp.in template.cpp @ONLY)
 
-add_library(trivet_report OBJECT disclosure.cpp page.cpp plots.cpp projection.cpp
+add_library(trivet_report OBJECT condensed_tree.cpp disclosure.cpp page.cpp plots.cpp projection.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/template.cpp")
 target_link_libraries(trivet_report PRIVATE trivet::sdk fmt::fmt)
-# A page holds a few thousand numbers, so only their projection gains by being optimised.
+# A page holds a few thousand numbers, so only what passes over many rows gains by being optimised.
 set_source_files_properties(disclosure.cpp page.cpp plots.cpp PROPERTIES COMPILE_OPTIONS -Og)

@@ -7,6 +7,9 @@
 #include <numeric>
 
 #include "core/output/record.hpp"
+#include "core/output/summary.hpp"
+#include "core/plugin/declaration_rules.hpp"
+#include "core/report/condensed_tree.hpp"
 #include "core/report/projection.hpp"
 
 namespace trivet::report {
@@ -23,7 +26,8 @@ using Indices = std::vector<Index>;
 constexpr Index kMostDots = 4000;
 constexpr Index kMostSampledCells = 2'000'000;
 constexpr Index kMostCurvePoints = 400;
-constexpr Index kMostItems = 30;  // bars, merges, and rows of a table
+constexpr Index kMostItems = 30;    // bars, merges, and rows of a table
+constexpr Index kMostValues = 200;  // in a spectrum's table, which scrolls
 constexpr Index kMostColumns = 14;
 constexpr std::size_t kLongestText = 80;
 constexpr int kDigits = 7;  // as in assets/plots.js
@@ -104,7 +108,8 @@ Json scatter(const Data& labels, const Points& behind, const Indices& centers) {
             {"title", fmt::format("{} on {}", labels.name, points.data.name)},
             {"caption", caption(sampled, labels.rows.size(), "evenly spaced rows")},
             {"sampled", sampled},
-            {"map", behind.on_globe}};
+            {"map", behind.on_globe},
+            {"unlabelled", labels.value().role == TRIVET_ROLE_CLUSTERS_OR_NOISE ? "noise" : "none"}};
   for (const Index i : shown) {
     const Index position = i < 0 ? -1 : point_at ? (*point_at)[labels.rows[i]] : labels.rows[i];
     if (position < 0) return {};
@@ -125,6 +130,7 @@ Json scatter(const Data& labels, const Points& behind, const Indices& centers) {
 
 Json sizes(const Data& labels) {
   const Indices all = core::cluster_sizes(labels.value());
+  if (all.empty()) return {};
   const Indices shown = largest(all);
   Json plot{{"kind", "bars"},
             {"title", "Cluster sizes"},
@@ -175,7 +181,8 @@ Indices weightiest_merges(const Value& tree, Index made) {
 
 // A whole tree is shown by its last merges. Where joins at an infinite height stand for clusters that were
 // left apart, the last merges all lie just below the limit, so those of the largest branches are shown.
-Json dendrogram(const Data& output) {
+// A line marks where the step's `clusters` are left.
+Json dendrogram(const Data& output, Index clusters) {
   const Value& tree = output.value();
   Index made = tree.rows;
   while (made > 0 && std::isinf(tree(made - 1, 2))) --made;
@@ -189,6 +196,8 @@ Json dendrogram(const Data& output) {
   if (!whole)
     words += fmt::format("{}{} clusters stay apart", words.empty() ? "" : "; ", tree.rows + 1 - made);
   Json plot{{"kind", "dendrogram"}, {"title", output.name}, {"caption", words}};
+  if (whole && clusters > 1 && clusters <= std::ssize(shown))
+    plot["cut"] = (tree(made - clusters, 2) + tree(made - clusters + 1, 2)) / 2;
   // For each merge, the topmost one at or below it that is shown.
   Indices top(made, -1);
   const auto top_under = [&](Index merge, Index side) {
@@ -228,6 +237,26 @@ Json spectrum(const Data& output) {
   return {{"kind", "spectrum"}, {"title", output.name}, {"index", rows}, {"values", values}};
 }
 
+// Each value with the numbers that go with it.
+Json spectrum_table(const StepResult& step) {
+  const std::vector<const Output*> columns = core::spectrum_columns(step);
+  if (columns.size() < 2) return {};
+  const Data& values = step.outputs.at(columns.front()->name);
+  const Index shown = std::min(values.value().rows, kMostValues);
+  Json plot{{"kind", "table"},
+            {"title", "Each value"},
+            {"caption", caption(shown, values.value().rows, "first")},
+            {"header", Json::array({"number"})}};
+  for (const Output* column : columns) plot["header"].push_back(column->name);
+  for (Index row = 0; row < shown; ++row) {
+    Json cells = Json::array({row});
+    for (const Output* column : columns)
+      cells.push_back(core::spell_number_of(*column, step.outputs.at(column->name).value()(row)));
+    plot["rows"].push_back(std::move(cells));
+  }
+  return plot;
+}
+
 Json confusion(const Data& output) {
   const Value& table = output.value();
   Indices row_sums(table.rows);
@@ -259,6 +288,17 @@ Indices drawn_centers(const StepResult& step, const Data& labels) {
     if (few && output.refers_to.front().origin == labels.rows.origin) return output.centers->rows;
   }
   return {};
+}
+
+// How many clusters the step found among a tree's leaves.
+Index clusters_under(const Data& tree, const StepResult& step) {
+  for (const Output& declared : step.declaration->outputs) {
+    const auto labels = step.outputs.find(declared.name);
+    if (core::is_clusters(declared.role) && labels != step.outputs.end() &&
+        labels->second.rows.origin == tree.refers_to.front().origin)
+      return std::ssize(core::cluster_sizes(labels->second.value()));
+  }
+  return 0;
 }
 
 // Labels are drawn on the points that the step had. If those were made from others of another width, as an
@@ -294,7 +334,8 @@ Json plots_of(std::span<const StepResult> steps, const Disclosure& disclosure) {
     if (made == step.outputs.end() || made->second.value().rows == 0) continue;
     const Data& output = made->second;
     const trivet_role role = declared.role;
-    if (role == TRIVET_ROLE_CLUSTERS && core::cluster_sizes(output.value()).size() > 1) {
+    if (role == TRIVET_ROLE_CLUSTERS_OR_NOISE ||
+        (role == TRIVET_ROLE_CLUSTERS && core::cluster_sizes(output.value()).size() > 1)) {
       add_scatters(plots, output, steps, disclosure);
       plots.push_back(sizes(output));
     }
@@ -302,9 +343,15 @@ Json plots_of(std::span<const StepResult> steps, const Disclosure& disclosure) {
     // Those two hold only numbers of clusters and rows. The others may repeat an input's cells.
     if (disclosure.is_private(step)) continue;
     if (role == TRIVET_ROLE_CLASSES) add_scatters(plots, output, steps, disclosure);
-    if (role == TRIVET_ROLE_TREE) plots.push_back(dendrogram(output));
+    if (role == TRIVET_ROLE_TREE && role == core::drawn_tree(*step.declaration))
+      plots.push_back(dendrogram(output, clusters_under(output, step)));
+    if (role == TRIVET_ROLE_CONDENSED_TREE)
+      plots.push_back(condensed_tree(output, clusters_under(output, step) > 0, kMostItems));
     if (role == TRIVET_ROLE_CURVE) plots.push_back(curves(output));
-    if (role == TRIVET_ROLE_SPECTRUM) plots.push_back(spectrum(output));
+    if (role == TRIVET_ROLE_SPECTRUM) {
+      plots.push_back(spectrum(output));
+      plots.push_back(spectrum_table(step));
+    }
     if (role == TRIVET_ROLE_CONFUSION) plots.push_back(confusion(output));
   }
   return plots;

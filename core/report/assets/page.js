@@ -28,12 +28,12 @@ function describeInput(input) {
   return parts.join('; ');
 }
 
-async function addPlot(parent, plot) {
+async function addPlot(parent, plot, inks) {
   const box = add(parent, 'figure');
   add(add(box, 'figcaption', plot.title), 'span', plot.caption ?? '', 'quiet');
-  if (plot.kind === 'table') return addTable(box, plot.header, plot.rows);
+  if (plot.kind === 'table') return addTable(add(box, 'div', '', 'scrolling'), plot.header, plot.rows);
   const holder = add(box, 'div', '', 'figures');
-  for (const specification of PLOTS[plot.kind](plot)) {
+  for (const specification of PLOTS[plot.kind](plot, inks)) {
     const runtime = require('vega-parser').parse(specification);
     await new (require('vega-view').View)(runtime, {renderer: 'svg', container: add(holder, 'div')}).runAsync();
   }
@@ -46,7 +46,9 @@ async function addStep(step) {
   for (const input of step.inputs) add(main, 'p', describeInput(input), 'quiet');
   for (const note of step.notes) add(main, 'p', note, 'quiet');
   const holder = add(main, 'div', '', 'figures');
-  for (const plot of step.plots.filter(Boolean)) await addPlot(holder, plot);
+  const plots = step.plots.filter(Boolean);
+  const inks = coloursOf(plots);
+  for (const plot of plots) await addPlot(holder, plot, inks);
 }
 
 function addTimes() {

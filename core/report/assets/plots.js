@@ -44,10 +44,16 @@ function colours(labels) {
   return new Map([...first, ...ranked].map((label, rank) => [label, colour(rank)]));
 }
 
-function legend(inks, hasUnlabelled) {
-  const entries = [...inks].slice(0, FIRST_COLOURS.length).map(([text, ink]) => ({text, ink}));
-  if (inks.size > entries.length) entries.push({text: `and ${inks.size - entries.length} more`, ink: 'none'});
-  if (hasUnlabelled) entries.push({text: 'none', ink: NO_LABEL});
+// The plots of a step share their colours, so that a cluster is the same in all of them.
+const coloursOf = (plots) => colours(plots.flatMap((plot) =>
+  plot.label?.slice(0, plot.sampled) ?? plot.segments?.map((segment) => segment.label ?? 'NA') ?? []));
+
+function legend(inks, plot) {
+  const labels = new Set(plot.label);
+  const used = [...inks].filter(([text]) => labels.has(text));
+  const entries = used.slice(0, FIRST_COLOURS.length).map(([text, ink]) => ({text, ink}));
+  if (used.length > entries.length) entries.push({text: 'and others', ink: 'none'});
+  if (labels.has('NA')) entries.push({text: plot.unlabelled, ink: NO_LABEL});
   return entries.map((entry, i) => ({...entry, y: 6 + 16 * i}));
 }
 
@@ -79,19 +85,19 @@ function mapLayout(dots) {
   };
 }
 
-function scatter(plot) {
-  const inks = colours(plot.label.slice(0, plot.sampled));
+function scatter(plot, inks) {
   const all = plot.x.map((x, i) => ({
     x, y: plot.y[i], ink: inks.get(plot.label[i]) ?? NO_LABEL, center: i >= plot.sampled,
-    tip: `row ${plot.row[i]}: ${plot.label[i]}`,
+    tip: `row ${plot.row[i]}: ${plot.label[i] === 'NA' ? plot.unlabelled : plot.label[i]}`,
   })).filter((dot) => dot.x !== null && dot.y !== null);
+  all.sort((a, b) => (b.ink === NO_LABEL) - (a.ink === NO_LABEL));  // grey lies under the clusters
   const dot = {x: at('x'), y: at('y'), fill: {field: 'ink'}, tooltip: {field: 'tip'}};
   const layout = plot.map ? mapLayout(all) : {width: 380, height: 320, scales: [scale('x', 'x'), scale('y', 'y')]};
   const {width} = layout;
   return [chart(all, plot.axes, {
     ...layout,
     data: [{name: 'centers', values: all.filter((row) => row.center).map((center) => ({...center}))},
-      {name: 'legend', values: legend(inks, plot.label.includes('NA'))}],
+      {name: 'legend', values: legend(inks, plot)}],
     marks: [
       mark('symbol', {...dot, size: constant(all.length > 1000 ? 10 : 28), opacity: constant(0.7)}),
       mark('symbol', {...dot, size: constant(170), shape: constant('diamond'), stroke: constant('black')}, 'centers'),
@@ -102,13 +108,13 @@ function scatter(plot) {
   })];
 }
 
-function bars(plot) {
-  return [chart(plot.bars, plot.axes, {
+function bars(plot, inks) {
+  return [chart(plot.bars.map((bar) => ({...bar, ink: inks.get(bar.name) ?? INK})), plot.axes, {
     width: Math.min(380, 60 + 36 * plot.bars.length),
     scales: [band('x', 'name'), scale('y', 'value', {zero: true})],
     yAxis: {tickMinStep: 1},
     marks: [mark('rect', {x: at('x', 'name'), width: {scale: 'x', band: 1}, y: at('y', 'value'),
-      y2: {scale: 'y', value: 0}, fill: constant(INK), tooltip: {field: 'value'}})],
+      y2: {scale: 'y', value: 0}, fill: {field: 'ink'}, tooltip: {field: 'value'}})],
   })];
 }
 
@@ -136,7 +142,7 @@ const curves = ({columns: [first, ...others]}) =>
 // Never on a log axis, where a zero that is rounded to 1e-17 would push the other values together.
 const spectrum = (plot) => [curve(plot.index, plot.values, ['number', 'value'], false)];
 
-function dendrogram({merges}) {
+function dendrogram({merges, cut}) {
   const byId = new Map(merges.map((merge) => [merge.id, merge]));
   const leaves = [];
   const rows = [];
@@ -156,15 +162,67 @@ function dendrogram({merges}) {
   }
   return [chart(rows, ['rows under each branch', 'distance'], {
     width: Math.max(200, Math.min(15 * leaves.length, 1000)),
-    data: [{name: 'leaves', values: leaves}],
+    data: [{name: 'leaves', values: leaves}, {name: 'cut', values: cut === undefined ? [] : [{y: cut}]}],
     scales: [scale('x', 'x', {domain: [-1, leaves.length], nice: false}), scale('y', 'y2', {zero: true})],
     xAxis: {labels: false, ticks: false, titlePadding: 12 + 6 * String(Math.max(...leaves.map((l) => l.size))).length},
     marks: [
       mark('rule', {x: at('x'), y: at('y'), x2: at('x', 'x2'), y2: at('y', 'y2'), stroke: constant(INK)}),
+      mark('rule', {x: constant(0), x2: {signal: 'width'}, y: at('y'), stroke: constant('#e45756'),
+        strokeDash: constant([5, 4]), tooltip: constant('the clusters are those below this line')}, 'cut'),
       mark('text', {x: at('x'), y: {scale: 'y', value: 0, offset: 5}, text: {field: 'size'}, angle: constant(-90),
         align: constant('right'), baseline: constant('middle'), fontSize: constant(10)}, 'leaves'),
     ],
   })];
+}
+
+// Gives each segment its children and its middle `x`, in pixels. It gets the room that it or its children need.
+function placeSegments(segments, pixelsToARow) {
+  const [GAP, LEAST_ROOM] = [3, 12];
+  const roomOf = (children) => children.reduce((sum, child) => sum + child.room, 0);
+  segments.forEach((segment, i) => (segment.children = segments.filter((other) => other.parent === i)));
+  for (const segment of [...segments].reverse())
+    segment.room = Math.max(LEAST_ROOM, pixelsToARow * segment.rows[0] + GAP, roomOf(segment.children));
+  segments[0].x = segments[0].room / 2;
+  for (const {x, children} of segments) {
+    let left = x - roomOf(children) / 2;
+    for (const child of children) child.x = (left += child.room) - child.room / 2;
+  }
+}
+
+// Distance falls from the root down. Each segment narrows as rows leave it.
+function condensed({segments}, inks) {
+  const [ROOT_WIDTH, height] = [520, 320];
+  const pixelsToARow = ROOT_WIDTH / segments[0].rows[0];
+  placeSegments(segments, pixelsToARow);
+  const [top, bottom] = [segments[0].from, Math.min(...segments.map((segment) => segment.to))];
+  const pixel = (distance) => height * Math.log(top / distance) / Math.log(top / bottom);
+  const rows = segments.map(({x, from, to, rows: held, label, chosen}) => {
+    const side = (sign) => held.map((count, step) => [x + sign * Math.max(pixelsToARow * count, 1) / 2,
+      pixel(from) + (pixel(to) - pixel(from)) * step / (held.length - 1)].map((n) => n.toFixed(1)));
+    const ink = label === null ? NO_LABEL : inks.get(label);
+    return {
+      path: `M${[...side(-1), ...side(1).reverse()].join('L')}Z`, ink, opacity: chosen || label === null ? 1 : 0.45,
+      tip: `${label === null ? '' : `${chosen ? '' : 'part of '}cluster ${label}: `}${held[0]} rows at ${spell(from)}`,
+    };
+  });
+  const forks = segments.filter(({children}) => children.length > 1)
+    .map(({to, children}) => ({x: children[0].x, x2: children.at(-1).x, y: pixel(to)}));
+  const endOf = (segment) => Math.max(pixel(segment.to), ...segment.children.map(endOf));
+  const names = segments.filter(({chosen}) => chosen).map((s) => ({x: s.x, y: endOf(s) + 4, text: s.label}));
+  const specification = chart(rows, ['', 'distance'], {
+    width: segments[0].room, height,
+    data: [{name: 'forks', values: forks}, {name: 'names', values: names}],
+    scales: [scale('y', 'y', {type: 'log', domain: [bottom, top], nice: false})],
+    yAxis: {format: '.3~g', offset: 6, labelOverlap: true},
+    marks: [
+      mark('rule', {x: {field: 'x'}, x2: {field: 'x2'}, y: {field: 'y'}, stroke: constant('#7b8794')}, 'forks'),
+      mark('path', {path: {field: 'path'}, fill: {field: 'ink'}, fillOpacity: {field: 'opacity'},
+        tooltip: {field: 'tip'}}),
+      mark('text', {x: {field: 'x'}, y: {field: 'y'}, text: {field: 'text'}, angle: constant(-90),
+        align: constant('right'), baseline: constant('middle'), fontSize: constant(10)}, 'names'),
+    ],
+  });
+  return [{...specification, axes: specification.axes.slice(1)}];
 }
 
 function confusion({truth, predicted, counts}) {
@@ -193,4 +251,4 @@ function confusion({truth, predicted, counts}) {
   })];
 }
 
-const PLOTS = {scatter, bars, curves, spectrum, dendrogram, confusion};
+const PLOTS = {scatter, bars, curves, spectrum, dendrogram, condensed, confusion};
