@@ -12,6 +12,15 @@
 
 namespace trivet::files {
 
+// What to make of a line such as `,,`, or of an empty line in a table of one column. pandas and polars write
+// a row of gaps so, and a spreadsheet its blank row. Below the last row, such lines move no other row.
+enum class EmptyRows {
+  kInDoubt,        // refused among the rows, and skipped below them
+  kSkip,           // no rows
+  kGapsAmongRows,  // rows of gaps among the rows, and skipped below them
+  kGaps,           // rows of gaps
+};
+
 // Whatever is left empty is found from the file. A value that makes no sense is refused on reading.
 struct ReadOptions {
   std::optional<bool> header;
@@ -21,9 +30,10 @@ struct ReadOptions {
   std::optional<Index> skip;             // lines above the table
   std::vector<std::string> categorical;  // columns, by name or number, that are text whatever they hold
   std::optional<std::vector<std::string>> gaps;  // the file's own marks of a gap
-  // Whether a line of separators alone, between rows, is a row of gaps. pandas writes a row of NaN so, and a
-  // spreadsheet its blank row.
-  bool rows_of_gaps = false;
+  EmptyRows empty_rows = EmptyRows::kInDoubt;
+  bool is_matrix = false;            // steps take it only as a sparse matrix, so it may be bare triplets
+  std::optional<Index> first_index;  // of bare triplets: 0 or 1
+  std::optional<bool> triangle;      // whether those list one triangle of a symmetric matrix
 };
 
 struct Control {

@@ -195,7 +195,7 @@ Binding make_binding(const Plan& plan, const Argument& argument, const Source& s
   if (argument.form == TRIVET_FORM_SPARSE) {
     if (data.value().kind != TRIVET_SPARSE && !(source.is_input && has_columns(data.value())))
       refuse_form(argument, "a sparse matrix", nature_of(data.value()));
-    bind_sparse(binding, source, control);
+    bind_sparse(binding, argument, source, control);
   } else if (argument.form == TRIVET_FORM_DISTANCES) {
     bind_distances(binding, argument, source, control);
   } else {
@@ -247,8 +247,17 @@ void check_alignment(const Binding& a, const Binding& b, const std::string& plac
   const Origin& first = *a.rows.origin;
   const Origin& second = *b.rows.origin;
   if (first.rows == second.rows) return check_same_ids(first, second, control);
-  refuse(place, fmt::format("{} and {} must match row for row, but {} has {} and {} has {}.", a.name, b.name,
-                            first.name, counted(first.rows, "row"), second.name, second.rows));
+  const auto is_in_doubt = [](const Origin& origin) {
+    return origin.table && origin.table->ends_in_empty_rows;
+  };
+  const std::string advice =
+      is_in_doubt(first) || is_in_doubt(second)
+          ? fmt::format(R"( {} ends in empty rows: set empty_rows = "gaps" if they count, or "skip" if not.)",
+                        is_in_doubt(first) ? first.name : second.name)
+          : "";
+  refuse(place,
+         fmt::format("{} and {} must match row for row, but {} has {} and {} has {}.{}", a.name, b.name,
+                     first.name, counted(first.rows, "row"), second.name, second.rows, advice));
 }
 
 bool align(Binding& a, Binding& b, const files::Control& control) {

@@ -26,7 +26,8 @@ std::vector<std::string> remarks_on(const Data& output) {
     }
   }
   const Origin& origin = *output.rows.origin;
-  for (Index row = 0; output.value().kind == TRIVET_SPARSE && origin.nodes && row < origin.rows; ++row)
+  for (Index row = 0; output.value().kind == TRIVET_SPARSE && origin.nodes && origin.id && row < origin.rows;
+       ++row)
     remarks.push_back(std::string(kNode) + files::printable(origin.table->cell_text(row, 0)));
   return remarks;
 }

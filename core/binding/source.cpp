@@ -8,6 +8,7 @@
 #include "core/base/wording.hpp"
 #include "core/binding/remarks.hpp"
 #include "core/binding/sparse.hpp"
+#include "core/binding/triplets.hpp"
 #include "core/formats/delimited/gap_marks.hpp"
 #include "core/formats/read.hpp"
 #include "core/plugin/declaration_rules.hpp"
@@ -23,6 +24,8 @@ struct Uses {
   bool records = false;  // some step takes its rows one by one, and so can drop them
   bool leading = false;  // its own options decide which columns some step computes with
   bool points = false;   // and those are points
+  bool matrix = false;   // as a sparse matrix that is no graph
+  bool rows = false;     // in some form whose shape does not show a lost row
   std::vector<Reference> columns;
 };
 
@@ -33,11 +36,14 @@ Uses uses_of(const Plan& plan, const InputPlan& input) {
       if (argument.reference.source != input.name) continue;
       if (!argument.reference.part.empty()) {
         uses.columns.push_back(argument.reference);
+        uses.rows = true;
         continue;
       }
       const trivet_form form = argument.form;
       uses.distances |= form == TRIVET_FORM_DISTANCES;
       uses.tree |= form == TRIVET_FORM_TREE;
+      uses.matrix |= form == TRIVET_FORM_SPARSE && !argument.may_be_edges;
+      uses.rows |= form != TRIVET_FORM_SPARSE && form != TRIVET_FORM_DISTANCES && form != TRIVET_FORM_TREE;
       uses.table |= form == TRIVET_FORM_TABLE;
       uses.records |= form == TRIVET_FORM_POINTS || form == TRIVET_FORM_TABLE || form == TRIVET_FORM_NUMBERS;
       if (!find_named(step.declaration->inputs, argument.name)->columns_of.empty()) continue;
@@ -97,19 +103,36 @@ std::shared_ptr<files::Table> take(const InputPlan& input, const Uses& uses, con
   return table;
 }
 
+// Where rows are dropped, a row of gaps keeps its place. Blank lines often end a file of labels, and no step
+// drops its rows, so there they do not count.
+files::EmptyRows empty_rows_of(const InputPlan& input, const Uses& uses) {
+  using files::EmptyRows;
+  if (const auto stated = input.options.one<std::string>("empty_rows"))
+    return stated == "skip" ? EmptyRows::kSkip : EmptyRows::kGaps;
+  if (missing_of(input) == Missing::kDrop && (uses.rows || uses.distances))
+    return uses.records ? EmptyRows::kGaps : EmptyRows::kGapsAmongRows;
+  return uses.rows ? EmptyRows::kInDoubt : EmptyRows::kSkip;
+}
+
+files::ReadOptions read_options_of(const InputPlan& input, const Uses& uses) {
+  const Settings& options = input.options;
+  const bool picks_columns = options.values.contains("columns") || options.values.contains("exclude");
+  return {.header = options.one<bool>("header"),
+          .separator = options.one<std::string>("separator").value_or(""),
+          .decimal = options.one<std::string>("decimal").value_or(""),
+          .encoding = options.one<std::string>("encoding").value_or(""),
+          .skip = options.one<Index>("skip"),
+          .gaps = gap_marks_of(input),
+          .empty_rows = empty_rows_of(input, uses),
+          .is_matrix = uses.matrix && !uses.rows && !picks_columns,
+          .first_index = options.one<Index>("first_index"),
+          .triangle = options.one<bool>("triangle")};
+}
+
 std::shared_ptr<files::Table> read(const InputPlan& input, const Uses& uses, const files::Control& control) {
   if (input.value) return take(input, uses, control);
-  const Settings& options = input.options;
-  const files::ReadOptions reading{
-      .header = options.one<bool>("header"),
-      .separator = options.one<std::string>("separator").value_or(""),
-      .decimal = options.one<std::string>("decimal").value_or(""),
-      .encoding = options.one<std::string>("encoding").value_or(""),
-      .skip = options.one<Index>("skip"),
-      .gaps = gap_marks_of(input),
-      // Such a row is then dropped like any other, and keeps its place. Otherwise it is a mere blank.
-      .rows_of_gaps = uses.records && missing_of(input) == Missing::kDrop};
-  auto table = std::make_shared<files::Table>(files::read_table(input.path, reading, control));
+  auto table =
+      std::make_shared<files::Table>(files::read_table(input.path, read_options_of(input, uses), control));
   if (table->rows() == 0 && !uses.tree)
     refuse(table->name, table->is_array ? "the array has no rows." : "the file has a header but no rows.");
   return table;
@@ -199,6 +222,7 @@ Source load_source(const Plan& plan, const InputPlan& input, const files::Contro
   origin.hides_id = !source.id && id && source.excluded.contains(*id);
   source.data = {input.name, table, all_rows_of(std::move(origin))};
   if (table->cells.kind == TRIVET_SPARSE) source.data.rows = nodes_in(*table).value_or(source.data.rows);
+  if (uses.matrix && !uses.rows) take_triplets(source, read_options_of(input, uses), control);
   return source;
 }
 

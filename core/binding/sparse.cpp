@@ -49,27 +49,6 @@ Value sparse_of_dense(const Value& dense, const std::string& name, const files::
   return matrix;
 }
 
-// Those that the options leave. A name like "from_id" is no reason to leave an edge's end out.
-std::vector<Index> given_columns(const Source& source) {
-  const Table& table = *source.data.table;
-  std::vector<Index> columns = source.columns.empty() ? first_numbers(table.width()) : source.columns;
-  std::erase_if(columns, [&](Index column) {
-    return source.excluded.contains(column) ||
-           (source.columns.empty() && (table.columns[column].row_names || source.id == column));
-  });
-  return columns;
-}
-
-// The first of the columns whose name has one of these words.
-std::optional<Index> column_called(const Table& table, const std::vector<Index>& columns,
-                                   std::initializer_list<std::string_view> words) {
-  for (const Index column : columns) {
-    const std::vector<std::string> own = files::words_of(table.columns[column].name);
-    if (std::ranges::find_first_of(own, words) != own.end()) return column;
-  }
-  return std::nullopt;
-}
-
 // The two columns whose names say that they hold the ends of edges; else none.
 std::vector<Index> named_ends(const Table& table, const std::vector<Index>& columns) {
   const auto from = column_called(table, columns, {"from", "source", "src", "origin", "node1", "u", "row"});
@@ -250,22 +229,46 @@ void bind_edges(Binding& binding, const Source& source, const std::vector<Index>
 
 }  // namespace
 
-void bind_sparse(Binding& binding, const Source& source, const files::Control& control) {
+// A name like "from_id" is no reason to leave an edge's end out.
+std::vector<Index> given_columns(const Source& source) {
+  const Table& table = *source.data.table;
+  std::vector<Index> columns = source.columns.empty() ? first_numbers(table.width()) : source.columns;
+  std::erase_if(columns, [&](Index column) {
+    return source.excluded.contains(column) ||
+           (source.columns.empty() && (table.columns[column].row_names || source.id == column));
+  });
+  return columns;
+}
+
+std::optional<Index> column_called(const Table& table, const std::vector<Index>& columns,
+                                   std::initializer_list<std::string_view> words) {
+  for (const Index column : columns) {
+    const std::vector<std::string> own = files::words_of(table.columns[column].name);
+    if (std::ranges::find_first_of(own, words) != own.end()) return column;
+  }
+  return std::nullopt;
+}
+
+void bind_sparse(Binding& binding, const Argument& argument, const Source& source,
+                 const files::Control& control) {
   const Table& table = *source.data.table;
   binding.value = table.cells;
   if (table.cells.kind == TRIVET_SPARSE) return;
   std::vector<Index> columns = given_columns(source);
-  if (binding.name == "adjacency" && is_edge_list(source, columns, control))
+  if (argument.may_be_edges && is_edge_list(source, columns, control))
     return bind_edges(binding, source, columns, control);
   if (std::ssize(columns) == table.rows() + 1 && table.columns[columns.front()].has_text())
     columns.erase(columns.begin());
   if (std::ssize(columns) != table.rows() && !table.is_array) {
-    refuse(
-        table.name,
-        fmt::format(
-            "{} takes a sparse matrix or a square table, but this has {} and {}. Save the matrix as Matrix "
-            "Market, with scipy.io.mmwrite or R's writeMM.",
-            binding.name, counted(table.rows(), "row"), counted(std::ssize(columns), "column")));
+    const bool complex =
+        columns.size() == 4 || columns.size() == 6 ||
+        (!columns.empty() && table.cell_text(0, columns.back()).find_first_of("ij") != std::string::npos);
+    refuse(table.name,
+           fmt::format("{} takes a sparse matrix, a square table or triplets, but this has {} and {}. {}",
+                       binding.name, counted(table.rows(), "row"), counted(std::ssize(columns), "column"),
+                       complex ? "If those are complex entries, only real ones are read; else list the "
+                                 "triplets' columns in columns, or save the matrix as Matrix Market."
+                               : "Save the matrix as Matrix Market, with scipy.io.mmwrite or R's writeMM."));
   }
   binding.value = sparse_of_dense(table.numbers(columns, control), table.name, control);
 }

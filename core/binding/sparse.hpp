@@ -5,9 +5,17 @@
 
 namespace trivet::core {
 
-// Sets the binding's value, and its rows if they are an edge list's nodes. Only an input called
-// "adjacency" takes one: in any other matrix, a repeated or a missing row would mean something else.
-void bind_sparse(Binding& binding, const Source& source, const files::Control& control);
+// The columns that the options leave.
+std::vector<Index> given_columns(const Source& source);
+
+// The first of the columns whose name has one of these words.
+std::optional<Index> column_called(const files::Table& table, const std::vector<Index>& columns,
+                                   std::initializer_list<std::string_view> words);
+
+// Sets the binding's value, and its rows if they are an edge list's nodes. Only a graph takes one: in any
+// other matrix, a repeated or a missing row would mean something else.
+void bind_sparse(Binding& binding, const Argument& argument, const Source& source,
+                 const files::Control& control);
 
 // Throws BadInput unless a matrix from a program's memory keeps what TRIVET_SPARSE promises to plugins.
 void check_sparse(const Value& matrix, const std::string& name, const files::Control& control);

@@ -6,6 +6,7 @@
 
 #include "core/base/wording.hpp"
 #include "core/binding/given_alone.hpp"
+#include "core/binding/triplets.hpp"
 #include "core/data/numbers.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
@@ -62,6 +63,7 @@ Workspace::Workspace(const Plan& plan, files::Control control, HeldInputs held)
       fresh.push_back(&sources_.emplace(input.name, load_source(plan, input, control_)).first->second);
   }
   for (Source* source : fresh) mark_columns_given_alone(*source, sources_, plan, control_);
+  settle_triplets(plan, sources_);
   for (const StepPlan& step : plan.steps) bind_early(step);
 }
 

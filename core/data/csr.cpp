@@ -87,9 +87,7 @@ Value assemble_as_given(const std::vector<Run>& runs, SparseShape shape, std::st
   visit_by_rows(runs, shape, control,
                 [counts = next.data()](Index row, std::int32_t, double) { ++counts[row]; });
   const Index entries = std::accumulate(next.begin(), next.end(), Index{0});
-  const double bytes = 12.0 * static_cast<double>(entries) + 16.0 * static_cast<double>(shape.rows);
-  Value matrix =
-      allocate_for(file, bytes, control, [&] { return Value::sparse(shape.rows, shape.columns, entries); });
+  Value matrix = new_sparse(shape, entries, file, control);
   const auto offsets = row_offsets(matrix);
   offsets.front() = 0;
   std::partial_sum(next.begin(), next.end(), offsets.begin() + 1);
@@ -100,7 +98,7 @@ Value assemble_as_given(const std::vector<Run>& runs, SparseShape shape, std::st
                   columns[next[row]] = column;
                   values[next[row]++] = value;
                 });
-  if (sort_rows(matrix, control)) add_repeats(matrix, file);
+  make_canonical(matrix, file, control);
   return matrix;
 }
 
@@ -120,7 +118,7 @@ std::vector<Entry> one_of_each_pair(const Value& matrix, int mirror, std::string
         entries.push_back(entry);
       } else if (std::abs(*twin - mirror * entry.value) > kRounding * std::abs(*twin)) {
         throw BadInput(
-            fmt::format("{}: the first line says {}symmetric, but entry ({}, {}) is {} and ({}, {}) is {}.",
+            fmt::format("{}: it is said to be {}symmetric, but entry ({}, {}) is {} and ({}, {}) is {}.",
                         file, mirror < 0 ? "skew-" : "", row + 1, entry.column + 1, entry.value,
                         entry.column + 1, row + 1, *twin));
       }
@@ -138,6 +136,27 @@ Run::Run(std::span<Entry> of) : entries(of), least(std::numeric_limits<std::int3
     below |= entry.row > entry.column;
     above |= entry.row < entry.column;
   }
+}
+
+std::optional<std::string> fault_in(SparseShape shape, Index entries) {
+  constexpr Index kLargestOrder = std::numeric_limits<std::int32_t>::max();
+  const auto [least, most] = std::minmax(shape.rows, shape.columns);
+  if (least <= 0) return "the matrix has no rows or no columns.";
+  if (most > kLargestOrder) return fmt::format("the limit is {} rows or columns.", kLargestOrder);
+  if (shape.mirror != 0 && least != most) return "a symmetric matrix must be square.";
+  if ((most - kMostEmptySparseRows) / 2 <= entries) return std::nullopt;
+  return fmt::format("{} entries leave more than {} rows or columns empty, which is the limit.", entries,
+                     kMostEmptySparseRows);
+}
+
+Value new_sparse(SparseShape shape, Index entries, std::string_view file, const Control& control) {
+  const double bytes = csr_bytes(entries) + 2.0 * sizeof(Index) * static_cast<double>(shape.rows);
+  return allocate_for(file, bytes, control,
+                      [&] { return Value::sparse(shape.rows, shape.columns, entries); });
+}
+
+void make_canonical(Value& matrix, std::string_view file, const Control& control) {
+  if (sort_rows(matrix, control)) add_repeats(matrix, file);
 }
 
 Value assemble(const std::vector<Run>& runs, SparseShape shape, std::string_view file,

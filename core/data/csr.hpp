@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -34,6 +36,20 @@ struct SparseShape {
   Index columns = 0;
   int mirror = 0;  // the factor by which an entry also stands across the diagonal: 1, -1, or 0 if it does not
 };
+
+// Why no matrix of this shape is read, if so. `entries` is the number that the file lists or claims.
+std::optional<std::string> fault_in(SparseShape shape, Index entries);
+
+// Of the columns and values.
+inline double csr_bytes(Index entries) {
+  return static_cast<double>(entries) * (sizeof(std::int32_t) + sizeof(double));
+}
+
+// A matrix whose offsets, columns and values are yet to be written. Throws `Failure` if memory is short.
+core::Value new_sparse(SparseShape shape, Index entries, std::string_view file, const Control& control);
+
+// Sorts each row by column, and adds repeated entries in the order in which they stood.
+void make_canonical(core::Value& matrix, std::string_view file, const Control& control);
 
 // Repeated entries are added in the order of the runs, whatever the number of threads. A mirrored entry may
 // be given on either side of the diagonal, or on both if they agree.

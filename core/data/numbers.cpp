@@ -93,6 +93,15 @@ std::optional<double> read_number(std::string_view text, Notation notation) {
   return may_be_number ? read_whole(respell_number(text, notation), '.') : std::nullopt;
 }
 
+std::optional<double> read_fortran_number(std::string_view text) {
+  std::string plain(text);
+  if (const std::size_t mark = plain.find_first_not_of("0123456789.", 1); mark != std::string::npos) {
+    if (plain.find_first_of("dDqQ", mark) == mark) plain[mark] = 'e';
+    if (plain.find_first_of("+-", mark) == mark && plain.find('.') < mark) plain.insert(mark, 1, 'e');
+  }
+  return read_number(plain, {});
+}
+
 bool is_gap(std::string_view text) {
   // "Na" is sodium and "Nan" a name, so letter case counts.
   constexpr std::array kGaps{""sv,     "NA"sv,  "NaN"sv, "nan"sv,  "NAN"sv, "-nan"sv,

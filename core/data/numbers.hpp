@@ -3,6 +3,8 @@
 
 #include <fast_float/fast_float.h>
 
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,7 +31,16 @@ inline const char* read_plain_number(const char* first, const char* last, char d
 // typographic minus, Fortran's exponent (1.5D+03) or digits grouped in thousands.
 std::optional<double> read_number(std::string_view text, Notation notation);
 
-// The digits of such a number, with a decimal point and no grouping.
+// The same where nothing but a number can stand. Fortran also writes 1.5D3 and 1.5Q+03, and 1.5-120 where the
+// exponent has three digits.
+std::optional<double> read_fortran_number(std::string_view text);
+
+inline bool is_whole_within(double number, std::int64_t least, std::int64_t most) {
+  return number >= static_cast<double>(least) && number <= static_cast<double>(most) &&
+         number == std::floor(number);
+}
+
+// The digits of a number that `read_number` takes, with a decimal point and no grouping.
 std::string respell_number(std::string_view text, Notation notation);
 
 // 1 for True, TRUE or true, as Python, R and JSON write it, and 0 for the opposites.

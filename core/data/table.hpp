@@ -74,19 +74,23 @@ class CellTexts {
   [[nodiscard]] virtual StrayCell stray(Index /*column*/) const { return {}; }
 };
 
+struct Numbering;
+
 // Copies share their cells. Rows are the source's data rows, from 0. Errors are `BadInput`, placed there.
 struct Table {
   std::string name;  // of the file or the input, fit for messages
   bool has_header = false;
-  bool is_array = false;  // bare numbers, which are taken as given: the column rules pass it by
+  bool is_array = false;            // bare numbers, which are taken as given: the column rules pass it by
+  bool ends_in_empty_rows = false;  // that may be rows of gaps or no rows, whichever they were taken for
   std::vector<Column> columns;
   std::vector<ColumnGroup> groups;
   // Every number, with NaN for gaps and for the words that `text` holds. It is the source's own memory where
   // it can be, so using all of it copies nothing. Distances and a sparse matrix have no `columns`.
   core::Value cells;
-  std::shared_ptr<const CellTexts> text;  // null if `cells` say all
-  std::vector<std::string> notes;         // for the summary: what was skipped or assumed
-  std::vector<std::string> remarks;       // that were saved with the cells; see `Block::remarks`
+  std::shared_ptr<const CellTexts> text;       // null if `cells` say all
+  std::vector<std::string> notes;              // for the summary: what was skipped or assumed
+  std::vector<std::string> remarks;            // that were saved with the cells; see `Block::remarks`
+  std::shared_ptr<const Numbering> numbering;  // null unless the cells were bare triplets
   // For each named column, the hash of its name in small letters, and its number; sorted.
   std::vector<std::pair<std::size_t, Index>> by_name;
 

@@ -102,10 +102,14 @@ Table read_arff(Contents contents, const ReadOptions& options, const Control& co
   std::vector<std::string> gaps = options.gaps.value_or(std::vector<std::string>());
   gaps.emplace_back("?");
   contents = load(source.name, csv, control);
-  Table table = read_delimited(
-      std::move(contents),
-      {.header = true, .separator = ",", .decimal = ".", .skip = attributes.lines, .gaps = std::move(gaps)},
-      control);
+  Table table = read_delimited(std::move(contents),
+                               {.header = true,
+                                .separator = ",",
+                                .decimal = ".",
+                                .skip = attributes.lines,
+                                .gaps = std::move(gaps),
+                                .empty_rows = EmptyRows::kSkip},
+                               control);
   table.notes = {"read as ARFF"};
   for (Index column = 0; column < table.width(); ++column) {
     if (!attributes.numeric[column]) table.make_categorical(column);

@@ -10,6 +10,7 @@
 #include "core/formats/matrix_market.hpp"
 #include "core/formats/npy.hpp"
 #include "core/formats/triangle.hpp"
+#include "core/formats/triplet_lines.hpp"
 #include "core/formats/tsplib.hpp"
 
 namespace trivet::files {
@@ -18,7 +19,8 @@ namespace {
 struct Reader {
   bool (*recognises)(std::string_view bytes);
   Table (*read)(Contents contents, const ReadOptions& options, const Control& control);
-  bool obeys_skip = false;  // it begins below the lines that the option `skip` passes over
+  bool obeys_skip = false;    // it begins below the lines that the option `skip` passes over
+  bool needs_matrix = false;  // a table may have the same bytes, so it waits for `ReadOptions::is_matrix`
 };
 
 // The registry. The first reader that recognises a file reads it; delimited text has no mark, so it is last.
@@ -26,8 +28,15 @@ constexpr std::array kReaders{Reader{is_npy, read_npy},
                               Reader{is_matrix_market, read_matrix_market},
                               Reader{is_arff, read_arff, true},
                               Reader{is_tsplib, read_tsplib, true},
+                              Reader{is_triplet_lines, read_triplet_lines, true, true},
                               Reader{is_triangle, read_triangle, true},
                               Reader{[](std::string_view) { return true; }, read_delimited}};
+
+// The options that describe a table are the table reader's to obey.
+bool takes_plain_matrix(const ReadOptions& options) {
+  return options.is_matrix && options.header != true && options.separator.empty() &&
+         options.decimal.empty() && options.encoding.empty() && !options.gaps;
+}
 
 }  // namespace
 
@@ -35,6 +44,7 @@ Table read_table(Contents contents, const ReadOptions& options, const Control& c
   refuse_if_foreign(contents);
   const Reader& reader = *std::ranges::find_if(kReaders, [&](const Reader& r) {
     const std::string_view bytes = without_byte_order_mark(contents.bytes.view());
+    if (r.needs_matrix && !takes_plain_matrix(options)) return false;
     return r.recognises(r.obeys_skip ? without_lines(bytes, options.skip.value_or(0)) : bytes);
   });
   Table table = reader.read(std::move(contents), options, control);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/base/parallel.hpp"
@@ -56,7 +57,7 @@ bool are_steps(std::span<const Cells> lines, char separator, bool counted) {
   });
 }
 
-std::optional<Form> form_of(std::string_view text) {
+std::optional<Form> untitled_form_of(std::string_view text) {
   constexpr int kLinesJudged = 4;  // a header, and three rows
   Form form{text};
   std::string head;
@@ -87,6 +88,71 @@ std::optional<Form> form_of(std::string_view text) {
   }
   return are_steps(std::span(lines).subspan(1), form.separator, form.count > 0) ? std::optional(form)
                                                                                 : std::nullopt;
+}
+
+// A row of distances has at most a name beside its numbers, and a title at most a few numbers among its
+// words.
+bool is_title(std::string_view line) {
+  constexpr std::size_t kLongestTitle = 1024;
+  constexpr Index kNumbersInADate = 3;
+  if (line.size() > kLongestTitle) return false;
+  std::string text(line);
+  std::ranges::replace_if(
+      text, [](char c) { return c == ',' || c == ';' || c == '"'; }, ' ');
+  const auto words = words_in(text);
+  const Index numbers =
+      std::ranges::count_if(words, [](auto word) { return read_number(word, {}).has_value(); });
+  const Index others = std::ssize(words) - numbers;
+  return numbers <= (others > 1 ? std::max(others, kNumbersInADate) : others);
+}
+
+// An instrument's preamble may begin like a triangle, so below a title more of its rows have to fit.
+bool goes_on(const Form& form) {
+  constexpr Index kRowsJudged = 5;
+  std::vector<Index> widths;
+  std::string head;
+  for (std::string_view text = form.text; !text.empty() && std::ssize(widths) <= kRowsJudged;) {
+    head.assign(take_line(text)) += '\n';
+    Scanner scanner(head, form.separator);
+    if (const Cells cells = next_cells(scanner); !cells.empty()) widths.push_back(std::ssize(cells));
+  }
+  widths.erase(widths.begin(), widths.begin() + (form.has_header ? 1 : 0));
+  const auto breaks_step = [&](Index a, Index b) { return b - a != widths[1] - widths[0]; };
+  if (widths.size() < 2) return false;
+  if (form.count > 0 && widths[0] > form.count) return true;  // PHYLIP's square
+  return std::ranges::adjacent_find(widths, breaks_step) == widths.end() && widths[1] != widths[0];
+}
+
+std::optional<Form> form_of(std::string_view text) {
+  constexpr int kMostTitleLines = 16;
+  if (auto form = untitled_form_of(text)) return form;
+  for (int titles = 0; titles < kMostTitleLines && !text.empty() && is_title(take_line(text)); ++titles) {
+    if (auto form = untitled_form_of(text); form && goes_on(*form)) return form;
+  }
+  return std::nullopt;
+}
+
+// Above an upper triangle, a first row with a bad cell would pass for a header.
+void refuse_row_as_header(const Source& source, const Form& form) {
+  if (!form.has_header || form.count > 0) return;
+  std::array<Cells, 3> lines;
+  const char* begin = nullptr;
+  Scanner scanner(form.text, form.separator);
+  for (Cells& cells : lines) {
+    while (cells.empty() && !scanner.done()) {
+      if (lines[0].empty()) begin = scanner.position();
+      cells = next_cells(scanner);
+    }
+  }
+  const auto numbers = std::ranges::count_if(lines[0], [&](const RawCell& cell) {
+    return !cell.text.empty() && number_in(cell, form.separator).has_value();
+  });
+  if (lines[0].size() == lines[1].size() + 1 && lines[2].size() < lines[1].size() && numbers > 1 &&
+      !lines[0].front().text.empty()) {
+    source.refuse(begin,
+                  "this may be a header, or a damaged row of the triangle below. Mend it, or set skip to "
+                  "pass over it.");
+  }
 }
 
 struct Row {
@@ -165,6 +231,7 @@ Table read_triangle(Contents contents, const ReadOptions& options, const Control
   const Source source = as_text(contents, options.encoding, control);
   const Form form = form_of(without_lines(source.text, options.skip.value_or(0))).value_or(Form());
   const char* format = form.count > 0 ? "PHYLIP's distances" : "a triangle of distances";
+  refuse_row_as_header(source, form);
   std::vector<double> numbers;
   const std::vector<Row> rows = read_rows(source, form, {options.gaps, {}}, numbers, control);
   const Index order = std::ssize(rows);

@@ -8,6 +8,7 @@
 #include "core/base/wording.hpp"
 #include "core/pipeline/parameters.hpp"
 #include "core/plugin/declaration_rules.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::core {
 namespace {
@@ -151,7 +152,8 @@ class Planner {
       if (const Setting* setting = find_named(section.settings, input.name))
         step.arguments.push_back({input.name, form(step, input),
                                   resolve(checked_text(*setting), setting->place),
-                                  input.form == TRIVET_FORM_SPARSE && accepts(input, TRIVET_VECTOR)});
+                                  input.form == TRIVET_FORM_SPARSE && accepts(input, TRIVET_VECTOR),
+                                  (input.flags & TRIVET_OR_EDGES) != 0});
     }
     check_backend_serves(step);
     plan_.steps.push_back(std::move(step));

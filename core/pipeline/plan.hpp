@@ -48,6 +48,7 @@ struct Argument {
   trivet_form form = TRIVET_FORM_POINTS;  // under the step's parameters
   Reference reference;
   bool may_be_vector = false;  // though its form is a sparse matrix
+  bool may_be_edges = false;   // as it is a graph
 };
 
 struct BackendName {

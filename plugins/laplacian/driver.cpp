@@ -6,6 +6,7 @@
 
 #include "plugins/laplacian/graph.hpp"
 #include "plugins/lib/search/queries.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::laplacian {
 namespace {
@@ -77,6 +78,7 @@ Declaration declare() {
                   .help =
                       "A graph's weights; an edge may be given in one direction, and the diagonal is ignored",
                   .form = TRIVET_FORM_SPARSE,
+                  .flags = TRIVET_OR_EDGES,
                   .instead_of = "points"}},
       .parameters = {{.name = "k", .help = "Neighbours of each row", .least = 1, .fallback = Index{10}},
                      kernels::metric_parameter(),

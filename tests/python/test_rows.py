@@ -61,11 +61,21 @@ def test_classes_in_npy_keep_minus_one_and_long_numbers(points, tmp_path):
     assert trivet.knn(points, tmp_path / "long.npy").labels.tolist() == [str(2**63 + 1 + int(c)) for c in classes]
 
 
-def test_a_row_of_nan_keeps_its_place_in_the_file_that_pandas_writes(tmp_path):
-    frame = pd.DataFrame({"x": [np.nan, 1, np.nan, 2, 9], "y": [np.nan, 1, np.nan, 2, 9]})
-    frame.to_csv(tmp_path / "t.csv", index=False)
-    for table in frame, tmp_path / "t.csv":
-        assert trivet.neighbors(table, k=1, missing="drop").indices.ravel().tolist() == [-1, 3, -1, 1, 3]
+@pytest.mark.parametrize("names", ["x", "xy"])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_row_of_gaps_keeps_its_place_in_a_written_file(library, names, tmp_path):
+    columns = {name: [None, 1.0, None, 2.0, 9.0, None] for name in names}
+    file = tmp_path / "t.csv"
+    if library == "pandas":
+        pd.DataFrame(columns).to_csv(file, index=False)
+    else:
+        pytest.importorskip("polars").DataFrame(columns).write_csv(file)
+    for table in pd.DataFrame(columns), file:
+        assert trivet.neighbors(table, k=1, missing="drop").indices.ravel().tolist() == [-1, 3, -1, 1, 3, -1]
+        with pytest.raises(trivet.BadInput, match='missing ?= ?"drop"'):
+            trivet.neighbors(table, k=1)
+    if (library, names) != ("pandas", "x"):  # whose "" is a gap beyond doubt
+        assert trivet.neighbors(file, k=1, empty_rows="skip").indices.ravel().tolist() == [1, 0, 1]
 
 
 def test_gaps_lists_the_marks_of_a_file(tmp_path):

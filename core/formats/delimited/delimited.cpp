@@ -34,8 +34,9 @@ struct Piece {
   Index first_row = 0;
   Index room = 0;  // a bound: some lines hold no row
   Index rows = 0;
-  Index skipped = 0;       // empty rows and comments
-  Index skipped_last = 0;  // those of them that follow its last row
+  Index skipped = 0;                     // empty rows and comments
+  Index skipped_last = 0;                // those of them that follow its last row
+  const char* first_in_doubt = nullptr;  // of the skipped lines that may be rows of gaps
 };
 
 // Cuts between lines, then joins again the few cuts that fell within a quoted cell.
@@ -66,6 +67,16 @@ std::vector<Piece> cut_between_records(const Layout& layout, const Control& cont
   return pieces;
 }
 
+// Whether a line of so many empty cells is what a program writes for a row of gaps.
+bool may_be_gaps(const Source& source, const Layout& layout, std::string_view line, Index cells) {
+  // Python's csv module on Windows ends every line with CR CR LF.
+  const bool doubled_end = line == "\r\n" && line.data() != source.text.data() && line.data()[-1] == '\r';
+  if (layout.width == 1) return !doubled_end;
+  if (layout.dialect.separator == kBlanks && cells == 1)
+    return std::ranges::count(line, ' ') + 1 == layout.width;
+  return cells >= std::max<Index>(layout.least_width, 2);
+}
+
 // One worker's reader of rows.
 class RowReader {
  public:
@@ -80,7 +91,7 @@ class RowReader {
     Index skipped = 0;
     Index skipped_before_row = 0;
     while (!scanner.done()) {
-      if (skip_if_no_row(scanner)) {
+      if (skip_if_no_row(scanner, piece)) {
         ++skipped;
         continue;
       }
@@ -94,7 +105,7 @@ class RowReader {
   }
 
  private:
-  bool skip_if_no_row(Scanner& scanner) {
+  bool skip_if_no_row(Scanner& scanner, Piece& piece) {
     const char* start = scanner.position() + (*scanner.position() == '"' ? 1 : 0);
     if ((*start >= '0' && *start <= '9') || begins_as_word({start, 1})) return false;
     Scanner ahead = scanner;
@@ -102,14 +113,15 @@ class RowReader {
     if (!first.text.empty() && !first.text.starts_with('#')) return false;
     ahead = scanner;
     ahead.record(record_);
-    // In a single column, pandas writes a gap as "".
-    const bool of_gaps =
-        layout_->width == 1
-            ? first.quoted
-            : layout_->rows_of_gaps && std::ssize(record_) >= std::max<Index>(layout_->least_width, 2);
-    const bool empty = filled_width(record_) == 0 && !of_gaps;
-    const bool broken = std::any_of(record_.begin(), record_.end(), [](auto& cell) { return cell.broken; });
-    if (broken || (!empty && !is_comment(record_, layout_->dialect.separator, layout_->width))) return false;
+    if (std::ranges::any_of(record_, &RawCell::broken)) return false;
+    if (filled_width(record_) > 0) {
+      if (!is_comment(record_, layout_->dialect.separator, layout_->width)) return false;
+    } else if (layout_->width == 1 && first.quoted) {
+      return false;  // as pandas writes a gap in a single column
+    } else if (may_be_gaps(*source_, *layout_, {scanner.position(), ahead.position()}, std::ssize(record_))) {
+      if (scanner.position() < layout_->gaps_end) return false;
+      if (piece.first_in_doubt == nullptr) piece.first_in_doubt = scanner.position();
+    }
     scanner = ahead;
     return true;
   }
@@ -135,7 +147,9 @@ class RowReader {
       }
       cells[column] = value;
     }
-    if (column < layout_->least_width) refuse_width(begin);
+    // Blanks alone, which are one cell here, are a row of gaps if they were not skipped.
+    if (column < layout_->least_width && !Scanner::is_line_end(begin[std::strspn(begin, " \t")]))
+      refuse_width(begin);
     for (; column < width; ++column) {
       cells[column] = kGap;
       ++tallies_[column].gaps;
@@ -168,16 +182,20 @@ class RowReader {
 
   [[noreturn]] void refuse_width(const char* begin) {
     const char separator = layout_->dialect.separator;
-    Scanner(source_->text.substr(begin - source_->text.data()), separator).record(record_);
-    const bool longer = std::ssize(record_) > layout_->width;
+    Scanner scanner(source_->text.substr(begin - source_->text.data()), separator);
+    scanner.record(record_);
+    const Index cells = std::ssize(record_);
+    if (!scanner.done()) scanner.record(record_);
+    const bool stepped = std::abs(std::ssize(record_) - cells) == 1 && std::ssize(record_) != layout_->width;
     const std::string between = separator == kBlanks ? "blanks"
                                 : separator == '\t'  ? "tabs"
                                                      : excerpt({&separator, 1});
-    source_->refuse(
-        begin, fmt::format("this row has {} between {}, but the table has {}. {}",
-                           counted(std::ssize(record_), "cell"), between, layout_->width,
-                           longer ? "Put quotes around a cell that holds the separator, or set separator."
-                                  : "Complete the row or remove it, or set separator."));
+    const char* cure =
+        stepped ? "If these are a triangle of distances, set skip to the number of lines above it."
+        : cells > layout_->width ? "Put quotes around a cell that holds the separator, or set separator."
+                                 : "Complete the row or remove it, or set separator.";
+    source_->refuse(begin, fmt::format("this row has {} between {}, but the table has {}. {}",
+                                       counted(cells, "cell"), between, layout_->width, cure));
   }
 
   const Source* source_;
@@ -225,6 +243,28 @@ Index real_columns(const Layout& layout, const std::vector<NonNumbers>& tallies,
   Index columns = layout.width;
   while (columns > layout.least_width && tallies[columns - 1].gaps == rows) --columns;
   return columns;
+}
+
+// Above a row, a line that may be a row of gaps decides that row's number.
+void weigh_empty_rows(Table& table, const DelimitedText& text, const Layout& layout,
+                      const std::vector<Piece>& pieces) {
+  if (layout.empty_rows == EmptyRows::kSkip || table.rows() == 0) return;
+  const auto doubted =
+      std::ranges::find_if(pieces, [](const Piece& piece) { return piece.first_in_doubt != nullptr; });
+  if (doubted == pieces.end()) {
+    std::vector<RawCell> last;
+    text.split_row(table.rows() - 1, last);
+    table.ends_in_empty_rows = filled_width(last) == 0;
+    return;
+  }
+  if (doubted->first_in_doubt < text.row_starts.back()) {
+    text.source.refuse(
+        doubted->first_in_doubt,
+        R"(this row is empty, so it may be a row of gaps or no row at all. Set missing = "drop" )"
+        R"(to keep its place in the results, or empty_rows = "skip" to pass over it.)");
+  }
+  table.ends_in_empty_rows = true;
+  table.notes.emplace_back("skipped the empty rows at the end");
 }
 
 // An editor or a spreadsheet counts these lines, so the numbers of later rows differ from theirs.
@@ -305,6 +345,7 @@ Table read_delimited(Contents contents, const ReadOptions& options, const Contro
   table.cells.rows = rows;
   table.cells.columns = table.cells.row_stride = columns;
 
+  weigh_empty_rows(table, *text, layout, pieces);
   note_skipped_lines(table, pieces);
   name_columns(table, layout);
   for (const NonNumbers& tally : tallies) text->first_words.push_back(tally.first_word);

@@ -130,6 +130,7 @@ Trial try_separator(const Source& source, std::string_view text, char separator,
   Trial trial;
   Sample& sample = trial.sample;
   sample.source = &source;
+  sample.begin = text.data();
   sample.dialect.separator = separator;
   sample.records = first_records(source, text, separator);
   const auto later = later_half(sample.records);

@@ -8,8 +8,6 @@
 namespace trivet::files {
 namespace {
 
-// A table of no more rows was likely typed, and typed tables often begin with 0 or 0,1.
-constexpr Index kFewRows = 20;
 // So many whole numbers hardly count from 0 by chance.
 constexpr Index kBeyondChance = 5;
 
@@ -76,7 +74,9 @@ bool counting_is_header(const Sample& sample, Index top) {
       next[0].text == std::to_string(sample.filled) && next[1].text == std::to_string(sample.filled + 1);
   if (distances || goes_on_counting) return false;
   if (sample.filled < kBeyondChance) {
-    if (below <= kFewRows && lies_among_rows(sample, top)) return false;
+    // pandas writes commas or tabs.
+    if (sample.dialect.separator == kBlanks && below <= kFewRows && lies_among_rows(sample, top))
+      return false;
     doubt(sample, top, "counts from 0, as a header from pandas does");
   }
   return true;

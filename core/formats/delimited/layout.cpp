@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <span>
 
 #include "core/base/text.hpp"
@@ -127,10 +128,13 @@ void pass_preamble(const Sample& sample, Index top, bool header, Layout& layout)
 }
 
 // With no header, one column with decimal commas looks like two of whole numbers. Whole numbers are seldom
-// written 05 or -0, so such a row puts the file in doubt; without one, nothing tells the two apart.
+// written 05 or -0, and a long column of them seldom runs through the single digits and no further, as tenths
+// do. Either puts the file in doubt; without them, nothing speaks for one column.
 void weigh_decimal_commas(const Sample& sample, Index top, Layout& layout) {
+  constexpr std::size_t kMostDigitsByChance = 7;
   if (sample.dialect.separator != ',' || sample.width != 2) return;
   const Record* telling = nullptr;
+  std::set<std::string_view> fractions;
   for (const Record& record : std::span(sample.records).subspan(top)) {
     if (record.cells.size() != 2) continue;
     const std::string_view whole = record.cells[0].text;
@@ -139,9 +143,13 @@ void weigh_decimal_commas(const Sample& sample, Index top, Layout& layout) {
     if (!read_number({whole.data(), fraction.data() + fraction.size()}, {',', true})) return;
     const bool odd = whole == "-0" || (fraction.size() > 1 && fraction.front() == '0');
     if (odd && telling == nullptr) telling = &record;
+    fractions.insert(fraction);
   }
-  if (telling != nullptr) {
-    sample.source->refuse(telling->begin,
+  const bool tenths =
+      sample.size() > top + kFewRows && fractions.size() > kMostDigitsByChance &&
+      std::ranges::all_of(fractions, [](std::string_view digits) { return digits.size() == 1; });
+  if (telling != nullptr || tenths) {
+    sample.source->refuse(telling != nullptr ? telling->begin : sample.records[top].begin,
                           R"(this may be one number or two. Set decimal = "," if the comma is )"
                           R"(a decimal mark, or separator = "comma" if it parts columns.)");
   }
@@ -165,10 +173,34 @@ std::vector<bool> columns_with_quoted_gaps(const Sample& sample) {
   return columns;
 }
 
-// Spreadsheets save the blank rows below a table too.
-std::string_view without_blank_end(std::string_view body, char separator) {
-  const std::size_t last = body.find_last_not_of(std::string(" \t\r\n") + separator);
-  return body.substr(0, last == std::string_view::npos ? 0 : body.find_first_of("\r\n", last) + 1);
+// No separator gives a triangle even rows, so one that its own reader passed over would be a column of text.
+void refuse_triangle(const Sample& sample) {
+  constexpr Index kStepsJudged = 3;
+  if (sample.size() < kStepsJudged) return;
+  std::vector<Index> widths;
+  for (const Record& record : std::span(sample.records).last(kStepsJudged)) {
+    std::string line(record.begin, record.end);
+    std::ranges::replace_if(
+        line, [](char c) { return c == ',' || c == ';' || Scanner::is_line_end(c); }, ' ');
+    const auto words = words_in(line);
+    const auto is_number = [](std::string_view word) { return read_number(word, {}).has_value(); };
+    if (words.empty() || !std::all_of(words.begin() + 1, words.end(), is_number)) return;
+    if (words.size() > 2 && sample.number(record.cells.front())) return;  // such as 1 234,5
+    widths.push_back(std::ssize(words));
+  }
+  if (std::abs(widths[1] - widths[0]) != 1 || widths[2] - widths[1] != widths[1] - widths[0]) return;
+  sample.source->refuse(
+      sample.records[sample.size() - kStepsJudged].begin,
+      "each line here differs from the last by one cell, as in a triangle of distances. Set skip "
+      "to the number of lines above its first row, and give it its diagonal of zeros. If this is "
+      "a single column, set separator = \"tab\".");
+}
+
+const char* end_of_gaps(const Layout& layout) {
+  const std::string_view body = layout.body;
+  if (layout.empty_rows == EmptyRows::kGaps) return body.end();
+  if (layout.empty_rows != EmptyRows::kGapsAmongRows) return body.begin();
+  return body.begin() + (body.find_last_not_of(std::string(" \t\r\n\"") + layout.dialect.separator) + 1);
 }
 
 }  // namespace
@@ -176,6 +208,7 @@ std::string_view without_blank_end(std::string_view body, char separator) {
 Layout find_layout(const Source& source, const ReadOptions& options) {
   Sample sample = sample_table(source, options);
   if (sample.typical.empty()) throw BadInput(fmt::format("{}: the file has no rows.", source.name));
+  if (sample.width == 1 && options.separator.empty()) refuse_triangle(sample);
   sample.survey();
   const Index top = options.skip ? first_uncommented(sample) : top_row(sample);
   if (!fits(sample, top)) refuse_width(sample, top);
@@ -188,9 +221,13 @@ Layout find_layout(const Source& source, const ReadOptions& options) {
   if (!header && options.separator.empty() && options.decimal.empty())
     weigh_decimal_commas(sample, top, layout);
   const Record& record = sample.records[top];
-  layout.body = source.text.substr((header ? record.end : record.begin) - source.text.data());
-  layout.rows_of_gaps = options.rows_of_gaps;
-  if (layout.rows_of_gaps) layout.body = without_blank_end(layout.body, layout.dialect.separator);
+  // With nothing above them, empty rows may be the table's first.
+  const char* begin = header ? record.end : top == 0 ? sample.begin : record.begin;
+  layout.body = source.text.substr(begin - source.text.data());
+  // A row of gaps would still have its name.
+  const bool named_rows = layout.row_names && options.empty_rows == EmptyRows::kInDoubt;
+  layout.empty_rows = named_rows ? EmptyRows::kSkip : options.empty_rows;
+  layout.gaps_end = end_of_gaps(layout);
   return layout;
 }
 

@@ -16,8 +16,9 @@ struct Layout {
   Index least_width = 0;                  // a row may leave out the cells past these
   std::vector<std::string> names;         // one for each column, or none
   std::vector<std::string> padded_names;  // the same, with the padding within their quotes
-  bool rows_of_gaps = false;              // as in `ReadOptions`
-  bool row_names = false;                 // the first column has no name, where others have
+  EmptyRows empty_rows = EmptyRows::kInDoubt;
+  const char* gaps_end = nullptr;  // empty rows that begin before this are rows of gaps
+  bool row_names = false;          // the first column has no name, where others have
   std::vector<std::string> notes;
 };
 

@@ -12,6 +12,9 @@
 
 namespace trivet::files {
 
+// A table of no more rows was likely typed, and typed tables often begin with 0 or 0,1.
+inline constexpr Index kFewRows = 20;
+
 struct Dialect {
   char separator = ',';
   Notation notation;
@@ -34,6 +37,7 @@ struct Evidence {
 // The first records of a text, less its empty rows. A "row" here is a place in `records`.
 struct Sample {
   const Source* source = nullptr;
+  const char* begin = nullptr;  // below the lines that `skip` passes over
   Dialect dialect;
   std::vector<Record> records;
   Index width = 0;  // the commonest number of cells

@@ -73,7 +73,8 @@ class Result:
     columns
         For each output that is a matrix with named columns, their names.
     node_ids
-        If the rows of the outputs are the nodes of an edge list, their ids; else None.
+        If the rows of the outputs are the nodes of an edge list, their ids. For Abaqus' five columns, each row's
+        node and degree of freedom. Else None.
     record
         The step's part of the run record: backend, device, seconds, parameters, columns used, and notes.
     """
@@ -102,7 +103,9 @@ class Result:
 
     @property
     def node_ids(self) -> Cells | None:
-        return next((_decoded(*fields["nodes"][0][1:]) for fields in self._made.values() if "nodes" in fields), None)
+        nodes = next((fields["nodes"] for fields in self._made.values() if "nodes" in fields), [])
+        columns = [_decoded(*column[1:]) for column in nodes]
+        return np.column_stack(columns) if len(columns) > 1 else next(iter(columns), None)
 
     @cached_property
     def record(self) -> dict[str, Any]:

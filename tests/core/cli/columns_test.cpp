@@ -63,13 +63,26 @@ TEST_F(Columns, ACountOfTheRowsMayHaveGaps) {
   expect_failure("probe --points t.csv --missing drop", 2, {"t.csv: column 0", "--exclude 0"});
 }
 
-TEST_F(Columns, ARowOfOnlyGapsKeepsItsPlaceWhereRowsAreDropped) {
-  for (const char* text :
-       {"x,y\n1,2\n,\n\n3,4\n,\n,\n", "x;y\r\n1;2\r\n;\r\n3;4\r\n;\r\n", "x\ty\n1\t2\n\t\n3\t4"}) {
+TEST_F(Columns, ARowOfOnlyGapsKeepsItsPlaceOrIsInDoubt) {
+  for (const char* text : {"x,y\n1,2\n,\n\n3,4\n", "x;y\r\n1;2\r\n;\r\n3;4\r\n", "x\ty\n1\t2\n\t\n3\t4"}) {
     write("t.csv", text);
-    EXPECT_EQ(saved("points", "probe --points t.csv"), "x,y\n1,2\n3,4\n");
+    expect_failure("probe --points t.csv", 2, {"t.csv:3: this row is empty", "missing", "empty_rows"});
+    EXPECT_EQ(saved("points", "probe --points t.csv --empty-rows skip"), "x,y\n1,2\n3,4\n");
+    EXPECT_EQ(saved("points", "probe --points t.csv --empty-rows skip --missing drop"), "x,y\n1,2\n3,4\n");
     EXPECT_EQ(saved("points", "probe --points t.csv --missing drop"), "x,y\n1,2\nNA,NA\n3,4\n");
   }
+  write("t.csv", "x\n1\n\n3\n\n");
+  EXPECT_EQ(saved("points", "probe --points t.csv --missing drop"), "x\n1\nNA\n3\nNA\n");
+}
+
+TEST_F(Columns, EmptyRowsAtTheEndCountOnlyWhereRowsAreDropped) {
+  write("t.csv", "x,y\n1,2\n3,4\n,\n");
+  write("l.csv", "kind\na\nb\n\n");
+  const std::string step = "probe --points t.csv --labels l.csv";
+  EXPECT_EQ(saved("points,labels", step), "x,y,kind\n1,2,a\n3,4,b\n");
+  expect_failure(step + " --missing drop", 2, {"l.csv has 2 rows and t.csv has 3", "empty_rows"});
+  EXPECT_EQ(saved("points,labels", step + " --missing drop --empty-rows gaps"),
+            "x,y,kind\n1,2,a\n3,4,b\nNA,NA,NA\n");
 }
 
 TEST_F(Columns, AQuotedNameIsFoundWithoutItsPaddingAndWrittenWithIt) {
@@ -163,7 +176,7 @@ TEST_F(Columns, AnEdgeListIsAGraph) {
     write("edges.csv", text);
     expect_failure("laplacian --adjacency edges.csv", 2, {message});
   }
-  expect_failure("probe --matrix edges.csv", 2, {"Matrix Market"});
+  expect_failure("probe --matrix edges.csv", 2, {"triplets", "Matrix Market"});
 }
 
 TEST_F(Columns, NodesAreNamedBesideResultsAndMustAgreeWithOtherIds) {

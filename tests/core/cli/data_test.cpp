@@ -61,7 +61,7 @@ TEST_F(Data, SavedCentersGiveTheUsersColumnsAlone) {
 
 TEST_F(Data, TheSummaryTellsWhatTheReaderSkippedOrAssumed) {
   write("holes.csv", "x,y\n1,2\n,\n3,4\n\n5,6\n\n\n");
-  EXPECT_TRUE(holds(trivet("probe --points holes.csv"), "skipped 2 lines among the rows"));
+  EXPECT_TRUE(holds(trivet("probe --points holes.csv --empty-rows skip"), "skipped 2 lines among the rows"));
   write("pairs.csv", "1,5\n2,5\n\n");
   const std::string summary = trivet("probe --points pairs.csv");
   EXPECT_TRUE(holds(summary, "for one with decimal commas"));

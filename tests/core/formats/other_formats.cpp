@@ -25,6 +25,7 @@ TEST(Arff, TakesNamesAndKindsFromItsHeader) {
   const Table table = table_of(text);
   EXPECT_EQ(shown(table), "x=0.5,NA,7 y z=2,3,8 class=<1>,<2>,NA note=<a, 'b\">,<NA>,<c>");
   EXPECT_EQ(table.locate(1), "t:11");
+  EXPECT_EQ(shown(table_of("@relation r\n@attribute x real\n@data\n1\n\n% a pause\n2\n")), "x=1,2");
 }
 
 TEST(Tsplib, GivesCoordinatesWithoutTheNodesNumbers) {
@@ -48,9 +49,12 @@ TEST(Distances, AreTheSameInEveryForm) {
            "    4\nAlpha      0.0 1.0 2.0 3.0\nHomo sap   1 0\n  4 5\nC 2 4 0 6\nD 3 5 6 0\n",
            "4\nA\nB 1\nC 2 4\nD 3 5 6\n", "4\r\n7\t\r\n8\t1\r\n9\t2\t4\r\n10\t3\t5\t6\r\n",
            "4\nA 0\nB 1 0\nC 2 4 0\nD 3 5 6 0\n", "Distances\nA 0\nB 1 0\nC 2 4 0\nD 3 5 6 0\n",
-           "4\nA 1 2 3\nB 4 5\nC 6\nD\n", listed("FULL_MATRIX", "0 1 2 3 1 0 4 5\n2 4 0 6 3 5 6 0"),
-           listed("UPPER_ROW", "1 2 3 4\n5 6"), listed("UPPER_COL", "1 2 4 3 5 6"),
-           listed("LOWER_DIAG_ROW", "0 1 0 2 4 0 3 5 6 0")}) {
+           "Road distances, 2024\n\n,A,B,C,D\nA,0\nB,1,0\nC,2,4,0\nD,3,5,6,0\n",
+           "Road distances;;\nin km\n0;1;2;3\n0;4;5\n0;6\n0\n",
+           "# by road\n# in km\nA\nB,1\nC,2,4\nD,3,5,6\n",
+           "Four towns\n4\nA 0 1 2 3\nB 1 0 4 5\nC 2 4 0 6\nD 3 5 6 0\n", "4\nA 1 2 3\nB 4 5\nC 6\nD\n",
+           listed("FULL_MATRIX", "0 1 2 3 1 0 4 5\n2 4 0 6 3 5 6 0"), listed("UPPER_ROW", "1 2 3 4\n5 6"),
+           listed("UPPER_COL", "1 2 4 3 5 6"), listed("LOWER_DIAG_ROW", "0 1 0 2 4 0 3 5 6 0")}) {
     std::vector<double> cells;
     EXPECT_EQ(refusal([&] { cells = square_in(text); }), "accepted") << text;
     EXPECT_THAT(cells, testing::ElementsAre(0, 1, 2, 3, 1, 0, 4, 5, 2, 4, 0, 6, 3, 5, 6, 0)) << text;
@@ -80,6 +84,12 @@ TEST(Distances, ATriangleBesideEmptyCellsKeepsAllItsRows) {
   }
 }
 
+TEST(Distances, APreambleThatGrowsIsNoTriangle) {
+  EXPECT_EQ(
+      shown(table_of("Run\nof today\nScope\nGain,5\nRange,1,2\n\nx,y\n1.5,2\n3,4\n5,6\n7,8\n9,9\n1,1\n")),
+      "x=1.5,3,5,7,9,1 y=2,4,6,8,9,1");
+}
+
 TEST(Formats, AreToldFromWhatFollowsTheSkippedLines) {
   EXPECT_EQ(shown(table_of("2\nA 0 1\nB 1 0\n", {.skip = 1})), "=<A>,<B> =0,1 =1,0");
   EXPECT_EQ(shown(table_of("A\ntitle\nA,0\nB,1,0\nC,2,3,0\n,,\n", {.skip = 2})), "A=0,1,2 B=1,0,3 C=2,3,0");
@@ -94,6 +104,8 @@ TEST(Formats, AreNamedWhenTheyAreRefused) {
            {"3\nA 0 1 2\nB 1 0 3\n", "PHYLIP.* 3 rows, but has 2"},
            {"3\nA 0 1 2\nB 1 0 3\nC 2 3\n", "t:4: .*PHYLIP"},
            {"0\n1,0\n2,4,0\n3,5,0\n", "t:4: .*triangle"},
+           {"A,0,x,2,3\nB,0,4,5\nC,0,6\nD,0\n", "t:1: .*damaged row.*skip"},
+           {"1,2,3,4,5,6\nin km\n0\n1,0\n2,4,0\n3,5,6,0\n", "t:4: .*triangle.*skip"},
            {" 2 12\nTurkey    AAGCTNGGGCAT\nChimp     AAACCCTTGCCG\n", "PHYLIP alignment.*dnadist"},
            {"MATLAB 5.0 MAT-file, Platform: posix", "MATLAB.*loadmat.*numpy.save.*mmwrite"},
            {"MATLAB 7.3 MAT-file, Platform: GLNXA64", "MATLAB.*-v7"},

@@ -60,7 +60,7 @@ TEST(Tables, EveryWayOfSavingGivesTheCleanResult) {
            "x,y,kind\n\"1,5\",-2,a\n3,4000,b\n\"5,0\",6,a\n",
            "sep=;\nx;y;kind\n1.5;-2;a\n3;4000;b\n5;6;a\n",
            "Harvest, 2024\nx,y,kind\n1.5,-2,a\n3,4000,b\n5,6,a\n",
-           "Harvest,,\n,,\nx,y,kind\n1.5,-2,a\n,,\n\n3,4000,b\n  \n5,6,a\n,,\n",
+           "Harvest,,\n,,\nx,y,kind\n1.5,-2,a\n\n3,4000,b\n  \n5,6,a\n,,\n\"\",\"\",\"\"\n# the end\n",
            "Place,,Class\nx,y,kind\n1.5,-2,a\n3,4000,b\n5,6,a\n",
            "Gain,5,dB\n\nx,y,kind\n1.5,-2,a\n3,4000,b\n5,6,a\n",
            "# made by: me\n# on, a, Monday\nx,y,kind\n1.5,-2,a\n# a pause\n3,4000,b\n5,6,a\n",
@@ -68,7 +68,7 @@ TEST(Tables, EveryWayOfSavingGivesTheCleanResult) {
            "# x y kind\n1.5 -2 a\n3 4000 b\n5 6 a\n",
            "x,y,kind,,\n1.5,-2,a,,\n3,4000,b\n5,6,a,,\n",
            "x,y,kind\n1.5,-2,a,\n3,4000,b,\n5,6,a,\n",
-           ",x,y,kind\n0,1.5,-2,a\n1,3,4000,b\n2,5,6,a\n",
+           ",x,y,kind\n0,1.5,-2,a\n,,,\n1,3,4000,b\n2,5,6,a\n",
            "\"x\" \"y\" \"kind\"\n\"1\" 1.5 -2 \"a\"\n\"2\" 3 4000 \"b\"\n\"3\" 5 6 \"a\"\n",
            "x\ty\tkind\nA\t1.5\t-2\ta\nB\t3\t4000\tb\nC\t5\t6\ta\n",
            "CustomerID,x,y,kind\n9,1.5,-2,a\n4,3,4000,b\n7,5,6,a\n",
@@ -87,7 +87,7 @@ TEST(Tables, ReadsWhatTheTextSays) {
            {"0,1\n0.5,1e-05\n2.5,3.0\n", "=0.5,2.5 =1e-05,3"},
            {",0,1\n0,7,8\n1,9,9\n", "=7,9 =8,9"},
            {"0,1,2\n1,0,1\n2,1,0\n", "=0,1,2 =1,0,1 =2,1,0"},
-           {"0,1\n1,0\n0,-1\n-1,0\n", "=0,1,0,-1 =1,0,-1,0"},
+           {"0 1\n1 0\n0 -1\n-1 0\n", "=0,1,0,-1 =1,0,-1,0"},
            {"0,1\n2,3\n4,5\n", "=0,2,4 =1,3,5"},
            {"Report\n1.5,2\n3,4\n5,6\n", "=1.5,3,5 =2,4,6"},
            {"label\nclass 1\nclass 2\nclass 1\n", "label=<class 1>,<class 2>,<class 1>"},
@@ -170,6 +170,10 @@ TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
            {"x,y\n1,2\n3,4\n5,\"a\n", "t:4: .*quote"},
            {"0,1\n5,6\n7,8\n", "t:1: .*header"},
            {"0,1\n0.5,0.88\n1,0.54\n1.5,0.07\n", "t:1: .*header"},
+           {"0,1\n1,2\n3,4\n", "t:1: .*header"},
+           {"5,1\n4,9\n4,7\n4,6\n5,0\n5,4\n4,6\n5,0\n4,4\n4,9\n5,4\n4,8\n4,8\n4,3\n5,8\n5,7\n5,4\n5,1\n5,"
+            "7\n5,1\n5,2\n",
+            "t:1: .*decimal.*separator"},
            {"1,50\n2,05\n3,75\n", "t:2: .*decimal.*separator"},
            {"1,5\n2,5\n-0,5\n", "t:3: .*decimal.*separator"},
            {"place,1990,2000,2010\na,5,3,8\nb,1,1,2\n", "t:1: .*header"},
@@ -190,6 +194,34 @@ TEST(Tables, DoubtAndDamageGetTheLineAndTheCure) {
     EXPECT_THAT(refusal([&] { shown(table_of(given.text, given.options)); }), ContainsRegex(given.expected))
         << given.text;
   }
+}
+
+TEST(Tables, AnEmptyRowIsInDoubtWhereItWouldMoveLaterRows) {
+  struct Doubt {
+    std::string text;
+    int line;
+    std::string skipped;
+    std::string kept;
+  };
+  for (const Doubt& given :
+       std::vector<Doubt>{{"x,y\n1,2\n,\n\n3,4\n,\n", 3, "x=1,3 y=2,4", "x=1,NA,3,NA y=2,NA,4,NA"},
+                          {"x\ty\r\n\t\r\n1\t2\r\n", 2, "x=1 y=2", "x=NA,1 y=NA,2"},
+                          {"x y z\n1 2 3\n  \n4 5 6\n", 3, "x=1,4 y=2,5 z=3,6", "x=1,NA,4 y=2,NA,5 z=3,NA,6"},
+                          {"k;n\na;1\n\"\";\"\"\nb;2\n", 3, "k=<a>,<b> n=1,2", "k=<a>,NA,<b> n=1,NA,2"},
+                          {",\n1.5,2\n3,4\n", 1, "=1.5,3 =2,4", "=NA,1.5,3 =NA,2,4"},
+                          {"x\n1\n\n2\n\n", 3, "x=1,2", "x=1,NA,2,NA"},
+                          {"\r\n1.5\r\n2\r\n", 1, "=1.5,2", "=NA,1.5,2"}}) {
+    EXPECT_THAT(
+        refusal([&] { table_of(given.text); }),
+        ContainsRegex("t:" + std::to_string(given.line) + R"(: .*missing = "drop".*empty_rows = "skip")"))
+        << given.text;
+    EXPECT_EQ(shown(table_of(given.text, {.empty_rows = EmptyRows::kSkip})), given.skipped);
+    EXPECT_EQ(shown(table_of(given.text, {.empty_rows = EmptyRows::kGaps})), given.kept);
+  }
+  EXPECT_EQ(shown(table_of("x\n1\n\n2\n\n", {.empty_rows = EmptyRows::kGapsAmongRows})), "x=1,NA,2");
+  EXPECT_EQ(shown(table_of("\n\nx\n1\n2\n\n\n")), "x=1,2");
+  EXPECT_EQ(shown(table_of("x\r\r\n1\r\r\n2\r\r\n")), "x=1,2");
+  EXPECT_EQ(shown(table_of("\"\"\n1.5\n2\n")), "=NA,1.5,2");
 }
 
 TEST(Tables, AFaultWaitsUntilItsColumnIsUsed) {
