@@ -1,0 +1,110 @@
+#include "plugins/hdbscan/results.hpp"
+
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "plugins/lib/base/collect.hpp"
+
+namespace trivet::hdbscan {
+namespace {
+
+using kernels::for_all;
+using kernels::kLightGrain;
+
+template <Cell T>
+std::span<T> vector_if_wanted(const Call& call, const char* name, Index rows) {
+  return call.wanted(name) ? call.make_vector<T>(name, rows) : std::span<T>();
+}
+
+void copy_cells(const Device& device, std::span<const double> from, std::span<double> to) {
+  device.for_ranges(std::ssize(to), kHugePageBytes / sizeof(double), [&](Range range, int /*worker*/) {
+    std::copy_n(&from[range.begin], range.size(), &to[range.begin]);
+  });
+}
+
+// Parts that nothing joins meet at an infinite height, which is no edge.
+double weight_of(const Device& device, const Linkage& linkage) {
+  std::vector<kernels::ExactSum> sums(device.workers());
+  device.for_ranges(linkage.merges(), kLightGrain, [&](Range range, int worker) {
+    kernels::ExactSum sum;
+    for (Index merge = range.begin; merge < range.end; ++merge) {
+      if (std::isfinite(linkage.height(merge))) sum += linkage.height(merge);
+    }
+    sums[worker] += sum;
+  });
+  return std::reduce(sums.begin(), sums.end()).rounded();
+}
+
+}  // namespace
+
+Index write_departures(const Call& call, const RowOutputs& names, const Selection& selection,
+                       std::span<const Departure> departures) {
+  const Index rows = std::ssize(departures);
+  const std::span<Index> labels = vector_if_wanted<Index>(call, names.labels, rows);
+  const std::span<double> probabilities = vector_if_wanted<double>(call, names.probabilities, rows);
+  const std::span<double> scores = vector_if_wanted<double>(call, names.outlier_scores, rows);
+  std::atomic<Index> noise = 0;
+  call.device().for_ranges(rows, kLightGrain, [&](Range range, int /*worker*/) {
+    Index noise_here = 0;
+    for (Index row = range.begin; row < range.end; ++row) {
+      const Departure at = departures[row];
+      noise_here += selection.label(at) == kNoise ? 1 : 0;
+      if (!labels.empty()) labels[row] = selection.label(at);
+      if (!probabilities.empty()) probabilities[row] = selection.probability(at);
+      if (!scores.empty()) scores[row] = selection.tree().outlier_score(at);
+    }
+    noise += noise_here;
+  });
+  return noise;
+}
+
+// The rows come first, and then every cluster but the root. Cluster c is node rows + c.
+void write_condensed(const Call& call, const Selection& selection, const Stabilities& stabilities) {
+  if (!call.wanted("condensed")) return;
+  const CondensedTree& tree = selection.tree();
+  const Index rows = std::ssize(tree.rows());
+  const Table table = call.make_table("condensed", rows + tree.clusters() - 1,
+                                      {{"parent", TRIVET_INT64},
+                                       {"child", TRIVET_INT64},
+                                       {"lambda_val"},
+                                       {"child_size", TRIVET_INT64},
+                                       {"label", TRIVET_INT64},
+                                       {"stability"}});
+  const std::span<Index> parents = table[0].cells<Index>();
+  const std::span<Index> children = table[1].cells<Index>();
+  const std::span<double> lambdas = table[2].cells<double>();
+  const std::span<Index> sizes = table[3].cells<Index>();
+  const std::span<Index> labels = table[4].cells<Index>();
+  const std::span<double> stability = table[5].cells<double>();
+  const auto write = [&](Index line, Index node, Departure from, Index size, Index label,
+                         double its_stability) {
+    parents[line] = rows + from.cluster;
+    children[line] = node;
+    lambdas[line] = tree.lambda(from.distance);
+    sizes[line] = size;
+    labels[line] = label;
+    stability[line] = its_stability;
+  };
+  for_all(call.device(), rows, [&](Index row) { write(row, row, tree.rows()[row], 1, kNoise, 0); });
+  for (Index c = kRoot + 1; c < tree.clusters(); ++c) {
+    write(rows + c - 1, rows + c, {tree[c].birth, tree[c].parent}, tree[c].size,
+          selection.is_chosen(c) ? selection.label_around(c) : kNoise, stabilities[c]);
+  }
+}
+
+void write_hierarchy(const Call& call, const Hierarchy& hierarchy) {
+  const Linkage& linkage = hierarchy.linkage;
+  call.figure("weight", weight_of(call.device(), linkage));
+  if (call.wanted("tree")) {
+    copy_cells(call.device(), linkage.cells(),
+               call.make_matrix<double>("tree", linkage.merges(), Linkage::kColumns,
+                                        {"left", "right", "height", "size"}));
+  }
+  if (!hierarchy.core_distances.empty()) {
+    copy_cells(call.device(), hierarchy.core_distances,
+               vector_if_wanted<double>(call, "core_distances", linkage.leaves()));
+  }
+}
+
+}  // namespace trivet::hdbscan
