@@ -176,9 +176,6 @@ void expect_same_bits(const Outcome& outcome, const Outcome& whole) {
 
 class Hdbscan : public OnEachBackend {
  protected:
-  // The emulator is slow, and what follows its searches is the host's code.
-  static int repeats(int on_host) { return backend() == kEmulator ? 1 : on_host; }
-
   void check(const Problem& problem, int ranks = 1) {
     const HdbscanSettings settings = draw_settings(problem.distances, random_);
     SCOPED_TRACE(testing::Message() << "case " << ++cases_ << ", min_cluster_size "
@@ -203,7 +200,7 @@ class Hdbscan : public OnEachBackend {
 TRIVET_ON_EACH_BACKEND(Hdbscan);
 
 TEST_P(Hdbscan, EqualsTheReferenceUnderEveryMetric) {
-  for (int repeat = 0; repeat < repeats(6); ++repeat) {
+  for (int repeat = 0; repeat < 6; ++repeat) {
     for (const std::string metric : {"euclidean", "manhattan", "chebyshev", "cosine", "haversine"}) {
       for (const Shape shape : kShapes) {
         const Index columns = metric == "haversine" ? 2 : std::array{2, 2, 3, 5, 20}[random_.below(5)];
@@ -215,12 +212,12 @@ TEST_P(Hdbscan, EqualsTheReferenceUnderEveryMetric) {
 }
 
 TEST_P(Hdbscan, EqualsTheReferenceWhereNearlyAllEdgesTie) {
-  for (int repeat = 0; repeat < repeats(60) && !HasFailure(); ++repeat)
+  for (int repeat = 0; repeat < 60 && !HasFailure(); ++repeat)
     check(points_problem(Shape::kLattice, 60, 40, 1 + repeat % 2, "chebyshev", random_));
 }
 
 TEST_P(Hdbscan, EqualsTheReferenceOnGivenDistances) {
-  for (int repeat = 0; repeat < repeats(8) && !HasFailure(); ++repeat) {
+  for (int repeat = 0; repeat < 8 && !HasFailure(); ++repeat) {
     for (const trivet_kind kind : {TRIVET_SQUARE, TRIVET_CONDENSED}) {
       for (const double between : {8.0, kInfinity})
         check(distances_problem(45 + random_.below(50), kind, between, random_));
@@ -330,7 +327,8 @@ TEST(HdbscanSaved, APreparedStepServesOtherSizesAndQueries) {
   }
 }
 
-// Two pairs join at 2, and lie 4 from a third. Their parent's stability is 4 (1/2 - 1/4), and theirs 4 (3/4 - 1/2).
+// Two pairs join at 2, and lie 4 from a third. Their parent's stability is 4 (1/2 - 1/4), and theirs 4 (3/4 -
+// 1/2).
 TEST(HdbscanSelection, AParentWinsAnEqualStabilityAndLosesToTheLeastExcess) {
   const auto clusters = [](double first, double second) {
     const Value tree =

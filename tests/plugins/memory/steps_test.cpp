@@ -143,6 +143,26 @@ TEST_P(MemoryOnPoints, Silhouette) {
   check("silhouette", {.inputs = {{"points", points(600, 130)}, {"labels", whole_numbers(600, 400)}}});
 }
 
+TEST_F(Memory, Hdbscan) {
+  const std::set<std::string> labels{"labels"};
+  const Value points = blobs<float>(20000, 3);
+  const Parameters smallest{{"min_cluster_size", {Index{2}}}};
+  const Outcome saved =
+      run_on("serial", "hdbscan", {{{"points", points}}, smallest, {{"tree", "core_distances"}}});
+  const Value tree = saved.outputs.at("tree");
+  check("hdbscan", {{{"points", points}}, smallest, {{"labels", "tree", "condensed"}}});
+  check("hdbscan", {{{"points", blobs<float>(1500, 300)}}, {{"metric", {"cosine"}}}, labels});
+  check("hdbscan", {{{"points", blobs<double>(4000, 8)}}, {{"min_samples", {Index{100}}}}, labels});
+  check("hdbscan", {{{"tree", tree}}, smallest, labels});
+  check("hdbscan", {{{"tree", tree}}, {{"min_cluster_size", {Index{1000}}}}, labels});
+  check("hdbscan", {{{"tree", tree},
+                     {"points", points},
+                     {"core_distances", saved.outputs.at("core_distances")},
+                     {"queries", blobs<float>(30000, 3, 2)}},
+                    {{"min_samples", {Index{2}}}},
+                    {{"predicted"}}});
+}
+
 TEST_F(Memory, KmedoidsByMethodAndNumberOfMedoids) {
   const Request request{.inputs = {{"points", blobs<float>(1000, 100)}}};
   check("kmedoids", {request.inputs, {{"k", {Index{60}}}}});
