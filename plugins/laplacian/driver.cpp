@@ -29,6 +29,22 @@ Graph graph_of_points(const Call& call, const kernels::SearchEngine& engine) {
   return neighbor_graph(call, rows, std::move(nearest), k);
 }
 
+// A graph of neighbours holds distances. As weights, they would bind the farthest rows most firmly.
+bool holds_distances(const Call& call) {
+  return call.has("adjacency") && call.input("adjacency").role == TRIVET_ROLE_GRAPH;
+}
+
+Graph given_graph(const Call& call) {
+  Sparse adjacency = call.sparse("adjacency");
+  std::vector<double> ones;
+  if (holds_distances(call)) {
+    call.note("The graph holds distances, so each of its edges weighs 1.");
+    ones.assign(adjacency.values.size(), 1);
+    adjacency.values = ones;
+  }
+  return adjacency_graph(call, adjacency);
+}
+
 // Turns W into D - W, or into I - D^(-1/2) W D^(-1/2) with a zero row for an isolated node.
 void make_laplacian(const Call& call, const Graph& graph, bool normalized) {
   const auto degree_of = [&](Index node) {
@@ -113,12 +129,12 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   total.seconds += kEdgeSeconds * static_cast<double>(edges) / call.workers();
   // The index is gone before the graph is made.
   total.bytes = std::max(total.bytes, kEdgeBytes * edges + kNodeBytes * input.rows);
+  if (holds_distances(call)) total.bytes += edges * Index{sizeof(double)};
   return total;
 }
 
 void run(const Call& call, const kernels::SearchEngine& engine) {
-  const Graph graph =
-      call.has("points") ? graph_of_points(call, engine) : adjacency_graph(call, call.sparse("adjacency"));
+  const Graph graph = call.has("points") ? graph_of_points(call, engine) : given_graph(call);
   const Phase phase(call, "matrix");
   make_laplacian(call, graph, call.boolean("normalized"));
   share_among_ranks(call.communicator(), graph);

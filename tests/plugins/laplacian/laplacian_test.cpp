@@ -5,6 +5,7 @@
 
 #include "plugins/lib/base/random.hpp"
 #include "tests/support/backends.hpp"
+#include "trivet/roles.h"
 
 namespace trivet::tests {
 namespace {
@@ -170,6 +171,14 @@ TEST_P(Laplacian, JoinsRowsIfEitherListsTheOther) {
   // As many edges lie above the diagonal as below it.
   EXPECT_EQ(dense(of_graph({{0, 3, 0}, {0, 0, 0}, {2, 0, 0}}, false)),
             (Dense{{5, -3, -2}, {-3, 3, 0}, {-2, 0, 2}}));
+}
+
+TEST_P(Laplacian, NeverTakesTheDistancesOfAGraphForWeights) {
+  Value graph = sparse({{0, -0.0, 0}, {-0.0, 0, 0}, {0, 7, 0}});
+  graph.role = TRIVET_ROLE_GRAPH;
+  EXPECT_EQ(
+      dense(run("laplacian", {.inputs = {{"adjacency", graph}}, .parameters = {{"normalized", {false}}}})),
+      (Dense{{1, -1, 0}, {-1, 2, -1}, {0, -1, 1}}));
 }
 
 TEST_P(Laplacian, RefusesBadInput) {
