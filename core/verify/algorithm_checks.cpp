@@ -42,11 +42,15 @@ Ending attempt(const Pair& pair, const Case& sought) {
 std::vector<Case> accepted_cases(const Pair& pair) {
   std::vector<Case> accepted;
   std::string refusal;
-  for (const Case& sought : ordinary_cases(pair.plugin.declaration)) {
+  const auto accepts = [&](const Case& sought) {
     const Ending ending = attempt(pair, sought);
     if (ending.status == TRIVET_FAILED) throw Failure("it fails on ordinary data: " + ending.message);
     if (ending.status == TRIVET_OK) accepted.push_back(sought);
     refusal = ending.message;
+    return ending.status == TRIVET_OK;
+  };
+  for (const Case& sought : ordinary_cases(pair.plugin.declaration)) {
+    if (!accepts(sought)) std::ranges::for_each(lesser_cases(sought), accepts);
   }
   if (accepted.empty()) throw NotChecked("it refuses every sample: " + refusal);
   return accepted;

@@ -92,6 +92,17 @@ std::vector<Case> ordinary_cases(const Declaration& declaration) {
   return cases;
 }
 
+std::vector<Case> lesser_cases(const Case& full) {
+  std::vector<Case> cases;
+  for (const Input* input : full.inputs) {
+    if ((input->flags & TRIVET_OPTIONAL) == 0 || !input->instead_of.empty()) continue;
+    Case& lesser = cases.emplace_back(full);
+    std::erase(lesser.inputs, input);
+    lesser.name += ", but without " + input->name;
+  }
+  return cases.size() > 1 ? cases : std::vector<Case>();
+}
+
 std::vector<Case> parameter_cases(const Declaration& declaration) {
   const Case base = case_of(declaration, nullptr, false);
   std::vector<Case> cases;

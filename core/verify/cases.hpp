@@ -17,6 +17,8 @@ struct Case {
 
 // Each choice of inputs, with and without the optional ones, at the defaults.
 std::vector<Case> ordinary_cases(const Declaration& declaration);
+// The case without each of its optional inputs in turn, if it has several: some may not go together.
+std::vector<Case> lesser_cases(const Case& full);
 // Each end of each parameter's range, each of its choices, and a list where it takes one.
 std::vector<Case> parameter_cases(const Declaration& declaration);
 // Each ordinary case on each unusual sample.

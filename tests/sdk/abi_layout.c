@@ -1,6 +1,7 @@
 /* Pins ABI 1 on 64-bit Linux. Built plugins depend on each of these numbers, so a struct may only grow at its
  * end: add the new field and the new size, and change nothing else. */
 #include "trivet/abi.h"
+#include "trivet/roles.h"
 #include "trivet/search.h"
 
 #define PIN(truth) _Static_assert(truth, #truth)
@@ -18,11 +19,14 @@ PIN(TRIVET_ROLE_NONE == 0 && TRIVET_ROLE_CLUSTERS == 1 && TRIVET_ROLE_CLASSES ==
     TRIVET_ROLE_ROW_NUMBERS == 3 && TRIVET_ROLE_CENTERS == 4 && TRIVET_ROLE_TREE == 5 &&
     TRIVET_ROLE_CURVE == 6 && TRIVET_ROLE_CONFUSION == 7 && TRIVET_ROLE_SPECTRUM == 8 &&
     TRIVET_ROLE_SPARSE == 9);
+PIN(TRIVET_ROLE_CLUSTERS_OR_NOISE == 10 && TRIVET_ROLE_GRAPH == 11 && TRIVET_ROLE_CONDENSED_TREE == 12 &&
+    TRIVET_ROLE_MEMBERSHIPS == 13 && TRIVET_ROLE_PER_VALUE == 14);
 PIN(TRIVET_INTEGER == 1 && TRIVET_REAL == 2 && TRIVET_BOOLEAN == 3 && TRIVET_TEXT == 4);
 PIN(TRIVET_FORM_POINTS == 1 && TRIVET_FORM_NUMBERS == 2 && TRIVET_FORM_COLUMN == 3 &&
     TRIVET_FORM_LABELS == 4 && TRIVET_FORM_TABLE == 5 && TRIVET_FORM_DISTANCES == 6 &&
     TRIVET_FORM_SPARSE == 7 && TRIVET_FORM_TREE == 8);
-PIN(TRIVET_OPTIONAL == 1 && TRIVET_LIST == 2 && TRIVET_VARIES == 4);
+PIN(TRIVET_OPTIONAL == 1 && TRIVET_LIST == 2 && TRIVET_VARIES == 4 && TRIVET_OR_BESIDE == 8 &&
+    TRIVET_OR_EDGES == 16);
 
 SIZE(column, 48);
 FIELD(column, name, 8, 8);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trivet/abi.h"
+#include "trivet/roles.h"
 
 #define NEW(type, ...) (&(const type){sizeof(type), __VA_ARGS__})
 #define OUTPUT(name, meaning, ...) NEW(trivet_output, name, "An output", TRIVET_ROLE_##meaning, __VA_ARGS__)
@@ -19,7 +19,8 @@ static const trivet_declaration declaration = {
         OUTPUT("graph", SPARSE, .refers_to = NULL), OUTPUT("tree", TREE, .refers_to = "points"),
         OUTPUT("classes", CLASSES, .refers_to = NULL), OUTPUT("rows", ROW_NUMBERS, .refers_to = "points"),
         OUTPUT("centers", CENTERS, .refers_to = "points"), OUTPUT("clusters", CLUSTERS, .refers_to = NULL),
-        NULL}};
+        OUTPUT("near", GRAPH, .refers_to = "points"),
+        OUTPUT("condensed", CONDENSED_TREE, .refers_to = "points"), NULL}};
 
 static void make_graph(const trivet_call* call) {
   const trivet_value* graph =
@@ -44,6 +45,24 @@ static void make_tree(const trivet_call* call, int64_t leaves) {
   if (has("twice")) cells[0] = 1;
 }
 
+static void make_empty_graph(const trivet_call* call, int64_t columns) {
+  call->output(call->self, "near", NEW(trivet_value, TRIVET_SPARSE, TRIVET_FLOAT64, 0, .columns = columns))
+      ->row_offsets[0] = 0;
+}
+
+/* The root has one child, a cluster. */
+static void make_condensed_tree(const trivet_call* call, int64_t root) {
+  trivet_column whole = {sizeof whole, "whole", .dtype = TRIVET_INT64};
+  trivet_column real = {sizeof real, "real", .dtype = has("types") ? TRIVET_INT64 : TRIVET_FLOAT64};
+  trivet_column* const* columns =
+      call->output(call->self, "condensed",
+                   NEW(trivet_value, TRIVET_TABLE, .rows = 1, .columns = 5,
+                       .table = (trivet_column* const[]){&whole, &whole, &real, &whole, &whole}))
+          ->table;
+  const int64_t cells[] = {root - has("parent") + has("cycle"), root + 1, 0, root, 0};
+  for (int c = 0; c < 5; ++c) memcpy(columns[c]->data, &cells[c], sizeof cells[c]);
+}
+
 static void make_number(const trivet_call* call, const char* name, int64_t number) {
   *(int64_t*)call->output(call->self, name, NEW(trivet_value, TRIVET_VECTOR, TRIVET_INT64, 1, .columns = 1))
        ->data = number;
@@ -53,7 +72,13 @@ static trivet_status run(const trivet_call* call) {
   const int64_t rows = call->input(call->self, "points")->rows;
   if (call->progress(call->self, NULL, 0, 0)) return TRIVET_STOPPED;
   if (rows < 3) return TRIVET_OK;
+  if (has("huge") &&
+      !call->output(call->self, "near",
+                    NEW(trivet_value, TRIVET_SPARSE, TRIVET_FLOAT64, 0, rows, .entries = 1000000)))
+    return TRIVET_FAILED;
   make_graph(call);
+  make_empty_graph(call, rows + has("width"));
+  make_condensed_tree(call, rows);
   make_tree(call, rows);
   trivet_column texts = {sizeof texts, "class", TRIVET_INT64, NULL, (const char* const[]){"a", "b"}, 2};
   const trivet_value* classes = call->output(

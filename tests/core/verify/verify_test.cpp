@@ -78,6 +78,10 @@ TEST_F(Verify, AnIndexOutOfRangeOrOrderFailsItAndIsNeverSaved) {
       {"leaves", "\"tree\" is not a tree of "},
       {"node", "\"tree\" holds the node 1000 in row 0, outside 0 to "},
       {"twice", "\"tree\" merges the node 1 a second time in row 0"},
+      {"width", "\"near\" has "},
+      {"types", "\"condensed\" is not a table of a condensed tree's five columns"},
+      {"parent", "\"condensed\" holds the parent "},
+      {"cycle", " twice, or numbers it before its parent"},
       {"code", "\"classes\" holds the text code 2, outside -1 to 1"},
       {"row", "\"rows\" holds -2, outside -1 to "},
       {"center", "\"centers\" holds -1, outside 0 to "},
@@ -92,6 +96,14 @@ TEST_F(Verify, AnIndexOutOfRangeOrOrderFailsItAndIsNeverSaved) {
   expect_finding("breaker", "foretold", "it makes the output \"graph\" otherwise than its estimate foretold");
   EXPECT_TRUE(holds(verify("breaker").out, "7 passed"));
   EXPECT_EQ(shell(run).status, 0);
+}
+
+TEST_F(Verify, AnOutputThatNoEstimateForetoldStillKeepsToTheMemory) {
+  write("p.csv", "x\n1\n5\n2\n");
+  const Ending ending =
+      shell("FAULT=huge trivet breaker --plugin-dir \"$ODD/../faulty\" --points p.csv --memory 1MB");
+  EXPECT_EQ(ending.status, 1);
+  EXPECT_TRUE(holds(ending.err, "\"near\": at 0 x 3 it needs 12 MB of memory, and 1 MB is left."));
 }
 
 TEST_F(Verify, ABrokenDeviceFailsWithTheReason) {
