@@ -89,6 +89,7 @@ std::string describe_table(const std::string& name, const Value& table) {
 
 std::string describe_clusters(const Value& labels) {
   std::vector<Index> sizes = cluster_sizes(labels);
+  std::erase(sizes, 0);  // queries may miss most clusters
   const Index count = std::ssize(sizes);
   const Index noise = labels.rows - std::reduce(sizes.begin(), sizes.end());
   if (count > kMostShownRows) {

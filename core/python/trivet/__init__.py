@@ -1,4 +1,4 @@
-"""Exact k-medoids, single linkage, nearest neighbours and sparse eigenpairs, on threads and GPUs.
+"""Exact clustering, nearest neighbours and sparse eigenpairs, on threads and GPUs.
 
 Every algorithm that `trivet.algorithms()` lists is a function here, and `trivet.run` runs a pipeline file:
 

@@ -63,7 +63,7 @@ function unwrap(dots) {
   const sorted = dots.map((dot) => turned(dot.x)).sort((a, b) => a - b);
   const stretches = sorted.map((degrees, i) => degrees - (sorted[i - 1] ?? sorted.at(-1) - 360));
   const west = sorted[stretches.indexOf(Math.max(...stretches))];
-  for (const dot of dots) dot.x = turned(dot.x) + (turned(dot.x) < west ? 360 : 0);
+  for (const dot of dots) dot.x = turned(dot.x) + (turned(dot.x) < west ? 360 : 0) - (west > 180 ? 360 : 0);
 }
 
 // A size and scales at which a kilometre east is as long as one north, at the middle latitude.
@@ -213,11 +213,11 @@ function condensed({segments}, inks) {
     width: segments[0].room, height,
     data: [{name: 'forks', values: forks}, {name: 'names', values: names}],
     scales: [scale('y', 'y', {type: 'log', domain: [bottom, top], nice: false})],
-    yAxis: {format: '.3~g', offset: 6, labelOverlap: true},
+    yAxis: {format: '.6~g', offset: 6, labelOverlap: true},
     marks: [
       mark('rule', {x: {field: 'x'}, x2: {field: 'x2'}, y: {field: 'y'}, stroke: constant('#7b8794')}, 'forks'),
       mark('path', {path: {field: 'path'}, fill: {field: 'ink'}, fillOpacity: {field: 'opacity'},
-        tooltip: {field: 'tip'}}),
+        stroke: constant('#616e7c'), strokeWidth: constant(0.3), tooltip: {field: 'tip'}}),
       mark('text', {x: {field: 'x'}, y: {field: 'y'}, text: {field: 'text'}, angle: constant(-90),
         align: constant('right'), baseline: constant('middle'), fontSize: constant(10)}, 'names'),
     ],

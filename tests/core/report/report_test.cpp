@@ -113,6 +113,53 @@ TEST_F(DrawnReport, GivesEachClusterAColourAndNoneGrey) {
   EXPECT_FALSE(colours.contains("#c5cad1"));
 }
 
+// A dropped row, two groups of 20 and 12 rows at steps of 1 and 2, and two far rows.
+std::string two_groups_and_noise() {
+  std::string text = "x,y\nNA,0\n-900,0\n2000,0\n";
+  for (int i = 0; i < 20; ++i) text += fmt::format("{},0\n", i);
+  for (int i = 0; i < 12; ++i) text += fmt::format("{},0\n", 119 + 2 * i);
+  return text;
+}
+
+TEST_F(DrawnReport, ShowsNoiseInGreyAndEachClusterInOneColour) {
+  write("t.csv", two_groups_and_noise());
+  const std::string shown = drawn("hdbscan --points t.csv --missing drop --min-samples 1");
+  const std::size_t tree = shown.find("<figcaption>hdbscan.condensed");
+  ASSERT_NE(tree, std::string::npos);
+  for (const char* part : {">noise</text>", R"(fill="#c5cad1" opacity)", R"(fill="#f58518" opacity)"})
+    EXPECT_TRUE(holds(shown.substr(0, tree), part));
+  for (const char* part : {R"(fill="#4c78a8")", R"(fill="#f58518")"})
+    EXPECT_TRUE(holds(shown.substr(tree), part));
+  EXPECT_FALSE(holds(shown, "hdbscan.tree"));
+  EXPECT_FALSE(holds(shown, "NaN"));
+}
+
+TEST_F(Report, DrawsACondensedTreeAsWideAsItsRows) {
+  write("t.csv", two_groups_and_noise());
+  const Json segments =
+      plot("hdbscan --points t.csv --missing drop --min-samples 1", "condensed")["segments"];
+  ASSERT_EQ(segments.size(), 3U);
+  EXPECT_EQ(segments[0]["rows"].front(), 34);
+  EXPECT_EQ(segments[0]["rows"].back(), 32);
+  EXPECT_EQ(segments[0]["chosen"], false);
+  for (const Json& group : {segments[1], segments[2]}) {
+    const bool first = group["label"] == "0";
+    EXPECT_EQ(group["chosen"], true);
+    EXPECT_EQ(group["rows"].front(), first ? 20 : 12);
+    EXPECT_DOUBLE_EQ(group["from"], 100);
+    EXPECT_DOUBLE_EQ(group["to"], first ? 1 : 2);
+  }
+  const Json whole =
+      plot("hdbscan --points t.csv --missing drop --min-cluster-size 15 --allow-single-cluster", "condensed");
+  EXPECT_EQ(whole["segments"].at(0)["chosen"], true);
+}
+
+TEST_F(Report, MarksTheCutOfADendrogram) {
+  write("t.csv", "x\n0\n1\n4\n11\n");
+  EXPECT_EQ(plot("single-linkage --points t.csv --min-clusters 2", "dendrogram")["cut"], 5);
+  EXPECT_FALSE(plot("single-linkage --points t.csv", "dendrogram").contains("cut"));
+}
+
 TEST_F(DrawnReport, KeepsAZeroEigenvalueOffALogAxis) {
   write("m.mtx",
         "%%MatrixMarket matrix coordinate real symmetric\n4 4 4\n1 1 1e-17\n2 2 0.5\n3 3 2\n4 4 9\n");
@@ -211,6 +258,8 @@ TEST_F(Report, DoesNotGrowWithTheRows) {
   }
   EXPECT_LT(sizes[0], 1e6);
   EXPECT_LT(sizes[1], 1.02 * sizes[0]);
+  trivet("hdbscan --points table.csv --min-cluster-size 2 --report page.html");
+  EXPECT_LT(read("page.html").size(), 1e6);
 }
 
 TEST_F(Report, IsRefusedBeforeTheWorkIfItCannotBeWritten) {
