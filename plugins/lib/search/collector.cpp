@@ -1,4 +1,8 @@
+// The bounds that every collector keeps for its walk, and the collector of the k nearest. That one holds a
+// shortlist for each query of the open group, and a query's bound is the distance of its k-th best so far.
 #include "plugins/lib/search/collector.hpp"
+
+#include <algorithm>
 
 namespace trivet::kernels {
 
@@ -22,22 +26,6 @@ void NearestCollector::collect(std::span<const Pair> pairs) {
 void NearestCollector::close(Range queries) {
   for (Index query = queries.begin; query < queries.end; ++query)
     lists_->write(query - first_, of(query).data());
-}
-
-void RadiusCollector::collect(std::span<const Pair> pairs) {
-  for (const Pair& pair : pairs) {
-    if (pair.reduced > bounds()[pair.query]) continue;
-    for (std::int32_t row = pair.row; row >= 0; row = copies_.next(row))
-      found_[pair.query].push_back(Neighbor::at(pair.reduced, row, pair.site));
-  }
-}
-
-void CountCollector::collect(std::span<const Pair> pairs) {
-  for (const Pair& pair : pairs) {
-    Index& count = counts_[pair.query];
-    if (pair.reduced <= bounds()[pair.query]) count += copies_.size(pair.site);
-    if (count >= wanted()) tighten(pair.query, 0);
-  }
 }
 
 }  // namespace trivet::kernels

@@ -1,9 +1,9 @@
 // What becomes of the pairs that a search meets, like the result handlers of Faiss. The scan, the tree and
 // the tiles only walk: for a packet of queries they offer a collector every pair within a query's bound,
-// once, and read the bounds again as they go. So each way to walk serves each collector.
+// once, and read the bounds again as they go. So each way to walk serves each collector. Those of a
+// search within a radius are in range/collectors.hpp.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -12,17 +12,6 @@
 #include "plugins/lib/search/shortlist.hpp"
 
 namespace trivet::kernels {
-
-// An index offers only the lowest row of each site. Both are empty where each row is offered by itself.
-struct RowCopies {
-  std::span<const std::int32_t> next_rows;   // for each row, the next higher one that equals it, or -1
-  std::span<const std::int32_t> site_sizes;  // for each site, its number of rows
-
-  [[nodiscard]] std::int32_t next(std::int32_t row) const { return next_rows.empty() ? -1 : next_rows[row]; }
-  [[nodiscard]] std::int32_t size(std::int32_t site) const {
-    return site_sizes.empty() ? 1 : site_sizes[site];
-  }
-};
 
 // Queries are numbered by their place in the packet.
 class Collector {
@@ -75,34 +64,6 @@ class NearestCollector final : public Collector {
   Buffer<Neighbor> nearest_;
   std::optional<Shortlists> lists_;  // of the open group
   Index first_ = 0;
-};
-
-// Keeps every row within each query's limit, in no order.
-class RadiusCollector final : public Collector {
- public:
-  RadiusCollector(std::span<const double> limits, RowCopies copies)
-      : Collector(std::ssize(limits), limits, INT32_MAX), copies_(copies), found_(limits.size()) {}
-
-  [[nodiscard]] std::span<Neighbor> of(Index query) { return found_[query]; }
-  void collect(std::span<const Pair> pairs) override;
-
- private:
-  RowCopies copies_;
-  std::vector<std::vector<Neighbor>> found_;
-};
-
-// Counts the rows within each query's limit. Once a query has `cap` of them, it looks no further.
-class CountCollector final : public Collector {
- public:
-  CountCollector(std::span<const double> limits, RowCopies copies, Index cap)
-      : Collector(std::ssize(limits), limits, cap), copies_(copies), counts_(limits.size()) {}
-
-  [[nodiscard]] Index of(Index query) const { return std::min(counts_[query], wanted()); }
-  void collect(std::span<const Pair> pairs) override;
-
- private:
-  RowCopies copies_;
-  std::vector<Index> counts_;
 };
 
 }  // namespace trivet::kernels

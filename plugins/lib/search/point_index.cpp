@@ -1,10 +1,9 @@
 #include "plugins/lib/search/point_index.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "plugins/lib/search/collector.hpp"
 #include "plugins/lib/search/queries.hpp"
+#include "plugins/lib/search/shortlist.hpp"
 
 namespace trivet::kernels {
 namespace {
@@ -33,15 +32,11 @@ double tiny_euclidean_distance(const Points& queries, Index query, const Points&
   return std::sqrt(total) / kMagnifier;
 }
 
-// Turns the reduced distances from a query to these rows into distances.
-void to_distances(const Points& queries, Index query, const Points& points, std::span<const Index> rows,
-                  std::span<double> values) {
-  Metric metric = points.metric();
-  metric.has_zero_rows |= queries.is_zero(query);
-  for (double& value : values) value = distance_from_reduced(metric, value);
-  for (std::size_t i = 0; metric == Metric::kEuclidean && i < rows.size(); ++i) {
-    if (values[i] < kLeastWholeDistance) values[i] = tiny_euclidean_distance(queries, query, points, rows[i]);
-  }
+double distance_between(const Points& queries, Index query, const Points& points, Index row, double reduced) {
+  if (queries.is_zero(query)) return points.is_zero(row) ? 0 : 1;
+  if (points.metric() == Metric::kEuclidean && reduced < kLeastWholeDistance)
+    return tiny_euclidean_distance(queries, query, points, row);
+  return distance_from_reduced(points.metric(), reduced);
 }
 
 bool reduced_is_distance(const Points& queries, const Points& points) {
@@ -49,17 +44,14 @@ bool reduced_is_distance(const Points& queries, const Points& points) {
   return points.norm() != Norm::kL2;
 }
 
-// Of the queries of a radius search. Where the radius reaches the other rows, a row of zeros has them all.
-std::vector<double> limits_of(const Points& queries, std::span<const std::int32_t> rows, double radius,
-                              double reduced) {
-  std::vector<double> limits;
-  for (const std::int32_t row : rows)
-    limits.push_back(!queries.is_zero(row) ? reduced : radius >= 1 ? kInfinity : 0);
-  return limits;
+// The search as a device sees it, which finds a point's own row too.
+RangeSearch as_range_search(const RadiusSearch& search, const Points& queries, const Points& points) {
+  return {.queries = search.queries != nullptr ? &queries : nullptr,
+          .range = search.range,
+          .limit = greatest_reduced_within(points.metric(), search.radius),
+          .cap = std::min(search.cap, points.rows()) + (search.queries == nullptr ? 1 : 0),
+          .stage = search.stage};
 }
-
-// A guess at the neighbours within a radius, which only sizes packets and chooses between scan and index.
-constexpr Index kUsualNeighbors = 32;
 
 }  // namespace
 
@@ -96,94 +88,63 @@ void PointIndex::nearest_rows(const Call& call, const RowSearch& search, std::sp
         rows[place * k + i] = near_zero[next];
         distances[place * k + i] = points_.is_zero(near_zero[next]) ? 0 : kRightAngleChord;
       }
-      if (converts)
-        to_distances(queries, query, points_, rows.subspan(place * k, k), distances.subspan(place * k, k));
+      for (Index cell = place * k; converts && cell < (place + 1) * k; ++cell)
+        distances[cell] = distance_between(queries, query, points_, rows[cell], distances[cell]);
     }
   });
+}
+
+const RangeSearcher& PointIndex::range_searcher(const Call& call) const {
+  const std::scoped_lock lock(making_searcher_);
+  if (range_searcher_ == nullptr) range_searcher_ = make_range_searcher(call);
+  return *range_searcher_;
 }
 
 void PointIndex::rows_within(const Call& call, const RadiusSearch& search,
                              const NeighborVisitor& visit) const {
   const Points queries = fit_queries(call, search.queries);
-  const double reduced =
-      std::max(greatest_reduced_within(points_.metric(), search.radius), kLeastWholeDistance);
-  const auto task = [&](std::span<const std::int32_t> packet, const RowCopies& copies, const Walk& walk) {
-    RadiusCollector collector(limits_of(queries, packet, search.radius, reduced), copies);
-    walk(collector);
-    std::vector<Index> rows;
-    std::vector<double> distances;
-    for (Index i = 0; i < std::ssize(packet); ++i) {
-      const std::int32_t query = packet[i];
-      for (Neighbor& found : queries.is_zero(query) ? collector.of(i) : std::span<Neighbor>())
-        found = Neighbor::at(points_.is_zero(found.row()) ? 0 : kRightAngleChord, found.row(), 0);
-      std::sort(collector.of(i).begin(), collector.of(i).end());
-      rows.clear();
-      distances.clear();
-      for (const Neighbor& found : collector.of(i)) {
-        if (search.queries == nullptr && found.row() == query) continue;
-        rows.push_back(found.row());
-        distances.push_back(found.reduced());
-      }
-      if (!reduced_is_distance(queries, points_)) to_distances(queries, query, points_, rows, distances);
-      const auto count = std::ranges::upper_bound(distances, search.radius) - distances.begin();
-      visit(query, std::span(rows).first(count), std::span(distances).first(count));
+  const bool converts = !reduced_is_distance(queries, points_);
+  RangeSearch wider = as_range_search(search, queries, points_);
+  if (converts) wider.limit = std::max(wider.limit, kLeastWholeDistance);
+  std::vector<NeighborSorter> sorters(call.device().workers());
+  range_searcher(call).list_rows(call, wider, [&](Index query, std::span<Neighbor> found, int worker) {
+    const Index own = search.queries == nullptr ? query : -1;
+    Index kept = 0;
+    for (Neighbor each : found) {
+      const std::int32_t row = each.row();
+      if (converts)
+        each = Neighbor::at(distance_between(queries, query, points_, row, each.reduced()), row, 0);
+      found[kept] = each;
+      kept += Index{row != own} & Index{each.reduced() <= search.radius};
     }
-  };
-  for_each_packet(call, {&queries, search.range, kUsualNeighbors, search.stage}, task);
+    visit(query, sorters[worker].sort(found.first(std::min(kept, search.cap))), worker);
+  });
 }
 
-void PointIndex::count_within(const Call& call, const RadiusSearch& search, Index cap,
-                              std::span<Index> counts) const {
+void PointIndex::count_within(const Call& call, const RadiusSearch& search, std::span<Index> counts) const {
   const Points queries = fit_queries(call, search.queries);
+  const Index first = search.range.begin;
   if (search.radius < kLeastWholeDistance && (queries.has_tiny_cells() || points_.has_tiny_cells())) {
-    rows_within(call, search,
-                [&](Index query, std::span<const Index> rows, std::span<const double> /*distances*/) {
-                  counts[query - search.range.begin] = std::min(cap, std::ssize(rows));
-                });
+    rows_within(call, search, [&](Index query, std::span<const Neighbor> found, int /*worker*/) {
+      counts[query - first] = std::ssize(found);
+    });
     return;
   }
-  const double reduced = greatest_reduced_within(points_.metric(), search.radius);
-  const Index own = search.queries == nullptr ? 1 : 0;
-  const auto task = [&](std::span<const std::int32_t> packet, const RowCopies& copies, const Walk& walk) {
-    CountCollector collector(limits_of(queries, packet, search.radius, reduced), copies,
-                             std::min(cap, points_.rows()) + own);
-    walk(collector);
-    for (Index i = 0; i < std::ssize(packet); ++i)
-      counts[packet[i] - search.range.begin] = collector.of(i) - own;
-  };
-  for_each_packet(call, {&queries, search.range, std::clamp<Index>(cap, 1, kUsualNeighbors), search.stage},
-                  task);
+  range_searcher(call).count_rows(call, as_range_search(search, queries, points_), counts);
+  // Among points with no zero axis, a row of zeros lies at the origin: nearer than its distance of 1.
+  const bool zeros_find_none = !points_.metric().has_zero_rows && search.radius < 1;
+  for (Index place = 0; place < search.range.size(); ++place) {
+    if (search.queries == nullptr) --counts[place];
+    if (zeros_find_none && queries.is_zero(first + place)) counts[place] = 0;
+  }
 }
 
-// The answer for a larger k begins with that for a smaller, so each round offers only what is new.
-void PointIndex::for_each_packet(const Call& call, const PointSearch& search, const PacketTask& task) const {
-  constexpr Index kPacketQueries = 256;
-  constexpr Index kGrowth = 4;
-  for (Index first = search.range.begin; first < search.range.end; first += kPacketQueries) {
-    const Range range{first, std::min(first + kPacketQueries, search.range.end)};
-    std::vector<std::int32_t> packet(range.size());
-    std::iota(packet.begin(), packet.end(), first);
-    task(packet, {}, [&](Collector& collector) {
-      collector.open({0, range.size()});
-      for (Index offered = 0, wanting = 1; wanting > 0 && offered < points_.rows();) {
-        const Index k = std::min(points_.rows(), std::max(search.k, kGrowth * offered));
-        std::vector<Index> rows(range.size() * k);
-        std::vector<double> reduced(rows.size());
-        nearest_rows(call, {search.queries, range, k, {}, false}, rows, reduced);
-        wanting = 0;
-        for (std::int32_t query = 0; query < range.size(); ++query) {
-          std::vector<Pair> pairs;
-          for (Index i = query * k + offered; i < (query + 1) * k; ++i)
-            pairs.push_back({query, static_cast<std::int32_t>(rows[i]), 0, reduced[i]});
-          collector.collect(pairs);
-          wanting += Index{pairs.back().reduced <= collector.bounds()[query]};
-        }
-        offered = k;
-      }
-      collector.close({0, range.size()});
-    });
-    search.stage.report(call, range.end - search.range.begin);
-  }
+void PointIndex::weigh_sites(const Call& call, const WeightSearch& search, std::span<double> totals) const {
+  range_searcher(call).weigh_sites(call, search, totals);
+}
+
+void PointIndex::join_sites(const Call& call, const JoinSearch& search, DisjointSets& sets) const {
+  range_searcher(call).join_sites(call, search, sets);
 }
 
 }  // namespace trivet::kernels

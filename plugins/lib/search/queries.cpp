@@ -53,6 +53,16 @@ void check_neighbor_count(Index k, Index rows, bool leaves_own_row_out, const ch
   }
 }
 
+Parameter radius_parameter(std::string help) {
+  return {.name = "radius", .help = std::move(help), .type = TRIVET_REAL, .least = 0};
+}
+
+double read_radius(const Call& call) {
+  const double radius = call.real("radius");
+  if (radius >= 0 && radius < kInfinity) return radius + 0.0;  // -0 becomes 0
+  throw BadInput(fmt::format("the radius is {}, and must be finite and not negative", radius), {"radius"});
+}
+
 SearchShape search_shape(const Call& call, Index k) {
   const Array points = call.array("points");
   const Metric metric = metric_named(call.text("metric"));

@@ -18,6 +18,10 @@ void check_row_count(Index rows, const char* name);
 // Throws BadInput unless each query has k neighbours among `rows` rows, which `kind` names in the message.
 void check_neighbor_count(Index k, Index rows, bool leaves_own_row_out, const char* kind = "rows");
 
+// The parameter `radius`, for a declaration, and its value. Throws BadInput unless it is finite.
+Parameter radius_parameter(std::string help);
+double read_radius(const Call& call);
+
 // The greatest of the ranks' shares of some queries.
 inline Index queries_per_rank(const Call& call, Index queries) {
   return (queries + call.communicator().ranks() - 1) / call.communicator().ranks();

@@ -1,4 +1,4 @@
-// Exact neighbour search, as drivers see it: the k nearest rows, the rows within a radius, or their count.
+// Exact neighbour search, as drivers see it: the k nearest rows, or those within a radius.
 // There is a SearchEngine for each kind of device and of row. docs/internals/search.md has the methods.
 //
 // All spans are host memory. Neighbours are in order of their reduced distance (see metric.hpp), and then of
@@ -16,6 +16,9 @@
 #include "trivet/call.hpp"
 
 namespace trivet::kernels {
+
+class DisjointSets;
+struct Neighbor;
 
 // Where a search stands in a longer job. With no name, the search only asks whether to stop.
 struct Stage {
@@ -42,11 +45,12 @@ struct RadiusSearch {
   const RowSet* queries = nullptr;  // these two as above
   Range range;
   double radius = 0;
+  Index cap = INT64_MAX;  // a query that has more neighbours gets only this many, any of them
   Stage stage;
 };
 
-// Takes a query's row, its neighbours' rows and their distances. Workers call it at once, in any order.
-using NeighborVisitor = std::function<void(Index, std::span<const Index>, std::span<const double>)>;
+// Takes a query's row, its neighbours, and the worker. Workers call it at once, in any order.
+using NeighborVisitor = std::function<void(Index, std::span<const Neighbor>, int)>;
 
 // Asks for the k nearest sites that pass a filter, of some sites. A site is a distinct point: equal rows
 // share one.
@@ -57,6 +61,23 @@ struct SiteSearch {
   std::span<const double> limits;
   SiteFilter filter;
   Stage stage;
+};
+
+// Asks for the weight of all the sites within a reduced distance of some sites, their own included.
+struct WeightSearch {
+  std::span<const std::int32_t> sites;  // the queries, ascending
+  double limit = 0;
+  std::span<const double> weights;  // for each site
+  double cap = kInfinity;           // a sum may stop once it is this much
+  Stage stage;
+};
+
+// Asks for the connected components of the graph whose edges are the pairs of members within a reduced
+// distance.
+struct JoinSearch {
+  std::span<const char> members;  // for each site, whether it is one
+  double limit = 0;
+  const char* stage = nullptr;
 };
 
 inline constexpr Index kMostIndexedRows = INT32_MAX - 1024;  // leaves room for padding
@@ -73,21 +94,26 @@ class SearchIndex {
   // Writes k cells a query.
   virtual void nearest_rows(const Call& call, const RowSearch& search, std::span<Index> rows,
                             std::span<double> distances) const = 0;
-  // Hands over each query's neighbours, and keeps none of them.
+  // Hands over each query's neighbours, and keeps none of them. They hold distances in place of reduced ones,
+  // and are in order of those and then of their rows.
   virtual void rows_within(const Call& call, const RadiusSearch& search,
                            const NeighborVisitor& visit) const = 0;
-  // Writes each query's number of neighbours, and stops counting at `cap`.
-  virtual void count_within(const Call& call, const RadiusSearch& search, Index cap,
-                            std::span<Index> counts) const = 0;
+  // Writes each query's number of neighbours.
+  virtual void count_within(const Call& call, const RadiusSearch& search, std::span<Index> counts) const = 0;
 
   // Sites are numbered so that near numbers are near in space, in the same way for any number of threads.
-  // These two and nearest_sites() need an index that was made for kManyQueries.
+  // All that follows needs an index that was made for kManyQueries.
   [[nodiscard]] virtual std::span<const std::int32_t> site_rows() const = 0;  // each site's lowest row
   [[nodiscard]] virtual std::span<const std::int32_t> row_sites() const = 0;  // each row's site
 
   // Writes k cells a query, lightest first, padded with -1 and infinity. A site's lowest row breaks ties.
   virtual void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
                              std::span<double> reduced) const = 0;
+  // Writes a float64 sum for each query, taken in any order.
+  virtual void weigh_sites(const Call& call, const WeightSearch& search, std::span<double> totals) const = 0;
+  // Joins each component by index in `sets`, where the sites start apart. Every rank calls it with the same
+  // search, and gets all of them.
+  virtual void join_sites(const Call& call, const JoinSearch& search, DisjointSets& sets) const = 0;
 };
 
 inline constexpr Index kManyQueries = INT64_MAX;

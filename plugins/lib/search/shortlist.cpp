@@ -1,5 +1,6 @@
 #include "plugins/lib/search/shortlist.hpp"
 
+#include <array>
 #include <utility>
 
 namespace trivet::kernels {
@@ -40,14 +41,63 @@ void insertion_sort(std::span<Neighbor> neighbors) {
   }
 }
 
+// Puts up to kMost neighbours nearly in order, by counting those before each. A key is the leading bits of a
+// reduced distance, and then a place, so that no two are equal. The compiler counts in SIMD lanes.
+template <std::int32_t kMost>
+void place_by_rank(std::span<const Neighbor> list, std::span<Neighbor> sorted) {
+  std::array<std::int32_t, kMost> keys{};
+  std::array<std::int32_t, kMost> ranks{};
+  for (std::int32_t i = 0; i < std::ssize(list); ++i)
+    keys[i] = (static_cast<std::int32_t>(list[i].reduced_bits >> 32) & -kMost) | i;
+  for (const std::int32_t key : std::span(keys).first(list.size())) {
+    for (std::int32_t i = 0; i < kMost; ++i) ranks[i] += std::int32_t{key < keys[i]};
+  }
+  for (std::size_t i = 0; i < list.size(); ++i) sorted[ranks[i]] = list[i];
+}
+
+// The same for a longer list. With more bins than neighbours, most are in order once they are in their bins.
+void place_by_bin(std::span<const Neighbor> list, const Bins& bin, std::span<std::uint32_t> counts,
+                  std::span<Neighbor> sorted) {
+  constexpr Index kMostInserted = 16;
+  std::ranges::fill(counts, 0);
+  for (const Neighbor& neighbor : list) ++counts[bin(neighbor)];
+  std::uint32_t fullest = 0;
+  for (std::uint32_t b = 0, place = 0; b < counts.size(); ++b) {
+    fullest = std::max(fullest, counts[b]);
+    place += std::exchange(counts[b], place);
+  }
+  for (const Neighbor& neighbor : list) sorted[counts[bin(neighbor)]++] = neighbor;
+  for (Index b = 0, begin = 0; fullest > kMostInserted && b < std::ssize(counts); begin = counts[b++]) {
+    if (counts[b] - begin > kMostInserted) std::sort(sorted.begin() + begin, sorted.begin() + counts[b]);
+  }
+}
+
 }  // namespace
+
+std::span<const Neighbor> NeighborSorter::sort(std::span<Neighbor> list) {
+  constexpr std::int32_t kMostRanked = 32;
+  const Index size = std::ssize(list);
+  if (size > sorted_.size()) {
+    sorted_ = Buffer<Neighbor>(size + size / 4);
+    counts_ = Buffer<std::uint32_t>(2 * sorted_.size());
+  }
+  const std::span<Neighbor> sorted = sorted_.span().first(size);
+  if (size <= kMostRanked) {
+    size <= kMostRanked / 2 ? place_by_rank<kMostRanked / 2>(list, sorted)
+                            : place_by_rank<kMostRanked>(list, sorted);
+  } else if (const Bins bin(list, 2 * size); bin.part_them()) {
+    place_by_bin(list, bin, counts_.span().first(2 * size), sorted);
+  } else {
+    std::sort(list.begin(), list.end());
+    return list;
+  }
+  insertion_sort(sorted);
+  return sorted;
+}
 
 Shortlists::Shortlists(Index queries, Index k)
     : k_(k), capacity_(is_sorted() ? k : k + k / 2), places_(queries * capacity_), states_(queries) {
-  if (!is_sorted()) {
-    spare_ = Buffer<Neighbor>(capacity_);
-    counts_ = Buffer<std::uint32_t>(2 * capacity_);
-  }
+  if (!is_sorted()) counts_ = Buffer<std::uint32_t>(capacity_ / 2);
 }
 
 // Keeps the bins up to the one that holds the k-th best. Only where that is crowded does it select exactly.
@@ -76,38 +126,13 @@ void Shortlists::prune(Index query) {
   state = {Neighbor::none(std::bit_cast<double>(widest)), std::ssize(list), capacity_};
 }
 
-// With more bins than neighbours, most are in order once they are in their bins.
-std::span<const Neighbor> Shortlists::sort(std::span<Neighbor> list) {
-  constexpr Index kMostInserted = 16;
-  const Index bin_count = 2 * std::ssize(list);
-  const Bins bin(list, bin_count);
-  if (list.empty() || !bin.part_them()) {
-    std::sort(list.begin(), list.end());
-    return list;
-  }
-  const std::span<Neighbor> sorted = spare_.span().first(list.size());
-  std::fill_n(counts_.data(), bin_count, 0);
-  for (const Neighbor& neighbor : list) ++counts_[bin(neighbor)];
-  std::uint32_t fullest = 0;
-  for (std::uint32_t b = 0, place = 0; b < bin_count; ++b) {
-    fullest = std::max(fullest, counts_[b]);
-    place += std::exchange(counts_[b], place);
-  }
-  for (const Neighbor& neighbor : list) sorted[counts_[bin(neighbor)]++] = neighbor;
-  for (Index b = 0, begin = 0; fullest > kMostInserted && b < bin_count; begin = counts_[b++]) {
-    if (counts_[b] - begin > kMostInserted) std::sort(sorted.begin() + begin, sorted.begin() + counts_[b]);
-  }
-  insertion_sort(sorted);
-  return sorted;
-}
-
 void Shortlists::write(Index query, Neighbor* found) {
   Neighbor* places = &places_[query * capacity_];
   if (is_sorted()) {
     std::reverse_copy(places, places + k_, found);
     return;
   }
-  const std::span<const Neighbor> sorted = sort({places, places + states_[query].count});
+  const std::span<const Neighbor> sorted = sorter_.sort({places, places + states_[query].count});
   const Index count = std::min(k_, std::ssize(sorted));
   std::fill(std::copy_n(sorted.begin(), count, found), found + k_, Neighbor::none());
 }

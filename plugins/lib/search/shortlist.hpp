@@ -36,6 +36,17 @@ struct Neighbor {
   }
 };
 
+// Sorts lists with few branches that depend on them. It serves one worker, and has a cache line to itself.
+class alignas(64) NeighborSorter {
+ public:
+  // It may reorder the list. The result lasts until the next call.
+  std::span<const Neighbor> sort(std::span<Neighbor> list);
+
+ private:
+  Buffer<Neighbor> sorted_;
+  Buffer<std::uint32_t> counts_;
+};
+
 // A short list is kept in order, and takes a neighbour in one sweep with no branch. A long one only collects
 // them, and is pruned whenever it has grown by half: that costs a few steps for each, where a heap costs
 // log k mispredicted ones.
@@ -85,14 +96,13 @@ class Shortlists {
 
   [[nodiscard]] bool is_sorted() const { return k_ <= kMostSorted; }
   void prune(Index query);
-  std::span<const Neighbor> sort(std::span<Neighbor> list);
 
   Index k_;
   Index capacity_;
   Buffer<Neighbor> places_;
   Buffer<State> states_;
-  Buffer<Neighbor> spare_;
-  Buffer<std::uint32_t> counts_;
+  Buffer<std::uint32_t> counts_;  // of prune()
+  NeighborSorter sorter_;
 };
 
 }  // namespace trivet::kernels

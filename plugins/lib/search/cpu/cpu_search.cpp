@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "plugins/lib/search/cpu/site_index.hpp"
+#include "plugins/lib/search/range/searchers.hpp"
 #include "plugins/lib/search/scan/scan.hpp"
 #include "plugins/lib/search/tiles/rounding.hpp"
 
@@ -130,12 +131,10 @@ class DeferredIndex final : public PointIndex {
     index(call).search_rows(call, search, rows, reduced);
   }
 
-  void for_each_packet(const Call& call, const PointSearch& search, const PacketTask& task) const override {
-    if (index_ == nullptr && scan_is_quicker(call, shape_of(search))) {
-      scan_packets(call, points(), search, task);
-    } else {
-      index(call).for_each_packet(call, search, task);
-    }
+  [[nodiscard]] std::unique_ptr<RangeSearcher> make_range_searcher(const Call& call) const override {
+    if (index_ == nullptr && scan_is_quicker(call, shape_of({.k = kUsualNeighbors})))
+      return make_scan_searcher(points());
+    return index(call).make_range_searcher(call);
   }
 
   [[nodiscard]] std::span<const std::int32_t> site_rows() const override { refuse(); }

@@ -7,6 +7,7 @@
 
 #include "plugins/lib/base/collect.hpp"
 #include "plugins/lib/base/radix_sort.hpp"
+#include "plugins/lib/search/range/searchers.hpp"
 #include "plugins/lib/search/ranks/query_exchange.hpp"
 #include "plugins/lib/search/row_answers.hpp"
 #include "plugins/lib/search/tiles/tile_tree.hpp"
@@ -52,15 +53,15 @@ class SiteIndex final : public PointIndex {
     exchange.hand_back<double>(found_reduced.span(), search.k, reduced);
   }
 
-  void for_each_packet(const Call& call, const PointSearch& search, const PacketTask& task) const override {
-    Buffer<KeyedItem> order = sites_near(call, search);
-    radix_sort(call.device(), order, site_bits());
-    const RowCopies copies{next_rows_.span(), site_sizes_};
-    in_packets(
-        call, search.stage, order.size(), search.k, [&](Index query) { return order[query].item; },
-        [&](Index /*first*/, std::span<const std::int32_t> rows) {
-          task(rows, copies, [&](Collector& collector) { walker_->walk({search.queries, rows}, collector); });
-        });
+  [[nodiscard]] std::unique_ptr<RangeSearcher> make_range_searcher(const Call& call) const override {
+    const auto order = [this](const Call& asking, const RangeSearch& search) {
+      Buffer<KeyedItem> queries = sites_near(asking, {search.queries, search.range});
+      radix_sort(asking.device(), queries, site_bits());
+      return queries;
+    };
+    const IndexedSites indexed{points(), *walker_, {next_rows_.span(), site_sizes_}, order};
+    return points().columns() <= kMostTreeColumns ? make_box_searcher(call, indexed)
+                                                  : make_tile_searcher(indexed);
   }
 
   void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,

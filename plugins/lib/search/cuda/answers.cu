@@ -54,7 +54,7 @@ Answers<Number> answer(const Gpu& gpu, const Finder& finder, Batch batch, const 
   for_each(
       gpu, batch.count,
       [=, found = answers.numbers.data(), reduced = answers.reduced.data()] __device__(Index place) {
-        const Index first = (batch.for_sites ? place : batch.rows[place]) * batch.k;
+        const Index first = Index{batch.answer_of(static_cast<Int>(place))} * batch.k;
         batch.list(static_cast<Int>(place)).empty_into([&](Int rank, Entry entry) {
           const bool free = entry.row == kNoRow;
           found[first + rank] = free ? -1 : batch.for_sites ? batch.sites.row_sites[entry.row] : entry.row;
@@ -96,25 +96,35 @@ Answers<Index> rank_all_rows(const Gpu& gpu, const Rows& points, Index rows, Bat
   return answers;
 }
 
-Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, Batch batch) {
+Places place_rows(const Gpu& gpu, const Finder& finder, Batch& batch) {
   batch.sites = finder.sites().table();
   const TreeShape shape = batch.sites.shape;
   Buffer<Int> homes = finder.homes(gpu, batch.queries, batch.count);
   Buffer<Int> order = count_up(gpu, batch.count);
   sort_by(gpu, order, shape.depth,
           [=, homes = homes.data()] __device__(Int row) { return Key(homes[row] >> shape.leaf_bits); });
-  const Buffer<Int> sorted_homes = gather(gpu, homes.data(), order.data(), batch.count);
+  Buffer<Int> sorted_homes = gather(gpu, homes.data(), order.data(), batch.count);
   batch.rows = order.data();
   batch.homes = sorted_homes.data();
+  return {std::move(order), std::move(sorted_homes)};
+}
+
+Places place_sites(const Gpu& gpu, const Finder& finder, Batch& batch) {
+  batch.sites = finder.sites().table();
+  Buffer<Int> rows = gather(gpu, batch.sites.site_rows, batch.homes, batch.count);
+  batch.queries = batch.sites.points;
+  batch.rows = rows.data();
+  batch.for_sites = true;
+  return {std::move(rows), {gpu, 0}};
+}
+
+Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, Batch batch) {
+  const Places places = place_rows(gpu, finder, batch);
   return answer<Index>(gpu, finder, batch, nullptr);
 }
 
 Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, Batch batch, const double* limits) {
-  batch.sites = finder.sites().table();
-  const Buffer<Int> rows = gather(gpu, batch.sites.site_rows, batch.homes, batch.count);
-  batch.queries = batch.sites.points;
-  batch.rows = rows.data();
-  batch.for_sites = true;
+  const Places places = place_sites(gpu, finder, batch);
   return answer<Int>(gpu, finder, batch, limits);
 }
 

@@ -23,6 +23,14 @@ Answers<Index> find_rows(const Gpu& gpu, const Finder& finder, Batch batch);
 // Here the batch gives the norm, the count, k, the queries as `homes`, and the filter. `limits` may be null.
 Answers<Int> find_sites(const Gpu& gpu, const Finder& finder, Batch batch, const double* limits);
 
+// The first halves of those two. They give the batch its sites, and point it at the buffers that they return.
+struct Places {
+  Buffer<Int> rows;
+  Buffer<Int> homes;
+};
+Places place_rows(const Gpu& gpu, const Finder& finder, Batch& batch);
+Places place_sites(const Gpu& gpu, const Finder& finder, Batch& batch);
+
 Buffer<SiteSummary> summarise_sites(const Gpu& gpu, const TreeShape& shape, const SiteFilter& filter);
 
 // Loads the engine's kernels, once for each GPU.

@@ -5,6 +5,7 @@
 
 #include "plugins/lib/search/cuda/answers.hpp"
 #include "plugins/lib/search/cuda/costs.hpp"
+#include "plugins/lib/search/cuda/range_searcher.hpp"
 #include "plugins/lib/search/cuda/upload.hpp"
 #include "plugins/lib/search/point_index.hpp"
 #include "trivet/memory.hpp"
@@ -13,15 +14,6 @@ namespace trivet::kernels {
 namespace cuda {
 namespace {
 
-template <class T>
-const T* data_or_null(const Buffer<T>& buffer, Index first = 0) {
-  return buffer.size() > 0 ? buffer.data() + first : nullptr;
-}
-
-Rows rows_like(const Points& points, const std::byte* cells) {
-  return {cells, points.is_float32(), static_cast<int>(points.columns())};
-}
-
 template <class Number>
 void download(const Call& call, const Gpu& gpu, const Answers<Number>& answers, Index first,
               std::span<Number> numbers, std::span<double> reduced) {
@@ -29,43 +21,6 @@ void download(const Call& call, const Gpu& gpu, const Answers<Number>& answers, 
   answers.numbers.download(numbers.subspan(first, answers.numbers.size()));
   answers.reduced.download(reduced.subspan(first, answers.reduced.size()));
 }
-
-// A search's filter in the GPU's memory.
-class UploadedFilter {
- public:
-  UploadedFilter(const Call& call, const Gpu& gpu, const SiteFilter& filter, Index sites, Index queries)
-      : labels_(upload(call, gpu, filter.labels, sites)),
-        levels_(upload(call, gpu, filter.levels, sites)),
-        other_labels_only_(filter.other_labels_only),
-        most_levels_(upload(call, gpu, filter.most_levels, queries)),
-        excluded_begin_(upload(call, gpu, filter.excluded_begin, queries)),
-        excluded_end_(upload(call, gpu, filter.excluded_end, queries)),
-        excluded_(upload(call, gpu, filter.excluded, filter.excluded_count)),
-        floors_(upload(call, gpu, filter.floors, sites)) {}
-
-  // With the queries counted from `first`.
-  [[nodiscard]] SiteFilter from(Index first) const {
-    return {data_or_null(labels_),
-            data_or_null(levels_),
-            other_labels_only_,
-            data_or_null(most_levels_, first),
-            data_or_null(excluded_begin_, first),
-            data_or_null(excluded_end_, first),
-            data_or_null(excluded_),
-            excluded_.size(),
-            data_or_null(floors_)};
-  }
-
- private:
-  Buffer<Int> labels_;
-  Buffer<Int> levels_;
-  bool other_labels_only_;
-  Buffer<Int> most_levels_;
-  Buffer<Int> excluded_begin_;
-  Buffer<Int> excluded_end_;
-  Buffer<Int> excluded_;
-  Buffer<double> floors_;
-};
 
 Gpu start(const Call& call, const Points& points) {
   const Phase phase(call, "start");
@@ -98,7 +53,7 @@ class GpuIndex : public PointIndex {
     const Gpu gpu(call.device());
     const SearchShape shape = shape_of(search.range.size(), search.k);
     const Finder* index = ranks_all(call, shape) ? nullptr : &finder(call, gpu, shape.queries);
-    in_batches(call, gpu, shape, index == nullptr, search.stage, [&](Range batch) {
+    for_each_batch(call, gpu, shape, index == nullptr, search.stage, [&](Range batch) {
       const Range numbers{search.range.begin + batch.begin, search.range.begin + batch.end};
       Batch queries{
           .norm = shape.norm, .count = static_cast<Int>(batch.size()), .k = static_cast<Int>(shape.k)};
@@ -133,7 +88,7 @@ class GpuIndex : public PointIndex {
     const Buffer<SiteSummary> groups = search.filter.needs_summaries()
                                            ? summarise_sites(gpu, tree, filter.from(0))
                                            : Buffer<SiteSummary>(gpu, 0);
-    in_batches(call, gpu, shape, false, search.stage, [&](Range batch) {
+    for_each_batch(call, gpu, shape, false, search.stage, [&](Range batch) {
       const Batch queries{.norm = shape.norm,
                           .count = static_cast<Int>(batch.size()),
                           .k = static_cast<Int>(shape.k),
@@ -143,6 +98,10 @@ class GpuIndex : public PointIndex {
       download(call, gpu, find_sites(gpu, index, queries, data_or_null(limits, batch.begin)),
                batch.begin * shape.k, sites, reduced);
     });
+  }
+
+  [[nodiscard]] std::unique_ptr<RangeSearcher> make_range_searcher(const Call& call) const override {
+    return make_gpu_searcher(points(), finder(call, Gpu(call.device()), 1));
   }
 
  private:
@@ -175,17 +134,6 @@ class GpuIndex : public PointIndex {
     }
     gpu.wait();
     return *finder_;
-  }
-
-  // Calls answer(range) for the queries, counted from 0.
-  template <class Answer>
-  static void in_batches(const Call& call, const Gpu& gpu, const SearchShape& shape, bool ranking_all,
-                         const Stage& stage, const Answer& answer) {
-    const Index size = SearchCosts{shape, slowdown_of(call)}.batch_size(ranking_all, gpu.free_bytes(call));
-    for (Index first = 0; first < shape.queries; first += size) {
-      stage.report(call, first);
-      answer(Range{first, std::min(first + size, shape.queries)});
-    }
   }
 
   Index expected_queries_;

@@ -46,6 +46,13 @@ __device__ void walk_tree(const Batch& batch, const Tree<kAxes>& tree, Int place
   while (waiting > 0) {
     Visit visit = later[--waiting];
     while (visit.reduced <= limit && visit.node < shape.first_leaf()) {
+      if (batch.gathering.node_weights != nullptr &&
+          greatest_distance(batch.norm, query, tree.boxes[visit.node]) <= limit) {
+        batch.add_weight(place, batch.gathering.node_weights[visit.node].sum);
+        limit = finite_limit();
+        visit.reduced = kInfinity;
+        break;
+      }
       const Visit left = visit_to(2 * visit.node);
       const Visit right = visit_to(2 * visit.node + 1);
       const Visit farther = right.reduced < left.reduced ? left : right;

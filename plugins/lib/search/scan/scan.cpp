@@ -1,8 +1,6 @@
 // Divides a scan among ranks and workers: by queries where there are many, and otherwise by points.
 #include "plugins/lib/search/scan/scan.hpp"
 
-#include <numeric>
-
 #include "plugins/lib/search/ranks/all_queries.hpp"
 #include "plugins/lib/search/row_answers.hpp"
 
@@ -120,20 +118,7 @@ Index scan_bytes(const Call& call, const SearchShape& shape) {
          (call.communicator().ranks() > 1 ? 8 * unmerged : 0);
 }
 
-void scan_packets(const Call& call, const Points& points, const PointSearch& search, const PacketTask& task) {
-  const Index vectors = std::clamp<Index>(divided_up(search.range.size(), kVector * call.workers()), 1,
-                                          vectors_in_block(points.columns(), search.k));
-  std::atomic<Index> allowance = INT64_MAX;
-  std::atomic<Index> done = 0;
-  call.device().for_ranges(search.range.size(), kVector * vectors, [&](Range places, int /*worker*/) {
-    std::vector<std::int32_t> rows(places.size());
-    std::iota(rows.begin(), rows.end(), search.range.begin + places.begin);
-    task(rows, {}, [&](Collector& collector) {
-      scan_rows({call, points, {0, points.rows()}, *search.queries, rows, false, allowance}, collector);
-    });
-    search.stage.report(call, done += places.size());
-  });
-}
+Index queries_in_scanned_block(Index columns, Index k) { return kVector * vectors_in_block(columns, k); }
 
 bool scan_for_rows(const Call& call, const Points& points, const PointSearch& search, std::span<Index> rows,
                    std::span<double> reduced, bool may_give_up) {

@@ -25,8 +25,8 @@ bool scan_for_rows(const Call& call, const Points& points, const PointSearch& se
                    std::span<double> reduced, bool may_give_up = true);
 // The most memory that it takes.
 Index scan_bytes(const Call& call, const SearchShape& shape);
-// PointIndex::for_each_packet().
-void scan_packets(const Call& call, const Points& points, const PointSearch& search, const PacketTask& task);
+// How many queries should go through the rows together.
+Index queries_in_scanned_block(Index columns, Index k);
 
 // Some queries and some adjacent rows of the points.
 struct ScanTask {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <span>
 
 #include "plugins/lib/base/random.hpp"
 
@@ -85,38 +86,82 @@ double plain_distance(const std::string& metric, const double* a, const double* 
   return std::sqrt(total);
 }
 
-Nearest plain_nearest(const std::string& metric, const Cloud& points, const Cloud* queries, Index k,
-                      Index count) {
-  const Cloud among = on_unit_sphere(metric, points);
-  const Cloud from = queries != nullptr ? on_unit_sphere(metric, *queries) : among;
-  const auto is_zero = [&](const double* row) {
-    return metric == "cosine" && length(row, among.columns) == 0;
-  };
-  std::vector<bool> zeros(among.rows());
-  for (Index row = 0; row < among.rows(); ++row) zeros[row] = is_zero(among[row]);
-  const bool any_zero = std::count(zeros.begin(), zeros.end(), true) > 0;
-  Nearest nearest;
-  std::vector<std::pair<double, Index>> all;
-  for (Index query = 0; query < (queries != nullptr ? from.rows() : count); ++query) {
-    all.clear();
-    const bool zero = is_zero(from[query]);
-    for (Index row = 0, rows = among.rows(); row < rows; ++row) {
-      if (queries != nullptr || row != query)
-        all.emplace_back(zero != zeros[row] ? std::sqrt(2.0)
-                                            : plain_distance(metric, from[query], among[row], among.columns),
-                         row);
+namespace {
+
+// Measures a query against all points. A pair is ordered by its key.
+class AllPairs {
+ public:
+  using Keyed = std::pair<double, Index>;
+
+  AllPairs(const std::string& metric, const Cloud& points, const Cloud& queries)
+      : metric_(metric), among_(on_unit_sphere(metric, points)), from_(on_unit_sphere(metric, queries)) {
+    for (Index row = 0; row < among_.rows(); ++row) zeros_.push_back(is_zero(among_[row]));
+    any_zero_ = std::count(zeros_.begin(), zeros_.end(), true) > 0;
+  }
+
+  [[nodiscard]] std::vector<Keyed> keys_of(Index query) const {
+    std::vector<Keyed> all(among_.rows());
+    const bool zero = is_zero(from_[query]);
+    for (Index row = 0; row < std::ssize(all); ++row) {
+      all[row] = {zero != zeros_[row] ? std::sqrt(2.0)
+                                      : plain_distance(metric_, from_[query], among_[row], among_.columns),
+                  row};
     }
-    std::partial_sort(all.begin(), all.begin() + k, all.end());
-    for (Index i = 0; i < k; ++i) {
-      double distance = all[i].first;
-      if (metric == "cosine")
-        distance = (zero || any_zero) && distance == std::sqrt(2.0) ? 1 : distance * distance / 2;
-      if (metric == "haversine") distance = 2 * 6371.0088 * std::asin(std::min(distance / 2, 1.0));
-      nearest.rows.push_back(all[i].second);
-      nearest.distances.push_back(distance);
+    return all;
+  }
+
+  [[nodiscard]] double distance(Index query, double key) const {
+    if (metric_ == "cosine")
+      return key == std::sqrt(2.0) && (any_zero_ || is_zero(from_[query])) ? 1 : key * key / 2;
+    return metric_ == "haversine" ? 2 * 6371.0088 * std::asin(std::min(key / 2, 1.0)) : key;
+  }
+
+  void append(Index query, std::span<const Keyed> found, Nearest& nearest) const {
+    for (const auto& [key, row] : found) {
+      nearest.rows.push_back(row);
+      nearest.distances.push_back(distance(query, key));
     }
   }
+
+ private:
+  [[nodiscard]] bool is_zero(const double* row) const {
+    return metric_ == "cosine" && length(row, among_.columns) == 0;
+  }
+
+  std::string metric_;
+  Cloud among_;
+  Cloud from_;
+  std::vector<bool> zeros_;
+  bool any_zero_;
+};
+
+}  // namespace
+
+Nearest plain_nearest(const std::string& metric, const Cloud& points, const Cloud* queries, Index k,
+                      Index count) {
+  const AllPairs pairs(metric, points, queries != nullptr ? *queries : points);
+  Nearest nearest;
+  for (Index query = 0; query < (queries != nullptr ? queries->rows() : count); ++query) {
+    std::vector<AllPairs::Keyed> all = pairs.keys_of(query);
+    if (queries == nullptr) all.erase(all.begin() + query);
+    std::partial_sort(all.begin(), all.begin() + k, all.end());
+    pairs.append(query, std::span(all).first(k), nearest);
+  }
   return nearest;
+}
+
+std::vector<Nearest> plain_within(const std::string& metric, const Cloud& points, const Cloud& queries,
+                                  double radius) {
+  const AllPairs pairs(metric, points, queries);
+  std::vector<Nearest> within(queries.rows());
+  for (Index query = 0; query < queries.rows(); ++query) {
+    std::vector<AllPairs::Keyed> all = pairs.keys_of(query);
+    std::erase_if(all,
+                  [&](const AllPairs::Keyed& pair) { return pairs.distance(query, pair.first) > radius; });
+    std::ranges::sort(all);
+    pairs.append(query, all, within[query]);
+  }
+  return within;
 }
 
 }  // namespace trivet::tests

@@ -34,4 +34,8 @@ struct Nearest {
 Nearest plain_nearest(const std::string& metric, const Cloud& points, const Cloud* queries, Index k,
                       Index count = 0);
 
+// Each query's rows within the radius, in the same order.
+std::vector<Nearest> plain_within(const std::string& metric, const Cloud& points, const Cloud& queries,
+                                  double radius);
+
 }  // namespace trivet::tests

@@ -10,6 +10,28 @@
 
 namespace trivet::kernels::cuda {
 
+// The weight of a node's sites.
+struct NodeWeight {
+  double sum;
+
+  TRIVET_PORTABLE static NodeWeight empty() { return {0}; }
+  TRIVET_PORTABLE void join(const NodeWeight& other) { sum += other.sum; }
+};
+
+// What a search within a radius gathers: a sum of weights for each query, or else a list of a set length. Its
+// shortlists have one cell, which only holds the limit, and that falls to 0 once a query has enough.
+struct Gathering {
+  // By answer: the sum, or the entries listed. Null in a search for the nearest.
+  volatile double* totals = nullptr;
+
+  const double* weights = nullptr;  // by site
+  const NodeWeight* node_weights = nullptr;
+  double cap = 0;
+
+  const Index* starts = nullptr;  // by answer: where its list begins; and where the last ends
+  Entry* listed = nullptr;
+};
+
 // Queries are numbered by their place in the batch, and near places are near in space.
 struct Batch {
   SiteTable sites;
@@ -26,6 +48,10 @@ struct Batch {
   bool for_sites = false;    // the lists take only admitted sites, each by its lowest row
   SiteFilter filter;
   const SiteSummary* groups = nullptr;  // by node; null if the filter needs no summaries
+  Gathering gathering;
+
+  // Answers are in the order in which the queries were given.
+  [[nodiscard]] TRIVET_PORTABLE Int answer_of(Int place) const { return for_sites ? place : rows[place]; }
 
   [[nodiscard]] TRIVET_PORTABLE Shortlist list(Int place) const {
     return {reduced + place, found + place, count, k};
@@ -51,10 +77,29 @@ struct Batch {
 
   // Offers the list the rows of a site, given by the lowest. They ascend, so the first refusal ends it.
   TRIVET_PORTABLE void take(Int place, Entry entry) const {
+    if (gathering.totals != nullptr) return gather(place, entry);
     for (; entry.row >= 0; entry.row = sites.next_rows[entry.row]) {
       if (first_own_row >= 0 && entry.row == first_own_row + rows[place]) continue;
       if (!list(place).offer(entry) || for_sites) return;
     }
+  }
+
+  TRIVET_PORTABLE void add_weight(Int place, double weight) const {
+    const double total = gathering.totals[answer_of(place)] + weight;
+    gathering.totals[answer_of(place)] = total;
+    if (total >= gathering.cap) list(place).close();
+  }
+
+  TRIVET_PORTABLE void gather(Int place, Entry entry) const {
+    if (gathering.weights != nullptr) return add_weight(place, gathering.weights[sites.row_sites[entry.row]]);
+    const Int answer = answer_of(place);
+    const Index first = gathering.starts[answer];
+    const Index room = gathering.starts[answer + 1] - first;
+    auto filled = static_cast<Index>(gathering.totals[answer]);
+    for (; entry.row >= 0 && filled < room; entry.row = for_sites ? -1 : sites.next_rows[entry.row])
+      gathering.listed[first + filled++] = entry;
+    gathering.totals[answer] = static_cast<double>(filled);
+    if (filled == room) list(place).close();
   }
 };
 

@@ -49,4 +49,14 @@ TRIVET_PORTABLE double least_distance(Norm norm, const Position<double, kAxes>& 
   return reduced_from_total(norm, total);
 }
 
+// Likewise, at least that distance.
+template <int kAxes>
+TRIVET_PORTABLE double greatest_distance(Norm norm, const Position<double, kAxes>& point,
+                                         const Box<double, kAxes>& box) {
+  double total = 0;
+  for (int a = 0; a < kAxes; ++a)
+    total = accumulate(norm, total, std::fmax(point[a] - box.low[a], box.high[a] - point[a]));
+  return reduced_from_total(norm, total);
+}
+
 }  // namespace trivet::kernels::cuda

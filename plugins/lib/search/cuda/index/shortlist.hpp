@@ -28,6 +28,8 @@ class Shortlist {
   // list.
   [[nodiscard]] TRIVET_PORTABLE double limit() const { return reduced_[0]; }
 
+  TRIVET_PORTABLE void close() const { reduced_[0] = 0; }
+
   // False if the entry is not among the k nearest.
   [[nodiscard]] TRIVET_PORTABLE bool offer(Entry entry) const {
     if (!entry.before(at(0))) return false;

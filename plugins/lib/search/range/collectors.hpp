@@ -1,0 +1,78 @@
+// The collectors of a search within a radius. All queries have one limit, and a query that has enough lowers
+// its bound to 0, so that the walk leaves it.
+#pragma once
+
+#include <vector>
+
+#include "plugins/lib/search/collector.hpp"
+#include "plugins/lib/search/range_searcher.hpp"
+
+namespace trivet::kernels {
+
+// An index offers only the lowest row of each site. Both are empty where each row is offered by itself.
+struct RowCopies {
+  std::span<const std::int32_t> next_rows;   // for each row, the next higher one that equals it, or -1
+  std::span<const std::int32_t> site_sizes;  // for each site, its number of rows
+
+  [[nodiscard]] std::int32_t size(std::int32_t site) const {
+    return site_sizes.empty() ? 1 : site_sizes[site];
+  }
+
+  // Appends the rows that follow the site's lowest, which ends the list, until that has `cap`.
+  void append_others(std::vector<Neighbor>& list, Index cap) const {
+    const Neighbor lowest = list.back();
+    for (std::int32_t row = next_rows[lowest.row()]; row >= 0 && std::ssize(list) < cap; row = next_rows[row])
+      list.push_back(Neighbor::at(lowest.reduced(), row, lowest.site()));
+  }
+};
+
+// Keeps the first `cap` rows that each query meets. With no copies, those are the lowest of as many sites.
+class RadiusCollector final : public Collector {
+ public:
+  RadiusCollector(Index queries, double limit, Index cap, RowCopies copies)
+      : Collector(queries, std::vector(queries, limit), cap), copies_(copies), found_(queries) {}
+
+  [[nodiscard]] std::span<Neighbor> of(Index query) { return found_[query]; }
+
+  void collect(std::span<const Pair> pairs) override {
+    for (const Pair& pair : pairs) {
+      std::vector<Neighbor>& list = found_[pair.query];
+      if (pair.reduced > bounds()[pair.query] || std::ssize(list) == wanted()) continue;
+      list.push_back(Neighbor::at(pair.reduced, pair.row, pair.site));
+      if (copies_.size(pair.site) > 1) copies_.append_others(list, wanted());
+      if (std::ssize(list) == wanted()) tighten(pair.query, 0);
+    }
+  }
+
+ private:
+  RowCopies copies_;
+  std::vector<std::vector<Neighbor>> found_;
+};
+
+// Adds weight_of(site) for the sites that each query meets, until that comes to `cap`, as about `wanted` do.
+template <class WeightOf>
+class WeightCollector final : public Collector {
+ public:
+  WeightCollector(Index queries, double limit, double cap, Index wanted, const WeightOf& weight_of)
+      : Collector(queries, std::vector(queries, limit), wanted),
+        cap_(cap),
+        weight_of_(weight_of),
+        totals_(queries) {}
+
+  [[nodiscard]] double of(Index query) const { return totals_[query]; }
+
+  void collect(std::span<const Pair> pairs) override {
+    for (const Pair& pair : pairs) {
+      double& total = totals_[pair.query];
+      if (pair.reduced <= bounds()[pair.query]) total += weight_of_(pair.site);
+      if (total >= cap_) tighten(pair.query, 0);
+    }
+  }
+
+ private:
+  double cap_;
+  WeightOf weight_of_;
+  std::vector<double> totals_;
+};
+
+}  // namespace trivet::kernels
