@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "plugins/lib/search/graph_output.hpp"
 #include "plugins/lib/search/queries.hpp"
 
 namespace trivet::neighbors {
@@ -17,6 +18,21 @@ std::vector<std::string> numbered(const char* stem, Index count) {
   std::vector<std::string> names;
   for (Index i = 0; i < count; ++i) names.push_back(fmt::format("{}_{}", stem, i + 1));
   return names;
+}
+
+// Every rank writes all of it, which costs no more than receiving it.
+void write_graph(const Call& call, Index k, std::span<const Index> rows, std::span<const double> distances) {
+  constexpr Index kEntriesPerTask = 1 << 14;
+  const Phase phase(call, "graph");
+  const Index queries = std::ssize(rows) / k;
+  kernels::GraphWriter writer(call, queries, [k](Index query) { return query * k; });
+  call.device().for_ranges(queries, kEntriesPerTask / k + 1, [&](Range range, int worker) {
+    for (Index query = range.begin; query < range.end; ++query) {
+      writer.write(query, worker, [&, first = query * k](Index i) {
+        return kernels::Neighbor::at(distances[first + i], static_cast<std::int32_t>(rows[first + i]), 0);
+      });
+    }
+  });
 }
 
 }  // namespace
@@ -41,7 +57,8 @@ Declaration declare() {
                    .role = TRIVET_ROLE_ROW_NUMBERS,
                    .rows_of = "queries|points",
                    .refers_to = "points"},
-                  {.name = "distances", .help = "The distance to each of them", .rows_of = "queries|points"}},
+                  {.name = "distances", .help = "The distance to each of them", .rows_of = "queries|points"},
+                  kernels::graph_output()},
       .distributed = true};
 }
 
@@ -53,6 +70,8 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   Estimate cost = kernels::search_cost(call, engine, shape);
   constexpr Index kNameBytes = 256;  // of two columns, here and in the host
   cost.bytes += shape.k * (queries * Index{sizeof(Index) + sizeof(double)} + kNameBytes);
+  if (call.wanted("graph"))
+    cost.bytes += kernels::GraphWriter::bytes(call, queries, queries * shape.k, shape.k);
   return cost;
 }
 
@@ -85,6 +104,7 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   }
   call.communicator().complete(rows, k);
   call.communicator().complete(distances, k);
+  if (call.wanted("graph")) write_graph(call, k, rows, distances);
 }
 
 }  // namespace trivet::neighbors

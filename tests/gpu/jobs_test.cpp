@@ -19,6 +19,8 @@ steps = [
   {algorithm = "knn", points = "table", labels = "table.class", k = 2},
   {name = "free", algorithm = "single-linkage", points = "table"},
   {name = "limited", algorithm = "single-linkage", points = "table", max_size = 9, max_diameter = 12.0},
+  {algorithm = "radius-neighbors", points = "table", radius = 3.0},
+  {algorithm = "dbscan", points = "table", radius = 4.0, min_samples = 4},
   {algorithm = "distances", points = "table"},
   {algorithm = "laplacian", points = "table", k = 5},
   {name = "amg", algorithm = "eigen", matrix = "laplacian.matrix", k = 3, preconditioner = "amg"},
@@ -26,7 +28,8 @@ steps = [
 ]
 [outputs]
 "rows.csv" = ["pam.labels", "eager.labels", "silhouette.widths", "neighbors.indices", "neighbors.distances",
-              "knn.probabilities", "limited.labels"]
+              "knn.probabilities", "limited.labels", "dbscan.labels"]
+"pairs.csv" = "radius-neighbors.pairs"
 "tree.csv" = "free.tree"
 "distances.npy" = "distances.distances"
 "graph.mtx" = "laplacian.matrix"
@@ -66,7 +69,7 @@ class GpuJobs : public Jobs, public ::testing::WithParamInterface<std::string> {
         shell(launcher + " trivet run job.toml --backend cuda --json --out gpu " + flags + plugins());
     ASSERT_EQ(ending.status, 0) << ending.err;
     EXPECT_FALSE(holds(ending.out, "\"serial\"") || holds(ending.out, "\"openmp\"")) << ending.out;
-    for (const std::string file : {"/rows.csv", "/tree.csv", "/distances.npy", "/graph.mtx"})
+    for (const std::string file : {"/rows.csv", "/pairs.csv", "/tree.csv", "/distances.npy", "/graph.mtx"})
       EXPECT_TRUE(read("gpu" + file) == read("cpu" + file)) << file;
     for (const std::string file : {"/amg.csv", "/ssor.csv"})
       EXPECT_NEAR(last_number("gpu" + file) / last_number("cpu" + file), 1, 1e-6) << file;

@@ -54,6 +54,15 @@ TEST_F(GpuMemory, OfTheOtherSearches) {
   expect_fit("single-linkage", linkage, "labels");
 }
 
+TEST_F(GpuMemory, OfSearchesWithinARadius) {
+  Request request = on_points(noise(20'000, 2), "euclidean");
+  request.parameters["radius"] = {0.03};
+  expect_fit("radius-neighbors", request, "pairs");
+  expect_fit("dbscan", request, "labels");
+  request.parameters["radius"] = {9.0};
+  expect_fit("dbscan", request, "labels");
+}
+
 TEST_F(GpuMemory, OfKMedoids) {
   expect_fit("kmedoids", on_points(noise(1600, 1), "euclidean", 3), "labels");
   expect_fit("kmedoids", on_points(noise(500, 97), "cosine", 4), "labels");

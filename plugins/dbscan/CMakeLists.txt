@@ -1,0 +1,1 @@
+trivet_add_algorithm(dbscan)

@@ -1,0 +1,31 @@
+// Which sites are cores: those for which the exact sum of the weights within the radius, rounded once, is at
+// least min_samples.
+#pragma once
+
+#include <vector>
+
+#include "plugins/dbscan/neighborhoods.hpp"
+
+namespace trivet::dbscan {
+
+// The rows' weights, checked. Without the input `weights`, each is 1.
+struct Weights {
+  Weights(const Call& call, Index rows);
+
+  std::vector<double> of_rows;  // empty if each is 1
+  double positive = 0;          // the sum of those above 0
+  double negative = 0;          // minus that of those below
+  bool all_positive = true;
+  bool add_exactly = true;  // in float64 and in any order
+};
+
+struct Cores {
+  std::vector<char> is_core;          // for each site
+  std::vector<std::int32_t> outside;  // the other sites, but for some that have no other within the radius
+};
+
+// Every rank calls it, and gets the same.
+Cores find_cores(const Call& call, const Neighborhoods& neighborhoods, const Weights& weights,
+                 double min_samples);
+
+}  // namespace trivet::dbscan

@@ -1,0 +1,104 @@
+#include "plugins/radius_neighbors/held_lists.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "plugins/lib/base/collect.hpp"
+#include "plugins/lib/base/random.hpp"
+
+namespace trivet::radius_neighbors {
+namespace {
+
+using kernels::Neighbor;
+
+// So that the memory beyond the outputs stays linear in the rows.
+constexpr Index kMostHeldPerRow = 256;
+
+// Ends a search early.
+struct TooMany {};
+
+// Whether a sample of the queries has few enough pairs. It only saves a search that would be given up.
+bool may_fit(const Searches& searches, Index room, Index cap) {
+  constexpr Index kSample = 64;
+  constexpr Index kLeastSampled = 16 * kSample;
+  const Index queries = searches.call.communicator().share(searches.count(), 0).size();
+  if (queries < kLeastSampled) return true;
+  std::vector<std::int32_t> rows(kSample);
+  kernels::Random random(0);
+  for (std::int32_t& row : rows) row = static_cast<std::int32_t>(random.below(searches.count()));
+  const kernels::Points sample = searches.queries.select(std::move(rows));
+  const Index allowed = kSample * room / queries;
+  std::vector<Index> counts(kSample);
+  searches.index.count_within(searches.call,
+                              {&sample, {0, kSample}, searches.radius, std::min(cap, allowed + 1)}, counts);
+  return std::reduce(counts.begin(), counts.end()) <= allowed && std::ranges::max(counts) < cap;
+}
+
+}  // namespace
+
+HeldLists::HeldLists(const Call& call, Range queries, Index room)
+    : queries_(queries), room_(room), arenas_(call.device().workers()), lists_(queries.size()) {}
+
+// Half of the spare memory is for the pairs, held and made, and half for the workers' open lists.
+std::unique_ptr<HeldLists> HeldLists::search(const Searches& searches, std::span<Index> counts) {
+  const Call& call = searches.call;
+  const Communicator ranks = call.communicator();
+  const Index half = searches.spare_bytes / 2;
+  const Index room =
+      std::min(kMostHeldPerRow * std::max(searches.count(), call.input("points").rows) / ranks.ranks(),
+               half / (Index{sizeof(Neighbor)} + ranks.ranks() * pair_bytes(call)));
+  kernels::RadiusSearch search = searches.share_of({0, searches.count()}, "searching");
+  search.cap = 1 + static_cast<Index>(static_cast<double>(half) / listing_bytes(call, INT64_MAX, 1));
+
+  const Phase phase(call, "search");
+  auto held = std::make_unique<HeldLists>(call, search.range, room);
+  int fits = may_fit(searches, room, search.cap) ? 1 : 0;
+  try {
+    if (fits != 0) {
+      searches.index.rows_within(call, search, [&](Index query, List list, int worker) {
+        if (std::ssize(list) == search.cap || !held->hold(query, list, worker)) throw TooMany();
+      });
+    }
+  } catch (const TooMany&) {
+    fits = 0;
+  }
+  if (std::ranges::min(ranks.one_of_each(fits)) == 0) return nullptr;
+  kernels::for_all(call.device(), search.range.size(),
+                   [&](Index i) { counts[search.range.begin + i] = std::ssize(held->lists_[i]); });
+  ranks.complete(counts);
+  return held;
+}
+
+bool HeldLists::hold(Index query, List list, int worker) {
+  constexpr Index kLeastBlock = 1 << 10;
+  constexpr Index kMostBlock = 4 * kHugePageBytes / sizeof(Neighbor);
+  Arena& arena = arenas_[worker];
+  if (list.size() > arena.free.size()) {
+    const Index size = std::max(std::ssize(list), std::clamp(arena.size, kLeastBlock, kMostBlock));
+    if ((room_ -= size) < 0) return false;
+    arena.free = arena.blocks.emplace_back(size).span();
+    arena.size += size;
+  }
+  std::ranges::copy(list, arena.free.begin());
+  lists_[query - queries_.begin] = arena.free.first(list.size());
+  arena.free = arena.free.subspan(list.size());
+  return true;
+}
+
+void HeldLists::replay(const Call& call, const kernels::NeighborVisitor& visit) const {
+  constexpr Index kListsAhead = 8;
+  constexpr Index kTasksPerWorker = 16;
+  const Index grain = lists_.size() / (kTasksPerWorker * call.workers()) + 1;
+  call.device().for_ranges(lists_.size(), grain, [&](Range range, int worker) {
+    call.check_stop();
+    for (Index i = range.begin; i < range.end; ++i) {
+      // Lists lie in the order of the search. The processor follows a long one by itself.
+      const auto* ahead =
+          reinterpret_cast<const char*>(lists_[std::min(i + kListsAhead, range.end - 1)].data());
+      for (const int byte : {0, 64, 128, 192}) __builtin_prefetch(ahead + (ahead != nullptr ? byte : 0));
+      visit(queries_.begin + i, lists_[i], worker);
+    }
+  });
+}
+
+}  // namespace trivet::radius_neighbors
