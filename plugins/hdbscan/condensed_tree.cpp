@@ -2,11 +2,13 @@
 
 #include <cmath>
 
+#include "plugins/lib/distance/exact_tiles.hpp"
+
 namespace trivet::hdbscan {
 namespace {
 
 // A merge's children lie anywhere among the nodes, so their cache lines are fetched this many merges ahead.
-constexpr Index kLookAhead = 16;
+constexpr Index kLookAhead = 32;
 
 struct NodeParts {
   std::uint8_t is_large = 0;
@@ -23,6 +25,9 @@ std::vector<NodeParts> count_large_parts(const Linkage& linkage, Index min_clust
     return child >= level ? parts.large_parts : parts.is_large;
   };
   for (Index merge = 0; merge < linkage.merges(); ++merge) {
+    const Index later = std::min(merge + kLookAhead, linkage.merges() - 1);
+    __builtin_prefetch(&nodes[linkage.left(later)]);
+    __builtin_prefetch(&nodes[linkage.right(later)]);
     if (merge > 0 && linkage.height(merge) > linkage.height(merge - 1)) level = leaves + merge;
     const int parts = large_parts_in(linkage.left(merge)) + large_parts_in(linkage.right(merge));
     nodes[leaves + merge] = {.is_large = linkage.size(merge) >= min_cluster_size,
@@ -44,10 +49,11 @@ double least_invertible_height(const Linkage& linkage) {
 
 // Each node hands its children the cluster and the height at which they would depart. A large child of a
 // lower height does not depart, but is the cluster's next level, or the first of a new cluster.
-CondensedTree::CondensedTree(const Linkage& linkage, Index min_cluster_size)
+CondensedTree::CondensedTree(const Call& call, const Linkage& linkage, Index min_cluster_size)
     : departures_(linkage.leaves() + linkage.merges()), least_distance_(least_invertible_height(linkage)) {
   const Index leaves = linkage.leaves();
   const std::vector<NodeParts> nodes = count_large_parts(linkage, min_cluster_size);
+  kernels::touch_pages<Departure>(call, departures_);
   const auto add_cluster = [&](Departure from, Index merge) {
     clusters_.push_back({.birth = from.distance,
                          .parent = from.cluster,
@@ -72,10 +78,13 @@ CondensedTree::CondensedTree(const Linkage& linkage, Index min_cluster_size)
     Departure at = departures_[leaves + merge];
     if (linkage.size(merge) >= min_cluster_size && linkage.height(merge) < at.distance)
       at = descend(clusters_[at.cluster].splits ? add_cluster(at, merge) : at.cluster, merge);
-    departures_[linkage.left(merge)] = departures_[linkage.right(merge)] = at;
+    const Index left = linkage.left(merge);
+    const Index right = linkage.right(merge);
+    departures_[left] = at;
+    departures_[right] = at;
     // Any row has a lower number than any merge.
     std::int32_t& lowest = clusters_[at.cluster].lowest_row;
-    lowest = static_cast<std::int32_t>(std::min({Index{lowest}, linkage.left(merge), linkage.right(merge)}));
+    lowest = static_cast<std::int32_t>(std::min({Index{lowest}, left, right}));
   }
   departures_.resize(leaves);
 

@@ -39,7 +39,7 @@ inline double capped_ratio(double part, double whole) { return part >= whole ? 1
 class CondensedTree {
  public:
   // 2 <= min_cluster_size <= linkage.leaves(). The time is linear.
-  CondensedTree(const Linkage& linkage, Index min_cluster_size);
+  CondensedTree(const Call& call, const Linkage& linkage, Index min_cluster_size);
 
   // Clusters are numbered from kRoot, each after its parent.
   [[nodiscard]] std::int32_t clusters() const { return static_cast<std::int32_t>(clusters_.size()); }

@@ -68,7 +68,7 @@ void explain(const Call& call, const Settings& settings, const Selection& select
 void cluster(const Call& call, const SearchEngine& engine, const Settings& settings, const Model& model,
              const std::optional<Points>& queries) {
   const Phase phase(call, "clusters");
-  const CondensedTree tree(model.hierarchy.linkage, settings.min_cluster_size);
+  const CondensedTree tree(call, model.hierarchy.linkage, settings.min_cluster_size);
   call.check_stop();
   const Stabilities stabilities(call.device(), tree);
   const Selection selection(tree, stabilities, settings);

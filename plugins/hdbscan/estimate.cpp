@@ -32,7 +32,7 @@ Index output_bytes(const Call& call, const RowOutputs& names, Index rows) {
 // From the spanning tree to the rows' outputs.
 Estimate condensing_cost(const Call& call, const Settings& settings) {
   constexpr double kRowSeconds = 5e-8;
-  constexpr Index kRowBytes = 84;  // its merge, core distance, two departures, parts and term of a stability
+  constexpr Index kRowBytes = 72;  // its merge, core distance, two departures, parts and term of a stability
   constexpr Index kClusterBytes = 200;  // itself, in a vector that doubles, and its cells in the later passes
   constexpr Index kCondensedColumns = 6;
   const Index rows = settings.rows;

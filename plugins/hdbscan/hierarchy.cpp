@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
 
 #include "plugins/lib/hierarchy/dendrogram.hpp"
@@ -34,28 +35,9 @@ Hierarchy search_for_hierarchy(const Call& call, const kernels::SearchEngine& en
       tree.edges[i].weight = kernels::distance_from_reduced(metric, tree.edges[i].weight);
   });
   call.check_stop();
-  Linkage linkage(pairs.size());
-  hierarchy::write_linkage(tree.edges, pairs.size(), linkage.cells());
-  return {.linkage = std::move(linkage), .core_distances = std::move(tree.core), .pairs = pairs};
-}
-
-Linkage read_linkage(const Call& call) {
-  const Array saved = call.array("tree");
-  hierarchy::check_linkage(saved);
-  Linkage linkage(saved.rows() + 1);
-  for_all(call.device(), saved.rows(), [&](Index merge) {
-    for (Index c = 0; c < Linkage::kColumns; ++c)
-      linkage.cells()[Linkage::kColumns * merge + c] = saved(merge, c);
-  });
-  for (Index merge = 1; merge < linkage.merges(); ++merge) {
-    if (linkage.height(merge) >= linkage.height(merge - 1)) continue;
-    throw BadInput(
-        fmt::format("the height falls from {} to {}. Give a tree whose merges are in order of height, "
-                    "as hdbscan saves it.",
-                    linkage.height(merge - 1), linkage.height(merge)),
-        {"tree", merge});
-  }
-  return linkage;
+  return {.linkage = {std::move(tree.edges), pairs.size()},
+          .core_distances = std::move(tree.core),
+          .pairs = pairs};
 }
 
 RawVector<double> read_core_distances(const Call& call, Index rows) {
@@ -107,7 +89,7 @@ void check_same_run(const Call& call, const kernels::SearchEngine& engine, const
 
 Hierarchy read_hierarchy(const Call& call, const kernels::SearchEngine& engine, Index min_samples) {
   const Phase phase(call, "tree");
-  Hierarchy saved{.linkage = read_linkage(call)};
+  Hierarchy saved{.linkage = {call.device(), call.array("tree")}};
   if (call.has("points") || call.has("distances")) saved.pairs = read_pairs(call);
   if (!call.has("core_distances")) return saved;
   saved.core_distances = read_core_distances(call, saved.linkage.leaves());
@@ -117,6 +99,42 @@ Hierarchy read_hierarchy(const Call& call, const kernels::SearchEngine& engine, 
 }
 
 }  // namespace
+
+Linkage::Linkage(hierarchy::Edges forest, Index leaves) : merges_(std::move(forest)), sizes_(leaves - 1) {
+  const std::size_t edges = merges_.size();
+  merges_.resize(leaves - 1);
+  hierarchy::for_each_merge(std::span(merges_).first(edges), leaves, [&](auto... cells) { set(cells...); });
+}
+
+Linkage::Linkage(const Device& device, const Array& matrix) : merges_(matrix.rows()), sizes_(matrix.rows()) {
+  hierarchy::check_linkage(matrix);
+  for_all(device, merges(), [&](Index merge) {
+    set(merge, static_cast<Index>(matrix(merge, 0)), static_cast<Index>(matrix(merge, 1)), matrix(merge, 2),
+        static_cast<std::int32_t>(matrix(merge, 3)));
+  });
+  for (Index merge = 1; merge < merges(); ++merge) {
+    if (height(merge) >= height(merge - 1)) continue;
+    throw BadInput(
+        fmt::format("the height falls from {} to {}. Give a tree whose merges are in order of height, "
+                    "as hdbscan saves it.",
+                    height(merge - 1), height(merge)),
+        {"tree", merge});
+  }
+}
+
+void Linkage::set(Index merge, Index left, Index right, double height, std::int32_t size) {
+  merges_[merge] = {height, static_cast<std::int32_t>(left), static_cast<std::int32_t>(right)};
+  sizes_[merge] = size;
+}
+
+void Linkage::write(const Device& device, std::span<double> matrix) const {
+  for_all(device, merges(), [&](Index merge) {
+    const std::array<double, kColumns> cells{static_cast<double>(left(merge)),
+                                             static_cast<double>(right(merge)), height(merge),
+                                             static_cast<double>(size(merge))};
+    std::ranges::copy(cells, &matrix[kColumns * merge]);
+  });
+}
 
 Hierarchy find_hierarchy(const Call& call, const kernels::SearchEngine& engine, Index min_samples) {
   return (call.has("tree") ? read_hierarchy : search_for_hierarchy)(call, engine, min_samples);

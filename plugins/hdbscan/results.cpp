@@ -17,12 +17,6 @@ std::span<T> vector_if_wanted(const Call& call, const char* name, Index rows) {
   return call.wanted(name) ? call.make_vector<T>(name, rows) : std::span<T>();
 }
 
-void copy_cells(const Device& device, std::span<const double> from, std::span<double> to) {
-  device.for_ranges(std::ssize(to), kHugePageBytes / sizeof(double), [&](Range range, int /*worker*/) {
-    std::copy_n(&from[range.begin], range.size(), &to[range.begin]);
-  });
-}
-
 // Parts that nothing joins meet at an infinite height, which is no edge.
 double weight_of(const Device& device, const Linkage& linkage) {
   std::vector<kernels::ExactSum> sums(device.workers());
@@ -97,14 +91,12 @@ void write_hierarchy(const Call& call, const Hierarchy& hierarchy) {
   const Linkage& linkage = hierarchy.linkage;
   call.figure("weight", weight_of(call.device(), linkage));
   if (call.wanted("tree")) {
-    copy_cells(call.device(), linkage.cells(),
-               call.make_matrix<double>("tree", linkage.merges(), Linkage::kColumns,
-                                        {"left", "right", "height", "size"}));
+    linkage.write(call.device(), call.make_matrix<double>("tree", linkage.merges(), Linkage::kColumns,
+                                                          {"left", "right", "height", "size"}));
   }
-  if (!hierarchy.core_distances.empty()) {
-    copy_cells(call.device(), hierarchy.core_distances,
-               vector_if_wanted<double>(call, "core_distances", linkage.leaves()));
-  }
+  if (call.wanted("core_distances") && !hierarchy.core_distances.empty())
+    std::ranges::copy(hierarchy.core_distances,
+                      call.make_vector<double>("core_distances", linkage.leaves()).begin());
 }
 
 }  // namespace trivet::hdbscan

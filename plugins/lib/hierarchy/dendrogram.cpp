@@ -4,9 +4,6 @@
 
 #include <cmath>
 
-#include "plugins/lib/base/disjoint_sets.hpp"
-#include "trivet/declaration.hpp"
-
 namespace trivet::hierarchy {
 namespace {
 
@@ -17,32 +14,13 @@ enum LinkageColumn { kLeft, kRight, kHeight, kSize, kColumns };
 }  // namespace
 
 void write_linkage(std::span<const Edge> merges, Index leaves, std::span<double> linkage) {
-  // Successive merges touch unrelated rows, so their cache lines are fetched this many merges ahead.
-  constexpr std::size_t kLookAhead = 16;
-  DisjointSets sets(leaves);
-  std::vector<std::uint32_t> node_of_root(leaves);
-  Index made = 0;
-  const auto node = [&](std::int32_t root) -> double {
-    return sets.size(root) == 1 ? root : node_of_root[root];
-  };
-  const auto join = [&](std::int32_t a, std::int32_t b, double height) {
-    a = sets.root(a);
-    b = sets.root(b);
-    if (a == b) return;
-    double* cells = &linkage[kColumns * made];
-    cells[kLeft] = std::min(node(a), node(b));
-    cells[kRight] = std::max(node(a), node(b));
+  for_each_merge(merges, leaves, [&](Index merge, Index left, Index right, double height, std::int32_t size) {
+    double* cells = &linkage[kColumns * merge];
+    cells[kLeft] = static_cast<double>(left);
+    cells[kRight] = static_cast<double>(right);
     cells[kHeight] = height;
-    cells[kSize] = sets.size(a) + sets.size(b);
-    node_of_root[sets.join_by_size(a, b)] = static_cast<std::uint32_t>(leaves + made++);
-  };
-  for (std::size_t i = 0; i < merges.size(); ++i) {
-    const Edge& later = merges[std::min(i + kLookAhead, merges.size() - 1)];
-    sets.prefetch(later.low);
-    sets.prefetch(later.high);
-    join(merges[i].low, merges[i].high, merges[i].weight);
-  }
-  for (std::int32_t row = 1; row < leaves && made < leaves - 1; ++row) join(0, row, kInfinity);
+    cells[kSize] = size;
+  });
 }
 
 void label_components(std::span<const Edge> forest, std::span<Index> labels) {
