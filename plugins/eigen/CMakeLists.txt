@@ -1,15 +1,12 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-# What every backend's pair shares. Factors and the set-up of multigrid run on the host for all.
+# What every backend's pair shares. Factors, the search on them and the set-up of multigrid run on the host for all.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(cpu|cuda)/")
 add_library(trivet_eigen_driver STATIC ${sources})
 target_link_libraries(trivet_eigen_driver PUBLIC trivet_linalg PRIVATE Eigen3::Eigen)
 
-add_library(trivet_eigen_cpu STATIC cpu/cpu_kernels.cpp cpu/row_kernels.cpp)
-target_link_libraries(trivet_eigen_cpu PUBLIC trivet_eigen_driver)
-
-trivet_add_plugin(eigen SOURCES cpu/pair.cpp LIBRARIES trivet_eigen_cpu)
+trivet_add_plugin(eigen SOURCES cpu/pair.cpp LIBRARIES trivet_eigen_driver)
 if(TRIVET_CUDA)
   add_subdirectory(cuda)
 endif()

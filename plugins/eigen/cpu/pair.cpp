@@ -1,6 +1,6 @@
 // The entry point of `eigen` on the CPU backends.
-#include "plugins/eigen/cpu/cpu_kernels.hpp"
 #include "plugins/eigen/driver.hpp"
+#include "plugins/eigen/host/cpu_kernels.hpp"
 
 namespace trivet::eigen {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "plugins/eigen/cpu/cpu_kernels.hpp"
+#include "plugins/eigen/host/cpu_kernels.hpp"
 #include "plugins/eigen/preconditioners/ssor/bordered.hpp"
 #include "plugins/lib/linalg/factor/cholesky.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"

@@ -2,7 +2,7 @@
 #include <numeric>
 #include <random>
 
-#include "plugins/eigen/cpu/cpu_kernels.hpp"
+#include "plugins/eigen/host/cpu_kernels.hpp"
 #include "plugins/eigen/planning/partition.hpp"
 #include "plugins/eigen/preconditioners/factor.hpp"
 #include "plugins/eigen/preconditioners/hosted.hpp"

@@ -1,1 +1,1 @@
-trivet_add_gpu_test(eigen PAIR eigen SOURCES kernels_test.cpp LIBRARIES trivet_eigen_reference trivet_eigen_cpu)
+trivet_add_gpu_test(eigen PAIR eigen SOURCES kernels_test.cpp LIBRARIES trivet_eigen_reference trivet_eigen_driver)

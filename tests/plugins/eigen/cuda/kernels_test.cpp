@@ -1,8 +1,8 @@
 // The GPU's kernels against the host's, which are tested against plain references.
 #include <cmath>
 
-#include "plugins/eigen/cpu/cpu_kernels.hpp"
 #include "plugins/eigen/cuda/cuda_kernels.hpp"
+#include "plugins/eigen/host/cpu_kernels.hpp"
 #include "plugins/eigen/preconditioners/ssor/stages.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 

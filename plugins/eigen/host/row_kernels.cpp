@@ -1,8 +1,8 @@
-#include "plugins/eigen/cpu/row_kernels.hpp"
+#include "plugins/eigen/host/row_kernels.hpp"
 
 #undef HWY_WANT_AVX3_DL  // it adds nothing for floating point
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plugins/eigen/cpu/row_kernels.cpp"
+#define HWY_TARGET_INCLUDE "plugins/eigen/host/row_kernels.cpp"
 #include <hwy/foreach_target.h>
 
 #include "plugins/lib/linalg/dense/partial-inl.hpp"

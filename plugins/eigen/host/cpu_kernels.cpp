@@ -1,8 +1,8 @@
-#include "plugins/eigen/cpu/cpu_kernels.hpp"
+#include "plugins/eigen/host/cpu_kernels.hpp"
 
 #include <algorithm>
 
-#include "plugins/eigen/cpu/row_kernels.hpp"
+#include "plugins/eigen/host/row_kernels.hpp"
 #include "plugins/eigen/preconditioners/amg/amg.hpp"
 #include "plugins/eigen/preconditioners/ssor/host_ssor.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
