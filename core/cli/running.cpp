@@ -90,7 +90,7 @@ const std::vector<Flag>& run_flags() {
       {"memory", Takes::kOne, "SIZE", "What a step may use beyond its inputs, such as 4GB"},
       {"set", Takes::kSeveral, "NAME.KEY=VALUE", "Changes a key of a step or an input"},
       {"save", Takes::kSeveral, "OUTPUT=FILE",
-       "Writes .csv, .tsv, .npy or .mtx; A,B=FILE puts two side by side"},
+       "Writes .csv, .tsv, .npy, .mtx or .npz; A,B=FILE puts two side by side"},
       {"out", Takes::kOne, "DIR", "The folder of the files written"},
       {"report", Takes::kOne, "FILE.html", "Writes a page with the run's steps and plots"},
       {"mpi", Takes::kNothing, "", "Shares the run among the ranks that mpirun or srun started"},

@@ -138,6 +138,23 @@ Run::Run(std::span<Entry> of) : entries(of), least(std::numeric_limits<std::int3
   }
 }
 
+std::vector<Run> runs_of(std::span<Entry> entries, const Control& control) {
+  const std::size_t length = std::max<std::size_t>(1, control.piece_bytes / sizeof(Entry));
+  std::vector<Run> runs((entries.size() + length - 1) / length);
+  for_each_piece(control, std::ssize(runs), [&](Index run, int) {
+    runs[run] = Run(entries.subspan(run * length, std::min(length, entries.size() - run * length)));
+  });
+  return runs;
+}
+
+void set_columns(std::span<const Index> pointers, Index begin, Index end, Entry* entries) {
+  auto column = static_cast<std::int32_t>(std::ranges::upper_bound(pointers, begin) - pointers.begin() - 1);
+  for (Index at = begin; at < end; ++at) {
+    while (pointers[column + 1] <= at) ++column;
+    entries[at].column = column;
+  }
+}
+
 std::optional<std::string> fault_in(SparseShape shape, Index entries) {
   constexpr Index kLargestOrder = std::numeric_limits<std::int32_t>::max();
   const auto [least, most] = std::minmax(shape.rows, shape.columns);

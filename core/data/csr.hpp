@@ -31,6 +31,12 @@ struct Run {
   explicit Run(std::span<Entry> of);
 };
 
+// Cuts entries into runs, so that threads can share them.
+std::vector<Run> runs_of(std::span<Entry> entries, const Control& control);
+
+// Gives entries [begin, end) their columns. Column c begins at pointers[c], and those ascend.
+void set_columns(std::span<const Index> pointers, Index begin, Index end, Entry* entries);
+
 struct SparseShape {
   Index rows = 0;
   Index columns = 0;

@@ -20,6 +20,7 @@ struct Half {
     const float magnitude = exponent == 31 ? special : std::ldexp(significand, std::max(exponent, 1) - 25);
     return (bits >> 15) != 0 ? -magnitude : magnitude;
   }
+  explicit operator double() const { return static_cast<float>(*this); }
 };
 
 }  // namespace trivet::files

@@ -30,15 +30,12 @@ constexpr std::string_view kFromR =
     "matrix with Matrix::writeMM";
 constexpr std::string_view kFromArrow = "Convert it with pandas.read_feather(FILE).to_csv(NEW, index=False)";
 constexpr std::string_view kExport = "Export the table as CSV";
-constexpr std::string_view kZip = "PK\x03\x04";
 
 constexpr std::array kForeign{
-    Foreign{kZip, "an OpenDocument spreadsheet (.ods)", kSheet, "opendocument.spreadsheet"},
-    Foreign{kZip, "a SciPy sparse matrix (.npz)",
-            "Convert it with scipy.io.mmwrite(NEW, scipy.sparse.load_npz(FILE))", "indices.npy"},
-    Foreign{kZip, "a NumPy archive (.npz)", kArrays, ".npy"},
-    Foreign{kZip, "an Excel workbook (.xlsx)", kSheet, ".xml"},
-    Foreign{kZip, "a zip archive, such as .xlsx or .npz", "Unpack it, or save the table as CSV"},
+    Foreign{kZipMagic, "an OpenDocument spreadsheet (.ods)", kSheet, "opendocument.spreadsheet"},
+    Foreign{kZipMagic, "a NumPy archive (.npz)", kArrays, ".npy"},
+    Foreign{kZipMagic, "an Excel workbook (.xlsx)", kSheet, ".xml"},
+    Foreign{kZipMagic, "a zip archive, such as .xlsx or .npz", "Unpack it, or save the table as CSV"},
     Foreign{"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)", kSheet},
     Foreign{"MATLAB 7.3 MAT-file", "a MATLAB file (.mat) of version 7.3",
             "Save it again with -v7, load that with scipy.io.loadmat, and save an array with numpy.save or a "

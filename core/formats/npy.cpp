@@ -8,6 +8,8 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
@@ -21,92 +23,62 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-struct Header {
-  std::string_view type;  // such as "f4", without the byte order
-  bool swapped = false;
-  bool by_columns = false;
-  bool vector = false;
+// An array as a table.
+struct Header : NpyArray {
   Index rows = 0;
   Index columns = 1;
-  std::size_t offset = 0;  // of the first cell
 };
 
-[[noreturn]] void refuse(const Contents& contents, std::string_view what) {
-  throw BadInput(fmt::format("{}: {}.", contents.name, what));
+[[noreturn]] void refuse(const std::string& file, std::string_view what) {
+  throw BadInput(fmt::format("{}: {}.", file, what));
 }
 
 // The header is a Python dictionary. This is the text from the value of `key` on.
-std::string_view value_of(const Contents& contents, std::string_view dictionary, std::string_view key) {
+std::string_view value_of(const std::string& file, std::string_view dictionary, std::string_view key) {
   const std::size_t colon = dictionary.find(':', dictionary.find(key));
-  if (colon == std::string_view::npos) refuse(contents, fmt::format("the .npy header has no '{}'", key));
+  if (colon == std::string_view::npos) refuse(file, fmt::format("the .npy header has no '{}'", key));
   return trimmed(dictionary.substr(colon + 1));
 }
 
-void read_type(const Contents& contents, std::string_view value, Header& header) {
+void read_type(const std::string& file, std::string_view value, NpyArray& array) {
   if (value.starts_with('['))
-    refuse(contents, "this is a structured array. Save its fields as a plain array or as CSV");
+    refuse(file, "this is a structured array. Save its fields as a plain array or as CSV");
   std::string_view type = value.substr(std::min<std::size_t>(1, value.size()));
   type = type.substr(0, type.find_first_of("'\""));
-  header.swapped = type.starts_with('>');
-  header.type = type.substr(type.find_first_of("<>|=") == 0 ? 1 : 0);
-  if (header.type.starts_with('c')) refuse(contents, "the array is complex. Save real numbers");
-  if (header.type.starts_with('O')) {
-    refuse(contents,
-           "the array holds pickled Python objects, which are never loaded. Save it with astype(float)");
-  }
-  if (header.type.find_first_of("US") == 0) refuse(contents, "the array holds text. Save it as CSV");
+  array.swapped = type.starts_with('>');
+  array.type = type.substr(type.find_first_of("<>|=") == 0 ? 1 : 0);
 }
 
-void read_shape(const Contents& contents, std::string_view value, Header& header) {
+std::vector<Index> read_shape(const std::string& file, std::string_view value) {
   const std::size_t close = value.find(')');
-  if (!value.starts_with('(') || close == std::string_view::npos)
-    refuse(contents, "the .npy header is damaged");
+  if (!value.starts_with('(') || close == std::string_view::npos) refuse(file, "the .npy header is damaged");
   std::vector<Index> shape;
   constexpr std::string_view kBetween = " ,L";  // Python 2 wrote 150L
   for (std::size_t at = value.find_first_not_of(kBetween, 1); at < close;) {
     const auto [end, error] = std::from_chars(value.data() + at, value.data() + close, shape.emplace_back());
-    if (error != std::errc() || shape.back() < 0) refuse(contents, "the shape in the .npy header is damaged");
+    if (error != std::errc() || shape.back() < 0) refuse(file, "the shape in the .npy header is damaged");
     at = value.find_first_not_of(kBetween, end - value.data());
   }
+  return shape;
+}
+
+Header as_table(const std::string& file, const NpyArray& array) {
+  const std::vector<Index>& shape = array.shape;
   if (shape.empty() || shape.size() > 2) {
-    refuse(contents,
+    refuse(file,
            fmt::format("the array has {} dimensions, where a table has 1 or 2. Save it with reshape(n, -1)",
                        shape.size()));
   }
-  header.vector = shape.size() == 1;
-  header.rows = shape.front();
-  header.columns = header.vector ? 1 : shape.back();
-  if (header.columns == 0) refuse(contents, "the array has no columns");
-  if (header.columns > kMostColumns) {
-    refuse(contents,
-           fmt::format("the array has {} columns, and the limit is {}", header.columns, kMostColumns));
-  }
-}
-
-Header read_header(const Contents& contents) {
-  const std::string_view bytes = contents.bytes.view();
-  constexpr std::size_t kLengthAt = 8;  // after the magic and two bytes of version
-  if (bytes.size() < kLengthAt + 4) refuse(contents, "the .npy file is cut short");
-  const int version = static_cast<unsigned char>(bytes[kNpyMagic.size()]);
-  if (version < 1 || version > 3)
-    refuse(contents, fmt::format(".npy version {} is not known; 1 to 3 are", version));
-  const std::size_t length_bytes = version == 1 ? 2 : 4;
-  std::uint32_t length = 0;
-  std::memcpy(&length, bytes.data() + kLengthAt, length_bytes);
-  Header header{.offset = kLengthAt + length_bytes + length};
-  if (header.offset > bytes.size()) refuse(contents, "the .npy file is cut short within its header");
-  const std::string_view dictionary = bytes.substr(kLengthAt + length_bytes, length);
-  read_type(contents, value_of(contents, dictionary, "descr"), header);
-  read_shape(contents, value_of(contents, dictionary, "shape"), header);
-  const std::string_view order = value_of(contents, dictionary, "fortran_order");
-  if (!order.starts_with("True") && !order.starts_with("False"))
-    refuse(contents, "the .npy header is damaged");
-  header.by_columns = order.starts_with("True") && header.rows > 1 && header.columns > 1;
+  Header header{array, shape.front(), shape.size() == 1 ? 1 : shape.back()};
+  if (header.columns == 0) refuse(file, "the array has no columns");
+  if (header.columns > kMostColumns)
+    refuse(file, fmt::format("the array has {} columns, and the limit is {}", header.columns, kMostColumns));
   return header;
 }
 
 template <class From, class To>
-void convert_run(const char* from, Index stride, Index count, bool swapped, void* to) {
+[[gnu::always_inline]] inline void convert_run(const char* from, Index stride, Index count, bool swapped,
+                                               void* to) {
   for (Index i = 0; i < count; ++i, from += stride) {
     std::array<char, sizeof(From)> bytes{};
     std::memcpy(bytes.data(), from, sizeof(From));
@@ -117,16 +89,24 @@ void convert_run(const char* from, Index stride, Index count, bool swapped, void
   }
 }
 
+// The same for cells that lie together, which the compiler then converts several at a time.
+template <class From>
+void convert_to_doubles(const char* from, Index count, bool swapped, double* to) {
+  if (swapped) return convert_run<From, double>(from, sizeof(From), count, true, to);
+  convert_run<From, double>(from, sizeof(From), count, false, to);
+}
+
 struct Type {
   std::string_view name;
   Index bytes;
   trivet_dtype kept_as;
   void (*convert)(const char* from, Index stride, Index count, bool swapped, void* to);
+  void (*to_doubles)(const char* from, Index count, bool swapped, double* to);
 };
 
 template <class From, class To>
 constexpr Type type(std::string_view name) {
-  return {name, sizeof(From), kDtype<To>, convert_run<From, To>};
+  return {name, sizeof(From), kDtype<To>, convert_run<From, To>, convert_to_doubles<From>};
 }
 
 // Each becomes the smallest type that holds it exactly, if any does; `with_unsigned_cells` sees to u8.
@@ -137,19 +117,17 @@ constexpr std::array kTypes{
     type<std::int32_t, double>("i4"), type<std::uint32_t, double>("u4"), type<Index, Index>("i8"),
     type<std::uint64_t, Index>("u8")};
 
-// Gives the remarks that follow the cells.
-std::vector<std::string> check_size(const Contents& contents, const Header& header, const Type& type) {
-  const Index present = static_cast<Index>(contents.bytes.size() - header.offset);
-  const Index row_bytes = header.columns * type.bytes;
-  if (present / row_bytes < header.rows) {
-    refuse(contents, fmt::format("the file is cut short: its header claims {} rows, and it holds {}",
-                                 header.rows, present / row_bytes));
-  }
+const Type* find_type(std::string_view name) {
+  const auto* found = std::ranges::find(kTypes, name, &Type::name);
+  return found == kTypes.end() ? nullptr : found;
+}
+
+std::vector<std::string> remarks_after(const std::string& file, const NpyArray& array, const Type& type) {
   std::vector<std::string> remarks;
-  for (auto rest = contents.bytes.view().substr(header.offset + header.rows * row_bytes); !rest.empty();) {
+  for (auto rest = array.cells.substr(array.cell_count() * type.bytes); !rest.empty();) {
     const std::size_t end = rest.find('\n');
     if (!rest.starts_with(kRemarkMark) || end == std::string_view::npos)
-      refuse(contents, "the file goes on after its array, as when several are saved to one file. Save one");
+      refuse(file, "the file goes on after its array, as when several are saved to one file. Save one");
     remarks.emplace_back(rest.substr(kRemarkMark.size(), end - kRemarkMark.size()));
     rest.remove_prefix(end + 1);
   }
@@ -165,8 +143,8 @@ core::Value converted(const Contents& contents, const Header& header, const Type
   const Index column_step = type.bytes * (header.by_columns ? header.rows : 1);
   for_each_range(control, header.rows, row_bytes, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
-      type.convert(contents.bytes.data() + header.offset + row * row_step, column_step, header.columns,
-                   header.swapped, static_cast<char*>(cells.data.get()) + row * row_bytes);
+      type.convert(header.cells.data() + row * row_step, column_step, header.columns, header.swapped,
+                   static_cast<char*>(cells.data.get()) + row * row_bytes);
     }
   });
   return cells;
@@ -223,24 +201,74 @@ void mark_gaps(Table& table, const std::vector<std::string>& marks, const Contro
 
 }  // namespace
 
+Index NpyArray::cell_count() const {
+  if (std::ranges::count(shape, 0) > 0) return 0;
+  return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies());
+}
+
+NpyArray npy_array(const std::string& file, std::string_view bytes) {
+  constexpr std::size_t kLengthAt = 8;  // after the magic and two bytes of version
+  if (bytes.size() < kLengthAt + 4) refuse(file, "the .npy file is cut short");
+  if (!is_npy(bytes)) refuse(file, "this is no .npy file");
+  const int version = static_cast<unsigned char>(bytes[kNpyMagic.size()]);
+  if (version < 1 || version > 3)
+    refuse(file, fmt::format(".npy version {} is not known; 1 to 3 are", version));
+  const std::size_t length_bytes = version == 1 ? 2 : 4;
+  std::uint32_t length = 0;
+  std::memcpy(&length, bytes.data() + kLengthAt, length_bytes);
+  bytes.remove_prefix(kLengthAt + length_bytes);
+  if (length > bytes.size()) refuse(file, "the .npy file is cut short within its header");
+  const std::string_view dictionary = bytes.substr(0, length);
+  NpyArray array{.cells = bytes.substr(length)};
+  read_type(file, value_of(file, dictionary, "descr"), array);
+  array.shape = read_shape(file, value_of(file, dictionary, "shape"));
+  const std::string_view order = value_of(file, dictionary, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False")) refuse(file, "the .npy header is damaged");
+  array.by_columns = order.starts_with("True") &&
+                     std::ranges::count_if(array.shape, [](Index size) { return size > 1; }) > 1;
+  return array;
+}
+
+void require_numbers(const std::string& file, const NpyArray& array) {
+  if (array.type.starts_with('c')) refuse(file, "the array is complex. Save real numbers");
+  if (array.type.starts_with('O'))
+    refuse(file,
+           "the array holds pickled Python objects, which are never loaded. Save it with astype(float)");
+  if (array.type.find_first_of("US") == 0) refuse(file, "the array holds text. Save it as CSV");
+  const Type* type = find_type(array.type);
+  if (type == nullptr)
+    refuse(file, fmt::format("the dtype {} is not a real number type", excerpt(array.type)));
+  if (std::ranges::count(array.shape, 0) > 0) return;
+  Index rows = std::ssize(array.cells) / type->bytes;
+  for (std::size_t axis = 1; axis < array.shape.size(); ++axis) rows /= array.shape[axis];
+  const Index claimed = array.shape.empty() ? 1 : array.shape.front();
+  if (rows < claimed)
+    refuse(file,
+           fmt::format("the file is cut short: its header claims {} rows, and it holds {}", claimed, rows));
+}
+
+void copy_numbers(const NpyArray& array, Index first, Index count, double* to) {
+  const Type& type = *find_type(array.type);
+  type.to_doubles(array.cells.data() + first * type.bytes, count, array.swapped, to);
+}
+
 Table read_npy(Contents contents, const ReadOptions& options, const Control& control) {
-  const Header header = read_header(contents);
-  const auto* type =
-      std::find_if(kTypes.begin(), kTypes.end(), [&](const Type& t) { return t.name == header.type; });
-  if (type == kTypes.end())
-    refuse(contents, fmt::format("the dtype {} is not a real number type", excerpt(header.type)));
+  const Header header = as_table(contents.name, npy_array(contents.name, contents.bytes.view()));
+  require_numbers(contents.name, header);
+  const Type* type = find_type(header.type);
+  const Index offset = header.cells.data() - contents.bytes.data();
   const Column column{.kind = type->name == "b1" ? ColumnKind::kTruths : ColumnKind::kNumbers};
   Table table{.name = contents.name,
               .is_array = true,
               .columns = std::vector(header.columns, column),
-              .remarks = check_size(contents, header, *type)};
+              .remarks = remarks_after(contents.name, header, *type)};
   const bool native = type->name == "f4" || type->name == "f8" || type->kept_as == TRIVET_INT64;
-  if (native && !header.swapped && !header.by_columns && header.offset % type->bytes == 0) {
+  if (native && !header.swapped && !header.by_columns && offset % type->bytes == 0) {
     const auto owner = std::make_shared<Buffer>(std::move(contents.bytes));
     table.cells = {.dtype = type->kept_as,
                    .rows = header.rows,
                    .columns = header.columns,
-                   .data = core::Storage(owner, owner->data() + header.offset),
+                   .data = core::Storage(owner, owner->data() + offset),
                    .row_stride = header.columns,
                    .column_stride = 1};
   } else {
@@ -248,14 +276,16 @@ Table read_npy(Contents contents, const ReadOptions& options, const Control& con
   }
   if (options.gaps) mark_gaps(table, *options.gaps, control);
   if (type->name == "u8" && table.cells.dtype == TRIVET_INT64) with_unsigned_cells(table, control);
-  table.cells.kind = header.vector ? TRIVET_VECTOR : TRIVET_MATRIX;
+  table.cells.kind = header.shape.size() == 1 ? TRIVET_VECTOR : TRIVET_MATRIX;
   return table;
 }
 
-std::string npy_header(trivet_dtype dtype, std::span<const Index> shape) {
-  std::string dictionary = fmt::format("{{'descr': '<{}8', 'fortran_order': False, 'shape': ({},{}), }}",
-                                       dtype == TRIVET_INT64 ? 'i' : 'f', shape.front(),
-                                       shape.size() == 2 ? fmt::format(" {}", shape.back()) : "");
+std::string npy_header(std::string_view type, std::span<const Index> shape) {
+  const std::string sizes = shape.empty()       ? ""
+                            : shape.size() == 1 ? fmt::format("{},", shape[0])
+                                                : fmt::format("{}, {}", shape[0], shape[1]);
+  std::string dictionary =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", type, sizes);
   // With the 10 bytes before it and a line end, this puts the cells at byte 128.
   constexpr char kLength = 118;
   dictionary.resize(kLength - 1, ' ');

@@ -7,8 +7,10 @@
 #include "core/formats/arff.hpp"
 #include "core/formats/delimited/delimited.hpp"
 #include "core/formats/foreign.hpp"
+#include "core/formats/harwell_boeing.hpp"
 #include "core/formats/matrix_market.hpp"
 #include "core/formats/npy.hpp"
+#include "core/formats/npz.hpp"
 #include "core/formats/triangle.hpp"
 #include "core/formats/triplet_lines.hpp"
 #include "core/formats/tsplib.hpp"
@@ -25,7 +27,9 @@ struct Reader {
 
 // The registry. The first reader that recognises a file reads it; delimited text has no mark, so it is last.
 constexpr std::array kReaders{Reader{is_npy, read_npy},
+                              Reader{is_npz, read_npz},
                               Reader{is_matrix_market, read_matrix_market},
+                              Reader{is_harwell_boeing, read_harwell_boeing},
                               Reader{is_arff, read_arff, true},
                               Reader{is_tsplib, read_tsplib, true},
                               Reader{is_triplet_lines, read_triplet_lines, true, true},
@@ -41,7 +45,7 @@ bool takes_plain_matrix(const ReadOptions& options) {
 }  // namespace
 
 Table read_table(Contents contents, const ReadOptions& options, const Control& control) {
-  refuse_if_foreign(contents);
+  if (!is_npz(contents.bytes.view())) refuse_if_foreign(contents);
   const Reader& reader = *std::ranges::find_if(kReaders, [&](const Reader& r) {
     const std::string_view bytes = without_byte_order_mark(contents.bytes.view());
     if (r.needs_matrix && !takes_plain_matrix(options)) return false;

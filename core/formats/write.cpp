@@ -17,6 +17,7 @@
 #include "core/formats/delimited/write_delimited.hpp"
 #include "core/formats/matrix_market.hpp"
 #include "core/formats/npy.hpp"
+#include "core/formats/npz.hpp"
 
 namespace trivet::files {
 namespace {
@@ -123,10 +124,11 @@ void write_npy(OutputFile& file, std::span<const Part> parts, const Control& con
       integers = integers && part.is_integer(part.columns[i]);
     }
   }
+  if (columns == 0) integers = parts.front().value.dtype == TRIVET_INT64;
   const trivet_kind kind = parts.front().value.kind;
   const bool vector = columns == 1 && (kind == TRIVET_VECTOR || kind == TRIVET_TABLE);
   const std::array shape{parts.front().row_count(), columns};
-  file.write(npy_header(integers ? TRIVET_INT64 : TRIVET_FLOAT64, std::span(shape).first(vector ? 1 : 2)));
+  file.write(npy_header(integers ? "<i8" : "<f8", std::span(shape).first(vector ? 1 : 2)));
   (integers ? write_npy_cells<Index> : write_npy_cells<double>)(file, parts, columns, control);
 }
 
@@ -193,7 +195,8 @@ Format format_of(const std::filesystem::path& path) {
   if (ending == ".tsv") return Format::kTsv;
   if (ending == ".npy") return Format::kNpy;
   if (ending == ".mtx") return Format::kMatrixMarket;
-  refuse(path, "the name does not say which format to write. End it in .csv, .tsv, .npy or .mtx");
+  if (ending == ".npz") return Format::kNpz;
+  refuse(path, "the name does not say which format to write. End it in .csv, .tsv, .npy, .mtx or .npz");
 }
 
 void write(OutputFile& file, std::span<const Block> blocks, const Control& control) {
@@ -202,12 +205,13 @@ void write(OutputFile& file, std::span<const Block> blocks, const Control& contr
     return block.table == nullptr && block.value.kind == TRIVET_SPARSE;
   });
   if (blocks.empty()) refuse(file.path(), "there is nothing to write");
-  if (sparse != (format == Format::kMatrixMarket) || (sparse && blocks.size() > 1)) {
-    refuse(file.path(), sparse ? "a sparse matrix is written alone, to a .mtx file"
-                               : "only a sparse matrix is written as .mtx. Write .csv or .npy");
+  if (sparse != is_sparse(format) || (sparse && blocks.size() > 1)) {
+    refuse(file.path(), sparse ? "a sparse matrix is written alone, to a .mtx or .npz file"
+                               : "only a sparse matrix is written as .mtx or .npz. Write .csv or .npy");
   }
   std::vector<std::string> remarks;
   for (const Block& block : blocks) remarks.insert(remarks.end(), block.remarks.begin(), block.remarks.end());
+  if (format == Format::kNpz) return write_npz(file, blocks.front().value, remarks, control);
   if (sparse) return write_matrix_market(file, blocks.front().value, remarks, control);
   std::vector<Part> parts;
   for (const Block& block : blocks) {

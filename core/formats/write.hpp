@@ -14,7 +14,9 @@
 
 namespace trivet::files {
 
-enum class Format { kCsv, kTsv, kNpy, kMatrixMarket };
+enum class Format { kCsv, kTsv, kNpy, kMatrixMarket, kNpz };
+
+inline bool is_sparse(Format format) { return format == Format::kMatrixMarket || format == Format::kNpz; }
 
 // By the path's ending; CSV for a pipe or device that has none. Throws `BadInput` for any other.
 Format format_of(const std::filesystem::path& path);
@@ -39,7 +41,7 @@ struct Block {
 //   spreadsheet would run is guarded by an apostrophe.
 // - .npy is int64 (gaps -1) if every column is, else float64 (gaps NaN). A lone vector, one-column table or
 //   condensed block has one dimension. Text cannot go there.
-// - Matrix Market takes one sparse value, and nothing else takes one.
+// - Matrix Market and .npz take one sparse value, and nothing else takes one.
 // Throws `BadInput` if the blocks do not suit the format, `Failure` or `Stopped`.
 void write(OutputFile& file, std::span<const Block> blocks, const Control& control);
 

@@ -61,12 +61,12 @@ void check_fits_npy(const Plan& plan, const Reference& part, const Workspace& wo
 }
 
 // An output with no role may be of any kind, so its format is checked only as it is written.
-void check_sparse_format(const Plan& plan, const Reference& part, const OutputPlan& output, bool mtx) {
+void check_sparse_format(const Plan& plan, const Reference& part, const OutputPlan& output, bool sparse) {
   if (!part.step) return;
   const trivet_role role = find_named(plan.steps[*part.step].declaration->outputs, part.part)->role;
-  if (is_sparse(role) && (!mtx || output.parts.size() > 1))
-    refuse(output.place, fmt::format("{} is a sparse matrix. Write it alone, as .mtx.", part.text()));
-  if (!is_sparse(role) && role != TRIVET_ROLE_NONE && mtx)
+  if (is_sparse(role) && (!sparse || output.parts.size() > 1))
+    refuse(output.place, fmt::format("{} is a sparse matrix. Write it alone, as .mtx or .npz.", part.text()));
+  if (!is_sparse(role) && role != TRIVET_ROLE_NONE && sparse)
     refuse(output.place, fmt::format("{} is not a sparse matrix. Write .csv or .npy.", part.text()));
 }
 
@@ -146,7 +146,7 @@ void Saver::check_contents(Workspace& workspace) const {
       if (!part.step && !part.part.empty()) find_column(*workspace.data(part).table, part.part, part.place);
       const files::Format format = files::format_of(file.path);
       if (format == files::Format::kNpy) check_fits_npy(plan_, part, workspace, file.output->place);
-      check_sparse_format(plan_, part, *file.output, format == files::Format::kMatrixMarket);
+      check_sparse_format(plan_, part, *file.output, files::is_sparse(format));
     }
     check_side_by_side(*file.output, workspace);
   }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
 #include "core/base/text.hpp"
+#include "core/data/csr.hpp"
 #include "core/formats/read.hpp"
 #include "core/formats/write.hpp"
 
@@ -33,8 +35,23 @@ bool attempt(Work work) {
   }
 }
 
+inline void check_sparse(const core::Value& matrix) {
+  const auto offsets = files::row_offsets(matrix);
+  require(offsets.front() == 0 && offsets.back() == matrix.entries, "the rows hold all entries");
+  for (Index row = 0; row < matrix.rows; ++row) {
+    Index previous = -1;
+    for (Index at = offsets[row]; at < offsets[row + 1]; ++at) {
+      const Index column = files::column_indices(matrix)[at];
+      require(column > previous && column < matrix.columns, "columns ascend, within range");
+      require(std::isfinite(matrix.cells<double>()[at]), "values are finite");
+      previous = column;
+    }
+  }
+}
+
 // Does all that a pipeline might with a table.
 inline void use(const files::Table& table) {
+  if (table.cells.kind == TRIVET_SPARSE) check_sparse(table.cells);
   if (table.rows() == 0 || !has_columns(table.cells)) return;
   require(table.cells.columns == table.width(), "a table's cells fill its columns");
   for (Index index = 0; index < std::min<Index>(table.cells.columns, 8); ++index) {

@@ -17,6 +17,7 @@ files::ReadOptions options_from(unsigned char bits) {
   if ((bits & 16) != 0) options.decimal.push_back(',');
   if ((bits & 32) != 0) options.skip = 1;
   if ((bits & 64) != 0) options.categorical = {"0"};
+  options.empty_rows = static_cast<files::EmptyRows>((bits >> 4) & 3);
   if ((bits & 12) == 8) options.gaps = std::vector<std::string>{"-", "9"};
   return options;
 }

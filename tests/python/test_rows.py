@@ -72,7 +72,7 @@ def test_a_row_of_gaps_keeps_its_place_in_a_written_file(library, names, tmp_pat
         pytest.importorskip("polars").DataFrame(columns).write_csv(file)
     for table in pd.DataFrame(columns), file:
         assert trivet.neighbors(table, k=1, missing="drop").indices.ravel().tolist() == [-1, 3, -1, 1, 3, -1]
-        with pytest.raises(trivet.BadInput, match='missing ?= ?"drop"'):
+        with pytest.raises(trivet.BadInput, match=r'missing ?= ?"drop"'):
             trivet.neighbors(table, k=1)
     if (library, names) != ("pandas", "x"):  # whose "" is a gap beyond doubt
         assert trivet.neighbors(file, k=1, empty_rows="skip").indices.ravel().tolist() == [1, 0, 1]

@@ -58,7 +58,8 @@ class Collector {
     const bool has_line_end =
         std::memchr(added, '\n', count) != nullptr || std::memchr(added, '\r', count) != nullptr;
     line_bytes_ = has_line_end ? 0 : line_bytes_ + static_cast<Index>(count);
-    if (line_bytes_ > kLongestLine && !bytes_.view().starts_with(kNpyMagic)) {
+    if (line_bytes_ > kLongestLine && !bytes_.view().starts_with(kNpyMagic) &&
+        !bytes_.view().starts_with(kZipMagic)) {
       refuse(name_, too_long());
     }
   }

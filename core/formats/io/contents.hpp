@@ -11,6 +11,7 @@
 namespace trivet::files {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+inline constexpr std::string_view kZipMagic = "PK\x03\x04";
 
 // Each of `Table::remarks` follows this mark: in delimited text at the end of the header's last name, and in
 // .npy after the cells.

@@ -1,2 +1,4 @@
 find_package(ZLIB REQUIRED)
-trivet_add_test(formats SOURCES records.cpp tables.cpp matrices.cpp other_formats.cpp writing.cpp LIBRARIES ZLIB::ZLIB)
+trivet_add_test(formats
+  SOURCES records.cpp tables.cpp matrices.cpp other_formats.cpp sparse_formats.cpp writing.cpp
+  LIBRARIES ZLIB::ZLIB)

@@ -1,9 +1,7 @@
 // .npy and Matrix Market.
 #include <algorithm>
-#include <map>
 #include <random>
 
-#include "core/data/csr.hpp"
 #include "tests/core/formats/reading.hpp"
 #include "tests/support/folders.hpp"
 
@@ -100,20 +98,6 @@ TEST(Npy, RefusesByName) {
        }) {
     EXPECT_THAT(refusal([&] { table_of(given.first); }), HasSubstr(given.second));
   }
-}
-
-using Entries = std::map<std::pair<Index, Index>, double>;
-
-Entries entries_of(const core::Value& matrix) {
-  Entries entries;
-  for (Index row = 0; row < matrix.rows; ++row) {
-    for (Index at = row_offsets(matrix)[row]; at < row_offsets(matrix)[row + 1]; ++at) {
-      const std::pair<Index, Index> place(row, column_indices(matrix)[at]);
-      EXPECT_TRUE(entries.empty() || entries.rbegin()->first < place) << "columns ascend and do not repeat";
-      entries[place] = matrix.cells<double>()[at];
-    }
-  }
-  return entries;
 }
 
 const std::string kBanner = "%%MatrixMarket matrix ";

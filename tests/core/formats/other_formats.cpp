@@ -113,7 +113,6 @@ TEST(Formats, AreNamedWhenTheyAreRefused) {
            {zip + "[Content_Types].xml", "xlsx.*CSV"},
            {zip + "mimetypeapplication/vnd.oasis.opendocument.spreadsheet", "ods.*CSV"},
            {zip + "arr_0.npy", "npz.*numpy.save"},
-           {zip + "indices.npy", "npz.*mmwrite.*load_npz"},
            {"\xd0\xcf\x11\xe0\xa1\xb1", "xls.*CSV"},
            {"PAR1\x15\x04", "Parquet.*to_csv"},
            {"X\n\0\0\0\3"s, "rds.*write.csv.*writeMM"}}) {

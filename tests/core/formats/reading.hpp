@@ -5,9 +5,11 @@
 
 #include <cmath>
 #include <functional>
+#include <map>
 #include <sstream>
 #include <string>
 
+#include "core/data/csr.hpp"
 #include "core/formats/read.hpp"
 
 namespace trivet::files {
@@ -22,6 +24,20 @@ inline Table table_of(std::string_view bytes, const ReadOptions& options = {},
 
 inline core::Value sparse_of(std::string_view bytes, const Control& control = kInPieces) {
   return read_table(load("m", bytes, control), {}, control).cells;
+}
+
+using Entries = std::map<std::pair<Index, Index>, double>;
+
+inline Entries entries_of(const core::Value& matrix) {
+  Entries entries;
+  for (Index row = 0; row < matrix.rows; ++row) {
+    for (Index at = row_offsets(matrix)[row]; at < row_offsets(matrix)[row + 1]; ++at) {
+      const std::pair<Index, Index> place(row, column_indices(matrix)[at]);
+      EXPECT_TRUE(entries.empty() || entries.rbegin()->first < place) << "columns ascend and do not repeat";
+      entries[place] = matrix.cells<double>()[at];
+    }
+  }
+  return entries;
 }
 
 // "x=1,2 kind=<a>,<b>", without the columns of row names and ids.

@@ -39,6 +39,15 @@ class Writing : public testing::Test {
   tests::ScratchFolder folder;
 };
 
+TEST_F(Writing, AValueMayHaveNoRowsOrNoColumns) {
+  const Block no_rows{.value = core::Value::vector(TRIVET_FLOAT64, 0), .stem = "values"};
+  EXPECT_EQ(written({no_rows}), "values\n");
+  EXPECT_THAT(written({no_rows}, "out.npy"), HasSubstr("'<f8', 'fortran_order': False, 'shape': (0,)"));
+  const Block no_columns{.value = core::Value::matrix(TRIVET_FLOAT64, 3, 0)};
+  EXPECT_EQ(written({no_columns}), "");
+  EXPECT_THAT(written({no_columns}, "out.npy"), HasSubstr("'<f8', 'fortran_order': False, 'shape': (3, 0)"));
+}
+
 TEST_F(Writing, AUsersTableKeepsItsTextBesideNewColumns) {
   const Table table = table_of(";zip;mass;serial;note\na;007;1,50;12345678901234567890;x,\"y\nb;010;;1;\n");
   const Block labels{.value = tests::column<Index>({-1}),
