@@ -149,6 +149,7 @@ TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "targets": targets,
     "survey": survey,
     "files": files,
+    "sparse-files": files,
     "backends": backends,
     "variations": variations,
     "gpu": gpu,

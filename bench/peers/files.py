@@ -19,10 +19,14 @@ def polars_read(path: Path) -> Any:
     return polars.read_csv(path)
 
 
+def scipy_read(path: Path) -> Any:
+    return scipy.io.mmread(path, spmatrix=False) if path.suffix == ".mtx" else workloads.load(path)
+
+
 READERS: dict[str, Callable[[Path], Any]] = {
     "pyarrow": pyarrow.csv.read_csv,
     "polars": polars_read,
-    "scipy": lambda path: scipy.io.mmread(path, spmatrix=False),
+    "scipy": scipy_read,
 }
 
 

@@ -7,6 +7,7 @@ SECTIONS: dict[str, list[Row]] = {
     "targets": targets.ROWS,
     "survey": survey.ROWS,
     "files": studies.FILES,
+    "sparse-files": studies.SPARSE_FILES,
     "variations": studies.VARIATIONS,
     "gpu": gpu.ROWS,
     "backends": studies.BACKENDS,  # last, so that a row that it shares has all its times from one pass

@@ -14,6 +14,11 @@ FILES = [
     Row("laplacian adjacency=shaft:60000+weights", "scipy", "write"),
 ]
 
+SPARSE_FILES = [
+    Row(f"eigen shaft:20000{form}", "scipy", "read")
+    for form in ("", "+calculix", "+abaqus", "+boeing", "+npz", "+stored")
+]
+
 EVERY = ("serial", "openmp", "tbb", "auto", "ranks", "python")
 UNDIVIDED = tuple(setting for setting in EVERY if setting != "ranks")
 

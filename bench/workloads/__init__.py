@@ -10,7 +10,7 @@ import pyarrow.csv
 import scipy.io
 import scipy.sparse
 
-from bench.workloads import forms, matrices, points
+from bench.workloads import forms, matrices, points, sparse_files
 
 USUAL_ROWS = {
     **{"patches25": 2_000_000, "colours32": 35_840, "wide423": 18_432, "plane2": 1_000_000},
@@ -33,12 +33,16 @@ def load(path: Path) -> Any:
     """An array, or a sparse matrix."""
     if path.suffix == ".mtx":
         return scipy.sparse.csr_array(scipy.io.mmread(path, spmatrix=False))
+    if path.suffix in sparse_files.LOADERS:
+        return sparse_files.LOADERS[path.suffix](path)
     return np.load(path) if path.suffix == ".npy" else numbers_of(pyarrow.csv.read_csv(path))
 
 
 def save(path: Path, data: Any) -> None:
     if path.suffix == ".mtx":
         scipy.io.mmwrite(path, scipy.sparse.tril(data), symmetry="symmetric")
+    elif path.suffix in sparse_files.SAVERS:
+        sparse_files.SAVERS[path.suffix](path, data)
     elif path.suffix == ".npy":
         np.save(path, data)
     else:

@@ -44,6 +44,11 @@ FORMS: dict[str, tuple[Callable[..., Any], str]] = {
     "tree": (tree, ".npy"),
     "mass": (mass, ".mtx"),
     "weights": (abs, ".mtx"),
+    "npz": (lambda matrix: matrix, ".npz"),
+    "stored": (lambda matrix: matrix, ".npz"),
+    "boeing": (lambda matrix: matrix, ".rua"),
+    "calculix": (lambda matrix: matrix, ".sti"),
+    "abaqus": (lambda matrix: matrix, ".abaqus"),
     "csv": (lambda x: x, ".csv"),
     "quoted": (quoted, ".csv"),
 }
