@@ -12,8 +12,8 @@ constexpr Index kLookAhead = 32;
 
 struct NodeParts {
   std::uint8_t is_large = 0;
-  std::uint8_t large_parts =
-      0;  // that are left without the merges of the node's own height; 2 stands for more
+  // Those that are left without the merges of the node's own height; 2 stands for more.
+  std::uint8_t large_parts = 0;
 };
 
 std::vector<NodeParts> count_large_parts(const Linkage& linkage, Index min_cluster_size) {

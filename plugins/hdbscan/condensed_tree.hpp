@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "plugins/hdbscan/hierarchy.hpp"
+#include "plugins/hdbscan/linkage.hpp"
+#include "trivet/call.hpp"
+#include "trivet/declaration.hpp"
 
 namespace trivet::hdbscan {
 

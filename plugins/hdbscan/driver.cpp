@@ -15,17 +15,35 @@ namespace {
 using kernels::Points;
 using kernels::SearchEngine;
 
-// What serves any queries and any choice of clusters.
+// All that follows from a dendrogram and the settings. Its parts refer to one another.
+struct Clustering {
+  Clustering(const Call& call, const Linkage& linkage, const Settings& settings)
+      : settings(settings),
+        tree(call, linkage, settings.min_cluster_size),
+        stabilities(call.device(), tree),
+        selection(tree, stabilities, settings) {}
+  Clustering(const Clustering&) = delete;
+  Clustering& operator=(const Clustering&) = delete;
+
+  Settings settings;
+  CondensedTree tree;
+  Stabilities stabilities;
+  Selection selection;
+};
+
+// What serves any queries, and any settings with its min_samples.
 struct Model : Prepared {
-  Model(const Call& call, const SearchEngine& engine)
-      : min_samples(min_samples_of(call)), hierarchy(find_hierarchy(call, engine, min_samples)) {}
+  Model(const Call& call, const SearchEngine& engine, Index min_samples)
+      : min_samples(min_samples), hierarchy(find_hierarchy(call, engine, min_samples)) {}
 
   // Only for a call that was given points.
   [[nodiscard]] const Points& points() const { return hierarchy.pairs.value().points().value(); }
 
   Index min_samples;
   Hierarchy hierarchy;
-  std::optional<DistinctPoints> distinct_points;  // only `prepare` keeps them
+  // `prepare` keeps these too, so that a few queries take no pass over the rows.
+  std::unique_ptr<Clustering> clustering;
+  std::unique_ptr<DistinctPoints> distinct_points;
 };
 
 RawVector<Departure> place_queries(const Call& call, const SearchEngine& engine, const Model& model,
@@ -57,7 +75,7 @@ std::span<double> make_memberships(const Call& call, Index rows, Index clusters,
 void explain(const Call& call, const Settings& settings, const Selection& selection) {
   if (settings.chooses_leaves && settings.max_cluster_size < settings.rows)
     call.note("max_cluster_size limits only the selection eom: a leaf has no parts to take its place.");
-  if (selection.tree().clusters() == 1 && selection.chosen().empty()) {
+  if (selection.tree().clusters() == 1 && (settings.chooses_leaves || !settings.allow_single_cluster)) {
     call.note(
         fmt::format("The rows never split into two parts of {} or more, so all are noise. Lower "
                     "min_cluster_size, or set allow_single_cluster under eom.",
@@ -65,15 +83,12 @@ void explain(const Call& call, const Settings& settings, const Selection& select
   }
 }
 
-void cluster(const Call& call, const SearchEngine& engine, const Settings& settings, const Model& model,
-             const std::optional<Points>& queries) {
-  const Phase phase(call, "clusters");
-  const CondensedTree tree(call, model.hierarchy.linkage, settings.min_cluster_size);
-  call.check_stop();
-  const Stabilities stabilities(call.device(), tree);
-  const Selection selection(tree, stabilities, settings);
+void answer(const Call& call, const SearchEngine& engine, const Model& model, const Clustering& clustering,
+            const std::optional<Points>& queries) {
+  const auto& [settings, tree, stabilities, selection] = clustering;
   call.figure("clusters", std::ssize(selection.chosen()));
-  call.figure("noise", write_departures(call, kOfRows, selection, tree.rows()));
+  call.figure("noise", selection.noise_rows());
+  write_departures(call, kOfRows, selection, tree.rows());
   write_hierarchy(call, model.hierarchy);
   write_condensed(call, selection, stabilities);
   explain(call, settings, selection);
@@ -84,7 +99,7 @@ void cluster(const Call& call, const SearchEngine& engine, const Settings& setti
     write_departures(call, kOfQueries, selection, placed);
   }
   if (call.wanted("memberships") && model.hierarchy.pairs) {
-    const Phase last_phase(call, "memberships");
+    const Phase phase(call, "memberships");
     const std::span<const Departure> departures = queries ? placed : tree.rows();
     const std::span<double> shares =
         make_memberships(call, std::ssize(departures), std::ssize(selection.chosen()),
@@ -96,21 +111,29 @@ void cluster(const Call& call, const SearchEngine& engine, const Settings& setti
 }  // namespace
 
 std::unique_ptr<Prepared> prepare(const Call& call, const SearchEngine& engine) {
-  auto model = std::make_unique<Model>(call, engine);
+  const Settings settings(call);
+  auto model = std::make_unique<Model>(call, engine, settings.min_samples);
+  model->clustering = std::make_unique<Clustering>(call, model->hierarchy.linkage, settings);
   if (call.has("points"))
-    model->distinct_points.emplace(call, engine, model->points(), kernels::kManyQueries);
+    model->distinct_points =
+        std::make_unique<DistinctPoints>(call, engine, model->points(), kernels::kManyQueries);
   return model;
 }
 
 void run(const Call& call, const SearchEngine& engine) {
   const Settings settings(call);
   const std::optional<Points> queries = kernels::read_queries(call);
-  // Where min_samples is left out, it follows a min_cluster_size that may have changed.
-  const auto* prepared = call.prepared<Model>();
-  if (prepared != nullptr && (call.has("tree") || prepared->min_samples == settings.min_samples)) {
-    cluster(call, engine, settings, *prepared, queries);
+  // Where min_samples is left out, it follows a min_cluster_size that may have changed since `prepare`.
+  const Model* model = call.prepared<Model>();
+  std::optional<Model> fresh;
+  if (model == nullptr || (model->min_samples != settings.min_samples && !call.has("tree")))
+    model = &fresh.emplace(call, engine, settings.min_samples);
+
+  const Phase phase(call, "clusters");
+  if (model->clustering && model->clustering->settings == settings) {
+    answer(call, engine, *model, *model->clustering, queries);
   } else {
-    cluster(call, engine, settings, Model(call, engine), queries);
+    answer(call, engine, *model, {call, model->hierarchy.linkage, settings}, queries);
   }
 }
 

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 
-#include "plugins/lib/hierarchy/dendrogram.hpp"
 #include "plugins/lib/hierarchy/reachability.hpp"
 #include "plugins/lib/search/queries.hpp"
 
@@ -35,7 +33,7 @@ Hierarchy search_for_hierarchy(const Call& call, const kernels::SearchEngine& en
       tree.edges[i].weight = kernels::distance_from_reduced(metric, tree.edges[i].weight);
   });
   call.check_stop();
-  return {.linkage = {std::move(tree.edges), pairs.size()},
+  return {.linkage = {device, std::move(tree.edges), pairs.size()},
           .core_distances = std::move(tree.core),
           .pairs = pairs};
 }
@@ -99,42 +97,6 @@ Hierarchy read_hierarchy(const Call& call, const kernels::SearchEngine& engine, 
 }
 
 }  // namespace
-
-Linkage::Linkage(hierarchy::Edges forest, Index leaves) : merges_(std::move(forest)), sizes_(leaves - 1) {
-  const std::size_t edges = merges_.size();
-  merges_.resize(leaves - 1);
-  hierarchy::for_each_merge(std::span(merges_).first(edges), leaves, [&](auto... cells) { set(cells...); });
-}
-
-Linkage::Linkage(const Device& device, const Array& matrix) : merges_(matrix.rows()), sizes_(matrix.rows()) {
-  hierarchy::check_linkage(matrix);
-  for_all(device, merges(), [&](Index merge) {
-    set(merge, static_cast<Index>(matrix(merge, 0)), static_cast<Index>(matrix(merge, 1)), matrix(merge, 2),
-        static_cast<std::int32_t>(matrix(merge, 3)));
-  });
-  for (Index merge = 1; merge < merges(); ++merge) {
-    if (height(merge) >= height(merge - 1)) continue;
-    throw BadInput(
-        fmt::format("the height falls from {} to {}. Give a tree whose merges are in order of height, "
-                    "as hdbscan saves it.",
-                    height(merge - 1), height(merge)),
-        {"tree", merge});
-  }
-}
-
-void Linkage::set(Index merge, Index left, Index right, double height, std::int32_t size) {
-  merges_[merge] = {height, static_cast<std::int32_t>(left), static_cast<std::int32_t>(right)};
-  sizes_[merge] = size;
-}
-
-void Linkage::write(const Device& device, std::span<double> matrix) const {
-  for_all(device, merges(), [&](Index merge) {
-    const std::array<double, kColumns> cells{static_cast<double>(left(merge)),
-                                             static_cast<double>(right(merge)), height(merge),
-                                             static_cast<double>(size(merge))};
-    std::ranges::copy(cells, &matrix[kColumns * merge]);
-  });
-}
 
 Hierarchy find_hierarchy(const Call& call, const kernels::SearchEngine& engine, Index min_samples) {
   return (call.has("tree") ? read_hierarchy : search_for_hierarchy)(call, engine, min_samples);

@@ -11,7 +11,11 @@
 // cluster dies. Of several with that h, the first to die counts.
 #pragma once
 
+#include <optional>
+
 #include "plugins/hdbscan/selection.hpp"
+#include "plugins/lib/distance/pairs.hpp"
+#include "plugins/lib/search/search.hpp"
 
 namespace trivet::hdbscan {
 

@@ -13,6 +13,7 @@
 
 #include "plugins/hdbscan/condensed_tree.hpp"
 #include "plugins/lib/distance/duplicates.hpp"
+#include "plugins/lib/search/search.hpp"
 
 namespace trivet::hdbscan {
 

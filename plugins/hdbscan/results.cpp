@@ -1,8 +1,6 @@
 #include "plugins/hdbscan/results.hpp"
 
-#include <atomic>
-#include <cmath>
-#include <numeric>
+#include <algorithm>
 
 #include "plugins/lib/base/collect.hpp"
 
@@ -10,47 +8,26 @@ namespace trivet::hdbscan {
 namespace {
 
 using kernels::for_all;
-using kernels::kLightGrain;
 
 template <Cell T>
 std::span<T> vector_if_wanted(const Call& call, const char* name, Index rows) {
   return call.wanted(name) ? call.make_vector<T>(name, rows) : std::span<T>();
 }
 
-// Parts that nothing joins meet at an infinite height, which is no edge.
-double weight_of(const Device& device, const Linkage& linkage) {
-  std::vector<kernels::ExactSum> sums(device.workers());
-  device.for_ranges(linkage.merges(), kLightGrain, [&](Range range, int worker) {
-    kernels::ExactSum sum;
-    for (Index merge = range.begin; merge < range.end; ++merge) {
-      if (std::isfinite(linkage.height(merge))) sum += linkage.height(merge);
-    }
-    sums[worker] += sum;
-  });
-  return std::reduce(sums.begin(), sums.end()).rounded();
-}
-
 }  // namespace
 
-Index write_departures(const Call& call, const RowOutputs& names, const Selection& selection,
-                       std::span<const Departure> departures) {
+void write_departures(const Call& call, const RowOutputs& names, const Selection& selection,
+                      std::span<const Departure> departures) {
   const Index rows = std::ssize(departures);
   const std::span<Index> labels = vector_if_wanted<Index>(call, names.labels, rows);
   const std::span<double> probabilities = vector_if_wanted<double>(call, names.probabilities, rows);
   const std::span<double> scores = vector_if_wanted<double>(call, names.outlier_scores, rows);
-  std::atomic<Index> noise = 0;
-  call.device().for_ranges(rows, kLightGrain, [&](Range range, int /*worker*/) {
-    Index noise_here = 0;
-    for (Index row = range.begin; row < range.end; ++row) {
-      const Departure at = departures[row];
-      noise_here += selection.label(at) == kNoise ? 1 : 0;
-      if (!labels.empty()) labels[row] = selection.label(at);
-      if (!probabilities.empty()) probabilities[row] = selection.probability(at);
-      if (!scores.empty()) scores[row] = selection.tree().outlier_score(at);
-    }
-    noise += noise_here;
+  if (labels.empty() && probabilities.empty() && scores.empty()) return;
+  for_all(call.device(), rows, [&](Index row) {
+    if (!labels.empty()) labels[row] = selection.label(departures[row]);
+    if (!probabilities.empty()) probabilities[row] = selection.probability(departures[row]);
+    if (!scores.empty()) scores[row] = selection.tree().outlier_score(departures[row]);
   });
-  return noise;
 }
 
 // The rows come first, and then every cluster but the root. Cluster c is node rows + c.
@@ -89,7 +66,7 @@ void write_condensed(const Call& call, const Selection& selection, const Stabili
 
 void write_hierarchy(const Call& call, const Hierarchy& hierarchy) {
   const Linkage& linkage = hierarchy.linkage;
-  call.figure("weight", weight_of(call.device(), linkage));
+  call.figure("weight", linkage.weight());
   if (call.wanted("tree")) {
     linkage.write(call.device(), call.make_matrix<double>("tree", linkage.merges(), Linkage::kColumns,
                                                           {"left", "right", "height", "size"}));

@@ -117,4 +117,12 @@ Selection::Selection(const CondensedTree& tree, const Stabilities& stabilities, 
   }
 }
 
+Index Selection::noise_rows() const {
+  if (is_chosen(kRoot))
+    return std::ranges::count_if(tree_.rows(), [&](Departure row) { return label(row) == kNoise; });
+  Index noise = tree_[kRoot].size;
+  for (const std::int32_t cluster : chosen_) noise -= tree_[cluster].size;
+  return noise;
+}
+
 }  // namespace trivet::hdbscan

@@ -24,6 +24,8 @@ class Selection {
     return labels_[cluster] != kNoise && chosen_[labels_[cluster]] == cluster;
   }
 
+  [[nodiscard]] Index noise_rows() const;
+
   [[nodiscard]] std::int32_t label(Departure at) const {
     return at.distance <= reach_ ? labels_[at.cluster] : kNoise;
   }

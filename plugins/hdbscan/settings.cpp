@@ -32,8 +32,6 @@ void check_inputs_go_together(const Call& call) {
   }
 }
 
-}  // namespace
-
 Index row_count(const Call& call) {
   const char* name = call.has("points") ? "points" : call.has("distances") ? "distances" : "tree";
   const Index leaves = call.has("tree") ? call.input("tree").rows + 1 : 0;
@@ -48,16 +46,18 @@ Index row_count(const Call& call) {
   return rows;
 }
 
-Index min_samples_of(const Call& call) {
+Index min_samples_of(const Call& call, Index rows) {
   const char* name = call.has("min_samples") ? "min_samples" : "min_cluster_size";
-  check_within_rows(name, call.integer(name), row_count(call));
+  check_within_rows(name, call.integer(name), rows);
   return call.integer(name);
 }
+
+}  // namespace
 
 Settings::Settings(const Call& call)
     : rows(row_count(call)),
       min_cluster_size(call.integer("min_cluster_size")),
-      min_samples(min_samples_of(call)),
+      min_samples(min_samples_of(call, rows)),
       max_cluster_size(call.has("max_cluster_size") ? call.integer("max_cluster_size") : rows),
       chooses_leaves(call.text("selection") == "leaf"),
       selection_distance(call.real("selection_distance")),

@@ -8,6 +8,7 @@ namespace trivet::hdbscan {
 struct Settings {
   // Throws BadInput for sizes that make no sense, and for inputs that do not go together.
   explicit Settings(const Call& call);
+  bool operator==(const Settings& other) const = default;
 
   Index rows;
   Index min_cluster_size;
@@ -17,9 +18,5 @@ struct Settings {
   double selection_distance;
   bool allow_single_cluster;
 };
-
-Index row_count(const Call& call);
-// The parameter `min_samples`, or what stands for it. Throws BadInput if there are fewer rows.
-Index min_samples_of(const Call& call);
 
 }  // namespace trivet::hdbscan
