@@ -21,9 +21,14 @@ void store(T& shared, T value) {
 
 // An edge more than this many times the end of a site's list is far from it: nothing suggests that the site
 // has as good a one.
-constexpr double kFar = 4;
+constexpr double kFar = 3;
 // A site that searches nearby looks this much farther than it must, which settles it for the next rounds too.
-constexpr double kReach = 2;
+constexpr double kReach = 1.3;
+// A scout looks farther still, to settle its surroundings.
+constexpr double kScoutReach = 2;
+// The first scouts may have to look anywhere. Each of the second has about a leaf of the tree around it.
+constexpr Index kSitesPerFirstScout = 1024;
+constexpr Index kSitesPerScout = 16;
 
 // A component is named by one of its sites, its root.
 class Boruvka {
@@ -45,8 +50,8 @@ class Boruvka {
       call_.progress("merging", static_cast<double>(count_ - std::ssize(roots_)),
                      static_cast<double>(count_ - 1));
       outgoing_.find_least(roots_);
-      const Slots unsettled = find_unsettled();
-      if (most_are_unsettled()) settle(unsettled);
+      Slots unsettled = find_unsettled();
+      if (most_are_unsettled()) settle(std::move(unsettled));
       if (!join(edges)) return;
     }
   }
@@ -110,34 +115,52 @@ class Boruvka {
 
   // Finds the true least outgoing edge of every component but the one with the most unsettled sites, which
   // the others' edges will reach anyway. It often holds most of all sites.
-  void settle(const Slots& unsettled) {
+  void settle(Slots unsettled) {
     const std::int32_t waiting = most_unsettled(unsettled);
-    const auto those = [&](Index one_in, bool only_far) {
-      return collect<std::int32_t>(
-          device_, std::ssize(unsettled) / one_in, [&](std::int32_t i, Slots& chosen) {
-            const std::int32_t slot = unsettled[i * one_in];
-            if (root_at(slot) != waiting && may_hide_less(slot) && (!only_far || is_far(slot)))
-              chosen.push_back(slot);
-          });
-    };
-    // Where a component knows no near edge, a small sample of its sites finds a good one first, which then
-    // prunes the searches of the rest.
-    constexpr std::size_t kLeastSample = 4;
-    for (const Index one_in : {1024, 32}) {
-      if (!sites_.limits_prune()) break;
-      const Slots sample = those(one_in, true);
-      search(sample.size() * ranks_.ranks() >= kLeastSample ? sample : Slots());
+    unsettled = those_of(unsettled, [&](std::int32_t slot) { return root_at(slot) != waiting; });
+    if (sites_.limits_prune()) {
+      const auto is_open_and_far = [&](std::int32_t slot) { return may_hide_less(slot) && is_far(slot); };
+      Slots far = those_of(unsettled, is_open_and_far);
+      scout(far, kSitesPerFirstScout);
+      far = those_of(far, is_open_and_far);
+      scout(far, kSitesPerScout);
     }
-    search(those(1, false));
+    search(those_of(unsettled, [&](std::int32_t slot) { return may_hide_less(slot); }), false);
     for_all(device_, std::ssize(roots_), [&](std::int32_t i) {
       is_unsettled_[roots_[i]] = static_cast<std::uint8_t>(roots_[i] == waiting);
     });
   }
 
-  void search(const Slots& slots) {
+  template <class Test>
+  [[nodiscard]] Slots those_of(const Slots& slots, const Test& test) const {
+    return collect<std::int32_t>(device_, std::ssize(slots), [&](std::int32_t i, Slots& chosen) {
+      if (test(slots[i])) chosen.push_back(slots[i]);
+    });
+  }
+
+  // Where a component knows no near edge, one in so many of its sites searches first. These scouts find a
+  // good edge, which limits the searches of the rest. Most of them find none, and then neither will the sites
+  // around them.
+  void scout(const Slots& far, Index one_in) {
+    constexpr Index kLeastScouts = 4;
+    const Index count = std::ssize(far) / one_in;
+    Slots scouts(count * ranks_.ranks() >= kLeastScouts ? count : 0);
+    for (Index i = 0; i < std::ssize(scouts); ++i) scouts[i] = far[i * one_in + one_in / 2];
+    search(scouts, true);
+    device_.for_ranges(std::ssize(scouts), kLightGrain / one_in, [&](Range range, int /*worker*/) {
+      for (Index i = range.begin; i < range.end; ++i) {
+        if (outgoing_[scouts[i]].weight > weight_to_beat(scouts[i]) + outgoing_.list_end(scouts[i]))
+          outgoing_.spread_bound(scouts[i], std::span(far).subspan(i * one_in, one_in));
+      }
+    });
+  }
+
+  void search(const Slots& slots, bool are_scouts) {
     RawVector<double> limits(slots.size());
     for_all(device_, std::ssize(slots), [&](std::int32_t q) {
-      const double reach = weight_to_beat(slots[q]) * (is_far(slots[q]) ? 1 : kReach);
+      const double reach = weight_to_beat(slots[q]) * (are_scouts         ? kScoutReach
+                                                       : is_far(slots[q]) ? 1
+                                                                          : kReach);
       limits[q] = sites_.limits_prune() ? std::min(max_weight_, reach) : max_weight_;
     });
     outgoing_.search(slots, limits);
@@ -225,9 +248,9 @@ void join_equal_rows(const Device& device, const Sites& sites, const double* flo
 
 }  // namespace
 
-// In the plane, many small components close on themselves unless their lists are longer. With given
+// In few columns, many small components close on themselves unless their lists are longer. With given
 // distances a long list costs little more than a short one, and a further search reads the matrix again.
-Index first_neighbors(Index columns) { return columns == 0 ? 12 : columns <= 4 ? 6 : 4; }
+Index first_neighbors(Index columns) { return columns == 0 ? 12 : columns <= 8 ? 6 : 4; }
 
 Edges spanning_forest(const Call& call, const Sites& sites, ListedGraph graph) {
   const Phase phase(call, "merge");

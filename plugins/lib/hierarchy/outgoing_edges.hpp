@@ -1,6 +1,6 @@
 // The least known edge that leaves each site, and each component, of a growing spanning forest.
 //
-// One search gives every site a short list of its nearest sites. Its outgoing edge is the first of them
+// One search gives every site a short list of its nearest sites. Its outgoing edge is the least of them
 // outside its component. Once the list has run out, all that is known is that no such edge is lighter than
 // the last.
 #pragma once
@@ -11,8 +11,7 @@ namespace trivet::hierarchy {
 
 // The graph whose forest is wanted, and what is known of it at first.
 struct ListedGraph {
-  // For each of Sites::own_share(), its least edges in order. A list may end in cells that name the site
-  // itself, with a weight that no further edge is below.
+  // For each of Sites::own_share(), at most 255 of its nearest sites: by reduced distance, or by weight.
   NeighborLists lists;
   double max_weight = kInfinity;
   const double* floors = nullptr;  // as in SiteFilter
@@ -29,7 +28,7 @@ struct OutgoingEdge {
 };
 
 // A rank keeps the edges of its own sites, in the slots from 0 to own(), and knows every component's least.
-// All ranks call the functions that are not const together.
+// All ranks call find_least() and search() together.
 class OutgoingEdges {
  public:
   // `component` is each site's root, which the caller keeps up to date.
@@ -51,10 +50,14 @@ class OutgoingEdges {
   void find_least(std::span<const std::int32_t> roots);
   // Searches for the edges of ascending slots, each as far as its limit, and updates the components' least.
   void search(std::span<const std::int32_t> slots, std::span<const double> limits);
+  // Raises the lower bounds of the sites of a scout's component among `slots`. A site's least outgoing weight
+  // differs from another's by at most their distance, by the triangle inequality. So do their core distances.
+  void spread_bound(std::int32_t scout, std::span<const std::int32_t> slots);
 
  private:
   static constexpr std::int32_t kNoSlot = -1;
 
+  [[nodiscard]] OutgoingEdge least_with_floors(std::int32_t site, Range cells) const;
   void advance(std::int32_t slot);
   void offer(std::int32_t slot);
   void share(std::vector<OutgoingEdge> least_here);
@@ -66,7 +69,7 @@ class OutgoingEdges {
   double max_weight_;
   const double* floors_;
   NeighborLists lists_;
-  RawVector<std::uint8_t> used_;      // entries of each list
+  RawVector<std::uint8_t> used_;      // how many first entries of each list lie inside the component
   RawVector<OutgoingEdge> outgoing_;  // after the own come those that the ranks have sent in this round
   RawVector<std::int32_t> least_;     // a slot for each root
 };

@@ -1,15 +1,10 @@
 // One search gives both the core distances and Boruvka's first lists, unless those would be too long to keep.
 #include "plugins/lib/hierarchy/reachability.hpp"
 
-#include <array>
-
 #include "plugins/lib/hierarchy/boruvka.hpp"
-#include "plugins/lib/search/shortlist.hpp"
 
 namespace trivet::hierarchy {
 namespace {
-
-using kernels::Neighbor;
 
 // Longer lists would take more memory than all else. A second search then finds short ones.
 constexpr Index kLongestList = 32;
@@ -69,40 +64,12 @@ class CoreDistances {
   NeighborLists found_;
 };
 
-// Turns a site's nearest sites into its least edges. A site beyond the list comes after the list's last, by
-// distance and row, and its weight is at least its distance. So the edges that do not come after that last
-// one are the least of all. The others must wait for a search.
-void weigh_list(const Sites& sites, std::span<const double> core, std::int32_t own,
-                std::span<std::int32_t> others, std::span<double> weights) {
-  const auto neighbor = [&](double weight, std::int32_t site) {
-    return weight < kInfinity ? Neighbor::at(weight, sites.rows()[site], site) : Neighbor::none();
-  };
-  const Neighbor last = neighbor(weights.back(), others.back());
-  const Neighbor unknown{last.reduced_bits, Neighbor::tag_of(INT32_MAX, last.is_none() ? -1 : own)};
-  std::array<Neighbor, kLongestList> edges;
-  const Index count = std::ssize(others);
-  for (Index i = 0; i < count; ++i) {
-    const Neighbor edge =
-        neighbor(std::max({weights[i], core[own], core[std::max(others[i], 0)]}), others[i]);
-    edges[i] = last < edge ? unknown : edge;
-  }
-  // An edge's place is the number of those before it, which takes no branch to count.
-  std::ranges::fill(others, unknown.site());
-  std::ranges::fill(weights, unknown.reduced());
-  for (Index i = 0; i < count; ++i) {
-    Index place = 0;
-    for (Index j = 0; j < count; ++j) place += Index{edges[j] < edges[i]};
-    others[place] = edges[i].site();
-    weights[place] = edges[i].reduced();
-  }
-}
-
-struct WeighedSites {
+struct FirstSearch {
   RawVector<double> core;  // of each site
   NeighborLists lists;     // as in ListedGraph
 };
 
-WeighedSites weigh_sites(const Call& call, const Sites& sites, Index min_samples) {
+FirstSearch search_first(const Call& call, const Sites& sites, Index min_samples) {
   const RawVector<std::int32_t> own = sites.own_share();
   const Index count = std::ssize(own);
   const Index k = list_length(sites.columns(), min_samples);
@@ -110,12 +77,7 @@ WeighedSites weigh_sites(const Call& call, const Sites& sites, Index min_samples
   if (min_samples <= k) {
     NeighborLists lists = sites.nearest_of(own, k, kInfinity);
     cores.read(0, lists);
-    RawVector<double> core = cores.gather();
-    for_all(call.device(), count, [&](std::int32_t slot) {
-      weigh_list(sites, core, own[slot], std::span(lists.sites).subspan(slot * k, k),
-                 std::span(lists.reduced).subspan(slot * k, k));
-    });
-    return {std::move(core), std::move(lists)};
+    return {cores.gather(), std::move(lists)};
   }
   const Index batch = batch_size(call, sites.size(), sites.columns(), min_samples);
   for (Index first = 0; first < count; first += batch) {
@@ -133,14 +95,13 @@ WeighedSites weigh_sites(const Call& call, const Sites& sites, Index min_samples
 }  // namespace
 
 ReachabilityTree reachability_tree(const Call& call, const Sites& sites, Index min_samples) {
-  WeighedSites weighed = weigh_sites(call, sites, min_samples);
+  FirstSearch first = search_first(call, sites, min_samples);
   ReachabilityTree tree;
-  tree.edges =
-      spanning_forest(call, sites, {.lists = std::move(weighed.lists), .floors = weighed.core.data()});
+  tree.edges = spanning_forest(call, sites, {.lists = std::move(first.lists), .floors = first.core.data()});
   const std::span<const std::int32_t> row_sites = sites.row_sites();
   tree.core.resize(row_sites.size());
   for_all(call.device(), std::ssize(row_sites),
-          [&](std::int32_t row) { tree.core[row] = weighed.core[row_sites[row]]; });
+          [&](std::int32_t row) { tree.core[row] = first.core[row_sites[row]]; });
   return tree;
 }
 

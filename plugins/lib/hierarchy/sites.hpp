@@ -42,6 +42,7 @@ class Sites {
         std::span<const std::int32_t> rows = {});
 
   [[nodiscard]] Index size() const { return std::ssize(rows_); }
+  [[nodiscard]] const std::optional<kernels::Points>& points() const { return pairs_.points(); }
   // 0 for given distances.
   [[nodiscard]] Index columns() const { return pairs_.columns(); }
   [[nodiscard]] std::span<const std::int32_t> rows() const { return rows_; }

@@ -31,9 +31,11 @@ double tree_cost(const SearchShape& shape, int ranks) {
   constexpr double kBuildRow = 70;
   constexpr double kDescent = 70;
   constexpr Linear kNeighborByK{.fixed = 20, .each = 1.0 / 6, .most = 36};
-  constexpr double kUsualColumns = 2.2;  // a query meets more leaves with each further column
-  const double per_query =
-      (kDescent + kNeighborByK(shape.k) * real(shape.k)) * std::max(1.0, real(shape.columns) / kUsualColumns);
+  constexpr double kUsualColumns = 2.2;    // a query meets more leaves with each further column
+  constexpr double kGrowthByColumn = 1.3;  // beyond that of its width, from five columns on
+  const double leaves = std::max(1.0, real(shape.columns) / kUsualColumns) *
+                        std::pow(kGrowthByColumn, real(std::max<Index>(0, shape.columns - kMostLaneColumns)));
+  const double per_query = (kDescent + kNeighborByK(shape.k) * real(shape.k)) * leaves;
   return kStart + real(shape.rows) * kBuildRow / ranks + real(shape.queries) * per_query;
 }
 
@@ -85,9 +87,11 @@ Index index_bytes(const Call& call, const SearchShape& shape) {
   const bool tiles = shape.columns > kMostTreeColumns;
   // A row's place in the tree, its site, its links to equal rows, and the sort that finds them.
   constexpr Index kRowBytes = 48;
-  // The tree holds the cells in float64. Tiles hold a code for each, and an eighth more pads their strips.
+  // The tree holds the cells in float64, and boxes. Tiles hold a code for each, and an eighth more pads their
+  // strips.
   const Index code_bytes = shape.norm == Norm::kL2 && shape.columns >= kLeastHalfDotColumns ? 2 : 1;
-  const Index cell_bytes = tiles ? shape.columns * code_bytes * 9 / 8 : shape.columns > 2 ? 40 : 24;
+  const Index cell_bytes = tiles ? shape.columns * code_bytes * 9 / 8
+                                 : 8 * std::max<Index>(shape.columns + shape.columns % 2, 2) + 8;
   // The queries' order; and among ranks, the answers on their way back.
   const Index query_bytes = 16 + (call.communicator().ranks() > 1 && !shape.needs_sites ? 24 * shape.k : 0);
   // The sketcher's weights, and two copies of a sample of 48 rows or of one row in 64.
@@ -99,10 +103,11 @@ Index index_bytes(const Call& call, const SearchShape& shape) {
   constexpr Index kLargestBucket = 16384;
   constexpr Index kBucketRowBytes = 128;
   constexpr Index kHitBytes = 600'000;
-  const Index packet =
-      std::min({shape.queries + 16, Index{tiles ? 256 : 512}, kMostPacketNeighbors / shape.k + 1});
+  constexpr Index kCandidateBytes = 2000;  // of a query in the tree, which wait to be ranked
+  const Index packet = std::min({shape.queries + 16, kTreePacketQueries, kMostPacketNeighbors / shape.k + 1});
   const Index worker = std::max(kBucketRowBytes * std::min(shape.rows, kLargestBucket),
-                                (tiles ? kHitBytes : 0) + packet * (10 * shape.columns + 48 * shape.k + 64));
+                                (tiles ? kHitBytes : 0) + packet * (10 * shape.columns + 48 * shape.k +
+                                                                    (tiles ? 64 : kCandidateBytes)));
   return shape.rows * (kRowBytes + cell_bytes) + shape.queries * query_bytes + (tiles ? sketcher : 0) +
          call.workers() * worker;
 }

@@ -34,7 +34,7 @@ class SiteIndex final : public PointIndex {
                    std::span<double> reduced) const override {
     Buffer<KeyedItem> order = sites_near(call, search);
     // In a tree on few columns, a query's whole search costs little more than sending its answer.
-    if (call.communicator().ranks() == 1 || points().columns() <= kMostTreeColumns) {
+    if (call.communicator().ranks() == 1 || points().columns() <= kMostLaneColumns) {
       radix_sort(call.device(), order, site_bits());
       answer(
           call, search, order.size(), [&](Index query) { return order[query].item; },

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "plugins/lib/search/point_index.hpp"
+#include "plugins/lib/search/tree/point_tree.hpp"
 
 namespace trivet::kernels {
 
-// Beyond this many columns, a walk through the kd-tree meets so many leaves that tiles are quicker.
-inline constexpr Index kMostTreeColumns = 4;
 // A packet has fewer queries where k is large, which bounds the memory for their lists.
 inline constexpr Index kMostPacketNeighbors = 1 << 18;
 

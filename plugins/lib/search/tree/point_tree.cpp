@@ -18,20 +18,64 @@ void place(const Points& points, std::span<KdEntry<double, kWidth>> entries) {
   });
 }
 
-// Every rank places all the sites itself, which costs no more than receiving them.
-template <std::size_t kWidth>
-std::unique_ptr<SiteWalker> make_point_tree(const Call& call, const Points& points) {
-  auto tree = std::make_unique<PointTree<kWidth>>();
-  tree->grow(call, points, kTreeLeafSites, [&](auto entries) { place(points, entries); });
-  tree->sites = Buffer<KdEntry<double, kWidth>>(tree->rows.size());
-  call.device().for_ranges(tree->sites.size(), kSitesPerTask, [&](Range range, int /*worker*/) {
-    for (Index site = range.begin; site < range.end; ++site) tree->sites[site].row = tree->rows[site];
-    place(points, tree->sites.span().subspan(range.begin, range.size()));
-  });
-  return tree;
+// The walk in lanes starts from a query's own leaf, and so is quicker where few leaves will do, or few
+// queries share the way down. It also tests levels in SIMD.
+bool suits_lanes(const Packet& packet, const Collector& collector) {
+  constexpr Index kMostNeighbors = 4;
+  constexpr Index kMostQueries = 16;
+  if (packet.filter != nullptr)
+    return packet.filter->tests().levels != nullptr || packet.filter->tests().excluded_begin != nullptr;
+  return collector.wanted() <= kMostNeighbors || packet.size() <= kMostQueries;
 }
 
-}  // namespace
+template <std::size_t kWidth>
+class PointTree final : public SiteTree<double, kWidth> {
+ public:
+  PointTree(const Call& call, const Points& points) {
+    this->grow(call, points, kHasLanes ? kLaneLeafSites : kTreeLeafSites,
+               [&](auto entries) { place(points, entries); });
+    copy_columns(call.device(), points);
+  }
+
+  [[nodiscard]] Index most_queries_in_packet() const override { return kTreePacketQueries; }
+  void locate(const Points& queries, Index first, std::span<std::int32_t> found) const override;
+
+  void walk(const Packet& packet, Collector& collector) const override {
+    (kHasLanes && suits_lanes(packet, collector) ? walk_in_lanes : walk_as_packet)(view(), packet, collector);
+  }
+
+  [[nodiscard]] PointTreeView view() const {
+    static_assert(sizeof(this->boxes[0]) == 2 * kWidth * sizeof(double));
+    const auto* boxes = reinterpret_cast<const double*>(this->boxes.data());
+    return {this->tree, this->rows.span(), cells_.data(), stride_, boxes, kWidth};
+  }
+
+ private:
+  static constexpr bool kHasLanes = kWidth <= kMostLaneColumns;
+
+  // Every rank copies all the sites itself, which costs no more than receiving them.
+  void copy_columns(const Device& device, const Points& points) {
+    constexpr Index kLineCells = 8;
+    constexpr Index kRowsAhead = 24;
+    const Index sites = this->rows.size();
+    const Index columns = kHasLanes ? Index{kWidth} : points.columns();
+    // An odd number of cache lines apart, the columns do not contend for one set of the cache.
+    stride_ = ((sites / kLineCells + 2) | 1) * kLineCells;
+    cells_ = Buffer<double>(stride_ * columns);
+    device.for_ranges(stride_, kSitesPerTask, [&](Range range, int /*worker*/) {
+      with_reader(points, [&](auto read) {
+        for (Index site = range.begin; site < range.end; ++site) {
+          if (site + kRowsAhead < sites) prefetch_row(points, this->rows[site + kRowsAhead]);
+          const auto* row = read(this->rows[std::min(site, sites - 1)]);
+          for (Index c = 0; c < columns; ++c) cells_[c * stride_ + site] = c < points.columns() ? row[c] : 0;
+        }
+      });
+    });
+  }
+
+  Index stride_ = 0;
+  Buffer<double> cells_;
+};
 
 // Rows in the same corner of a leaf get the same site, which keeps them together in a vector.
 template <std::size_t kWidth>
@@ -54,8 +98,18 @@ void PointTree<kWidth>::locate(const Points& queries, Index first, std::span<std
   }
 }
 
+}  // namespace
+
+PointTreeView view_of(const SiteWalker& walker) {
+  if (const auto* tree = dynamic_cast<const PointTree<2>*>(&walker)) return tree->view();
+  if (const auto* tree = dynamic_cast<const PointTree<4>*>(&walker)) return tree->view();
+  return dynamic_cast<const PointTree<kMostTreeColumns>&>(walker).view();
+}
+
 std::unique_ptr<SiteWalker> make_tree_walker(const Call& call, const Points& points) {
-  return points.columns() <= 2 ? make_point_tree<2>(call, points) : make_point_tree<4>(call, points);
+  if (points.columns() <= 2) return std::make_unique<PointTree<2>>(call, points);
+  if (points.columns() <= 4) return std::make_unique<PointTree<4>>(call, points);
+  return std::make_unique<PointTree<kMostTreeColumns>>(call, points);
 }
 
 }  // namespace trivet::kernels

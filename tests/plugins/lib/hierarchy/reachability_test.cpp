@@ -2,6 +2,7 @@
 #include "plugins/lib/hierarchy/reachability.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "plugins/lib/distance/given_distances.hpp"
@@ -88,6 +89,28 @@ TEST_P(ReachabilityTree, IsThatOfAllPairs) {
       const PlainTree expected = plain_tree(matrix, rows, min_samples);
       expect_tree(kernels::PairDistances(points_of(cloud, metric)), min_samples, ranks, expected);
       if (columns <= 3) expect_tree(given(matrix, rows), min_samples, ranks, expected);
+    }
+  }
+}
+
+// Clouds of this size send scouts, whose bounds then spare most of their sites a search.
+TEST(ReachabilityTrees, JoinCloudsThatLieApart) {
+  constexpr Index kRows = 1500;
+  kernels::Random random(4);
+  for (const Index columns : {1, 2, 3, 5, 10}) {
+    const Index steps = columns == 1 ? 512 : 16;  // of a grid, on which bounds are met exactly
+    Cloud cloud{columns, {}};
+    const Cloud centres = make_cloud("noise", 6, columns, random.next());
+    for (Index cell = 0; cell < kRows * columns; ++cell) {
+      const double offset = static_cast<double>(random.below(steps)) / static_cast<double>(steps);
+      cloud.cells.push_back(std::round(8 * centres[cell / columns % 6][cell % columns]) + offset);
+    }
+    const std::string& metric = kNorms[columns % 3];
+    const std::vector<double> matrix = plain_matrix(metric, cloud);
+    for (const Index min_samples : {1, 7}) {
+      SCOPED_TRACE(::testing::Message() << columns << " columns, min_samples " << min_samples);
+      expect_tree(kernels::PairDistances(points_of(cloud, metric)), min_samples, min_samples == 1 ? 2 : 1,
+                  plain_tree(matrix, kRows, min_samples));
     }
   }
 }

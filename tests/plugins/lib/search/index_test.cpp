@@ -21,7 +21,7 @@ INSTANTIATE_TEST_SUITE_P(Clouds, HostSearch, ::testing::ValuesIn(cloud_kinds()),
 
 TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
   kernels::Random random(1);
-  for (const Index columns : {1, 2, 3, 4, 5, 16, 25, 70}) {
+  for (const Index columns : {1, 2, 3, 4, 5, 8, 16, 25, 70}) {
     for (const std::string& metric : kNorms) {
       const Cloud cloud = make_cloud(GetParam(), 700 + random.below(800), columns, random.next());
       Cloud asked = make_cloud(GetParam(), 21, columns, random.next());
@@ -42,9 +42,28 @@ TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
   }
 }
 
+// Only so many queries lie close enough to be given a first reach.
+TEST_P(HostSearch, FindsTheNearestOfEveryRowInFewColumns) {
+  kernels::Random random(6);
+  for (Index columns = 1; columns <= 8; ++columns) {
+    const std::string& metric = kNorms[random.below(3)];
+    const Cloud cloud = make_cloud(GetParam(), 200 + random.below(300), columns, random.next());
+    const Index k = 4 + random.below(38);
+    SCOPED_TRACE(metric + ", " + std::to_string(columns) + " columns, k = " + std::to_string(k));
+    const Nearest expected = plain_nearest(metric, cloud, nullptr, k, cloud.rows());
+    const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
+    on_each_simd_target([&] {
+      Nearest found{std::vector<Index>(cloud.rows() * k), std::vector<double>(cloud.rows() * k)};
+      index->nearest_rows(call_, {nullptr, {0, cloud.rows()}, k}, found.rows, found.distances);
+      ASSERT_EQ(found.rows, expected.rows);
+      ASSERT_EQ(found.distances, expected.distances);
+    });
+  }
+}
+
 TEST_P(HostSearch, FindsTheAdmittedSitesOfBruteForce) {
   kernels::Random random(2);
-  for (const Index columns : {2, 3, 25}) {
+  for (const Index columns : {1, 3, 6, 25}) {
     for (int level = 0; level < Rules::kLevels; ++level) {
       const std::string& metric = kNorms[random.below(3)];
       const Cloud cloud = make_cloud(GetParam(), 1500, columns, random.next());

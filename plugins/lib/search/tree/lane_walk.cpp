@@ -7,7 +7,7 @@
 #include "plugins/lib/search/tree/point_tree.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plugins/lib/search/tree/tree_walk.cpp"
+#define HWY_TARGET_INCLUDE "plugins/lib/search/tree/lane_walk.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -113,9 +113,9 @@ class LaneLists {
 };
 
 template <Norm kNorm, std::size_t kWidth>
-class TreeWalk {
+class LaneWalk {
  public:
-  TreeWalk(const PointTree<kWidth>& tree, const Packet& packet, Collector& collector)
+  LaneWalk(const PointTreeView& tree, const Packet& packet, Collector& collector)
       : tree_(tree), packet_(packet), lists_(collector) {}
 
   void run() {
@@ -154,7 +154,7 @@ class TreeWalk {
         prefetch_row(*packet_.points, packet_.rows[query + kAhead]);
       for (Index c = 0; c < packet_.points->columns(); ++c) {
         columns[c * padded + query] = packet_.filter != nullptr
-                                          ? tree_.sites[packet_.filter->site_of(packet_.first + query)].at[c]
+                                          ? tree_.column(c)[packet_.filter->site_of(packet_.first + query)]
                                           : (*packet_.points)(packet_.rows[query], c);
       }
     }
@@ -174,9 +174,9 @@ class TreeWalk {
   // Makes the path end at the smallest cell that holds all lanes. It is seldom far from the last one.
   void move_path_to(Lanes lanes) {
     while (!hn::AllFalse(kReal, hn::And(lanes, depth_in(path_.back()) < hn::Zero(kReal)))) path_.pop_back();
-    while (!tree_.tree[path_.back().node].is_leaf()) {
+    while (!tree_.nodes[path_.back().node].is_leaf()) {
       Cell cell = path_.back();
-      const KdNode& node = tree_.tree[cell.node];
+      const KdNode& node = tree_.nodes[cell.node];
       const Lanes high = hn::And(lanes, at_[node.axis] >= hn::Set(kReal, node.cut));
       const bool any_high = !hn::AllFalse(kReal, high);
       if (any_high && !hn::AllFalse(kReal, hn::AndNot(high, lanes))) return;
@@ -194,7 +194,7 @@ class TreeWalk {
     for (std::size_t level = path_.size() - 1; level > 0; --level) {
       lanes = hn::And(lanes, accumulate_lanes<kNorm>(hn::Zero(kReal), depth_in(path_[level])) <= reach_);
       if (hn::AllFalse(kReal, lanes)) return;
-      const Index low = tree_.tree[path_[level - 1].node].low;
+      const Index low = tree_.nodes[path_[level - 1].node].low;
       try_to_visit(path_[level].node == low ? low + 1 : low, lanes);
     }
   }
@@ -228,10 +228,10 @@ class TreeWalk {
   // Rounding never reverses an order, so the total to a box's nearest point, by the same operations as for a
   // site, is at most that of any site in it.
   [[nodiscard]] HWY_INLINE Lanes reaching(Index node, Lanes lanes) const {
-    const KdBox<double, kWidth>& box = tree_.boxes[node];
+    const double* low = tree_.low(node);
     Reals total = hn::Zero(kReal);
     for (std::size_t c = 0; c < kWidth; ++c)
-      total = accumulate_lanes<kNorm>(total, outside(kReal, at_[c], box.low[c], box.high[c]));
+      total = accumulate_lanes<kNorm>(total, outside(kReal, at_[c], low[c], low[kWidth + c]));
     lanes = hn::And(lanes, total <= reach_);
     if (packet_.filter == nullptr) return lanes;
     lanes = hn::And(lanes, hn::Set(kReal, packet_.filter->summary(node).least_floor) <= lists_.bounds());
@@ -244,7 +244,7 @@ class TreeWalk {
   }
 
   void visit(Index at, Lanes lanes) {
-    const KdNode& node = tree_.tree[at];
+    const KdNode& node = tree_.nodes[at];
     if (node.is_leaf()) {
       packet_.filter != nullptr ? scan<true>(node, lanes) : scan<false>(node, lanes);
       return;
@@ -279,8 +279,8 @@ class TreeWalk {
   // Sites that some lane may want are listed first, since a branch on each would be a coin toss.
   template <bool kFilters>
   HWY_NOINLINE void scan(const KdNode& leaf, Lanes lanes) {
-    std::array<Reals, kTreeLeafSites> totals;  // infinite where a lane may not have the site
-    std::array<std::int32_t, kTreeLeafSites> sites;
+    std::array<Reals, kLaneLeafSites> totals;  // infinite where a lane may not have the site
+    std::array<std::int32_t, kLaneLeafSites> sites;
     const Reals never = hn::Set(kReal, kInfinity);
     Reals reach = hn::IfThenElse(lanes, hn::Min(reach_, hn::Set(kReal, std::numeric_limits<double>::max())),
                                  hn::Neg(never));
@@ -288,7 +288,7 @@ class TreeWalk {
     for (std::int32_t site = leaf.begin; site < leaf.end; ++site) {
       Reals total = hn::Zero(kReal);
       for (std::size_t c = 0; c < kWidth; ++c)
-        total = accumulate_lanes<kNorm>(total, at_[c] - hn::Set(kReal, tree_.sites[site].at[c]));
+        total = accumulate_lanes<kNorm>(total, at_[c] - hn::Set(kReal, tree_.column(c)[site]));
       if (kFilters) total = hn::IfThenElse(admitting(site, total <= reach), total, never);
       totals[site - leaf.begin] = total;
       least = hn::Min(least, total);
@@ -305,7 +305,7 @@ class TreeWalk {
       const Reals total = totals[site - leaf.begin];
       Reals weight = kNorm == Norm::kL2 ? hn::Sqrt(total) : total;
       if (floors != nullptr) weight = hn::Max(weight, hn::Max(own_floors_, hn::Set(kReal, floors[site])));
-      lists_.offer(weight, total <= reach, tree_.sites[site].row, site);
+      lists_.offer(weight, total <= reach, tree_.rows[site], site);
     }
     update_reach();
   }
@@ -315,24 +315,18 @@ class TreeWalk {
   Reals own_labels_;
   Reals most_levels_;
   Reals own_floors_;
-  const PointTree<kWidth>& tree_;
+  const PointTreeView tree_;
   const Packet& packet_;
   LaneLists lists_;
   std::vector<Cell> path_;  // from the root
   Index first_ = 0;         // the first lane's query, as the filter numbers it
 };
 
-template <std::size_t kWidth>
-void walk_in_lanes(const PointTree<kWidth>& tree, const Packet& packet, Collector& collector) {
-  with_norm(packet.points->norm(),
-            [&](auto norm) HWY_ATTR { TreeWalk<norm(), kWidth>(tree, packet, collector).run(); });
-}
-
-void walk_narrow(const PointTree<2>& tree, const Packet& packet, Collector& collector) {
-  walk_in_lanes(tree, packet, collector);
-}
-void walk_wider(const PointTree<4>& tree, const Packet& packet, Collector& collector) {
-  walk_in_lanes(tree, packet, collector);
+void walk_lanes(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+  with_norm(packet.points->norm(), [&](auto norm) HWY_ATTR {
+    tree.width == 2 ? LaneWalk<norm(), 2>(tree, packet, collector).run()
+                    : LaneWalk<norm(), kMostLaneColumns>(tree, packet, collector).run();
+  });
 }
 
 }  // namespace
@@ -342,17 +336,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trivet::kernels {
 
-HWY_EXPORT(walk_narrow);
-HWY_EXPORT(walk_wider);
+HWY_EXPORT(walk_lanes);
 
-template <std::size_t kWidth>
-void PointTree<kWidth>::walk(const Packet& packet, Collector& collector) const {
-  if constexpr (kWidth == 2) HWY_DYNAMIC_DISPATCH(walk_narrow)(*this, packet, collector);
-  if constexpr (kWidth == 4) HWY_DYNAMIC_DISPATCH(walk_wider)(*this, packet, collector);
+void walk_in_lanes(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+  HWY_DYNAMIC_DISPATCH(walk_lanes)(tree, packet, collector);
 }
-
-template void PointTree<2>::walk(const Packet&, Collector&) const;
-template void PointTree<4>::walk(const Packet&, Collector&) const;
 
 }  // namespace trivet::kernels
 #endif

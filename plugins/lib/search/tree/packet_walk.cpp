@@ -1,0 +1,410 @@
+// Walks the kd-tree with a whole packet of queries, depth first, in float64 throughout. The more columns, the
+// fewer leaves even neighbouring queries share. So the boxes are tested with a query in each SIMD lane, and a
+// leaf is measured with a site in each, for just the queries that reach it.
+#include <array>
+#include <bit>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "plugins/lib/distance/row_reader.hpp"
+#include "plugins/lib/search/tree/point_tree.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/lib/search/tree/packet_walk.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "plugins/lib/distance/vectors-inl.hpp"
+#include "plugins/lib/search/tree/ranked_lists-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace trivet::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr Doubles kReal;
+// Queries are tested, and sites are measured, in strips of this many.
+constexpr int kStrip = 8;
+constexpr int kStripVectors = kStrip / kLanes;
+constexpr int kMostSites = 4 * kStrip;  // that are measured at once, since their totals fit the registers
+constexpr Index kSeedGroup = 4;
+
+// Some of a packet's queries.
+struct Queries {
+  struct Strip {
+    std::uint16_t first;
+    std::uint16_t bits;
+  };
+
+  // Nothing branches on the bits, which would be a coin toss.
+  void add(std::uint16_t first, unsigned bits) {
+    strips[count] = {first, static_cast<std::uint16_t>(bits)};
+    count += static_cast<int>(bits != 0);
+  }
+  [[nodiscard]] std::span<const Strip> all() const { return std::span(strips).first(count); }
+
+  std::array<Strip, kTreePacketQueries / kStrip + 1> strips;
+  int count = 0;
+};
+
+// For each byte, the numbers of its set bits.
+constexpr auto kSetBits = [] {
+  std::array<std::array<std::uint8_t, kStrip>, 1U << kStrip> table{};
+  for (unsigned bits = 0; bits < table.size(); ++bits) {
+    for (unsigned left = bits, i = 0; left != 0; left &= left - 1) table[bits][i++] = std::countr_zero(left);
+  }
+  return table;
+}();
+
+// The bits of test(place) for the vectors of a strip.
+template <class Test>
+HWY_INLINE unsigned strip_bits(const Test& test) {
+  unsigned bits = 0;
+#pragma GCC unroll 8
+  for (int v = 0; v < kStripVectors; ++v) bits |= bits_of(kReal, test(v * kLanes)) << (v * kLanes);
+  return bits;
+}
+
+template <Norm kNorm>
+class PacketWalk {
+ public:
+  PacketWalk(const PointTreeView& tree, const Packet& packet, Collector& collector)
+      : tree_(tree),
+        packet_(packet),
+        filter_(packet.filter),
+        collector_(collector),
+        columns_(std::max<Index>(2, packet.points->columns())) {}
+
+  void run() {
+    load_queries();
+    auto* nearest = dynamic_cast<NearestCollector*>(&collector_);
+    if (nearest != nullptr && collector_.wanted() <= RankedLists<kNorm>::kLongest && admits_all_others()) {
+      is_seeded_ = lie_close();
+      ranked_.emplace(*nearest, packet_.size(), tree_.rows.data(), is_seeded_);
+    } else {
+      collector_.open({0, packet_.size()});
+    }
+    for (Index first = 0; is_seeded_ && first < packet_.size(); first += kLanes) seed(first);
+    Queries all;
+    for (std::uint16_t first = 0; first < packet_.size(); first += kStrip)
+      all.add(first, (1U << std::min<Index>(kStrip, packet_.size() - first)) - 1);
+    visit(0, all);
+    ranked_ ? ranked_->close() : collector_.close({0, packet_.size()});
+  }
+
+ private:
+  void load_queries() {
+    const Index count = packet_.size();
+    for (Index query = 0; query < count; ++query) {
+      const std::int32_t site = filter_ != nullptr ? filter_->site_of(packet_.first + query) : -1;
+      labels_[query] = site >= 0 ? filter_->tests().own_label(site) : SiteSummary::kNone;
+      if (constexpr Index kAhead = 24; site < 0 && query + kAhead < count)
+        prefetch_row(*packet_.points, packet_.rows[query + kAhead]);
+      for (Index c = 0; c < columns_; ++c)
+        at_[c][query] = site >= 0                       ? tree_.column(c)[site]
+                        : c < packet_.points->columns() ? (*packet_.points)(packet_.rows[query], c)
+                                                        : 0;
+      reach_[query] = reach_of<kNorm>(collector_.bounds()[query]);
+    }
+    for (Index query = count; query % kStrip != 0; ++query) {
+      for (Index c = 0; c < columns_; ++c) at_[c][query] = 0;
+      reach_[query] = labels_[query] = 0;
+    }
+  }
+
+  [[nodiscard]] bool admits_all_others() const {
+    return filter_ == nullptr ||
+           (!filter_->tests().needs_summaries() && filter_->tests().excluded_begin == nullptr);
+  }
+
+  // A run of this many sites near a query, from the least node around it that has more.
+  [[nodiscard]] Index first_site_near(Index query, Index count) const {
+    const KdNode* node = &tree_.nodes[0];
+    const KdNode* parent = node;
+    while (!node->is_leaf() && node->size() > count) {
+      parent = node;
+      node = &tree_.nodes[node->low + static_cast<int>(at_[node->axis][query] >= node->cut)];
+    }
+    return std::min<Index>(node->begin, parent->end - count);
+  }
+
+  // Whether the queries of a vector have much the same sites near them, and there are enough for seed().
+  [[nodiscard]] bool lie_close() const {
+    constexpr Index kMostSitesPerQuery = 6;
+    const Index count = kSeedGroup * seed_groups();
+    return count <= std::ssize(tree_.rows) &&
+           first_site_near(packet_.size() - 1, count) - first_site_near(0, count) <=
+               kMostSitesPerQuery * packet_.size();
+  }
+  // With more, the first reach gains less than it costs.
+  [[nodiscard]] Index seed_groups() const { return 5 + 3 * collector_.wanted() / 2; }
+
+  // Gives a vector of queries their first reach, within which k sites lie. Some near sites are dealt into
+  // small groups, and it is the k-th least of the groups' least totals. That takes no branch, and spares most
+  // candidates of an endless reach.
+  void seed(Index first) {
+    const Index k = collector_.wanted() + (filter_ != nullptr ? 1 : 0);  // a site may refuse itself
+    const Index groups = seed_groups();
+    const Index begin =
+        first_site_near(std::min(first + kLanes / 2, packet_.size() - 1), kSeedGroup * groups);
+    std::array<Vector, RankedLists<kNorm>::kLongest + 1> least;
+    for (Index i = 0; i < k; ++i) least[i] = hn::Set(kReal, kInfinity);
+    for (Index group = 0; group < groups; ++group) {
+      std::array<Vector, kSeedGroup> totals;
+      totals.fill(hn::Zero(kReal));
+      for (Index c = 0; c < columns_; ++c) {
+        const double* cells = tree_.column(c) + begin + group;
+#pragma GCC unroll 4
+        for (Index i = 0; i < kSeedGroup; ++i)
+          totals[i] = accumulate_lanes<kNorm>(
+              totals[i], hn::Load(kReal, &at_[c][first]) - hn::Set(kReal, cells[i * groups]));
+      }
+      Vector total = hn::Min(hn::Min(totals[0], totals[1]), hn::Min(totals[2], totals[3]));
+      for (Index i = 0; i < k; ++i) total = hn::Max(total, std::exchange(least[i], hn::Min(least[i], total)));
+    }
+    HWY_ALIGN std::array<double, kLanes> totals;
+    hn::Store(least[k - 1], kReal, totals.data());
+    for (Index lane = 0; lane < kLanes; ++lane)
+      reach_[first + lane] =
+          std::min(reach_[first + lane], reach_of<kNorm>(reduced_from_total(kNorm, totals[lane])));
+  }
+
+  // The queries whose filter may admit a site of the node, within their bound.
+  HWY_NOINLINE void keep_admitting(Index node, const Queries& queries, Queries& kept) const {
+    const SiteSummary sites = filter_->summary(node);
+    const SiteFilter& tests = filter_->tests();
+    const Vector label = hn::Set(kReal, sites.label);
+    const Vector floor = hn::Set(kReal, sites.least_floor);
+    for (const auto [first, bits] : queries.all()) {
+      unsigned left = bits & strip_bits([&, first = first](Index place) HWY_ATTR {
+                        return hn::AndNot(hn::Load(kReal, &labels_[first + place]) == label,
+                                          floor <= hn::LoadU(kReal, collector_.bounds() + first + place));
+                      });
+      if (tests.levels != nullptr || tests.excluded_begin != nullptr)
+        left = static_cast<unsigned>(filter_->sift(node, packet_.first + first, left));
+      kept.add(first, left);
+    }
+  }
+
+  // Rounding never reverses an order, so the total to a box's nearest point, by the same operations as for a
+  // site, is at most that of any site in it. With the columns known, the box stays in registers.
+  template <Index kColumns>
+  HWY_NOINLINE void keep_reaching(Index node, const Queries& queries, Queries& kept) const {
+    std::array<double, kColumns> low;
+    std::array<double, kColumns> high;
+    std::copy_n(tree_.low(node), kColumns, low.begin());
+    std::copy_n(tree_.high(node), kColumns, high.begin());
+    int count = 0;
+    for (const auto [first, bits] : queries.all()) {
+      const unsigned left =
+          bits & strip_bits([&, first = first](Index place) HWY_ATTR {
+            const auto offset = [&](Index c) HWY_ATTR {
+              return outside(kReal, hn::Load(kReal, &at_[c][first + place]), low[c], high[c]);
+            };
+            Vector total = kNorm == Norm::kL2 ? offset(0) * offset(0) : hn::Abs(offset(0));
+#pragma GCC unroll 8
+            for (Index c = 1; c < kColumns; ++c) total = accumulate_lanes<kNorm>(total, offset(c));
+            return total <= hn::Load(kReal, &reach_[first + place]);
+          });
+      kept.strips[count] = {first, static_cast<std::uint16_t>(left)};
+      count += left != 0;
+    }
+    kept.count = count;
+  }
+
+  using BoxTest = void (PacketWalk::*)(Index, const Queries&, Queries&) const;
+  template <std::size_t... kBeyondTwo>
+  [[nodiscard]] BoxTest box_test(std::index_sequence<kBeyondTwo...> /*widths*/) const {
+    return std::array<BoxTest, sizeof...(kBeyondTwo)>{
+        &PacketWalk::keep_reaching<2 + kBeyondTwo>...}[columns_ - 2];
+  }
+
+  void visit(Index at, const Queries& queries) {
+    Queries kept;
+    if (filter_ != nullptr && filter_->tests().needs_summaries()) {
+      Queries admitting;
+      keep_admitting(at, queries, admitting);
+      (this->*keep_reaching_)(at, admitting, kept);
+    } else {
+      (this->*keep_reaching_)(at, queries, kept);
+    }
+    if (kept.count == 0) return;
+    const KdNode& node = tree_.nodes[at];
+    if (node.is_leaf()) {
+      scan(node, kept);
+    } else if (!is_seeded_ && node.size() >= least_parted_) {
+      visit_near_sides_first(node, kept);
+    } else {
+      const auto [first, bits] = kept.strips[kept.count / 2];
+      const bool is_high = at_[node.axis][first + std::countr_zero(bits)] >= node.cut;
+      visit(node.low + static_cast<int>(is_high), kept);
+      visit(node.low + static_cast<int>(!is_high), kept);
+    }
+  }
+
+  // Each query begins on its own side of the cut, and most of them cross it together.
+  void visit_near_sides_first(const KdNode& node, const Queries& queries) {
+    Queries low;
+    Queries high;
+    for (const auto [first, bits] : queries.all()) {
+      const unsigned above = strip_bits([&, first = first](Index place) HWY_ATTR {
+        return hn::Load(kReal, &at_[node.axis][first + place]) >= hn::Set(kReal, node.cut);
+      });
+      low.add(first, bits & ~above);
+      high.add(first, bits & above);
+    }
+    const bool most_are_high = high.count > low.count;
+    const Queries& most = most_are_high ? high : low;
+    const Queries& rest = most_are_high ? low : high;
+    const Index side = node.low + static_cast<int>(most_are_high);
+    const Index other = node.low + static_cast<int>(!most_are_high);
+    if (rest.count > 0) visit(other, rest);
+    visit(side, queries);
+    visit(other, most);
+  }
+
+  HWY_NOINLINE void scan(const KdNode& leaf, const Queries& queries) {
+    constexpr std::uint64_t kEachByte = 0x0101010101010101;
+    Index count = 0;
+    for (const auto [first, bits] : queries.all()) {
+      const std::uint64_t numbers = std::bit_cast<std::uint64_t>(kSetBits[bits]) + first * kEachByte;
+      std::memcpy(&chosen_[count], &numbers, sizeof(numbers));
+      count += std::popcount(bits);
+    }
+    for (std::int32_t first = leaf.begin; first < leaf.end; first += kMostSites) {
+      const int sites = std::min(kMostSites, leaf.end - first);
+      for (int i = 0; has_labels_ && i < sites; ++i) site_labels_[i] = filter_->tests().labels[first + i];
+      const Index hits = sites > 3 * kStrip   ? measure<4>(first, sites, count)
+                         : sites > 2 * kStrip ? measure<3>(first, sites, count)
+                         : sites > kStrip     ? measure<2>(first, sites, count)
+                                              : measure<1>(first, sites, count);
+      if (hits > 0) ranked_ ? add_candidates(first, hits) : offer(first, hits);
+    }
+  }
+
+  // Keeps the totals of those of the chosen queries that reach a site of these strips, and returns their
+  // number.
+  template <int kStrips>
+  HWY_NOINLINE Index measure(std::int32_t first_site, int sites, Index count) {
+    constexpr int kVectors = kStrips * kStripVectors;
+    const double* const cells = tree_.column(0) + first_site;
+    const Index stride = tree_.stride;
+    const Index columns = columns_;
+    const auto in_leaf = static_cast<unsigned>((std::uint64_t{1} << sites) - 1);
+    Index hits = 0;
+    for (Index i = 0; i < count; ++i) {
+      const std::uint8_t query = chosen_[i];
+      std::array<Vector, kVectors> totals;
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        totals[v] = !has_labels_ ? hn::Zero(kReal)
+                                 : hn::IfThenElseZero(hn::Load(kReal, &site_labels_[v * kLanes]) ==
+                                                          hn::Set(kReal, labels_[query]),
+                                                      hn::Set(kReal, kInfinity));
+      }
+      Index c = 0;
+      do {
+        const Vector at = hn::Set(kReal, at_[c][query]);
+#pragma GCC unroll 8
+        for (int v = 0; v < kVectors; ++v)
+          totals[v] =
+              accumulate_lanes<kNorm>(totals[v], at - hn::LoadU(kReal, cells + c * stride + v * kLanes));
+      } while (++c < columns);
+      unsigned bits = 0;
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        bits |= bits_of(kReal, totals[v] <= hn::Set(kReal, reach_[query])) << (v * kLanes);
+        hn::Store(totals[v], kReal, &totals_[hits][v * kLanes]);
+      }
+      bits &= in_leaf;
+      hits_[hits] = {bits, query};
+      hits += static_cast<Index>(bits != 0);
+    }
+    return hits;
+  }
+
+  HWY_NOINLINE void add_candidates(std::int32_t first_site, Index hits) {
+    for (Index hit = 0; hit < hits; ++hit) {
+      auto [bits, query] = hits_[hit];
+      // Here a query's label is the site that it refuses.
+      const auto own = static_cast<std::uint32_t>(static_cast<std::int32_t>(labels_[query]) - first_site);
+      bits &= ~static_cast<std::uint32_t>(std::uint64_t{1} << std::min<std::uint32_t>(own, kMostSites));
+      if (ranked_->add(query, bits, first_site, totals_[hit].data()))
+        reach_[query] = std::min(reach_[query], ranked_->rank(query));
+    }
+  }
+
+  HWY_NOINLINE void offer(std::int32_t first_site, Index hits) {
+    std::size_t count = 0;
+    for (Index hit = 0; hit < hits; ++hit) {
+      const std::int32_t query = hits_[hit].query;
+      for (unsigned left = hits_[hit].bits; left != 0; left &= left - 1) {
+        const std::int32_t site = first_site + std::countr_zero(left);
+        double reduced = reduced_from_total(kNorm, totals_[hit][site - first_site]);
+        if (filter_ != nullptr) reduced = filter_->weight(packet_.first + query, site, reduced);
+        pairs_[count] = {query, tree_.rows[site], site, reduced};
+        count += filter_ == nullptr || filter_->admits(packet_.first + query, site);
+      }
+      if (count < kPairsAtOnce && hit + 1 < hits) continue;
+      collector_.collect(std::span(pairs_).first(std::exchange(count, 0)));
+    }
+    for (Index hit = 0; hit < hits; ++hit)
+      reach_[hits_[hit].query] = reach_of<kNorm>(collector_.bounds()[hits_[hit].query]);
+  }
+
+  static constexpr std::size_t kPairsAtOnce = 128;
+  struct Hit {
+    unsigned bits;  // of the sites in reach
+    std::int32_t query;
+  };
+  static_assert(kMostSites <= RankedLists<kNorm>::kMostAdded);
+  template <class T>
+  using PerQuery = std::array<T, kTreePacketQueries + kStrip>;
+
+  HWY_ALIGN std::array<PerQuery<double>, kMostTreeColumns> at_;
+  HWY_ALIGN PerQuery<double> reach_;   // no total above this can be collected
+  HWY_ALIGN PerQuery<double> labels_;  // that the queries refuse
+  HWY_ALIGN std::array<double, kMostSites> site_labels_{};
+  HWY_ALIGN PerQuery<std::array<double, kMostSites>> totals_;  // of each hit
+  PerQuery<Hit> hits_;
+  PerQuery<std::uint8_t> chosen_;  // the queries that reach a leaf
+  std::array<Pair, kPairsAtOnce + kMostSites> pairs_;
+  const PointTreeView tree_;
+  const Packet& packet_;
+  const TreeFilter* filter_;
+  Collector& collector_;
+  Index columns_;
+  bool has_labels_ = filter_ != nullptr && filter_->tests().labels != nullptr;
+  // In smaller nodes the queries stay together. That costs less where they come with limits.
+  std::int32_t least_parted_ = collector_.bounds()[0] < kInfinity ? 1024 : 64;
+  BoxTest keep_reaching_ = box_test(std::make_index_sequence<kMostTreeColumns - 1>());
+  bool is_seeded_ = false;
+  std::optional<RankedLists<kNorm>> ranked_;  // if none, the pairs go to the collector
+};
+
+template <Norm kNorm>
+void walk_in_norm(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+  PacketWalk<kNorm> walk(tree, packet, collector);
+  walk.run();
+}
+
+void walk_packet(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+  with_norm(packet.points->norm(),
+            [&](auto norm) HWY_ATTR { walk_in_norm<norm()>(tree, packet, collector); });
+}
+
+}  // namespace
+}  // namespace trivet::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace trivet::kernels {
+
+HWY_EXPORT(walk_packet);
+
+void walk_as_packet(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+  HWY_DYNAMIC_DISPATCH(walk_packet)(tree, packet, collector);
+}
+
+}  // namespace trivet::kernels
+#endif
