@@ -87,7 +87,9 @@ Value assemble_as_given(const std::vector<Run>& runs, SparseShape shape, std::st
   visit_by_rows(runs, shape, control,
                 [counts = next.data()](Index row, std::int32_t, double) { ++counts[row]; });
   const Index entries = std::accumulate(next.begin(), next.end(), Index{0});
-  Value matrix = new_sparse(shape, entries, file, control);
+  const double bytes = csr_bytes(entries) + 16.0 * static_cast<double>(shape.rows);
+  Value matrix =
+      allocate_for(file, bytes, control, [&] { return Value::sparse(shape.rows, shape.columns, entries); });
   const auto offsets = row_offsets(matrix);
   offsets.front() = 0;
   std::partial_sum(next.begin(), next.end(), offsets.begin() + 1);
@@ -164,12 +166,6 @@ std::optional<std::string> fault_in(SparseShape shape, Index entries) {
   if ((most - kMostEmptySparseRows) / 2 <= entries) return std::nullopt;
   return fmt::format("{} entries leave more than {} rows or columns empty, which is the limit.", entries,
                      kMostEmptySparseRows);
-}
-
-Value new_sparse(SparseShape shape, Index entries, std::string_view file, const Control& control) {
-  const double bytes = csr_bytes(entries) + 2.0 * sizeof(Index) * static_cast<double>(shape.rows);
-  return allocate_for(file, bytes, control,
-                      [&] { return Value::sparse(shape.rows, shape.columns, entries); });
 }
 
 void make_canonical(Value& matrix, std::string_view file, const Control& control) {

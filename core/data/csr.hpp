@@ -51,9 +51,6 @@ inline double csr_bytes(Index entries) {
   return static_cast<double>(entries) * (sizeof(std::int32_t) + sizeof(double));
 }
 
-// A matrix whose offsets, columns and values are yet to be written. Throws `Failure` if memory is short.
-core::Value new_sparse(SparseShape shape, Index entries, std::string_view file, const Control& control);
-
 // Sorts each row by column, and adds repeated entries in the order in which they stood.
 void make_canonical(core::Value& matrix, std::string_view file, const Control& control);
 

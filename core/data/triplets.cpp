@@ -231,7 +231,7 @@ void fit_indices(Table& matrix, const Table& first) {
 
 }  // namespace
 
-std::int32_t FreedomCoder::code(Freedom freedom) {
+std::int32_t FreedomCoder::look_up(Freedom freedom) {
   const auto [found, added] =
       codes_.try_emplace(std::bit_cast<std::uint64_t>(freedom), static_cast<std::int32_t>(freedoms_.size()));
   if (added) freedoms_.push_back(freedom);

@@ -4,6 +4,7 @@
 // stand for each index.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <limits>
@@ -32,10 +33,21 @@ struct Freedom {
 // Numbers the distinct freedoms as they come.
 class FreedomCoder {
  public:
-  std::int32_t code(Freedom freedom);
+  std::int32_t code(Freedom freedom) {
+    std::int32_t& recent =
+        recent_[(static_cast<std::uint32_t>(freedom.node) * kUsualDofs + freedom.dof) % recent_.size()];
+    if (freedoms_.empty() || freedoms_[recent] != freedom) recent = look_up(freedom);
+    return recent;
+  }
+
   std::vector<Freedom> finish() && { return std::move(freedoms_); }
 
  private:
+  static constexpr std::uint32_t kUsualDofs = 6;
+
+  std::int32_t look_up(Freedom freedom);
+
+  std::array<std::int32_t, 4096> recent_{};  // entries that are listed together name the same few nodes
   std::unordered_map<std::uint64_t, std::int32_t> codes_;
   std::vector<Freedom> freedoms_;
 };

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
+#include <memory>
+#include <tuple>
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
@@ -26,7 +29,8 @@ constexpr Index kBlockCells = 1024;  // are converted at a time, and stay in the
 // An unpacked array.
 struct Member : NpyArray {
   std::string file;
-  Buffer room;
+  core::Storage owner;  // of the cells: the archive, or room of their own
+  Index own_bytes = 0;
 
   [[noreturn]] void refuse(std::string_view what) const { core::refuse(file, std::string(what)); }
 
@@ -55,6 +59,17 @@ struct Member : NpyArray {
     refuse(fmt::format("it holds {}, where the indices run from 0 to {}.", number, count - 1));
   }
 
+  // The first `count` cells as an array of their own, if they are of this type. A member lies anywhere in an
+  // archive, so they move down over their header until they are aligned, which costs less than fresh memory.
+  template <class Cell>
+  [[nodiscard]] core::Storage take_if(std::string_view wanted, Index count) const {
+    if (type != wanted || swapped) return nullptr;
+    char* place =
+        const_cast<char*>(cells.data()) - reinterpret_cast<std::uintptr_t>(cells.data()) % sizeof(Cell);
+    if (place != cells.data()) std::memmove(place, cells.data(), count * sizeof(Cell));
+    return {owner, place};
+  }
+
   void require_cells(Index count) const {
     if (cell_count() < count)
       refuse(fmt::format("it has {}, where {} belong.", counted(cell_count(), "cell"), count));
@@ -64,10 +79,12 @@ struct Member : NpyArray {
 // Unpacks nothing that is larger than the rest of the matrix allows, so a zip bomb costs no time.
 class Archive {
  public:
-  Archive(const Contents& contents, const Control& control)
-      : contents_(contents), control_(control), members_(zip_members(contents)) {}
+  Archive(Contents contents, const Control& control)
+      : contents_(std::make_shared<Contents>(std::move(contents))),
+        control_(control),
+        members_(zip_members(*contents_)) {}
 
-  [[nodiscard]] const std::string& name() const { return contents_.name; }
+  [[nodiscard]] const std::string& name() const { return contents_->name; }
   [[nodiscard]] bool has(std::string_view name) const {
     return std::ranges::count(members_, name, &ZipMember::name) > 0;
   }
@@ -79,12 +96,15 @@ class Archive {
     constexpr Index kLongestHeader = 10'000;  // that numpy.load accepts
     const ZipMember& found = member(name);
     Member array;
-    array.file = fmt::format("{}, {}", contents_.name, name);
+    array.file = fmt::format("{}, {}", contents_->name, name);
     if ((found.size - kLongestHeader) / kWidestCell > most_cells) {
       array.refuse(fmt::format("it unpacks to {}, far more than this matrix can hold.",
                                spell_bytes(static_cast<double>(found.size))));
     }
-    static_cast<NpyArray&>(array) = npy_array(array.file, unzip(contents_, found, array.room, control_));
+    const auto room = std::make_shared<Buffer>();
+    static_cast<NpyArray&>(array) = npy_array(array.file, unzip(*contents_, found, *room, control_));
+    array.owner = found.deflated ? core::Storage(room) : core::Storage(contents_);
+    array.own_bytes = static_cast<Index>(room->size());
     return array;
   }
 
@@ -99,7 +119,7 @@ class Archive {
   // Side by side, on threads.
   [[nodiscard]] std::vector<Member> all_numbers(const std::vector<std::string_view>& names,
                                                 Index most_cells) const {
-    auto bytes = static_cast<double>(contents_.bytes.size());
+    auto bytes = static_cast<double>(contents_->bytes.size());
     for (const std::string_view name : names)
       bytes += member(name).deflated ? static_cast<double>(bytes_of(name)) : 0;
     check_memory(bytes, name(), control_);
@@ -112,8 +132,8 @@ class Archive {
   // What is left for the matrix, beside the archive and these.
   [[nodiscard]] Control control_beside(const std::vector<Member>& arrays) const {
     Control rest = control_;
-    rest.memory_bytes -= static_cast<Index>(contents_.bytes.size());
-    for (const Member& array : arrays) rest.memory_bytes -= static_cast<Index>(array.room.size());
+    rest.memory_bytes -= static_cast<Index>(contents_->bytes.size());
+    for (const Member& array : arrays) rest.memory_bytes -= array.own_bytes;
     return rest;
   }
 
@@ -121,13 +141,13 @@ class Archive {
   [[nodiscard]] const ZipMember& member(std::string_view name) const {
     const auto found = std::ranges::find(members_, name, &ZipMember::name);
     if (found != members_.end()) return *found;
-    core::refuse(contents_.name,
+    core::refuse(contents_->name,
                  fmt::format("this NumPy archive (.npz) has no {}, so it is no sparse matrix. Save one with "
                              "scipy.sparse.save_npz, or an array with numpy.save.",
                              name));
   }
 
-  const Contents& contents_;
+  std::shared_ptr<Contents> contents_;
   const Control& control_;
   std::vector<ZipMember> members_;
 };
@@ -173,21 +193,51 @@ std::vector<Index> pointers_of(const Archive& archive, Index count, SparseShape 
   return pointers;
 }
 
+core::Storage allocate_cells(const Member& array, Index bytes, const Control& control) {
+  check_memory(static_cast<double>(bytes), array.file, control);
+  return core::allocate(bytes);
+}
+
+core::Storage values_of(const Member& array, Index count, const Control& control) {
+  core::Storage taken = array.take_if<double>("f8", count);
+  const core::Storage cells = taken ? taken : allocate_cells(array, count * Index{sizeof(double)}, control);
+  auto* values = static_cast<double*>(cells.get());
+  for_each_range(control, count, sizeof(double), [&](Index begin, Index end) {
+    if (!taken) copy_numbers(array, begin, end - begin, values + begin);
+    for (Index at = begin; at < end; ++at) std::ignore = array.finite(values[at]);
+  });
+  return cells;
+}
+
+core::Storage columns_of(const Member& array, Index count, Index columns, const Control& control) {
+  core::Storage taken = array.take_if<std::int32_t>("i4", count);
+  const core::Storage cells =
+      taken ? taken : allocate_cells(array, count * Index{sizeof(std::int32_t)}, control);
+  auto* indices = static_cast<std::int32_t*>(cells.get());
+  for_each_range(control, count, sizeof(std::int32_t), [&](Index begin, Index end) {
+    if (!taken)
+      return array.for_numbers(begin, end,
+                               [&](Index at, double number) { indices[at] = array.index(number, columns); });
+    std::uint32_t most = 0;  // a negative index is then the largest
+    for (Index at = begin; at < end; ++at) most = std::max(most, static_cast<std::uint32_t>(indices[at]));
+    if (most >= columns) array.refuse_index(static_cast<std::int32_t>(most), columns);
+  });
+  return cells;
+}
+
 Value read_csr(const Archive& archive, SparseShape shape) {
-  const std::vector<Index> pointers = pointers_of(archive, shape.rows, shape);
-  const Index entries = pointers.back();
+  const auto pointers = std::make_shared<std::vector<Index>>(pointers_of(archive, shape.rows, shape));
+  const Index entries = pointers->back();
   const std::vector<Member> arrays = archive.all_numbers({"data.npy", "indices.npy"}, entries);
   for (const Member& array : arrays) array.require_cells(entries);
   const Control control = archive.control_beside(arrays);
-  Value matrix = new_sparse(shape, entries, archive.name(), control);
-  std::ranges::copy(pointers, row_offsets(matrix).begin());
-  double* values = matrix.cells<double>().data();
-  std::int32_t* columns = column_indices(matrix);
-  for_each_range(control, entries, sizeof(double), [&](Index begin, Index end) {
-    arrays[0].for_numbers(begin, end, [&](Index at, double value) { values[at] = arrays[0].finite(value); });
-    arrays[1].for_numbers(
-        begin, end, [&](Index at, double column) { columns[at] = arrays[1].index(column, shape.columns); });
-  });
+  Value matrix{.kind = TRIVET_SPARSE,
+               .rows = shape.rows,
+               .columns = shape.columns,
+               .data = values_of(arrays[0], entries, control),
+               .entries = entries,
+               .row_offsets = {pointers, pointers->data()},
+               .column_indices = columns_of(arrays[1], entries, shape.columns, control)};
   make_canonical(matrix, archive.name(), control);
   return matrix;
 }
@@ -333,13 +383,13 @@ Table read_npz(Contents contents, const ReadOptions& /*options*/, const Control&
   };
   constexpr std::array kLayouts{Layout{"csr", read_csr}, Layout{"csc", read_csc}, Layout{"coo", read_coo},
                                 Layout{"bsr", read_bsr}, Layout{"dia", read_dia}};
-  const Archive archive(contents, control);
+  const Archive archive(std::move(contents), control);
   const std::string name = layout_of(archive);
   const auto* layout = std::ranges::find(kLayouts, name, &Layout::name);
   if (layout == kLayouts.end())
-    core::refuse(contents.name,
+    core::refuse(archive.name(),
                  fmt::format("the sparse format {} is not known. Save it as csr.", excerpt(name)));
-  Table table = table_of_value(contents.name, layout->read(archive, shape_of(archive)));
+  Table table = table_of_value(archive.name(), layout->read(archive, shape_of(archive)));
   table.remarks = remarks_in(archive, table.rows());
   return table;
 }

@@ -166,6 +166,12 @@ std::vector<ZipMember> zip_members(const Contents& archive) {
   Fields directory(archive, offset, "");
   std::vector<ZipMember> members;
   while (members.size() < count) members.push_back(next_member(archive, directory));
+  // Members that share bytes are how a small archive claims to hold much.
+  std::ranges::sort(members, {}, [](const ZipMember& member) { return member.packed.begin(); });
+  const auto overlap = [](const ZipMember& a, const ZipMember& b) {
+    return a.packed.end() > b.packed.begin();
+  };
+  if (std::ranges::adjacent_find(members, overlap) != members.end()) refuse_damaged(archive);
   return members;
 }
 

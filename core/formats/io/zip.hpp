@@ -22,7 +22,7 @@ struct ZipMember {
 // Empty unless the bytes begin as a zip archive.
 std::string_view first_zip_name(std::string_view bytes);
 
-// They point into the archive. Throws `BadInput` if its directory is damaged.
+// They point into the archive, and share no bytes. Throws `BadInput` if its directory is damaged.
 std::vector<ZipMember> zip_members(const Contents& archive);
 
 // The member's bytes, which lie in the archive or else in `room`. Throws `BadInput` if they are damaged.
