@@ -57,10 +57,17 @@ bool look_like_triplets(const Value& cells) {
   });
 }
 
-// Three rows of three numbers may be a square table, and one row may be a vector.
-bool are_triplets(const Source& source, const Value& cells) {
+// Three rows of three numbers may be a square table, and one row may be a vector. Those spell their numbers
+// alike, while CalculiX and Abaqus spell only the value in full.
+bool are_triplets(const Source& source, const std::vector<Index>& columns, const Value& cells) {
   if (cells.rows != 1 && cells.rows != cells.columns) return true;
   if (!look_like_triplets(cells)) return false;
+  const auto is_spelt_in_full = [&](Index column) {
+    constexpr std::size_t kLeastDigits = 10;  // more than people type
+    const std::size_t at = source.data.table->cell_text(0, column).find_first_of("eEdD");
+    return at != std::string::npos && at > kLeastDigits;
+  };
+  if (is_spelt_in_full(columns.back()) && !is_spelt_in_full(columns.front())) return true;
   bool symmetric = true;
   for (Index row = 0; row < cells.rows; ++row) {
     for (Index column = 0; column < row; ++column) symmetric &= cells(row, column) == cells(column, row);
@@ -155,7 +162,7 @@ void take_triplets(Source& source, const files::ReadOptions& options, const file
   const std::vector<Index> columns = named.value_or(given);
   const Value cells = table.numbers(columns, control);
   const bool told = (named && table.rows() != width) || options.first_index || options.triangle;
-  if (!told && !are_triplets(source, cells)) return;
+  if (!told && !are_triplets(source, columns, cells)) return;
   Table matrix = matrix_of(table, columns, cells, options, control);
   matrix.notes.insert(matrix.notes.begin(), table.notes.begin(), table.notes.end());
   source = source_of(source, std::move(matrix));

@@ -198,10 +198,14 @@ int first_index_of(const Table& matrix, const Table& first) {
   refuse(matrix.name, "its entries do not show whether rows count from 0 or from 1. Set first_index.");
 }
 
-// A program that lists zeros leaves out no rows, and one that lists a row lists its diagonal.
-bool looks_cut_short(const Value& matrix) {
-  return find_entry(matrix, matrix.rows - 1, matrix.rows - 1) == nullptr ||
-         any_entry(matrix, [](Entry entry) { return entry.value == 0 && entry.row != entry.column; });
+// A program that lists zeros leaves out no rows, and one that lists a row lists its diagonal. Where only that
+// is missing, the last row may be a Lagrange multiplier's.
+bool lists_zeros(const Value& matrix) {
+  return any_entry(matrix, [](Entry entry) { return entry.value == 0 && entry.row != entry.column; });
+}
+
+bool ends_on_diagonal(const Value& matrix) {
+  return find_entry(matrix, matrix.rows - 1, matrix.rows - 1) != nullptr;
 }
 
 void fit_indices(Table& matrix, const Table& first) {
@@ -209,7 +213,13 @@ void fit_indices(Table& matrix, const Table& first) {
   const int shift = matrix.numbering->first_index - first_index;
   const Index listed = matrix.rows() + shift;
   const Index order = &matrix == &first ? listed : first.rows();
-  if (listed > order || (listed < order && looks_cut_short(matrix.cells))) {
+  const bool ends_well = ends_on_diagonal(matrix.cells);
+  if (!ends_well && lists_zeros(matrix.cells)) {
+    refuse(matrix.name,
+           "it lists zeros, but not the end of its diagonal, so it may be cut short. If it is whole, add an "
+           "entry of 0 there.");
+  }
+  if (listed > order || (listed < order && (!ends_well || lists_zeros(matrix.cells)))) {
     refuse(
         matrix.name,
         fmt::format("it has {0}, but {1} has {2}, so {3} may be cut short. If only empty rows are left out, "

@@ -287,7 +287,7 @@ Arrays read_arrays(Contents& contents, const Source& source, const Header& heade
 bool is_harwell_boeing(std::string_view bytes) { return !from_type_line(bytes).empty(); }
 
 Table read_harwell_boeing(Contents contents, const ReadOptions& /*options*/, const Control& control) {
-  const bool ends_line = contents.bytes.view().ends_with('\n') || contents.bytes.view().ends_with('\r');
+  const bool ends_line = static_cast<unsigned char>(contents.bytes.view().back()) <= ' ';  // or in a blank
   const Source source = as_text(contents, "", control);
   const Header header = read_header(source);
   const Arrays arrays = read_arrays(contents, source, header, ends_line, control);

@@ -30,9 +30,14 @@ std::optional<double> number_in(const RawCell& cell, char separator) {
   return is_gap(cell.text) ? std::optional<double>(NAN) : read_number(cell.text, {comma ? ',' : '.'});
 }
 
+bool is_remark(std::string_view line) { return trimmed(line) == "#" || trimmed(line).starts_with("# "); }
+
+// None for an empty row or a comment.
 Cells next_cells(Scanner& scanner) {
   Cells cells;
+  const char* begin = scanner.position();
   scanner.record(cells);
+  if (is_remark({begin, std::find_if(begin, scanner.position(), Scanner::is_line_end)})) return {};
   if (cells.back().text.empty()) cells.resize(filled_width(cells) == 0 ? 0 : cells.size() - 1);
   return cells;
 }
@@ -64,7 +69,7 @@ std::optional<Form> untitled_form_of(std::string_view text) {
   std::size_t third = 0;
   for (int taken = 0; taken < kLinesJudged && !text.empty();) {
     const std::string_view line = take_line(text);
-    if (trimmed(line).empty()) continue;
+    if (line.find_first_not_of(" \t,;") == std::string_view::npos || is_remark(line)) continue;
     if (++taken <= 3) third = head.size();
     head.append(line) += '\n';
   }

@@ -74,9 +74,11 @@ bool counting_is_header(const Sample& sample, Index top) {
       next[0].text == std::to_string(sample.filled) && next[1].text == std::to_string(sample.filled + 1);
   if (distances || goes_on_counting) return false;
   if (sample.filled < kBeyondChance) {
-    // pandas writes commas or tabs.
-    if (sample.dialect.separator == kBlanks && below <= kFewRows && lies_among_rows(sample, top))
-      return false;
+    // pandas writes commas or tabs. Between blanks, people type a few rows, and programs list a graph's
+    // edges.
+    const bool lists_edges = next[0].text == "0" && sample.number(next[1]) > 1;
+    const bool typed = below <= kFewRows && lies_among_rows(sample, top);
+    if (sample.dialect.separator == kBlanks && (lists_edges || typed)) return false;
     doubt(sample, top, "counts from 0, as a header from pandas does");
   }
   return true;

@@ -50,6 +50,7 @@ TEST_F(Triplets, EveryFormGivesTheSameMatrix) {
   const std::string two = "symmetric\n2 2 3\n1 1 2\n2 1 -1\n2 2 2\n";
   EXPECT_EQ(matrix_of("1,1, 1,1, 2.0e+00\n2,1, 1,1, -1.0e+00\n2,1, 2,1, 2.0e+00\n"), two);
   EXPECT_EQ(matrix_of("1 1 2\n1 2 -1\n2 2 2\n"), two);
+  EXPECT_EQ(matrix_of("1 1  2.5000000000000e+00\n"), "symmetric\n1 1 1\n1 1 2.5\n");
   EXPECT_EQ(matrix_of("2 1 0\n1 2 0\n0 0 1\n"), "symmetric\n3 3 4\n1 1 2\n2 1 1\n2 2 2\n3 3 1\n");
 }
 
@@ -81,6 +82,7 @@ TEST_F(Triplets, DamageIsNamed) {
   for (int row = 1; row < 100; ++row) long_chain += fmt::format("{0} {0} 1\n", row);
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {spelt_in_full + "9 9 9.00", "k:9: the file ends within a number"},
+           {long_chain + "98 100 0\n", "may be cut short"},
            {long_chain + "100 100\n", "k:100: the entry is cut short"},
            {long_chain + "100 -1 1\n", "k:100: \"-1\" is not a column"},
            {long_chain + "100 100 nan\n", "k:100: \"nan\" is not a finite number"},

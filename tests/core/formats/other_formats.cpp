@@ -51,7 +51,7 @@ TEST(Distances, AreTheSameInEveryForm) {
            "4\nA 0\nB 1 0\nC 2 4 0\nD 3 5 6 0\n", "Distances\nA 0\nB 1 0\nC 2 4 0\nD 3 5 6 0\n",
            "Road distances, 2024\n\n,A,B,C,D\nA,0\nB,1,0\nC,2,4,0\nD,3,5,6,0\n",
            "Road distances;;\nin km\n0;1;2;3\n0;4;5\n0;6\n0\n",
-           "# by road\n# in km\nA\nB,1\nC,2,4\nD,3,5,6\n",
+           "# by road\n# in km\nA\n,,\nB,1\n# a pause\nC,2,4\nD,3,5,6\n",
            "Four towns\n4\nA 0 1 2 3\nB 1 0 4 5\nC 2 4 0 6\nD 3 5 6 0\n", "4\nA 1 2 3\nB 4 5\nC 6\nD\n",
            listed("FULL_MATRIX", "0 1 2 3 1 0 4 5\n2 4 0 6 3 5 6 0"), listed("UPPER_ROW", "1 2 3 4\n5 6"),
            listed("UPPER_COL", "1 2 4 3 5 6"), listed("LOWER_DIAG_ROW", "0 1 0 2 4 0 3 5 6 0")}) {
