@@ -234,6 +234,21 @@ TEST_P(Hdbscan, EqualsTheReferenceOnSeveralRanks) {
   }
 }
 
+// Too many rows for the reference, and enough for indexes of many leaves.
+TEST_P(Hdbscan, GivesTheSerialBitsOnThousandsOfRows) {
+  for (const auto& [columns, min_samples] : {std::pair{2, 40}, {6, 10}, {24, 5}}) {
+    const Request request =
+        with({{{"points", matrix(columns, make_cells(Shape::kLattice, 2000, columns, random_))},
+               {"queries", matrix(columns, make_cells(Shape::kOutliers, 300, columns, random_))}}},
+             {20, min_samples});
+    const Outcome serial = run_on("serial", "hdbscan", request);
+    EXPECT_GT(number(serial, "clusters"), 1);
+    expect_same_bits(backend() == "serial" ? run_on_ranks(3, backend(), "hdbscan", request).back()
+                                           : run("hdbscan", request),
+                     serial);
+  }
+}
+
 Outcome run_serial(const Request& request) { return run_on("serial", "hdbscan", request); }
 
 Request on_line(const std::vector<double>& places, Parameters parameters) {
