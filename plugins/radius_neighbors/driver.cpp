@@ -4,71 +4,19 @@
 
 #include <numeric>
 
-#include "plugins/lib/search/graph_output.hpp"
 #include "plugins/lib/search/queries.hpp"
 #include "plugins/lib/search/range_searcher.hpp"
 #include "plugins/radius_neighbors/held_lists.hpp"
+#include "plugins/radius_neighbors/pair_writer.hpp"
 
 namespace trivet::radius_neighbors {
 namespace {
 
-using kernels::Neighbor;
 using kernels::Points;
 
 struct IndexedPoints : Prepared {
   std::optional<Points> points;
   std::unique_ptr<kernels::SearchIndex> index;
-};
-
-// Makes those of `pairs` and `graph` that are wanted.
-class PairWriter {
- public:
-  PairWriter(const Call& call, std::span<const Index> counts) : call_(call), starts_(std::ssize(counts) + 1) {
-    starts_[0] = 0;
-    std::partial_sum(counts.begin(), counts.end(), &starts_[1]);
-    if (call.wanted("graph"))
-      graph_.emplace(call, std::ssize(counts), [&](Index query) { return starts_[query]; });
-    if (!call.wanted("pairs")) return;
-    const Table pairs = call.make_table("pairs", starts_[std::ssize(counts)],
-                                        {{"query", TRIVET_INT64}, {"row", TRIVET_INT64}, {"distance"}});
-    queries_ = pairs[0].cells<Index>();
-    rows_ = pairs[1].cells<Index>();
-    distances_ = pairs[2].cells<double>();
-  }
-
-  void write(Index query, std::span<const Neighbor> found, int worker) {
-    if (graph_) graph_->write(query, worker, [&](Index i) { return found[i]; });
-    if (rows_.empty()) return;
-    Index pair = starts_[query];
-    for (const Neighbor& neighbor : found) {
-      queries_[pair] = query;
-      rows_[pair] = neighbor.row();
-      distances_[pair++] = neighbor.reduced();
-    }
-  }
-
-  // Gives every rank what the others wrote for their shares of the queries.
-  void complete() const {
-    const Communicator ranks = call_.communicator();
-    std::vector<Index> written;
-    for (int rank = 0; rank < ranks.ranks(); ++rank) {
-      const Range share = ranks.share(starts_.size() - 1, rank);
-      written.push_back(starts_[share.end] - starts_[share.begin]);
-    }
-    const auto complete_each = [&](auto... columns) {
-      ((columns.empty() ? void() : ranks.complete_parts(columns, written)), ...);
-    };
-    complete_each(queries_, rows_, distances_);
-    if (graph_) complete_each(graph_->graph().column_indices, graph_->graph().values);
-  }
-
- private:
-  const Call& call_;
-  kernels::Buffer<Index> starts_;
-  std::optional<kernels::GraphWriter> graph_;
-  std::span<Index> queries_;
-  std::span<Index> rows_;
-  std::span<double> distances_;
 };
 
 void find_pairs(const Searches& searches, std::span<Index> counts) {
@@ -77,7 +25,7 @@ void find_pairs(const Searches& searches, std::span<Index> counts) {
   if (held == nullptr) count_pairs_that_fit(searches, counts);
   const Phase phase(call, held != nullptr ? "results" : "search");
   PairWriter writer(call, counts);
-  const auto write = [&](Index query, std::span<const Neighbor> found, int worker) {
+  const auto write = [&](Index query, PairWriter::List found, int worker) {
     writer.write(query, found, worker);
   };
   if (held != nullptr) {
@@ -120,9 +68,11 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   // Its count, where its pairs begin in each output and where they are held; on a GPU, two pairs on their
   // way.
   constexpr Index kQueryBytes = 88;
+  constexpr Index kWorkerBytes = 1 << 16;  // a leaf's distances, and the lists that wait to be written
   Estimate cost = kernels::search_cost(call, engine, shape);
   cost.bytes += kernels::range_searcher_bytes(shape) +
                 kQueryBytes * call.input(call.has("queries") ? "queries" : "points").rows;
+  cost.bytes += call.workers() * kWorkerBytes;
   return cost;
 }
 

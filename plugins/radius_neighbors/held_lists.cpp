@@ -14,6 +14,9 @@ using kernels::Neighbor;
 // So that the memory beyond the outputs stays linear in the rows.
 constexpr Index kMostHeldPerRow = 256;
 
+// Up to here, counting a pair is quicker than holding it.
+constexpr Index kMostCountedColumns = 4;
+
 // Ends a search early.
 struct TooMany {};
 
@@ -41,6 +44,7 @@ HeldLists::HeldLists(const Call& call, Range queries, Index room)
 
 // Half of the spare memory is for the pairs, held and made, and half for the workers' open lists.
 std::unique_ptr<HeldLists> HeldLists::search(const Searches& searches, std::span<Index> counts) {
+  if (searches.queries.columns() <= kMostCountedColumns) return nullptr;
   const Call& call = searches.call;
   const Communicator ranks = call.communicator();
   const Index half = searches.spare_bytes / 2;

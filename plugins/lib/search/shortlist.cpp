@@ -34,6 +34,7 @@ class Bins {
 
 void insertion_sort(std::span<Neighbor> neighbors) {
   for (std::size_t i = 1; i < neighbors.size(); ++i) {
+    if (neighbors[i - 1].reduced_bits < neighbors[i].reduced_bits) continue;
     const Neighbor moving = neighbors[i];
     std::size_t place = i;
     for (; place > 0 && moving < neighbors[place - 1]; --place) neighbors[place] = neighbors[place - 1];
@@ -42,16 +43,19 @@ void insertion_sort(std::span<Neighbor> neighbors) {
 }
 
 // Puts up to kMost neighbours nearly in order, by counting those before each. A key is the leading bits of a
-// reduced distance, and then a place, so that no two are equal. The compiler counts in SIMD lanes.
+// reduced distance, and then a place, so that no two are equal.
 template <std::int32_t kMost>
 void place_by_rank(std::span<const Neighbor> list, std::span<Neighbor> sorted) {
+  using Lanes [[gnu::vector_size(16)]] = std::int32_t;  // the width that every processor has
   std::array<std::int32_t, kMost> keys{};
-  std::array<std::int32_t, kMost> ranks{};
   for (std::int32_t i = 0; i < std::ssize(list); ++i)
     keys[i] = (static_cast<std::int32_t>(list[i].reduced_bits >> 32) & -kMost) | i;
+  const auto in_lanes = std::bit_cast<std::array<Lanes, kMost / 4>>(keys);
+  std::array<Lanes, kMost / 4> before{};
   for (const std::int32_t key : std::span(keys).first(list.size())) {
-    for (std::int32_t i = 0; i < kMost; ++i) ranks[i] += std::int32_t{key < keys[i]};
+    for (std::size_t v = 0; v < before.size(); ++v) before[v] -= key < in_lanes[v];  // true is -1
   }
+  const auto ranks = std::bit_cast<std::array<std::int32_t, kMost>>(before);
   for (std::size_t i = 0; i < list.size(); ++i) sorted[ranks[i]] = list[i];
 }
 
