@@ -14,7 +14,8 @@ constexpr std::size_t kMostWaiting = 32;
 template <class T>
 [[gnu::always_inline]] inline void prefetch_cells(std::span<T> cells, Range range) {
   if (cells.empty()) return;
-  for (const Index cell : {range.begin, (range.begin + range.end) / 2, range.end - 1}) __builtin_prefetch(&cells[cell], 1);
+  for (const Index cell : {range.begin, (range.begin + range.end) / 2, range.end - 1})
+    __builtin_prefetch(&cells[cell], 1);
 }
 
 }  // namespace
@@ -26,7 +27,8 @@ PairWriter::PairWriter(const Call& call, std::span<const Index> counts)
   std::partial_sum(counts.begin(), counts.end(), &starts_[1]);
   if (call.wanted("graph")) graph_.emplace(call, queries, [&](Index query) { return starts_[query]; });
   if (!call.wanted("pairs")) return;
-  const Table pairs = call.make_table("pairs", starts_[queries], {{"query", TRIVET_INT64}, {"row", TRIVET_INT64}, {"distance"}});
+  const Table pairs = call.make_table("pairs", starts_[queries],
+                                      {{"query", TRIVET_INT64}, {"row", TRIVET_INT64}, {"distance"}});
   rows_ = pairs[1].cells<Index>();
   distances_ = pairs[2].cells<double>();
   kernels::for_all(call.device(), queries, [&, first = pairs[0].cells<Index>().data()](Index query) {

@@ -20,8 +20,8 @@ class PairWriter {
   void complete();
 
  private:
-  // A search meets the queries in their order in space, so each short list goes to cache lines of its own. They
-  // wait until there are enough to fetch those together.
+  // A search meets the queries in their order in space, so each short list goes to cache lines of its own.
+  // They wait until there are enough to fetch those together.
   struct alignas(64) Waiting {
     std::vector<Index> queries;
     std::vector<kernels::Neighbor> lists;

@@ -103,6 +103,28 @@ TEST_P(Dbscan, IsTheSameOnSeveralRanksAndWhenPrepared) {
   }
 }
 
+// Eight heaps in a row, which one pair of rows links or just fails to. No heap holds most rows, and a sample
+// of them would miss the links.
+TEST_P(Dbscan, JoinsHeapsByASinglePair) {
+  constexpr Index kHeapRows = 150;
+  for (const Index columns : {4, 12}) {
+    RadiusCase given("noise", "euclidean", 8 * kHeapRows, columns, 1);
+    given.radius = 100;
+    for (Index row = 0; row < given.points.rows(); ++row) {
+      const Index heap = row / kHeapRows;
+      double* cells = &given.points.cells[row * columns];
+      if (row % kHeapRows < 2) {
+        std::fill_n(cells, columns, 0);
+        cells[0] = row % kHeapRows == 0 ? -50 : heap % 3 == 0 ? 49.999 : 50;
+      }
+      cells[0] += 200 * static_cast<double>(heap);
+    }
+    const Outcome outcome = run("dbscan", given.request());
+    EXPECT_EQ(number(outcome, "clusters"), 4);
+    PlainDbscan(given, 5).check(outcome);
+  }
+}
+
 // Sums of these often lie within rounding of a whole number.
 TEST_P(Dbscan, AddsWeightsExactly) {
   const std::vector<std::vector<double>> choices{

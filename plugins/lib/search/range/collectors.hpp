@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "plugins/lib/search/collector.hpp"
 #include "plugins/lib/search/range_searcher.hpp"
+#include "plugins/lib/search/site_collector.hpp"
 
 namespace trivet::kernels {
 
@@ -26,7 +26,7 @@ struct RowCopies {
   }
 };
 
-// Keeps the first `cap` rows that each query meets. With no copies, those are the lowest of as many sites.
+// Keeps the first `cap` rows that each query meets.
 class RadiusCollector final : public Collector {
  public:
   RadiusCollector(Index queries, double limit, Index cap, RowCopies copies)
@@ -51,28 +51,50 @@ class RadiusCollector final : public Collector {
 
 // Adds weight_of(site) for the sites that each query meets, until that comes to `cap`, as about `wanted` do.
 template <class WeightOf>
-class WeightCollector final : public Collector {
+class WeightCollector final : public SiteCollector {
  public:
   WeightCollector(Index queries, double limit, double cap, Index wanted, const WeightOf& weight_of)
-      : Collector(queries, std::vector(queries, limit), wanted),
+      : SiteCollector(queries, std::vector(queries, limit), wanted),
         cap_(cap),
         weight_of_(weight_of),
         totals_(queries) {}
 
   [[nodiscard]] double of(Index query) const { return totals_[query]; }
 
-  void collect(std::span<const Pair> pairs) override {
-    for (const Pair& pair : pairs) {
-      double& total = totals_[pair.query];
-      if (pair.reduced <= bounds()[pair.query]) total += weight_of_(pair.site);
-      if (total >= cap_) tighten(pair.query, 0);
-    }
+  bool take(Index query, std::span<const std::int32_t> sites) override {
+    double sum = 0;
+    for (const std::int32_t site : sites) sum += weight_of_(site);
+    if ((totals_[query] += sum) < cap_) return true;
+    tighten(query, 0);
+    return false;
   }
 
  private:
   double cap_;
   WeightOf weight_of_;
   std::vector<double> totals_;
+};
+
+// Writes the first k sites that each query meets, padded with -1.
+class FirstSitesCollector final : public SiteCollector {
+ public:
+  FirstSitesCollector(std::span<const double> limits, Index k, std::span<std::int32_t> found)
+      : SiteCollector(std::ssize(limits), limits, k), found_(found), counts_(limits.size()) {
+    std::ranges::fill(found, -1);
+  }
+
+  bool take(Index query, std::span<const std::int32_t> sites) override {
+    Index& count = counts_[query];
+    for (std::size_t i = 0; i < sites.size() && count < wanted(); ++i)
+      found_[query * wanted() + count++] = sites[i];
+    if (count < wanted()) return true;
+    tighten(query, 0);
+    return false;
+  }
+
+ private:
+  std::span<std::int32_t> found_;
+  std::vector<Index> counts_;
 };
 
 }  // namespace trivet::kernels

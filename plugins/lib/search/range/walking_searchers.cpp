@@ -89,12 +89,9 @@ class TileSearcher final : public WalkingSearcher {
     const TreeFilter filter(call.device(), sites_.walker.tree, search);
     for_each_packet(call, search.stage, search.sites, [&](Packet packet) {
       packet.filter = &filter;
-      RadiusCollector collector(packet.size(), search.limits[0], search.k, {});
+      FirstSitesCollector collector(search.limits.subspan(packet.first, packet.size()), search.k,
+                                    found.subspan(packet.first * search.k, packet.size() * search.k));
       walk(call, packet, collector);
-      for (Index i = 0, cell = packet.first * search.k; i < packet.size(); ++i) {
-        for (Index j = 0; j < search.k; ++j)
-          found[cell++] = j < std::ssize(collector.of(i)) ? collector.of(i)[j].site() : -1;
-      }
     });
   }
 

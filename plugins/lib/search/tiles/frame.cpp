@@ -115,11 +115,15 @@ double Frame::euclidean_limit(const RoundedQuery& query, double reach, double qu
   return std::min(near, far) / (2 * step() * query.unit) + bias() * rounding.sum;
 }
 
+double Frame::error_of(const Rounding& query) const {
+  return query.error * (1 + share_) + share_ * query.length + kUnderflowDistance;
+}
+
 // Every float64 quantity is widened by the rounding share, in the direction that lets more sites through.
 std::int32_t Frame::score_limit(const RoundedQuery& query, double reduced) const {
   const Rounding& rounding = query.rounding;
   const double reach = (reduced + record_[kError]) * (1 + share_) + 2 * kUnderflowDistance;
-  const double query_error = rounding.error * (1 + share_) + share_ * rounding.length + kUnderflowDistance;
+  const double query_error = error_of(rounding);
   // The way from a query to a site passes the query's nearest point c in the grid's box, column by column. So
   // for Manhattan distances |q - p'| = |q - c| + |c - p'|, and for Chebyshev distances it is at least either.
   const double outside = rounding.outside * (1 - share_) - share_ * rounding.length;
@@ -129,6 +133,24 @@ std::int32_t Frame::score_limit(const RoundedQuery& query, double reduced) const
   if (scoring_ == Scoring::kByteMax) limit = outside > reach ? -kInfinity : (reach + query_error) / step();
   // One more than the limit, and half of one for the last few roundings.
   return static_cast<std::int32_t>(std::min(std::max(limit + 1.5, double{INT32_MIN}), double{INT32_MAX}));
+}
+
+// A site is within the distance if the rounded points are within `reach`: what is left of it after both
+// errors. A Euclidean score is more than T + bias sum(Q) - 1, since only its first term is rounded, and that
+// down. Every float64 quantity is narrowed by the rounding share.
+std::int32_t Frame::sure_score(const RoundedQuery& query, double reduced) const {
+  const Rounding& rounding = query.rounding;
+  const double errors = record_[kError] + rounding.outside + error_of(rounding) + 2 * kUnderflowDistance;
+  const double reach = reduced * (1 - share_) - errors * (1 + share_);
+  if (reach <= 0) return INT32_MIN;
+  double score = reach / step();
+  if (is_euclidean()) {
+    const double query_square = query.unit * query.unit * rounding.squares;
+    score = (reach * reach * (1 - share_) - query_square * (1 + share_)) / (2 * step() * query.unit) +
+            bias() * rounding.sum;
+  }
+  // One for that term, one for the conversion, and half of one for the last few roundings.
+  return static_cast<std::int32_t>(std::min(std::max(double{INT32_MIN}, score - 2.5), double{INT32_MAX - 1}));
 }
 
 }  // namespace trivet::kernels

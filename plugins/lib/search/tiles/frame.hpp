@@ -39,6 +39,8 @@ class Frame {
   // - Euclidean: (|P|^2 / 2 >> shift) + (bias - P) . Q
   // - Manhattan and Chebyshev: the norm of Q - P.
   [[nodiscard]] std::int32_t score_limit(const RoundedQuery& query, double reduced) const;
+  // Every site that scores at most this is within `reduced`.
+  [[nodiscard]] std::int32_t sure_score(const RoundedQuery& query, double reduced) const;
 
  private:
   enum Field {
@@ -54,6 +56,7 @@ class Frame {
   [[nodiscard]] bool is_euclidean() const {
     return scoring_ == Scoring::kByteDot || scoring_ == Scoring::kHalfDot;
   }
+  [[nodiscard]] double error_of(const Rounding& query) const;
   void fit_bytes(std::span<const double> low, std::span<const double> high);
   void fit_halves(const Points& points, std::span<const std::int32_t> rows, std::span<const double> low,
                   std::span<const double> high);

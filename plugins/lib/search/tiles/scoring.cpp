@@ -184,9 +184,26 @@ HWY_NOINLINE std::int32_t score_of_best(const Scores& scores, const TileQuery& q
   return static_cast<std::int32_t>(high);
 }
 
+HWY_NOINLINE void mark_sure(const Scores& scores, std::int32_t sure, Hits::Marks& marks) {
+  const Words above = hn::Set(kWord, sure + 1);
+  marks.places = {};
+  for (Index first = 0; first < scores.sites; first += 64) {
+    std::uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (Index place = 0; place < 64; place += kLanes)
+      bits |= std::uint64_t{bits_of(kWord, hn::Load(kWord, scores.of_site + first + place) < above)} << place;
+    marks.places[first / 64] = bits & ~std::uint64_t{0} >> std::max<Index>(0, first + 64 - scores.sites);
+  }
+}
+
 HWY_NOINLINE void list_hits(const Scores& scores, TileQuery* queries, std::int32_t number, Index wanted,
                             Hits& hits) {
   TileQuery& query = queries[number];
+  if (query.sure > query.done) {
+    hits.marks[hits.marked].query = number;
+    mark_sure(scores, query.sure, hits.marks[hits.marked++]);
+    query.done = query.sure;
+  }
   const Index end = list_between(scores, query.done, query.limit, number, hits);
   if (HWY_LIKELY(end - hits.count <= 2 * wanted + 4)) {
     hits.count = end;
@@ -247,7 +264,7 @@ HWY_INLINE void filter_block(const Tile& tile, TileQuery* queries, const std::in
 template <Scoring kScoring>
 void filter_by(const Tile& tile, TileQuery* queries, std::span<const std::int32_t> chosen, Index wanted,
                Hits& hits) {
-  hits.count = hits.cut_short = 0;
+  hits.count = hits.cut_short = hits.marked = 0;
   std::size_t i = 0;
   for (; i + kBlockQueries <= chosen.size(); i += kBlockQueries)
     filter_block<kScoring, kBlockQueries>(tile, queries, &chosen[i], wanted, hits);

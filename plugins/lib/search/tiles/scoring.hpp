@@ -32,6 +32,7 @@ struct TileQuery {
   std::int32_t done = INT32_MIN;  // sites of this tile that score at most this have been listed before
   std::int32_t label = 0;
   float reach = 0;
+  std::int32_t sure = INT32_MIN;  // sites that score at most this are marked, and not listed
 };
 
 // The pairs of a query and a site that scores above its `done` and below its `limit`.
@@ -42,6 +43,15 @@ struct Hits {
   Index count;
   Index cut_short;  // how many queries have further hits
   std::array<std::int32_t, kMostQueries> queries_cut_short;
+
+  // The sites that a query has marked, as a bit for each place. That raises its `done`.
+  struct Marks {
+    std::int32_t query;
+    std::array<std::uint64_t, kTileSites / 64> places;
+  };
+  Index marked;
+  std::array<Marks, kMostQueries> marks;
+
   std::array<std::int32_t, kCapacity> queries;
   std::array<std::int32_t, kCapacity> places;  // in the tile
 };

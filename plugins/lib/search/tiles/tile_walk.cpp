@@ -2,8 +2,10 @@
 // a reach among sketches, for the boxes, and as a limit on scores in the frame that the query last entered.
 #include <algorithm>
 #include <bit>
+#include <bitset>
 
 #include "plugins/lib/distance/row_reader.hpp"
+#include "plugins/lib/search/site_collector.hpp"
 #include "plugins/lib/search/tiles/tile_tree.hpp"
 
 namespace trivet::kernels {
@@ -15,6 +17,7 @@ class TileWalk {
       : tiles_(tiles),
         packet_(packet),
         collector_(collector),
+        site_collector_(dynamic_cast<SiteCollector*>(&collector)),
         bounds_(collector.bounds()),
         padded_(packet.size(), tiles.points.columns()),
         words_per_query_(tiles.padded_words()),
@@ -136,13 +139,14 @@ class TileWalk {
     // A site's best hit is itself.
     for (Index wanted = collector_.wanted() + (packet_.filter != nullptr ? 1 : 0);; wanted *= kGrowth) {
       filter_tile(tile, queries_.data(), chosen, wanted, hits_);
+      if (hits_.marked > 0) offer_marked(first_site);
       add_pairs(first_site);
       if (hits_.cut_short > 0 || pair_count_ >= kPairsAtOnce) offer_pairs();
       if (hits_.cut_short == 0) break;
       again = hits_.queries_cut_short;
       chosen = std::span(again).first(hits_.cut_short);
     }
-    if (chosen.data() == all.data()) return;
+    if (chosen.data() == all.data() && site_collector_ == nullptr) return;
     for (const std::int32_t query : all) queries_[query].done = INT32_MIN;
   }
 
@@ -153,6 +157,41 @@ class TileWalk {
     queries_[query].words = words;
     queries_[query].shift = rounded_[query].shift;
     tighten(query);
+  }
+
+  // Those sites are surely within the bounds. The other hits of a query that then has enough are dropped.
+  void offer_marked(std::int32_t first_site) {
+    std::bitset<kPacketQueries> has_enough;
+    for (const auto& [query, places] : std::span(hits_.marks).first(hits_.marked)) {
+      has_enough[query] = !offer_sites(query, first_site, places);
+      if (has_enough[query]) tighten(query);
+    }
+    if (has_enough.none()) return;
+    Index kept = 0;
+    for (Index hit = 0; hit < hits_.count; ++hit) {
+      hits_.places[kept] = hits_.places[hit];
+      hits_.queries[kept] = hits_.queries[hit];
+      kept += Index{!has_enough[hits_.queries[kept]]};
+    }
+    hits_.count = kept;
+  }
+
+  // As many at a time as the collector wants. Returns false once that has enough.
+  bool offer_sites(Index query, std::int32_t first_site, std::span<const std::uint64_t> places) {
+    const TreeFilter* filter = packet_.filter;
+    const Index wanted = collector_.wanted();
+    std::array<std::int32_t, kTileSites> sites;
+    Index count = 0;
+    for (const std::uint64_t word : places) {
+      for (std::uint64_t left = word; left != 0; left &= left - 1) {
+        sites[count] = first_site + std::countr_zero(left);
+        count += filter == nullptr || filter->admits(packet_.first + query, sites[count]);
+        if (count == wanted && !site_collector_->take(query, std::span(sites).first(std::exchange(count, 0))))
+          return false;
+      }
+      first_site += 64;
+    }
+    return site_collector_->take(query, std::span(sites).first(count));
   }
 
   void add_pairs(std::int32_t first_site) {
@@ -198,6 +237,7 @@ class TileWalk {
     const double worst = bounds_[query];
     queries_[query].reach = sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
     queries_[query].limit = frames_[query]->score_limit(rounded_[query], worst);
+    if (site_collector_ != nullptr) queries_[query].sure = frames_[query]->sure_score(rounded_[query], worst);
   }
 
   template <class T>
@@ -207,6 +247,7 @@ class TileWalk {
   const TileTree& tiles_;
   const Packet& packet_;
   Collector& collector_;
+  SiteCollector* site_collector_;  // the same, if it is one
   const double* bounds_;
   PaddedRows padded_;
   Index words_per_query_;

@@ -43,16 +43,26 @@ class Strip {
   }
 
   [[nodiscard]] bool passes(const double* query, std::int32_t site, double reduced) const {
+    sift(query, reduced, false);
+    return std::count(hits_->places.begin(), hits_->places.begin() + hits_->count, site) == 1;
+  }
+
+  [[nodiscard]] bool is_sure(const double* query, std::int32_t site, double reduced) const {
+    sift(query, reduced, true);
+    return hits_->marked == 1 && (hits_->marks[0].places[0] >> site & 1) != 0;
+  }
+
+ private:
+  void sift(const double* query, double reduced, bool marks) const {
     std::vector<double> padded(PaddedRows::padded(points_.columns()));
     std::copy_n(query, points_.columns(), padded.begin());
     std::vector<std::int32_t> words(words_ + 4);
     const RoundedQuery rounded = frame_.round_query(padded.data(), words.data());
     TileQuery asked{words.data(), rounded.shift, frame_.score_limit(rounded, reduced)};
+    if (marks) asked.sure = frame_.sure_score(rounded, reduced);
     filter_tile({scoring_, strip_.data(), words_, kStripSites}, &asked, first_rows(1), kStripSites, *hits_);
-    return std::count(hits_->places.begin(), hits_->places.begin() + hits_->count, site) == 1;
   }
 
- private:
   Points points_;
   Scoring scoring_;
   std::vector<double> record_;
@@ -69,6 +79,7 @@ void expect_all_pass(const Cloud& sites, const Cloud& queries, const std::string
     for (Index query = 0; query < queries.rows(); ++query) {
       for (std::int32_t site = 0; site < kStripSites; ++site) {
         const double reduced = plain_distance(metric, queries[query], sites[site], sites.columns);
+        ASSERT_FALSE(strip.is_sure(queries[query], site, std::nextafter(reduced, 0.0)));
         ASSERT_TRUE(strip.passes(queries[query], site, reduced))
             << metric << ", " << sites.columns << " columns, query " << query << ", site " << site;
       }
@@ -99,7 +110,7 @@ TEST(ScoreBound, HoldsInHalves) {
 }
 
 // Two sites fix the grid at whole numbers. The others lie on its diagonal, just short of halfway between grid
-// points, as do the queries, so that both rounding errors are greatest and lengthen the distance.
+// points, as do the queries, so that both rounding errors are greatest, and lengthen or shorten the distance.
 TEST(ScoreBound, HoldsWhereBothErrorsPointOutward) {
   for (const Index columns : {5, 25, 400}) {
     const auto diagonal = [columns](const std::vector<double>& places) {
@@ -144,14 +155,15 @@ TEST(Scoring, TakesHalvesOnlyWhereBytesCannotTellRowsApart) {
   EXPECT_EQ(scoring_for(points_of(waves, "euclidean")), Scoring::kByteDot);
 }
 
-TEST(ScoreBound, DiscardsWhatIsAFifthTooFar) {
+TEST(ScoreBound, DecidesWhatIsAFifthTooFarOrNear) {
   const Cloud sites = make_cloud("noise", kStripSites, 25, 1);
   for (const std::string& metric : kNorms) {
     on_each_simd_target([&] {
       const Strip strip(sites, metric);
       for (std::int32_t site = 1; site < kStripSites; ++site) {
-        EXPECT_FALSE(strip.passes(sites[0], site, plain_distance(metric, sites[0], sites[site], 25) / 1.2))
-            << metric;
+        const double reduced = plain_distance(metric, sites[0], sites[site], 25);
+        EXPECT_FALSE(strip.passes(sites[0], site, reduced / 1.2)) << metric;
+        EXPECT_TRUE(strip.is_sure(sites[0], site, reduced * 1.2)) << metric;
       }
     });
   }
