@@ -26,9 +26,9 @@ RawVector<double> by_site(const Neighborhoods& neighborhoods, const WeightOf& we
   return sums;
 }
 
-Buffer<double> weigh(const Call& call, const Neighborhoods& neighborhoods, Sites sites,
+Buffer<double> weigh(const Call& call, const Neighborhoods& neighborhoods, SiteList sites,
                      std::span<const double> weights, double cap) {
-  return kernels::answer_in_turns<double>(call, sites, 1, [&](Sites mine, std::span<double> totals) {
+  return kernels::answer_in_turns<double>(call, sites, 1, [&](SiteList mine, std::span<double> totals) {
     neighborhoods.weigh(mine, weights, cap, totals);
   });
 }
@@ -38,13 +38,13 @@ Buffer<double> weigh(const Call& call, const Neighborhoods& neighborhoods, Sites
 // of it, with room for the final rounding.
 double rounding_margin(const Weights& weights, double min_samples) {
   if (weights.add_exactly) return 0;
-  return static_cast<double>(weights.of_rows.size() + 2) * 0x1p-51 * (min_samples + 2 * weights.negative);
+  return static_cast<double>(weights.of_rows.size() + 2) * 0x1p-51 * (min_samples + 2 * weights.negative_sum);
 }
 
 // Each pass takes from every weight the whole multiples of a unit so large that all of them add up to under
 // 2^53 units. Weights of about one size are used up in two or three passes.
 std::vector<kernels::ExactSum> weigh_exactly(const Call& call, const Neighborhoods& neighborhoods,
-                                             Sites sites, std::vector<double> left) {
+                                             SiteList sites, std::vector<double> left) {
   constexpr int kLeastExponent = -1074;
   const int part_bits = 53 - static_cast<int>(std::bit_width(left.size()));
   std::vector<kernels::ExactSum> sums(sites.size());
@@ -64,11 +64,11 @@ std::vector<kernels::ExactSum> weigh_exactly(const Call& call, const Neighborhoo
 }
 
 void decide_exactly(const Call& call, const Neighborhoods& neighborhoods, const Weights& weights,
-                    double min_samples, Sites doubtful, std::span<char> is_core) {
+                    double min_samples, SiteList doubtful, std::span<char> is_core) {
   // An exact sum is large, so a batch of them takes about as much as the weights do.
   const Index batch = neighborhoods.sites() * Index{sizeof(double)} / Index{sizeof(kernels::ExactSum)} + 64;
   for (Index first = 0; first < std::ssize(doubtful); first += batch) {
-    const Sites some = doubtful.subspan(first, std::min(batch, std::ssize(doubtful) - first));
+    const SiteList some = doubtful.subspan(first, std::min(batch, std::ssize(doubtful) - first));
     const std::vector<kernels::ExactSum> sums = weigh_exactly(call, neighborhoods, some, weights.of_rows);
     for (std::size_t i = 0; i < some.size(); ++i) is_core[some[i]] = sums[i].rounded() >= min_samples;
   }
@@ -77,12 +77,12 @@ void decide_exactly(const Call& call, const Neighborhoods& neighborhoods, const 
 }  // namespace
 
 Weights::Weights(const Call& call, Index rows) {
-  positive = static_cast<double>(rows);
+  positive_sum = static_cast<double>(rows);
   if (!call.has("weights")) return;
   const Array given = call.array("weights");
   if (given.rows() != rows)
     throw BadInput(fmt::format("there are {} weights for {} rows", given.rows(), rows), {"weights"});
-  positive = 0;
+  positive_sum = 0;
   of_rows.resize(rows);
   for (Index row = 0; row < rows; ++row) {
     const double weight = of_rows[row] = given(row);
@@ -91,11 +91,11 @@ Weights::Weights(const Call& call, Index rows) {
           fmt::format("{0} is not a weight, which lies between -{1} and {1}", weight, kernels::kLargest),
           {"weights", row, 0});
     }
-    (weight > 0 ? positive : negative) += std::abs(weight);
+    (weight > 0 ? positive_sum : negative_sum) += std::abs(weight);
     all_positive = all_positive && weight > 0;
     add_exactly = add_exactly && weight == std::trunc(weight);
   }
-  add_exactly = add_exactly && positive + negative < 0x1p53;
+  add_exactly = add_exactly && positive_sum + negative_sum < 0x1p53;
 }
 
 Cores find_cores(const Call& call, const Neighborhoods& neighborhoods, const Weights& weights,
@@ -104,9 +104,9 @@ Cores find_cores(const Call& call, const Neighborhoods& neighborhoods, const Wei
   const Index count = neighborhoods.sites();
   const double margin = rounding_margin(weights, min_samples);
   Cores cores{std::vector<char>(count)};
-  if (weights.positive < min_samples - margin) {
+  if (weights.positive_sum < min_samples - margin) {
     call.note(fmt::format("min_samples is {}, and all rows together count only {}, so all are noise.",
-                          min_samples, weights.positive));
+                          min_samples, weights.positive_sum));
     return cores;
   }
   const RawVector<double> own = weights.of_rows.empty()
@@ -114,9 +114,9 @@ Cores find_cores(const Call& call, const Neighborhoods& neighborhoods, const Wei
                                     : by_site(neighborhoods, [&](Index row) { return weights.of_rows[row]; });
   RawVector<std::int32_t> all(count);
   std::iota(all.begin(), all.end(), 0);
-  // A negative weight could take back what a sum has reached.
+  // Negative weights may yet take back a part of what a sum has reached.
   const Buffer<double> totals =
-      weigh(call, neighborhoods, all, own, weights.negative > 0 ? kInfinity : min_samples + margin);
+      weigh(call, neighborhoods, all, own, min_samples + margin + weights.negative_sum);
   kernels::for_all(call.device(), count, [&, is_core = cores.is_core.data()](std::int32_t site) {
     is_core[site] = totals[site] >= min_samples;
   });
@@ -128,10 +128,13 @@ Cores find_cores(const Call& call, const Neighborhoods& neighborhoods, const Wei
         });
     decide_exactly(call, neighborhoods, weights, min_samples, doubtful, cores.is_core);
   }
-  const bool tells_alone = weights.add_exactly && weights.all_positive;
-  cores.outside = kernels::collect<std::int32_t>(call.device(), count, [&](std::int32_t site, auto& sites) {
-    if (cores.is_core[site] == 0 && !(tells_alone && totals[site] == own[site])) sites.push_back(site);
-  });
+  const auto is_alone = [&](std::int32_t site) {
+    return weights.add_exactly && weights.all_positive && totals[site] == own[site];
+  };
+  cores.border_candidates =
+      kernels::collect<std::int32_t>(call.device(), count, [&](std::int32_t site, auto& sites) {
+        if (cores.is_core[site] == 0 && !is_alone(site)) sites.push_back(site);
+      });
   return cores;
 }
 

@@ -13,15 +13,16 @@ struct Weights {
   Weights(const Call& call, Index rows);
 
   std::vector<double> of_rows;  // empty if each is 1
-  double positive = 0;          // the sum of those above 0
-  double negative = 0;          // minus that of those below
+  double positive_sum = 0;      // of those above 0
+  double negative_sum = 0;      // of the sizes of those below
   bool all_positive = true;
   bool add_exactly = true;  // in float64 and in any order
 };
 
 struct Cores {
-  std::vector<char> is_core;          // for each site
-  std::vector<std::int32_t> outside;  // the other sites, but for some that have no other within the radius
+  std::vector<char> is_core;  // for each site
+  // The other sites, less those that are known to have no other within the radius.
+  std::vector<std::int32_t> border_candidates;
 };
 
 // Every rank calls it, and gets the same.

@@ -46,13 +46,13 @@ Buffer<std::int32_t> cluster_sites(const Call& call, const Neighborhoods& neighb
     for_all(call.device(), clusters.size(),
             [&](std::int32_t site) { clusters[site] = cores.is_core[site] != 0 ? sets.root(site) : kNoise; });
   }
-  if (cores.outside.empty()) return clusters;
+  if (cores.border_candidates.empty()) return clusters;
   const Phase phase(call, "borders");
   const Buffer<std::int32_t> nearest = kernels::answer_in_turns<std::int32_t>(
-      call, cores.outside, 1,
-      [&](Sites mine, auto found) { neighborhoods.nearest_cores(mine, cores.is_core, found); });
+      call, cores.border_candidates, 1,
+      [&](SiteList mine, auto found) { neighborhoods.nearest_cores(mine, cores.is_core, found); });
   for_all(call.device(), nearest.size(), [&](Index i) {
-    if (nearest[i] >= 0) clusters[cores.outside[i]] = clusters[nearest[i]];
+    if (nearest[i] >= 0) clusters[cores.border_candidates[i]] = clusters[nearest[i]];
   });
   return clusters;
 }
@@ -80,7 +80,7 @@ void label_rows(const Call& call, std::span<const std::int32_t> row_sites, const
 
 std::unique_ptr<Clustering> cluster(const Call& call, const kernels::SearchEngine& engine) {
   const double radius = kernels::read_radius(call);
-  const auto pairs = kernels::PairDistances::of(call, kernels::UnitRows::kOnRead);
+  const auto pairs = kernels::PairDistances::of(call, kernels::UnitRows::kOnRead, /*takes_infinity=*/true);
   const Weights weights(call, pairs.size());
   const std::unique_ptr<Neighborhoods> neighborhoods = pairs.points()
                                                            ? of_points(call, *pairs.points(), engine, radius)
@@ -143,7 +143,7 @@ Declaration declare() {
       .help = "Finds the clusters of rows that have enough others within a radius, and calls the rest noise",
       .inputs = {{.name = "points", .help = "The rows to cluster"},
                  {.name = "distances",
-                  .help = "Distances between the rows, square or condensed",
+                  .help = "Distances between the rows, square or condensed; inf for no link",
                   .form = TRIVET_FORM_DISTANCES,
                   .instead_of = "points"},
                  {.name = "weights",

@@ -14,7 +14,7 @@ namespace {
 
 constexpr Index kSide = 64;  // of read_distances()
 
-Sites run_of(Sites rows, Index first) {
+SiteList run_of(SiteList rows, Index first) {
   return rows.subspan(first, std::min(kSide, std::ssize(rows) - first));
 }
 
@@ -28,11 +28,11 @@ class GivenNeighborhoods final : public Neighborhoods {
   [[nodiscard]] Index sites() const override { return std::ssize(rows_); }
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { return rows_; }
 
-  void weigh(Sites queries, std::span<const double> weights, double cap,
+  void weigh(SiteList queries, std::span<const double> weights, double cap,
              std::span<double> totals) const override {
-    for_each_run("finding cores", queries, [&](Sites down, Index first) {
+    for_each_run("finding cores", queries, [&](SiteList down, Index first) {
       std::array<double, kSide> sums{};
-      for_each_tile(down, rows_, [&](Sites across, const double* tile) {
+      for_each_tile(down, rows_, [&](SiteList across, const double* tile) {
         bool wants_more = false;
         for (std::size_t i = 0; i < down.size(); ++i, tile += kSide) {
           if (sums[i] >= cap) continue;
@@ -46,14 +46,14 @@ class GivenNeighborhoods final : public Neighborhoods {
     });
   }
 
-  void nearest_cores(Sites queries, std::span<const char> is_core,
+  void nearest_cores(SiteList queries, std::span<const char> is_core,
                      std::span<std::int32_t> cores) const override {
     const std::vector<std::int32_t> all = core_rows(is_core);
     std::ranges::fill(cores, -1);
-    for_each_run("finding borders", queries, [&](Sites down, Index first) {
+    for_each_run("finding borders", queries, [&](SiteList down, Index first) {
       std::array<double, kSide> least;
       least.fill(std::nextafter(radius_, kInfinity));
-      for_each_tile(down, all, [&](Sites across, const double* tile) {
+      for_each_tile(down, all, [&](SiteList across, const double* tile) {
         for (std::size_t i = 0; i < down.size(); ++i, tile += kSide) {
           for (std::size_t j = 0; j < across.size(); ++j) {
             if (std::max(tile[j], 0.0) >= least[i]) continue;
@@ -71,8 +71,8 @@ class GivenNeighborhoods final : public Neighborhoods {
     const Index runs = (std::ssize(cores) + kSide - 1) / kSide;
     std::atomic<Index> done = 0;
     kernels::join_on_all_ranks(call_, sets, sites(), runs, [&](Index run) {
-      const Sites down = run_of(cores, run * kSide);
-      for_each_tile(down, Sites(cores).subspan(run * kSide), [&](Sites across, const double* tile) {
+      const SiteList down = run_of(cores, run * kSide);
+      for_each_tile(down, SiteList(cores).subspan(run * kSide), [&](SiteList across, const double* tile) {
         std::array<std::int32_t, kSide> roots;
         std::ranges::transform(across, roots.begin(), [&](std::int32_t row) { return sets.root(row); });
         for (std::size_t i = 0; i < down.size(); ++i, tile += kSide) {
@@ -97,7 +97,7 @@ class GivenNeighborhoods final : public Neighborhoods {
 
   // Calls task(a tile's worth of the queries, the place of the first), in parallel.
   template <class Task>
-  void for_each_run(const char* stage, Sites queries, const Task& task) const {
+  void for_each_run(const char* stage, SiteList queries, const Task& task) const {
     std::atomic<Index> done = 0;
     call_.device().for_ranges(std::ssize(queries), kSide, [&](Range range, int /*worker*/) {
       task(run_of(queries, range.begin), range.begin);
@@ -107,7 +107,7 @@ class GivenNeighborhoods final : public Neighborhoods {
 
   // Calls visit(some of the rows, their tile with `down`), in order, until it returns false.
   template <class Visit>
-  void for_each_tile(Sites down, Sites rows, const Visit& visit) const {
+  void for_each_tile(SiteList down, SiteList rows, const Visit& visit) const {
     std::array<double, kSide * kSide> tile;
     for (Index first = 0; first < std::ssize(rows); first += kSide) {
       kernels::read_distances(distances_, down, run_of(rows, first), tile.data());

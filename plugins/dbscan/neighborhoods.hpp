@@ -12,7 +12,7 @@
 
 namespace trivet::dbscan {
 
-using Sites = std::span<const std::int32_t>;  // ascending
+using SiteList = std::span<const std::int32_t>;  // ascending
 
 // A site is a distinct point, or a row of the given distances.
 class Neighborhoods {
@@ -25,10 +25,10 @@ class Neighborhoods {
   // These two answer for some sites, which may differ between ranks.
   //
   // The float64 sum of the weights within the radius, in any order. It may stop once it is `cap` or more.
-  virtual void weigh(Sites queries, std::span<const double> weights, double cap,
+  virtual void weigh(SiteList queries, std::span<const double> weights, double cap,
                      std::span<double> totals) const = 0;
   // The nearest core within the radius, the lowest row on a tie; or -1.
-  virtual void nearest_cores(Sites queries, std::span<const char> is_core,
+  virtual void nearest_cores(SiteList queries, std::span<const char> is_core,
                              std::span<std::int32_t> cores) const = 0;
 
   // Joins every two cores within the radius. All ranks call it, and each gets all the joins.

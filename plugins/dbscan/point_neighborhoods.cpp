@@ -16,13 +16,13 @@ class PointNeighborhoods final : public Neighborhoods {
   [[nodiscard]] Index sites() const override { return std::ssize(index_->site_rows()); }
   [[nodiscard]] std::span<const std::int32_t> row_sites() const override { return index_->row_sites(); }
 
-  void weigh(Sites queries, std::span<const double> weights, double cap,
+  void weigh(SiteList queries, std::span<const double> weights, double cap,
              std::span<double> totals) const override {
     index_->weigh_sites(call_, {queries, limit_, weights, cap, {"finding cores", 0, std::ssize(queries)}},
                         totals);
   }
 
-  void nearest_cores(Sites queries, std::span<const char> is_core,
+  void nearest_cores(SiteList queries, std::span<const char> is_core,
                      std::span<std::int32_t> cores) const override {
     kernels::Buffer<std::int32_t> levels(sites());
     kernels::for_all(call_.device(), sites(),

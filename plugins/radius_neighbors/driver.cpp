@@ -21,8 +21,9 @@ struct IndexedPoints : Prepared {
 
 void find_pairs(const Searches& searches, std::span<Index> counts) {
   const Call& call = searches.call;
-  const std::unique_ptr<HeldLists> held = HeldLists::search(searches, counts);
-  if (held == nullptr) count_pairs_that_fit(searches, counts);
+  const PairForecast forecast(searches);
+  const std::unique_ptr<HeldLists> held = HeldLists::search(searches, forecast, counts);
+  if (held == nullptr) count_pairs_that_fit(searches, forecast, counts);
   const Phase phase(call, held != nullptr ? "results" : "search");
   PairWriter writer(call, counts);
   const auto write = [&](Index query, PairWriter::List found, int worker) {
@@ -31,7 +32,7 @@ void find_pairs(const Searches& searches, std::span<Index> counts) {
   if (held != nullptr) {
     held->replay(call, write);
   } else {
-    searches.index.rows_within(call, searches.share_of({0, searches.count()}, "listing"), write);
+    searches.index.rows_within(call, searches.share("listing"), write);
   }
   writer.complete();
 }
@@ -99,7 +100,7 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   if (pair_bytes(call) > 0) {
     find_pairs(searches, counts);
   } else {
-    count_pairs(searches, {0, queries.rows()}, counts);
+    count_pairs(searches, counts);
   }
   call.figure("found", std::reduce(counts.begin(), counts.end()));
 }

@@ -1,10 +1,8 @@
 #include "plugins/radius_neighbors/held_lists.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "plugins/lib/base/collect.hpp"
-#include "plugins/lib/base/random.hpp"
 
 namespace trivet::radius_neighbors {
 namespace {
@@ -20,30 +18,14 @@ constexpr Index kMostCountedColumns = 4;
 // Ends a search early.
 struct TooMany {};
 
-// Whether a sample of the queries has few enough pairs. It only saves a search that would be given up.
-bool may_fit(const Searches& searches, Index room, Index cap) {
-  constexpr Index kSample = 64;
-  constexpr Index kLeastSampled = 16 * kSample;
-  const Index queries = searches.call.communicator().share(searches.count(), 0).size();
-  if (queries < kLeastSampled) return true;
-  std::vector<std::int32_t> rows(kSample);
-  kernels::Random random(0);
-  for (std::int32_t& row : rows) row = static_cast<std::int32_t>(random.below(searches.count()));
-  const kernels::Points sample = searches.queries.select(std::move(rows));
-  const Index allowed = kSample * room / queries;
-  std::vector<Index> counts(kSample);
-  searches.index.count_within(searches.call,
-                              {&sample, {0, kSample}, searches.radius, std::min(cap, allowed + 1)}, counts);
-  return std::reduce(counts.begin(), counts.end()) <= allowed && std::ranges::max(counts) < cap;
-}
-
 }  // namespace
 
 HeldLists::HeldLists(const Call& call, Range queries, Index room)
     : queries_(queries), room_(room), arenas_(call.device().workers()), lists_(queries.size()) {}
 
 // Half of the spare memory is for the pairs, held and made, and half for the workers' open lists.
-std::unique_ptr<HeldLists> HeldLists::search(const Searches& searches, std::span<Index> counts) {
+std::unique_ptr<HeldLists> HeldLists::search(const Searches& searches, const PairForecast& forecast,
+                                             std::span<Index> counts) {
   if (searches.queries.columns() <= kMostCountedColumns) return nullptr;
   const Call& call = searches.call;
   const Communicator ranks = call.communicator();
@@ -51,18 +33,18 @@ std::unique_ptr<HeldLists> HeldLists::search(const Searches& searches, std::span
   const Index room =
       std::min(kMostHeldPerRow * std::max(searches.count(), call.input("points").rows) / ranks.ranks(),
                half / (Index{sizeof(Neighbor)} + ranks.ranks() * pair_bytes(call)));
-  kernels::RadiusSearch search = searches.share_of({0, searches.count()}, "searching");
+  kernels::RadiusSearch search = searches.share("searching");
   search.cap = 1 + static_cast<Index>(static_cast<double>(half) / listing_bytes(call, INT64_MAX, 1));
+  if (forecast.expected > static_cast<double>(room * ranks.ranks()) || forecast.most >= search.cap)
+    return nullptr;
 
   const Phase phase(call, "search");
   auto held = std::make_unique<HeldLists>(call, search.range, room);
-  int fits = may_fit(searches, room, search.cap) ? 1 : 0;
+  int fits = 1;
   try {
-    if (fits != 0) {
-      searches.index.rows_within(call, search, [&](Index query, List list, int worker) {
-        if (std::ssize(list) == search.cap || !held->hold(query, list, worker)) throw TooMany();
-      });
-    }
+    searches.index.rows_within(call, search, [&](Index query, List list, int worker) {
+      if (std::ssize(list) == search.cap || !held->hold(query, list, worker)) throw TooMany();
+    });
   } catch (const TooMany&) {
     fits = 0;
   }

@@ -15,7 +15,8 @@ class HeldLists {
   // Every rank calls it. It writes all counts and holds this rank's lists, or else returns null on every
   // rank: if counting is quicker, if there are too many pairs, or if those held and the outputs might not fit
   // together.
-  static std::unique_ptr<HeldLists> search(const Searches& searches, std::span<Index> counts);
+  static std::unique_ptr<HeldLists> search(const Searches& searches, const PairForecast& forecast,
+                                           std::span<Index> counts);
 
   HeldLists(const Call& call, Range queries, Index room);
 

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
+#include <cmath>
 #include <numeric>
 
+#include "plugins/lib/base/random.hpp"
 #include "plugins/lib/search/graph_output.hpp"
 #include "plugins/lib/search/range_searcher.hpp"
 
@@ -26,11 +27,10 @@ std::string spell_bytes(double bytes) {
 
 [[noreturn]] void refuse(const Searches& searches, const std::string& pairs, double bytes) {
   const double allowed = real(searches.call.memory_bytes());
-  throw Failure(
-      fmt::format("there are {} pairs within the radius. They would need {} of memory, and the step may use "
-                  "{}. Lower the "
-                  "radius, give fewer queries at a time, or ask only for counts.",
-                  pairs, spell_bytes(bytes + allowed - real(searches.spare_bytes)), spell_bytes(allowed)));
+  throw Failure(fmt::format(
+      "there are {} pairs within the radius. They would need {} of memory, and the step may use {}. "
+      "Lower the radius, give fewer queries at a time, or ask only for counts.",
+      pairs, spell_bytes(bytes + allowed - real(searches.spare_bytes)), spell_bytes(allowed)));
 }
 
 }  // namespace
@@ -48,46 +48,47 @@ double listing_bytes(const Call& call, Index pairs, Index most) {
          kSortingBytes * workers * real(most);
 }
 
-void count_pairs(const Searches& searches, Range range, std::span<Index> counts) {
+// In units of the greatest, the sampled counts add up to a number whose root has a deviation of at most a
+// half, like that of a Poisson variable.
+PairForecast::PairForecast(const Searches& searches) {
+  constexpr Index kSample = 256;
+  constexpr Index kLeastSampled = 8 * kSample;
+  constexpr double kEightDeviations = 4;
+  if (searches.count() < kLeastSampled) return;
   const Phase phase(searches.call, "count");
-  const kernels::RadiusSearch search = searches.share_of(range, "counting");
-  searches.index.count_within(searches.call, search, counts.subspan(search.range.begin, search.range.size()));
-  searches.call.communicator().complete(counts.subspan(range.begin, range.size()));
+  std::vector<std::int32_t> rows(kSample);
+  kernels::Random random(0);
+  for (std::int32_t& row : rows) row = static_cast<std::int32_t>(random.below(searches.count()));
+  const kernels::Points sample = searches.queries.select(std::move(rows));
+  std::vector<Index> counts(kSample);
+  searches.index.count_within(searches.call, {&sample, {0, kSample}, searches.radius}, counts);
+  for (Index& count : counts) count -= searches.call.has("queries") ? 0 : 1;
+
+  most = std::ranges::max(counts);
+  if (most == 0) return;
+  const double sum = real(std::reduce(counts.begin(), counts.end()));
+  expected = sum / kSample * real(searches.count());
+  const double share = std::max(0.0, 1 - kEightDeviations / std::sqrt(sum / real(most)));
+  surely = expected * share * share;
 }
 
-// In many columns, counting a pair costs as much as making it. So the queries are counted in growing batches,
-// and once those are too many by themselves, the rest are counted only if that takes no more than a moment.
-void count_pairs_that_fit(const Searches& searches, std::span<Index> counts) {
-  constexpr Index kFirstBatch = 64;
-  constexpr double kGrowth = 16;
-  constexpr double kPatientSeconds = 5;
-  const Call& call = searches.call;
-  const Index queries = searches.count();
-  const double room = real(searches.spare_bytes) / real(pair_bytes(call));
-  Index pairs = 0;
-  for (Range batch{0, std::min(kFirstBatch, queries)}; batch.size() > 0;) {
-    const auto start = std::chrono::steady_clock::now();
-    count_pairs(searches, batch, counts);
-    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    pairs = std::reduce(counts.begin() + batch.begin, counts.begin() + batch.end, pairs);
-    const double expected = real(pairs) * real(queries) / real(batch.end);
-    const double seconds_left = took.count() * real(queries - batch.end) / real(batch.size());
-    // The first batch also pays for building the index.
-    if (real(pairs) > room && batch.begin > 0 &&
-        call.communicator().one_of_each(seconds_left)[0] > kPatientSeconds) {
-      refuse(
-          searches,
-          fmt::format("at least {}, and probably about {},", with_commas(real(pairs)), with_commas(expected)),
-          expected * real(pair_bytes(call)));
-    }
-    // Up to where the pairs should be too many, and a good way further each time.
-    const double growth =
-        std::clamp(room / (real(pairs) + 1), real(pairs) > room && batch.begin > 0 ? kGrowth : 2, kGrowth);
-    batch = {batch.end, std::min(queries, static_cast<Index>(growth * real(batch.end)))};
-  }
-  const double bytes =
-      real(pairs) * real(pair_bytes(call)) + listing_bytes(call, pairs, std::ranges::max(counts));
-  if (bytes > real(searches.spare_bytes)) refuse(searches, with_commas(real(pairs)), bytes);
+void count_pairs(const Searches& searches, std::span<Index> counts) {
+  const Phase phase(searches.call, "count");
+  const kernels::RadiusSearch search = searches.share("counting");
+  searches.index.count_within(searches.call, search, counts.subspan(search.range.begin, search.range.size()));
+  searches.call.communicator().complete(counts);
+}
+
+void count_pairs_that_fit(const Searches& searches, const PairForecast& forecast, std::span<Index> counts) {
+  constexpr double kQuicklyCounted = 1e9;  // in a few seconds, even in many columns
+  const double spare = real(searches.spare_bytes);
+  const double each = real(pair_bytes(searches.call));
+  if (forecast.surely > std::max(kQuicklyCounted, spare / each))
+    refuse(searches, "about " + with_commas(forecast.expected), forecast.expected * each);
+  count_pairs(searches, counts);
+  const Index pairs = std::reduce(counts.begin(), counts.end());
+  const double bytes = real(pairs) * each + listing_bytes(searches.call, pairs, std::ranges::max(counts));
+  if (bytes > spare) refuse(searches, with_commas(real(pairs)), bytes);
 }
 
 }  // namespace trivet::radius_neighbors

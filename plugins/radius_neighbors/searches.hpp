@@ -15,15 +15,24 @@ struct Searches {
 
   [[nodiscard]] Index count() const { return queries.rows(); }
 
-  // For this rank's share of the queries in `range`. The stage is the whole of all queries.
-  [[nodiscard]] kernels::RadiusSearch share_of(Range range, const char* stage) const {
-    const Communicator ranks = call.communicator();
-    const Range mine = ranks.share(range.size());
+  // For this rank's share of the queries.
+  [[nodiscard]] kernels::RadiusSearch share(const char* stage) const {
+    const Range mine = call.communicator().share(count());
     return {.queries = call.has("queries") ? &queries : nullptr,
-            .range = {range.begin + mine.begin, range.begin + mine.end},
+            .range = mine,
             .radius = radius,
-            .stage = {stage, range.begin / ranks.ranks(), ranks.share(count()).size()}};
+            .stage = {stage, 0, mine.size()}};
   }
+};
+
+// What a random sample of the queries tells about the pairs of all. It is the same on every rank, and all 0
+// if the queries are too few to repay one.
+struct PairForecast {
+  explicit PairForecast(const Searches& searches);
+
+  double expected = 0;
+  double surely = 0;  // there are at least so many, but for a chance under 1e-12
+  Index most = 0;     // of one sampled query
 };
 
 // What the wanted outputs take for each pair.
@@ -31,9 +40,9 @@ Index pair_bytes(const Call& call);
 // What the workers take while they list `pairs` pairs, of which one query has the `most`.
 double listing_bytes(const Call& call, Index pairs, Index most);
 
-// Writes the counts of the queries in `range`, on every rank.
-void count_pairs(const Searches& searches, Range range, std::span<Index> counts);
-// Writes all counts. Throws Failure, with their sum, if so many pairs would not fit.
-void count_pairs_that_fit(const Searches& searches, std::span<Index> counts);
+// Writes all counts, on every rank.
+void count_pairs(const Searches& searches, std::span<Index> counts);
+// The same. Throws Failure, with their sum, if so many pairs would not fit.
+void count_pairs_that_fit(const Searches& searches, const PairForecast& forecast, std::span<Index> counts);
 
 }  // namespace trivet::radius_neighbors

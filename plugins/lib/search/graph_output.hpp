@@ -44,16 +44,14 @@ class GraphWriter {
   void write(Index query, int worker, const NeighborAt& neighbor) {
     const Index first = graph_.row_offsets[query];
     auto& [sorter, by_row] = workers_[worker];
-    // Columns must ascend, so a row takes the place of the distance by which the sorter orders.
+    // Columns must ascend, so the places are sorted by their rows, as rows otherwise are by their distances.
     by_row.resize(graph_.row_offsets[query + 1] - first);
-    for (Index i = 0; i < std::ssize(by_row); ++i) {
-      const Neighbor found = neighbor(i);
-      by_row[i] = {std::bit_cast<std::int64_t>(static_cast<double>(found.row())), found.reduced_bits};
-    }
+    for (std::int32_t i = 0; i < std::ssize(by_row); ++i) by_row[i] = Neighbor::at(neighbor(i).row(), i, 0);
     Index entry = first;
-    for (const Neighbor& swapped : sorter.sort(by_row)) {
-      graph_.column_indices[entry] = static_cast<std::int32_t>(swapped.reduced());
-      graph_.values[entry++] = std::bit_cast<double>(swapped.tag);
+    for (const Neighbor& place : sorter.sort(by_row)) {
+      const Neighbor found = neighbor(place.row());
+      graph_.column_indices[entry] = found.row();
+      graph_.values[entry++] = found.reduced();
     }
   }
 

@@ -36,11 +36,13 @@ inline constexpr Index kUsualNeighbors = 8;
 // A worker lists the rows of at most this many queries at a time.
 inline constexpr Index kMostOpenLists = 256;
 
+// No wider rows are searched by their boxes.
+inline constexpr Index kMostBoxedColumns = 8;
+
 // The most that a searcher adds to the estimate of a search for the nearest, without those lists.
 inline Index range_searcher_bytes(const SearchShape& shape) {
-  constexpr Index kMostCopiedColumns = 16;
   // A site's weight, and in few columns its cells and its share of the nodes' boxes.
-  return shape.rows * (16 + (shape.columns <= kMostCopiedColumns ? 12 * shape.columns : 0));
+  return shape.rows * (16 + (shape.columns <= kMostBoxedColumns ? 12 * shape.columns : 0));
 }
 
 }  // namespace trivet::kernels

@@ -159,7 +159,9 @@ TEST_P(Dbscan, TakesGivenDistances) {
     std::ranges::copy(all, square.cells<double>().begin());
     Value condensed = Value::distances(TRIVET_CONDENSED, TRIVET_FLOAT64, 330);
     for (Index a = 0, cell = 0; a < 330; ++a) {
-      for (Index b = a + 1; b < 330; ++b) condensed.cells<double>()[cell++] = all[a * 330 + b];
+      for (Index b = a + 1; b < 330; ++b)
+        condensed.cells<double>()[cell++] =
+            all[a * 330 + b] > 2 * given.radius ? kInfinity : all[a * 330 + b];
     }
     std::vector<double> weights;
     for (int row = 0; row < 330; ++row) weights.push_back(0.4 * (row % 5));

@@ -115,7 +115,7 @@ TEST_P(RadiusNeighbors, LeaveOutAQueryWhoseDifferencesUnderflowWhenSquared) {
 
 // The second radius gives too many pairs to hold, so they are counted first.
 TEST_P(RadiusNeighbors, AreTheSameOnSeveralRanks) {
-  for (const auto& [columns, neighbors] : {std::pair{3, 5}, {2, 299}, {14, 5}}) {
+  for (const auto& [columns, neighbors] : {std::pair{3, 5}, {12, 299}, {14, 5}}) {
     const RadiusCase given("noise", "euclidean", 320, columns, neighbors);
     const bool with_queries = columns == 3;
     const Expected expected(given, with_queries);
@@ -146,6 +146,11 @@ TEST_P(RadiusNeighbors, RefusePairsThatWouldNotFitWithTheirCount) {
   expect_error([&] { run("radius-neighbors", request); }, TRIVET_FAILED, "there are 399,980,000 pairs");
   request.wanted = {{"counts"}};
   EXPECT_EQ(number(run("radius-neighbors", request), "found"), 399'980'000);
+  // So many are not even counted.
+  request.inputs["points"] = matrix(1, make_cloud("noise", 50'000, 1, 1).cells);
+  request.wanted = {{"graph"}};
+  expect_error([&] { run("radius-neighbors", request); }, TRIVET_FAILED,
+               "there are about 2,499,950,000 pairs");
 }
 
 TEST_P(RadiusNeighbors, HaveTheGraphThatNeighborsHas) {

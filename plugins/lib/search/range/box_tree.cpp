@@ -6,7 +6,7 @@
 
 namespace trivet::kernels {
 
-static_assert(kTreeLeafSites <= kMostBlockPoints);
+static_assert(kTreeLeafSites <= kMostBlockPoints && kMostTreeColumns <= kMostBoxedColumns);
 
 BoxTree::BoxTree(const Device& device, const IndexedSites& sites)
     : nodes_(sites.walker.tree),
