@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bench.checks import clusters, search, steps
+from bench.checks import clusters, radius, search, steps
 from bench.checks.case import Case
 
 
@@ -18,6 +18,8 @@ CHECKS = {
     "single-linkage": Check(clusters.single_linkage, ("edges",)),
     "cut": Check(clusters.cut, ("labels",)),
     "neighbors": Check(search.neighbors, ("indices", "distances")),
+    "radius-neighbors": Check(radius.radius_neighbors, ("counts", "pairs")),
+    "dbscan": Check(radius.dbscan, ("labels", "core")),
     "knn": Check(search.knn, ("labels",)),
     "laplacian": Check(search.laplacian, ("matrix",)),
     "classify.toml": Check(search.classify, ("labels",)),

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from bench import workloads
-from bench.peers import eigen, files, linkage, medoids, search, steps
+from bench.peers import eigen, files, linkage, medoids, radius, search, steps
 from bench.peers.peer import Peer, Values
 from bench.rows.row import Row
 from bench.timing import Timing, best_of, die_after, peak_bytes
 
 PEERS: dict[str, dict[str, Peer]] = search.PEERS | medoids.PEERS | linkage.PEERS | eigen.PEERS | steps.PEERS
+PEERS |= radius.PEERS
 
 # Loaded before any clock starts: these for every peer, and the others only for their own, since packages that each
 # bring a BLAS slow one another down.
@@ -29,6 +30,7 @@ OWN_PACKAGES = {
     "cholmod": "sksparse.cholmod",
     "fasterpam": "kmedoids",
     "fastpam1": "kmedoids",
+    "grid": "dbscan",
     "nanoflann": "pynanoflann",
     "onedal": "sklearnex.neighbors",
     "pykdtree": "pykdtree.kdtree",
@@ -41,6 +43,7 @@ COLD_SECONDS = 0.25
 
 # The output that Trivet's is compared with.
 ANSWERS = {"kmedoids": "medoids", "single-linkage": "weight", "eigen": "values", "spectral.toml": "values"}
+ANSWERS |= dict.fromkeys(radius.PEERS, "counted")
 
 
 def is_exact(name: str) -> bool:
