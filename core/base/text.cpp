@@ -118,18 +118,19 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-// Counts in a byte, a block at a time, which the compiler does for many bytes at once.
+// A search is quickest over long lines, and a count over short ones, so they take turns.
 Index count_line_ends(std::string_view text) {
-  constexpr std::size_t kBlockBytes = 240;
-  const auto ends_line = [](char c, char next) { return (c == '\n') | ((c == '\r') & (next != '\n')); };
+  constexpr std::size_t kBlockBytes = 240;  // a byte holds its count, so the compiler compares many at once
   Index count = 0;
-  for (; text.size() > kBlockBytes; text.remove_prefix(kBlockBytes)) {
+  for (std::size_t at = text.find('\n'); at != std::string_view::npos;
+       at = text.find('\n', at + kBlockBytes)) {
     std::uint8_t in_block = 0;
-    for (std::size_t at = 0; at < kBlockBytes; ++at) in_block += ends_line(text[at], text[at + 1]);
+    for (const char c : text.substr(at, kBlockBytes)) in_block += c == '\n' ? 1 : 0;
     count += in_block;
   }
-  for (std::size_t at = 0; at < text.size(); ++at)
-    count += ends_line(text[at], at + 1 < text.size() ? text[at + 1] : '\0');
+  for (std::size_t at = text.find('\r'); at != std::string_view::npos; at = text.find('\r', at + 1)) {
+    count += at + 1 == text.size() || text[at + 1] != '\n' ? 1 : 0;
+  }
   return count;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <unordered_map>
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
@@ -59,33 +60,45 @@ void move_entries(std::vector<Run>& runs, const Control& control, Moved moved) {
   });
 }
 
-std::vector<Freedom> united(std::span<const std::vector<Freedom>> lists) {
-  std::vector<Freedom> all;
-  for (const std::vector<Freedom>& list : lists) all.insert(all.end(), list.begin(), list.end());
-  std::ranges::sort(all);
-  all.erase(std::unique(all.begin(), all.end()), all.end());
-  return all;
-}
+// The distinct freedoms of some lists, which are the rows.
+class FreedomRows {
+ public:
+  explicit FreedomRows(std::span<const std::vector<Freedom>> lists) {
+    for (const std::vector<Freedom>& list : lists) {
+      for (const Freedom freedom : list) {
+        if (rows_.try_emplace(key_of(freedom)).second) ascending_.push_back(freedom);
+      }
+    }
+    std::ranges::sort(ascending_);
+    for (std::int32_t row = 0; row < std::ssize(ascending_); ++row) rows_[key_of(ascending_[row])] = row;
+  }
 
-std::vector<std::int32_t> places_among(const std::vector<Freedom>& all, const std::vector<Freedom>& some) {
-  std::vector<std::int32_t> places;
-  places.reserve(some.size());
-  for (const Freedom freedom : some)
-    places.push_back(static_cast<std::int32_t>(std::ranges::lower_bound(all, freedom) - all.begin()));
-  return places;
-}
+  [[nodiscard]] const std::vector<Freedom>& ascending() const { return ascending_; }
+
+  [[nodiscard]] std::vector<std::int32_t> rows_of(const std::vector<Freedom>& freedoms) const {
+    std::vector<std::int32_t> rows(freedoms.size());
+    std::ranges::transform(freedoms, rows.begin(),
+                           [&](Freedom freedom) { return rows_.at(key_of(freedom)); });
+    return rows;
+  }
+
+ private:
+  static std::uint64_t key_of(Freedom freedom) { return std::bit_cast<std::uint64_t>(freedom); }
+
+  std::unordered_map<std::uint64_t, std::int32_t> rows_;
+  std::vector<Freedom> ascending_;
+};
 
 // Turns every index into a row from 0.
 Numbering number_rows(const std::string& name, Triplets& triplets, const ReadOptions& options,
                       const Control& control) {
   if (!triplets.freedoms.empty()) {
-    Numbering numbering{.freedoms = united(triplets.freedoms)};
+    const FreedomRows all(triplets.freedoms);
     std::vector<std::vector<std::int32_t>> rows(triplets.runs.size());
-    for_each_piece(control, std::ssize(rows), [&](Index run, int) {
-      rows[run] = places_among(numbering.freedoms, triplets.freedoms[run]);
-    });
+    for_each_piece(control, std::ssize(rows),
+                   [&](Index run, int) { rows[run] = all.rows_of(triplets.freedoms[run]); });
     move_entries(triplets.runs, control, [&](Index run, std::int32_t code) { return rows[run][code]; });
-    return numbering;
+    return {.freedoms = all.ascending()};
   }
   if (!options.header.has_value()) refuse_line_of_sizes(name, triplets.runs);
   const bool has_zero = Extent(triplets.runs).least < 0;
@@ -177,13 +190,14 @@ void unite_freedoms(std::span<Table> matrices) {
                          node, first.name, dof));
     }
   }
-  const std::vector<Freedom> all = united(lists);
+  const FreedomRows all(lists);
+  const Index order = std::ssize(all.ascending());
   for (Table& matrix : matrices) {
     if (!has_freedoms(matrix)) continue;
-    if (matrix.rows() < std::ssize(all))
-      matrix.cells = spread(matrix.cells, places_among(all, matrix.numbering->freedoms), std::ssize(all));
+    if (matrix.rows() < order)
+      matrix.cells = spread(matrix.cells, all.rows_of(matrix.numbering->freedoms), order);
     if (!matrix.numbering->settled) matrix.notes.emplace_back("its rows are in the order of node and dof");
-    matrix.numbering = std::make_shared<Numbering>(Numbering{.settled = true, .freedoms = all});
+    matrix.numbering = std::make_shared<Numbering>(Numbering{.settled = true, .freedoms = all.ascending()});
   }
 }
 
@@ -240,13 +254,6 @@ void fit_indices(Table& matrix, const Table& first) {
 }
 
 }  // namespace
-
-std::int32_t FreedomCoder::look_up(Freedom freedom) {
-  const auto [found, added] =
-      codes_.try_emplace(std::bit_cast<std::uint64_t>(freedom), static_cast<std::int32_t>(freedoms_.size()));
-  if (added) freedoms_.push_back(freedom);
-  return found->second;
-}
 
 Table table_of_triplets(const std::string& name, Triplets triplets, const ReadOptions& options,
                         const Control& control) {

@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <limits>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "core/data/csr.hpp"
@@ -30,25 +29,27 @@ struct Freedom {
   auto operator<=>(const Freedom&) const = default;
 };
 
-// Numbers the distinct freedoms as they come.
+// Gives freedoms codes as they come. Entries that are listed together name the same few, so it remembers only
+// the recent ones, and a freedom may get several codes.
 class FreedomCoder {
  public:
   std::int32_t code(Freedom freedom) {
-    std::int32_t& recent =
-        recent_[(static_cast<std::uint32_t>(freedom.node) * kUsualDofs + freedom.dof) % recent_.size()];
-    if (freedoms_.empty() || freedoms_[recent] != freedom) recent = look_up(freedom);
+    const std::uint32_t slot = static_cast<std::uint32_t>(freedom.node) * kUsualDofs + freedom.dof;
+    std::int32_t& recent = recent_[slot % recent_.size()];
+    if (freedoms_.empty() || freedoms_[recent] != freedom) {
+      recent = static_cast<std::int32_t>(freedoms_.size());
+      freedoms_.push_back(freedom);
+    }
     return recent;
   }
 
+  // The freedom of each code.
   std::vector<Freedom> finish() && { return std::move(freedoms_); }
 
  private:
   static constexpr std::uint32_t kUsualDofs = 6;
 
-  std::int32_t look_up(Freedom freedom);
-
-  std::array<std::int32_t, 4096> recent_{};  // entries that are listed together name the same few nodes
-  std::unordered_map<std::uint64_t, std::int32_t> codes_;
+  std::array<std::int32_t, 4096> recent_{};
   std::vector<Freedom> freedoms_;
 };
 

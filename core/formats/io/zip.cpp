@@ -1,5 +1,7 @@
 // The records are those of PKWARE's APPNOTE, section 4.3. An archive is read from its central directory.
-// libdeflate unpacks a member in one call, two to three times as fast as zlib.
+// libdeflate unpacks and checks the members. The records are not left to minizip: it reads memory only
+// through callbacks that are nearly as long as this reading, and it seeks back as it writes, which a pipe
+// does not allow.
 #include "core/formats/io/zip.hpp"
 
 #include <fmt/core.h>
