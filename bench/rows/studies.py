@@ -14,9 +14,10 @@ FILES = [
     Row("laplacian adjacency=shaft:60000+weights", "scipy", "write"),
 ]
 
+SPARSE_FORMS = ("", "+calculix", "+abaqus", "+boeing", "+npz", "+stored")
 SPARSE_FILES = [
-    Row(f"eigen shaft:20000{form}", "scipy", "read")
-    for form in ("", "+calculix", "+abaqus", "+boeing", "+npz", "+stored")
+    *(Row(f"eigen shaft:20000{form}", "scipy", "read") for form in SPARSE_FORMS),
+    Row("laplacian adjacency=shaft:60000+weights+stored", "scipy", "read"),
 ]
 
 EVERY = ("serial", "openmp", "tbb", "auto", "ranks", "python")

@@ -230,7 +230,8 @@ Value read_csr(const Archive& archive, SparseShape shape) {
   const Index entries = pointers->back();
   const std::vector<Member> arrays = archive.all_numbers({"data.npy", "indices.npy"}, entries);
   for (const Member& array : arrays) array.require_cells(entries);
-  const Control control = archive.control_beside(arrays);
+  Control control = archive.control_beside(arrays);
+  control.piece_bytes /= 8;  // ranges are sized for threads that write, and these mostly read
   Value matrix{.kind = TRIVET_SPARSE,
                .rows = shape.rows,
                .columns = shape.columns,
