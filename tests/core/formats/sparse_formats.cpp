@@ -36,6 +36,7 @@ TEST(HarwellBoeing, EveryFormGivesTheSameMatrix) {
                          {{1, 2}, 1e-120}, {{2, 1}, 1e-120}, {{2, 2}, 400}};
   for (const std::string& text :
        {as_ansys_writes(),
+        boeing("RSA 3 3 4", "(4I2) (4I2) (4E9.1)", " 1 3 4 5\n 1 2 3 3\n2 -1.5 1e-120 400\n  "),
         boeing("RSA  3 3 4 0", "(4I1) (3I1) (1P,3D8.1)",
                "1345\n123\n3\n 2.0D+00-1.5D+00 1.0-120\n 4.0D 02\n"),
         boeing("rsa  3 3 4", "(26I3)(40I2)(1P2(E25.16))", "1 3 4 5\r\r1\t2 3 3\r2 -1.5\r1e-120 +4e2\r"),
