@@ -40,7 +40,8 @@ struct RowGroup {
   const double* next_lines;  // of the tile
 };
 
-template <Norm kNorm, Index kRows>
+// Rows of a single slab (kNarrow) have so little to fetch that it stays out of the inner loop.
+template <Norm kNorm, Index kRows, bool kNarrow>
 HWY_INLINE void add_columns(const Slab& slab, const RowGroup& group, Index row, double* out) {
   constexpr Index kVectors = kTotals / kRows;
   const Doubles d;
@@ -51,9 +52,14 @@ HWY_INLINE void add_columns(const Slab& slab, const RowGroup& group, Index row, 
     std::array<Vector, kTotals> totals;
 #pragma GCC unroll 8
     for (Index i = 0; i < kTotals; ++i) totals[i] = slab.first ? hn::Zero(d) : hn::LoadU(d, place(i));
+    const Index next_byte = (lane + kVectors * kLanes / 2) * slab.columns * group.cell_bytes / kTileLanes;
+    for (Index i = 0; kNarrow && i < kRowsAtOnce; ++i)
+      __builtin_prefetch(group.next_cells[i] + next_byte, 0, 2);
     for (Index c = 0; c < slab.columns; ++c) {
-      __builtin_prefetch(group.next_cells[c & (kRowsAtOnce - 1)] + c * group.cell_bytes, 0, 2);
-      __builtin_prefetch(group.next_lines + c * 8, 0, 2);
+      if constexpr (!kNarrow) {
+        __builtin_prefetch(group.next_cells[c & (kRowsAtOnce - 1)] + c * group.cell_bytes, 0, 2);
+        __builtin_prefetch(group.next_lines + c * 8, 0, 2);
+      }
 #pragma GCC unroll 8
       for (Index i = 0; i < kTotals; ++i) {
         const Vector mine = hn::Load(d, slab.cells + c * kTileLanes + lane + i % kVectors * kLanes);
@@ -71,20 +77,22 @@ HWY_INLINE void add_columns(const Slab& slab, const RowGroup& group, Index row, 
   }
 }
 
-template <Norm kNorm>
+template <Norm kNorm, bool kNarrow>
 HWY_NOINLINE void add_slab(const Slab slab, const RowGroup& group, Index count, double* out) {
   if (count == kRowsAtOnce) {
-    add_columns<kNorm, kRowsAtOnce>(slab, group, 0, out);
+    add_columns<kNorm, kRowsAtOnce, kNarrow>(slab, group, 0, out);
     return;
   }
-  for (Index i = 0; i < count; ++i) add_columns<kNorm, 1>(slab, group, i, out + i * kTileLanes);
+  for (Index i = 0; i < count; ++i) add_columns<kNorm, 1, kNarrow>(slab, group, i, out + i * kTileLanes);
 }
 
 template <class T>
 HWY_INLINE void distances_from(const T* cells, const PairDistances& pairs, const double* tile, Index lanes,
                                std::span<const std::int32_t> others, double* out) {
   const Index width = pairs.columns();
-  const auto kernel = with_norm(norm_of(pairs.metric()), [](auto norm) { return &add_slab<norm()>; });
+  const auto kernel = with_norm(norm_of(pairs.metric()), [&](auto norm) {
+    return width <= kSlab ? &add_slab<norm(), true> : &add_slab<norm(), false>;
+  });
   const auto row = [&](Index i) { return cells + pairs.row(others[i]) * width; };
   RowGroup group;
   group.next_cells.fill(reinterpret_cast<const char*>(cells));
