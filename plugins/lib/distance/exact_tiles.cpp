@@ -12,7 +12,14 @@ ExactTiles::ExactTiles(PairDistances pairs, Index size)
     : pairs_(std::move(pairs)), size_(size), cells_(tiles_for(size) * kTileLanes * pairs_.columns()) {}
 
 ExactTiles::ExactTiles(PairDistances pairs, std::span<const std::int32_t> items, const Device& device)
-    : ExactTiles(std::move(pairs), std::ssize(items)) {
+    : ExactTiles(std::move(pairs), 0) {
+  assign(items, device);
+}
+
+void ExactTiles::assign(std::span<const std::int32_t> items, const Device& device) {
+  size_ = std::ssize(items);
+  cells_.resize(tiles_for(size_) * kTileLanes * pairs_.columns());
+  rows_.clear();
   const std::optional<Points>& points = pairs_.points();
   if (!points) {
     for (const std::int32_t item : items) rows_.push_back(static_cast<std::int32_t>(pairs_.row(item)));

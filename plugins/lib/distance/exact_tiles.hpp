@@ -29,6 +29,8 @@ class ExactTiles {
 
   // Up to 1,024 items are packed without a parallel loop.
   ExactTiles(PairDistances pairs, std::span<const std::int32_t> items, const Device& device);
+  // Takes other items in place of these, and keeps its memory.
+  void assign(std::span<const std::int32_t> items, const Device& device);
 
   // Writes out[64 i + lane], the reduced distance between others[i] and that lane's item. Lanes past the
   // list's end repeat the last item's, or are left as they are.

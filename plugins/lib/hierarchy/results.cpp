@@ -26,9 +26,14 @@ double convert_to_distances(const Device& device, kernels::Metric metric, Edges&
 
 Edges write_results(const Call& call, Index rows, kernels::Metric metric, Edges merges, Index most,
                     bool sorts) {
+  if (sorts || call.wanted("tree") || most < std::ssize(merges))
+    merges = sorted_edges<Edge>(call.device(), merges);
+  return write_results_in_order(call, rows, metric, std::move(merges), most);
+}
+
+Edges write_results_in_order(const Call& call, Index rows, kernels::Metric metric, Edges merges, Index most) {
   const Device device = call.device();
   const Index made = std::min(std::ssize(merges), most);
-  if (sorts || call.wanted("tree") || made < std::ssize(merges)) merges = sorted_edges<Edge>(device, merges);
   if (!call.wanted("tree")) merges.resize(made);
   call.figure("clusters", rows - made);
   call.figure("weight", convert_to_distances(device, metric, merges, made));

@@ -12,5 +12,7 @@ namespace trivet::hierarchy {
 // follows from its least `most` edges. Returns those, weighted by distances. They are in order if `sorts`.
 Edges write_results(const Call& call, Index rows, kernels::Metric metric, Edges merges, Index most,
                     bool sorts);
+// The same, with the edges in the order in which they are given.
+Edges write_results_in_order(const Call& call, Index rows, kernels::Metric metric, Edges merges, Index most);
 
 }  // namespace trivet::hierarchy
