@@ -163,6 +163,14 @@ TEST_F(Memory, Hdbscan) {
                     {{"predicted"}}});
 }
 
+TEST_F(Memory, Linkage) {
+  for (const char* method : {"ward", "average", "complete"}) {
+    check("linkage", {{{"points", blobs<float>(4000, 3)}}, {{"method", {method}}}});
+    check("linkage", {{{"points", blobs<double>(1000, 120)}}, {{"method", {method}}}});
+  }
+  check("linkage", {{{"points", blobs<float>(2000, 12)}}, {{"method", {"average"}}, {"metric", {"cosine"}}}});
+}
+
 TEST_F(Memory, KmedoidsByMethodAndNumberOfMedoids) {
   const Request request{.inputs = {{"points", blobs<float>(1000, 100)}}};
   check("kmedoids", {request.inputs, {{"k", {Index{60}}}}});

@@ -1,0 +1,57 @@
+// Ward's distance between clusters of points, from their centroids. With the exact sums P and Q of the rows
+// of two clusters, it is 2 |b P - a Q|^2 / (a b (a + b)), whatever the points' offset.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "plugins/linkage/clusters.hpp"
+#include "plugins/linkage/links/kernels.hpp"
+
+namespace trivet::linkage {
+
+// A measure for ClusterLists. Workers may use it at once, but not on a cluster that one of them joins.
+class Centroids {
+ public:
+  // Nothing is worth keeping of a pair of clusters.
+  struct Known {
+    static Known from(const Link& /*link*/, Index /*own*/, Index /*other*/) { return {}; }
+    [[nodiscard]] Known mirrored() const { return {}; }
+    [[nodiscard]] Index pairs() const { return 0; }
+  };
+
+  // The clusters are still the sites, which are the items of `sites`.
+  Centroids(const Call& call, const Clusters& clusters, kernels::PairDistances sites);
+
+  [[nodiscard]] const Items& items() const { return items_; }
+  [[nodiscard]] Index pairs_between(Cluster /*a*/, Cluster /*b*/) const { return 0; }
+  [[nodiscard]] Bounds measure(Cluster a, Cluster b, Known& /*known*/, Effort /*effort*/) const {
+    const Link link{kernels::reduced_distance(kernels::Norm::kL2, centroid(a), centroid(b), columns_), 0};
+    return bounds_of(Criterion::kWardOfCentroids, link, summary(a), summary(b));
+  }
+  [[nodiscard]] Precise precise(Cluster a, Cluster b, const Known& known) const;
+  // Comes before Clusters::join().
+  void join(ClusterPair pair, const Known& known);
+  [[nodiscard]] Groups groups(std::span<const Cluster> clusters) const;
+
+ private:
+  [[nodiscard]] const double* centroid(Cluster cluster) const { return &cells_[cluster * columns_]; }
+  [[nodiscard]] Summary summary(Cluster cluster) const {
+    return {.size = static_cast<double>(clusters_.size(cluster)), .error = errors_[cluster]};
+  }
+  // Of the cluster's rows, in one column.
+  [[nodiscard]] Link sum(Cluster cluster, Index column) const;
+  [[nodiscard]] Items place_sites();
+
+  Device device_;
+  const Clusters& clusters_;
+  kernels::PairDistances sites_;
+  const kernels::Points& points_;
+  Index columns_;
+  RawVector<double> cells_;
+  RawVector<double> errors_;
+  std::vector<std::unique_ptr<Link[]>> sums_;  // null for a single site
+  Items items_;
+};
+
+}  // namespace trivet::linkage

@@ -1,0 +1,56 @@
+// The links between all pairs of the last clusters. One pass over the pairs of their members fills it, and a
+// merge adds two of its rows, as in Lance and Williams' method (1967), but with no rounding.
+#pragma once
+
+#include <vector>
+
+#include "plugins/linkage/links/kernels.hpp"
+#include "plugins/linkage/neighbors.hpp"
+
+namespace trivet::linkage {
+
+class LinkMatrix final : public Neighbors {
+ public:
+  // Group g is the cluster active[g], and has no more members than one before it. Every rank calls it.
+  LinkMatrix(const Call& call, const Kernels& kernels, Clusters& clusters, const Groups& groups,
+             std::vector<Cluster> active, double limit);
+
+  static Index bytes(Criterion criterion, Index clusters) {
+    return LinkTriangle::row_start(clusters) * LinkTriangle::width_for(criterion) * Index{sizeof(double)};
+  }
+
+  Cluster nearest(Cluster cluster, Index idle_size) override;
+  void merge(std::span<const ClusterPair> pairs) override;
+
+ private:
+  static Index place(Index a, Index b) { return LinkTriangle::row_start(std::max(a, b)) + std::min(a, b); }
+  [[nodiscard]] Precise precise(Index a, Index b) const {
+    return precise_distance(criterion_, links_.get(place(a, b)), summaries_[a], summaries_[b]);
+  }
+  [[nodiscard]] Bounds bounds(Index a, Index b) const {
+    return bounds_of(criterion_, links_.get(place(a, b)), summaries_[a], summaries_[b]);
+  }
+  template <class Visit>
+  void for_each_link(Index group, Index partner, const Visit& visit) const;
+  [[nodiscard]] NearestChoice scan(Index group);
+
+  // What a group's last scan found. No cluster lies below the floor but the one that holds the nearest.
+  struct Scan {
+    Cluster nearest = 0;
+    double floor = 0;
+  };
+
+  Clusters& clusters_;
+  Criterion criterion_;
+  double limit_;
+  std::vector<Cluster> cluster_of_;
+  RawVector<std::int32_t> group_of_;
+  std::vector<std::int32_t> left_;  // the groups that have not been absorbed, ascending
+  RawVector<Summary> summaries_;
+  std::vector<double> sizes_;  // once more, side by side
+  std::vector<Scan> scans_;
+  RawVector<double> cells_;
+  LinkTriangle links_;
+};
+
+}  // namespace trivet::linkage
