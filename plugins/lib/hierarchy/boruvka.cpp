@@ -19,6 +19,8 @@ void store(T& shared, T value) {
   std::atomic_ref(shared).store(value, std::memory_order_relaxed);
 }
 
+constexpr std::int32_t kNoRoot = -1;
+
 // An edge more than this many times the end of a site's list is far from it: nothing suggests that the site
 // has as good a one.
 constexpr double kFar = 3;
@@ -50,8 +52,9 @@ class Boruvka {
       call_.progress("merging", static_cast<double>(count_ - std::ssize(roots_)),
                      static_cast<double>(count_ - 1));
       outgoing_.find_least(roots_);
-      Slots unsettled = find_unsettled();
-      if (most_are_unsettled()) settle(std::move(unsettled));
+      const std::int32_t waiting = most_unsettled();
+      const Slots unsettled = find_unsettled(waiting);
+      if (most_are_unsettled()) settle(unsettled, waiting);
       if (!join(edges)) return;
     }
   }
@@ -73,9 +76,11 @@ class Boruvka {
     return outgoing_.least(root) != nullptr && is_unsettled_[root] == 0;
   }
 
-  Slots find_unsettled() {
+  // Marks the unsettled components, and returns their unsettled sites, but for those that wait.
+  Slots find_unsettled(std::int32_t waiting) {
+    if (waiting != kNoRoot) is_unsettled_[waiting] = 1;
     Slots unsettled = collect<std::int32_t>(device_, outgoing_.own(), [&](std::int32_t slot, Slots& found) {
-      if (!may_hide_less(slot)) return;
+      if (root_at(slot) == waiting || !may_hide_less(slot)) return;
       found.push_back(slot);
       if (load(is_unsettled_[root_at(slot)]) == 0) store<std::uint8_t>(is_unsettled_[root_at(slot)], 1);
     });
@@ -101,23 +106,30 @@ class Boruvka {
     return open > 0 && open >= settled;
   }
 
-  // The component with the most unsettled sites, judged from a sample.
-  [[nodiscard]] std::int32_t most_unsettled(const Slots& unsettled) const {
-    constexpr Index kSample = 256;
-    Index all = std::ssize(unsettled);
-    ranks_.sum(std::span(&all, 1));
+  // The component with the most unsettled sites, judged from a sample; kNoRoot if that holds none.
+  [[nodiscard]] std::int32_t most_unsettled() const {
+    constexpr Index kSample = 2048;
+    constexpr Index kLeastSampleStep = 8;
     std::vector<std::int32_t> sample;
-    for (Index i = 0; i < std::ssize(unsettled); i += all / kSample + 1)
-      sample.push_back(root_at(unsettled[i]));
+    for (Index slot = 0; slot < outgoing_.own();
+         slot += std::max<Index>(count_ / kSample, kLeastSampleStep)) {
+      if (may_hide_less(static_cast<std::int32_t>(slot)))
+        sample.push_back(root_at(static_cast<std::int32_t>(slot)));
+    }
     sample = ranks_.all_gather(std::move(sample));
-    return std::ranges::max(sample, {}, [&](std::int32_t root) { return std::ranges::count(sample, root); });
+    std::ranges::sort(sample);
+    std::pair<Index, std::int32_t> most{0, kNoRoot};
+    for (auto run = sample.begin(); run != sample.end();) {
+      const auto end = std::upper_bound(run, sample.end(), *run);
+      most = std::max(most, {end - run, *run});
+      run = end;
+    }
+    return most.second;
   }
 
   // Finds the true least outgoing edge of every component but the one with the most unsettled sites, which
   // the others' edges will reach anyway. It often holds most of all sites.
-  void settle(Slots unsettled) {
-    const std::int32_t waiting = most_unsettled(unsettled);
-    unsettled = those_of(unsettled, [&](std::int32_t slot) { return root_at(slot) != waiting; });
+  void settle(const Slots& unsettled, std::int32_t waiting) {
     if (sites_.limits_prune()) {
       const auto is_open_and_far = [&](std::int32_t slot) { return may_hide_less(slot) && is_far(slot); };
       Slots far = those_of(unsettled, is_open_and_far);
@@ -235,9 +247,11 @@ void join_equal_rows(const Device& device, const Sites& sites, const double* flo
   const std::span<const std::int32_t> row_sites = sites.row_sites();
   if (std::ssize(row_sites) == sites.size()) return;
   std::vector<std::int32_t> lowest(sites.rows().begin(), sites.rows().end());
-  for (const Edge& edge : floors != nullptr ? std::span(edges) : std::span<Edge>()) {
-    const std::int32_t site = row_sites[edge.high];
-    if (edge.weight == floors[site]) lowest[site] = std::min(lowest[site], edge.low);
+  if (floors != nullptr) {
+    for (const Edge& edge : edges) {
+      const std::int32_t site = row_sites[edge.high];
+      if (edge.weight == floors[site]) lowest[site] = std::min(lowest[site], edge.low);
+    }
   }
   const auto copies = collect<Edge>(device, std::ssize(row_sites), [&](std::int32_t row, auto& found) {
     if (const std::int32_t site = row_sites[row]; sites.rows()[site] != row)

@@ -32,10 +32,9 @@ using PerLane = std::array<T, kLanes>;
 // site in one sweep with no branch. A sweep costs k steps, so all other pairs are handed over one by one.
 class LaneLists {
  public:
-  explicit LaneLists(Collector& collector)
+  explicit LaneLists(NearestCollector& collector)
       : collector_(collector),
-        nearest_(dynamic_cast<NearestCollector*>(&collector)),
-        k_(nearest_ != nullptr && collector.wanted() <= 8 * kLanes ? collector.wanted() : 0),
+        k_(collector.wanted() <= 8 * kLanes ? collector.wanted() : 0),
         sorted_(2 * k_ * kLanes) {}
 
   [[nodiscard]] bool keeps_one() const { return k_ == 1; }
@@ -84,7 +83,7 @@ class LaneLists {
   void close() {
     if (k_ == 0) collector_.close(queries_);
     for (Index lane = 0; k_ > 0 && lane < queries_.size(); ++lane) {
-      Neighbor* found = nearest_->of(queries_.begin + lane).data();
+      Neighbor* found = collector_.of(queries_.begin + lane).data();
       for (Index place = 0; place < k_; ++place)
         found[place] = {sorted_[2 * place * kLanes + lane], sorted_[(2 * place + 1) * kLanes + lane]};
     }
@@ -97,16 +96,11 @@ class LaneLists {
     for (std::uint32_t left = bits_of(kReal, lanes); left != 0; left &= left - 1) {
       const int lane = std::countr_zero(left);
       const auto query = static_cast<std::int32_t>(queries_.begin + lane);
-      if (nearest_ != nullptr) {
-        nearest_->offer(query, Neighbor::at(of_lane[lane], row, site));
-      } else {
-        collector_.collect(std::array{Pair{query, row, site, of_lane[lane]}});
-      }
+      collector_.offer(query, Neighbor::at(of_lane[lane], row, site));
     }
   }
 
-  Collector& collector_;
-  NearestCollector* nearest_;    // the same, if it is one
+  NearestCollector& collector_;
   Index k_;                      // 0 if the pairs go to the collector
   Buffer<std::int64_t> sorted_;  // for each place, a vector of reduced distances and one of tags
   Range queries_;
@@ -115,7 +109,7 @@ class LaneLists {
 template <Norm kNorm, std::size_t kWidth>
 class LaneWalk {
  public:
-  LaneWalk(const PointTreeView& tree, const Packet& packet, Collector& collector)
+  LaneWalk(const PointTreeView& tree, const Packet& packet, NearestCollector& collector)
       : tree_(tree), packet_(packet), lists_(collector) {}
 
   void run() {
@@ -322,7 +316,7 @@ class LaneWalk {
   Index first_ = 0;         // the first lane's query, as the filter numbers it
 };
 
-void walk_lanes(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+void walk_lanes(const PointTreeView& tree, const Packet& packet, NearestCollector& collector) {
   with_norm(packet.points->norm(), [&](auto norm) HWY_ATTR {
     tree.width == 2 ? LaneWalk<norm(), 2>(tree, packet, collector).run()
                     : LaneWalk<norm(), kMostLaneColumns>(tree, packet, collector).run();
@@ -338,7 +332,7 @@ namespace trivet::kernels {
 
 HWY_EXPORT(walk_lanes);
 
-void walk_in_lanes(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+void walk_in_lanes(const PointTreeView& tree, const Packet& packet, NearestCollector& collector) {
   HWY_DYNAMIC_DISPATCH(walk_lanes)(tree, packet, collector);
 }
 

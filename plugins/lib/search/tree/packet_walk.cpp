@@ -3,7 +3,6 @@
 // leaf is measured with a site in each, for just the queries that reach it.
 #include <array>
 #include <bit>
-#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -15,60 +14,20 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "plugins/lib/distance/vectors-inl.hpp"
+#include "plugins/lib/search/tree/query_strips-inl.hpp"
 #include "plugins/lib/search/tree/ranked_lists-inl.hpp"
+#include "plugins/lib/search/tree/seed_sample-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr Doubles kReal;
-// Queries are tested, and sites are measured, in strips of this many.
-constexpr int kStrip = 8;
-constexpr int kStripVectors = kStrip / kLanes;
 constexpr int kMostSites = 4 * kStrip;  // that are measured at once, since their totals fit the registers
-constexpr Index kSeedGroup = 4;
-
-// Some of a packet's queries.
-struct Queries {
-  struct Strip {
-    std::uint16_t first;
-    std::uint16_t bits;
-  };
-
-  // Nothing branches on the bits, which would be a coin toss.
-  void add(std::uint16_t first, unsigned bits) {
-    strips[count] = {first, static_cast<std::uint16_t>(bits)};
-    count += static_cast<int>(bits != 0);
-  }
-  [[nodiscard]] std::span<const Strip> all() const { return std::span(strips).first(count); }
-
-  std::array<Strip, kTreePacketQueries / kStrip + 1> strips;
-  int count = 0;
-};
-
-// For each byte, the numbers of its set bits.
-constexpr auto kSetBits = [] {
-  std::array<std::array<std::uint8_t, kStrip>, 1U << kStrip> table{};
-  for (unsigned bits = 0; bits < table.size(); ++bits) {
-    for (unsigned left = bits, i = 0; left != 0; left &= left - 1) table[bits][i++] = std::countr_zero(left);
-  }
-  return table;
-}();
-
-// The bits of test(place) for the vectors of a strip.
-template <class Test>
-HWY_INLINE unsigned strip_bits(const Test& test) {
-  unsigned bits = 0;
-#pragma GCC unroll 8
-  for (int v = 0; v < kStripVectors; ++v) bits |= bits_of(kReal, test(v * kLanes)) << (v * kLanes);
-  return bits;
-}
 
 template <Norm kNorm>
 class PacketWalk {
  public:
-  PacketWalk(const PointTreeView& tree, const Packet& packet, Collector& collector)
+  PacketWalk(const PointTreeView& tree, const Packet& packet, NearestCollector& collector)
       : tree_(tree),
         packet_(packet),
         filter_(packet.filter),
@@ -77,10 +36,9 @@ class PacketWalk {
 
   void run() {
     load_queries();
-    auto* nearest = dynamic_cast<NearestCollector*>(&collector_);
-    if (nearest != nullptr && collector_.wanted() <= RankedLists<kNorm>::kLongest && admits_all_others()) {
-      is_seeded_ = lie_close();
-      ranked_.emplace(*nearest, packet_.size(), tree_.rows.data(), is_seeded_);
+    is_seeded_ = admits_all_others() && lie_close();
+    if (admits_all_others() && collector_.wanted() <= RankedLists<kNorm>::kLongest) {
+      ranked_.emplace(collector_, packet_.size(), tree_.rows.data(), is_seeded_);
     } else {
       collector_.open({0, packet_.size()});
     }
@@ -97,7 +55,7 @@ class PacketWalk {
     const Index count = packet_.size();
     for (Index query = 0; query < count; ++query) {
       const std::int32_t site = filter_ != nullptr ? filter_->site_of(packet_.first + query) : -1;
-      labels_[query] = site >= 0 ? filter_->tests().own_label(site) : SiteSummary::kNone;
+      labels_[query] = site >= 0 ? tests_.own_label(site) : SiteSummary::kNone;
       if (constexpr Index kAhead = 24; site < 0 && query + kAhead < count)
         prefetch_row(*packet_.points, packet_.rows[query + kAhead]);
       for (Index c = 0; c < columns_; ++c)
@@ -113,8 +71,11 @@ class PacketWalk {
   }
 
   [[nodiscard]] bool admits_all_others() const {
-    return filter_ == nullptr ||
-           (!filter_->tests().needs_summaries() && filter_->tests().excluded_begin == nullptr);
+    return !tests_.needs_summaries() && tests_.excluded_begin == nullptr;
+  }
+  // Whether the filter has tests beyond those that run in SIMD lanes here.
+  [[nodiscard]] bool has_further_tests() const {
+    return tests_.levels != nullptr || tests_.excluded_begin != nullptr;
   }
 
   // A run of this many sites near a query, from the least node around it that has more.
@@ -131,39 +92,23 @@ class PacketWalk {
   // Whether the queries of a vector have much the same sites near them, and there are enough for seed().
   [[nodiscard]] bool lie_close() const {
     constexpr Index kMostSitesPerQuery = 6;
-    const Index count = kSeedGroup * seed_groups();
+    const Index count = SeedSample(wanted()).sites();
     return count <= std::ssize(tree_.rows) &&
            first_site_near(packet_.size() - 1, count) - first_site_near(0, count) <=
                kMostSitesPerQuery * packet_.size();
   }
-  // With more, the first reach gains less than it costs.
-  [[nodiscard]] Index seed_groups() const { return 5 + 3 * collector_.wanted() / 2; }
+  [[nodiscard]] Index wanted() const {
+    return collector_.wanted() + (filter_ != nullptr ? 1 : 0);
+  }  // with the query itself
 
-  // Gives a vector of queries their first reach, within which k sites lie. Some near sites are dealt into
-  // small groups, and it is the k-th least of the groups' least totals. That takes no branch, and spares most
-  // candidates of an endless reach.
+  // Gives a vector of queries their first reach. That spares most of the candidates that an endless one
+  // finds.
   void seed(Index first) {
-    const Index k = collector_.wanted() + (filter_ != nullptr ? 1 : 0);  // a site may refuse itself
-    const Index groups = seed_groups();
-    const Index begin =
-        first_site_near(std::min(first + kLanes / 2, packet_.size() - 1), kSeedGroup * groups);
-    std::array<Vector, RankedLists<kNorm>::kLongest + 1> least;
-    for (Index i = 0; i < k; ++i) least[i] = hn::Set(kReal, kInfinity);
-    for (Index group = 0; group < groups; ++group) {
-      std::array<Vector, kSeedGroup> totals;
-      totals.fill(hn::Zero(kReal));
-      for (Index c = 0; c < columns_; ++c) {
-        const double* cells = tree_.column(c) + begin + group;
-#pragma GCC unroll 4
-        for (Index i = 0; i < kSeedGroup; ++i)
-          totals[i] = accumulate_lanes<kNorm>(
-              totals[i], hn::Load(kReal, &at_[c][first]) - hn::Set(kReal, cells[i * groups]));
-      }
-      Vector total = hn::Min(hn::Min(totals[0], totals[1]), hn::Min(totals[2], totals[3]));
-      for (Index i = 0; i < k; ++i) total = hn::Max(total, std::exchange(least[i], hn::Min(least[i], total)));
-    }
+    const SeedSample sample(wanted());
+    const Index begin = first_site_near(std::min(first + kLanes / 2, packet_.size() - 1), sample.sites());
     HWY_ALIGN std::array<double, kLanes> totals;
-    hn::Store(least[k - 1], kReal, totals.data());
+    const auto query_cells = [&](Index c) HWY_ATTR { return hn::Load(kReal, &at_[c][first]); };
+    hn::Store(sample.total_around<kNorm>(tree_, begin, columns_, query_cells), kReal, totals.data());
     for (Index lane = 0; lane < kLanes; ++lane)
       reach_[first + lane] =
           std::min(reach_[first + lane], reach_of<kNorm>(reduced_from_total(kNorm, totals[lane])));
@@ -172,7 +117,6 @@ class PacketWalk {
   // The queries whose filter may admit a site of the node, within their bound.
   HWY_NOINLINE void keep_admitting(Index node, const Queries& queries, Queries& kept) const {
     const SiteSummary sites = filter_->summary(node);
-    const SiteFilter& tests = filter_->tests();
     const Vector label = hn::Set(kReal, sites.label);
     const Vector floor = hn::Set(kReal, sites.least_floor);
     for (const auto [first, bits] : queries.all()) {
@@ -180,8 +124,7 @@ class PacketWalk {
                         return hn::AndNot(hn::Load(kReal, &labels_[first + place]) == label,
                                           floor <= hn::LoadU(kReal, collector_.bounds() + first + place));
                       });
-      if (tests.levels != nullptr || tests.excluded_begin != nullptr)
-        left = static_cast<unsigned>(filter_->sift(node, packet_.first + first, left));
+      if (has_further_tests()) left = static_cast<unsigned>(filter_->sift(node, packet_.first + first, left));
       kept.add(first, left);
     }
   }
@@ -221,7 +164,7 @@ class PacketWalk {
 
   void visit(Index at, const Queries& queries) {
     Queries kept;
-    if (filter_ != nullptr && filter_->tests().needs_summaries()) {
+    if (tests_.needs_summaries()) {
       Queries admitting;
       keep_admitting(at, queries, admitting);
       (this->*keep_reaching_)(at, admitting, kept);
@@ -264,16 +207,10 @@ class PacketWalk {
   }
 
   HWY_NOINLINE void scan(const KdNode& leaf, const Queries& queries) {
-    constexpr std::uint64_t kEachByte = 0x0101010101010101;
-    Index count = 0;
-    for (const auto [first, bits] : queries.all()) {
-      const std::uint64_t numbers = std::bit_cast<std::uint64_t>(kSetBits[bits]) + first * kEachByte;
-      std::memcpy(&chosen_[count], &numbers, sizeof(numbers));
-      count += std::popcount(bits);
-    }
+    const Index count = queries.list(chosen_.data());
     for (std::int32_t first = leaf.begin; first < leaf.end; first += kMostSites) {
       const int sites = std::min(kMostSites, leaf.end - first);
-      for (int i = 0; has_labels_ && i < sites; ++i) site_labels_[i] = filter_->tests().labels[first + i];
+      for (int i = 0; has_labels_ && i < sites; ++i) site_labels_[i] = tests_.labels[first + i];
       const Index hits = sites > 3 * kStrip   ? measure<4>(first, sites, count)
                          : sites > 2 * kStrip ? measure<3>(first, sites, count)
                          : sites > kStrip     ? measure<2>(first, sites, count)
@@ -323,36 +260,39 @@ class PacketWalk {
     return hits;
   }
 
+  // Without labels, a query's label is the site that it refuses.
+  [[nodiscard]] HWY_INLINE unsigned others_hit(Index hit, std::int32_t first_site) const {
+    if (has_labels_) return hits_[hit].bits;
+    const auto own =
+        static_cast<std::uint32_t>(static_cast<std::int32_t>(labels_[hits_[hit].query]) - first_site);
+    return hits_[hit].bits &
+           ~static_cast<std::uint32_t>(std::uint64_t{1} << std::min<std::uint32_t>(own, kMostSites));
+  }
+
   HWY_NOINLINE void add_candidates(std::int32_t first_site, Index hits) {
     for (Index hit = 0; hit < hits; ++hit) {
-      auto [bits, query] = hits_[hit];
-      // Here a query's label is the site that it refuses.
-      const auto own = static_cast<std::uint32_t>(static_cast<std::int32_t>(labels_[query]) - first_site);
-      bits &= ~static_cast<std::uint32_t>(std::uint64_t{1} << std::min<std::uint32_t>(own, kMostSites));
-      if (ranked_->add(query, bits, first_site, totals_[hit].data()))
+      const std::int32_t query = hits_[hit].query;
+      if (ranked_->add(query, others_hit(hit, first_site), first_site, totals_[hit].data()))
         reach_[query] = std::min(reach_[query], ranked_->rank(query));
     }
   }
 
   HWY_NOINLINE void offer(std::int32_t first_site, Index hits) {
-    std::size_t count = 0;
+    const bool tests_each = has_further_tests();
+    const double* const floors = tests_.floors;
     for (Index hit = 0; hit < hits; ++hit) {
       const std::int32_t query = hits_[hit].query;
-      for (unsigned left = hits_[hit].bits; left != 0; left &= left - 1) {
+      for (unsigned left = others_hit(hit, first_site); left != 0; left &= left - 1) {
         const std::int32_t site = first_site + std::countr_zero(left);
-        double reduced = reduced_from_total(kNorm, totals_[hit][site - first_site]);
-        if (filter_ != nullptr) reduced = filter_->weight(packet_.first + query, site, reduced);
-        pairs_[count] = {query, tree_.rows[site], site, reduced};
-        count += filter_ == nullptr || filter_->admits(packet_.first + query, site);
+        if (tests_each && !filter_->admits(packet_.first + query, site)) continue;
+        double weight = reduced_from_total(kNorm, totals_[hit][site - first_site]);
+        if (floors != nullptr) weight = filter_->weight(packet_.first + query, site, weight);
+        collector_.offer(query, Neighbor::at(weight, tree_.rows[site], site));
       }
-      if (count < kPairsAtOnce && hit + 1 < hits) continue;
-      collector_.collect(std::span(pairs_).first(std::exchange(count, 0)));
+      reach_[query] = std::min(reach_[query], reach_of<kNorm>(collector_.bounds()[query]));
     }
-    for (Index hit = 0; hit < hits; ++hit)
-      reach_[hits_[hit].query] = reach_of<kNorm>(collector_.bounds()[hits_[hit].query]);
   }
 
-  static constexpr std::size_t kPairsAtOnce = 128;
   struct Hit {
     unsigned bits;  // of the sites in reach
     std::int32_t query;
@@ -368,13 +308,13 @@ class PacketWalk {
   HWY_ALIGN PerQuery<std::array<double, kMostSites>> totals_;  // of each hit
   PerQuery<Hit> hits_;
   PerQuery<std::uint8_t> chosen_;  // the queries that reach a leaf
-  std::array<Pair, kPairsAtOnce + kMostSites> pairs_;
   const PointTreeView tree_;
   const Packet& packet_;
   const TreeFilter* filter_;
-  Collector& collector_;
+  const SiteFilter tests_ = filter_ != nullptr ? filter_->tests() : SiteFilter();
+  NearestCollector& collector_;
   Index columns_;
-  bool has_labels_ = filter_ != nullptr && filter_->tests().labels != nullptr;
+  bool has_labels_ = tests_.labels != nullptr;
   // In smaller nodes the queries stay together. That costs less where they come with limits.
   std::int32_t least_parted_ = collector_.bounds()[0] < kInfinity ? 1024 : 64;
   BoxTest keep_reaching_ = box_test(std::make_index_sequence<kMostTreeColumns - 1>());
@@ -383,12 +323,12 @@ class PacketWalk {
 };
 
 template <Norm kNorm>
-void walk_in_norm(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+void walk_in_norm(const PointTreeView& tree, const Packet& packet, NearestCollector& collector) {
   PacketWalk<kNorm> walk(tree, packet, collector);
   walk.run();
 }
 
-void walk_packet(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+void walk_packet(const PointTreeView& tree, const Packet& packet, NearestCollector& collector) {
   with_norm(packet.points->norm(),
             [&](auto norm) HWY_ATTR { walk_in_norm<norm()>(tree, packet, collector); });
 }
@@ -402,7 +342,7 @@ namespace trivet::kernels {
 
 HWY_EXPORT(walk_packet);
 
-void walk_as_packet(const PointTreeView& tree, const Packet& packet, Collector& collector) {
+void walk_as_packet(const PointTreeView& tree, const Packet& packet, NearestCollector& collector) {
   HWY_DYNAMIC_DISPATCH(walk_packet)(tree, packet, collector);
 }
 

@@ -41,7 +41,8 @@ class PointTree final : public SiteTree<double, kWidth> {
   void locate(const Points& queries, Index first, std::span<std::int32_t> found) const override;
 
   void walk(const Packet& packet, Collector& collector) const override {
-    (kHasLanes && suits_lanes(packet, collector) ? walk_in_lanes : walk_as_packet)(view(), packet, collector);
+    (kHasLanes && suits_lanes(packet, collector) ? walk_in_lanes : walk_as_packet)(
+        view(), packet, dynamic_cast<NearestCollector&>(collector));
   }
 
   [[nodiscard]] PointTreeView view() const {

@@ -35,9 +35,10 @@ struct PointTreeView {
 // Of a walker that make_tree_walker() made.
 PointTreeView view_of(const SiteWalker& walker);
 
-// The two walks. The first takes up to kMostLaneColumns columns.
-void walk_in_lanes(const PointTreeView& tree, const Packet& packet, Collector& collector);
-void walk_as_packet(const PointTreeView& tree, const Packet& packet, Collector& collector);
+// The two walks for the nearest. The first takes up to kMostLaneColumns columns. A search within a radius has
+// its own.
+void walk_in_lanes(const PointTreeView& tree, const Packet& packet, NearestCollector& collector);
+void walk_as_packet(const PointTreeView& tree, const Packet& packet, NearestCollector& collector);
 
 // Every rank calls it, and does its share of the work.
 std::unique_ptr<SiteWalker> make_tree_walker(const Call& call, const Points& points);

@@ -47,8 +47,8 @@ TEST_P(HostSearch, FindsTheNearestOfEveryRowInFewColumns) {
   kernels::Random random(6);
   for (Index columns = 1; columns <= 8; ++columns) {
     const std::string& metric = kNorms[random.below(3)];
-    const Cloud cloud = make_cloud(GetParam(), 200 + random.below(300), columns, random.next());
-    const Index k = 4 + random.below(38);
+    const Cloud cloud = make_cloud(GetParam(), 450 + random.below(100), columns, random.next());
+    const Index k = 4 + random.below(60);
     SCOPED_TRACE(metric + ", " + std::to_string(columns) + " columns, k = " + std::to_string(k));
     const Nearest expected = plain_nearest(metric, cloud, nullptr, k, cloud.rows());
     const auto index = kernels::cpu_search().index(call_, points_of(cloud, metric), kernels::kManyQueries);
