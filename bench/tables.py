@@ -147,6 +147,8 @@ def gpu(rows: list[Row], _: Results, trivet: Results) -> str:
 
 TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "targets": targets,
+    "hdbscan": targets,
+    "hdbscan_scale": variations,
     "survey": survey,
     "files": files,
     "sparse-files": files,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bench.checks import clusters, radius, search, steps
+from bench.checks import clusters, hdbscan, radius, search, steps
 from bench.checks.case import Case
 
 
@@ -16,6 +16,7 @@ CHECKS = {
     "kmedoids": Check(clusters.kmedoids, ("medoids", "labels")),
     "silhouette": Check(clusters.silhouette, ("widths",)),
     "single-linkage": Check(clusters.single_linkage, ("edges",)),
+    "hdbscan": Check(hdbscan.hdbscan, ("labels", "core_distances")),
     "cut": Check(clusters.cut, ("labels",)),
     "neighbors": Check(search.neighbors, ("indices", "distances")),
     "radius-neighbors": Check(radius.radius_neighbors, ("counts", "pairs")),

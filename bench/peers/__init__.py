@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from bench import workloads
-from bench.peers import eigen, files, linkage, medoids, radius, search, steps
+from bench.peers import eigen, files, hdbscan, linkage, medoids, radius, search, steps
 from bench.peers.peer import Peer, Values
 from bench.rows.row import Row
 from bench.timing import Timing, best_of, die_after, peak_bytes
 
 PEERS: dict[str, dict[str, Peer]] = search.PEERS | medoids.PEERS | linkage.PEERS | eigen.PEERS | steps.PEERS
-PEERS |= radius.PEERS
+PEERS |= radius.PEERS | hdbscan.PEERS
 
 # Loaded before any clock starts: these for every peer, and the others only for their own, since packages that each
 # bring a BLAS slow one another down.
@@ -43,7 +43,7 @@ COLD_SECONDS = 0.25
 
 # The output that Trivet's is compared with.
 ANSWERS = {"kmedoids": "medoids", "single-linkage": "weight", "eigen": "values", "spectral.toml": "values"}
-ANSWERS |= dict.fromkeys(radius.PEERS, "counted")
+ANSWERS |= dict.fromkeys(radius.PEERS, "counted") | {"hdbscan": "weight"}
 
 
 def is_exact(name: str) -> bool:
@@ -77,7 +77,9 @@ def time_peer(row: Row, name: str, inputs: dict[str, Path], folder: Path, to_bea
     """The process dies in a run that is far slower than `to_beat`."""
     for word in OWN_PACKAGES.keys() & re.split("[-/]", name):
         importlib.import_module(OWN_PACKAGES[word])
-    if name.startswith("fast_hdbscan"):
+    if name.startswith("fast_hdbscan") and row.algorithm == "hdbscan":
+        hdbscan.compile_fast_hdbscan(as_type(workloads.load(inputs["points"]), name), row.options)
+    elif name.startswith("fast_hdbscan"):
         linkage.compile_fast_hdbscan()
     of_packages = peak_bytes()
     job = job_of(row, name, inputs, folder)
