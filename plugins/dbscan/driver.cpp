@@ -194,7 +194,7 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
     shape.queries = kernels::queries_per_rank(call, rows + queries);
     shape.needs_sites = true;
     cost = kernels::search_cost(call, engine, shape);
-    cost.bytes += kernels::range_searcher_bytes(shape) + queries * Index{sizeof(Index) + sizeof(double)};
+    cost.bytes += rows * kernels::kRangeSearcherBytes + queries * Index{sizeof(Index) + sizeof(double)};
   }
   cost.seconds += size * kRowSeconds;
   cost.bytes += rows * kRowBytes + call.workers() * kWorkerBytes;

@@ -71,7 +71,7 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   constexpr Index kQueryBytes = 88;
   constexpr Index kWorkerBytes = 1 << 16;  // a leaf's distances, and the lists that wait to be written
   Estimate cost = kernels::search_cost(call, engine, shape);
-  cost.bytes += kernels::range_searcher_bytes(shape) +
+  cost.bytes += shape.rows * kernels::kRangeSearcherBytes +
                 kQueryBytes * call.input(call.has("queries") ? "queries" : "points").rows;
   cost.bytes += call.workers() * kWorkerBytes;
   return cost;

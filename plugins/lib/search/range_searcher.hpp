@@ -36,13 +36,8 @@ inline constexpr Index kUsualNeighbors = 8;
 // A worker lists the rows of at most this many queries at a time.
 inline constexpr Index kMostOpenLists = 256;
 
-// No wider rows are searched by their boxes.
-inline constexpr Index kMostBoxedColumns = 8;
-
-// The most that a searcher adds to the estimate of a search for the nearest, without those lists.
-inline Index range_searcher_bytes(const SearchShape& shape) {
-  // A site's weight, and in few columns its cells and its share of the nodes' boxes.
-  return shape.rows * (16 + (shape.columns <= kMostBoxedColumns ? 12 * shape.columns : 0));
-}
+// What a searcher adds for each row to the memory of a search for the nearest: its site's weight, and its
+// share of the nodes'.
+inline constexpr Index kRangeSearcherBytes = 12;
 
 }  // namespace trivet::kernels

@@ -126,7 +126,7 @@ class BoxJoin {
     if (nodes_[a].is_leaf() || (!nodes_[b].is_leaf() && tree_.diagonal(b) > tree_.diagonal(a)))
       std::swap(a, b);
     const Index low = nodes_[a].low;
-    const std::array gaps = tree_.kernels().gaps(tree_.box(b), tree_.box(low), tree_.columns());
+    const std::array gaps = tree_.gaps(tree_.box(b), nodes_[a]);
     const Index nearer = gaps[1] < gaps[0] ? 1 : 0;
     if (gaps[nearer] <= total_) link(low + nearer, b);
     if (gaps[1 - nearer] <= total_) link(low + 1 - nearer, b);

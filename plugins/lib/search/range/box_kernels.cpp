@@ -1,6 +1,8 @@
 #include "plugins/lib/search/range/box_kernels.hpp"
 
-#include <algorithm>
+#include <utility>
+
+#include "plugins/lib/search/tree/point_tree.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/lib/search/range/box_kernels.cpp"
@@ -31,41 +33,43 @@ struct Kernels {
     return total;
   }
 
-  static std::array<double, 2> gaps(const double* box, const double* two_boxes, Index any_columns) {
-    const Index columns = kColumns > 0 ? kColumns : any_columns;
-    const auto gap_to = [&](const double* other) HWY_ATTR {
-      return hn::GetLane(total_of(columns, [&](Index c) HWY_ATTR {
-        const Reals apart =
-            hn::Max(hn::Set(kReal, other[c] - box[columns + c]), hn::Set(kReal, box[c] - other[columns + c]));
-        return hn::Max(apart, hn::Zero(kReal));
-      }));
-    };
-    return {gap_to(two_boxes), gap_to(two_boxes + 2 * columns)};
+  static double gap(Box a, Box b, Index columns) {
+    return hn::GetLane(total_of(columns, [&](Index c) HWY_ATTR {
+      const Reals apart = hn::Max(hn::Set(kReal, a.low[c] - b.high[c]), hn::Set(kReal, b.low[c] - a.high[c]));
+      return hn::Max(apart, hn::Zero(kReal));
+    }));
   }
 
   // With a ball in each lane.
   template <bool kWhole>
-  static Mask test_box(const Balls& balls, Mask which, const double* box) {
-    const Index columns = kColumns > 0 ? kColumns : balls.columns;
+  static Mask test_box(const Balls& balls, Mask which, Box box) {
     const Reals most = hn::Set(kReal, balls.total);
-    const Index end = kMostBlockPoints - std::countl_zero(which);
     Mask passed = 0;
-    for (Index first = std::countr_zero(which); first < end; first += kLanes) {
-      const Reals total = total_of(columns, [&](Index c) HWY_ATTR {
+    for (Mask left = which; left != 0;) {
+      const Index first = std::countr_zero(left);
+      left &= ~(first_points(kLanes) << first);
+      const Reals total = total_of(balls.columns, [&](Index c) HWY_ATTR {
         const Reals at = hn::LoadU(kReal, balls.centres.cells + c * balls.centres.stride + first);
-        if (!kWhole) return outside(kReal, at, box[c], box[columns + c]);
-        return hn::Max(at - hn::Set(kReal, box[c]), hn::Set(kReal, box[columns + c]) - at);
+        if (!kWhole) return outside(kReal, at, box.low[c], box.high[c]);
+        return hn::Max(at - hn::Set(kReal, box.low[c]), hn::Set(kReal, box.high[c]) - at);
       });
       passed |= Mask{bits_of(kReal, total <= most)} << first;
     }
     return passed & which;
   }
 
+  using Centre = std::array<Reals, kColumns != 0 ? kColumns : kMostTreeColumns>;
+
+  static HWY_INLINE void load_centre(const Balls& balls, Index ball, Centre& centre) {
+    for (Index c = 0; c < (kColumns > 0 ? kColumns : balls.columns); ++c)
+      centre[c] = hn::Set(kReal, balls.centres.cells[c * balls.centres.stride + ball]);
+  }
+
   // With a point of the block in each lane.
-  static HWY_INLINE Reals totals_from(const Balls& balls, Index ball, const PointBlock& block, Index first) {
-    return total_of(balls.columns, [&](Index c) HWY_ATTR {
-      return hn::Set(kReal, balls.centres.cells[c * balls.centres.stride + ball]) -
-             hn::LoadU(kReal, block.cells + c * block.stride + first);
+  static HWY_INLINE Reals totals_from(const Centre& centre, Index columns, const PointBlock& block,
+                                      Index first) {
+    return total_of(columns, [&](Index c) HWY_ATTR {
+      return centre[c] - hn::LoadU(kReal, block.cells + c * block.stride + first);
     });
   }
 
@@ -74,12 +78,14 @@ struct Kernels {
                       BlockPairs& pairs) {
     const Balls balls = given_balls;
     const PointBlock block = given_block;
+    Centre centre{};
     const Reals most = hn::Set(kReal, balls.total);
     for (; which != 0; which &= which - 1) {
       const Index ball = std::countr_zero(which);
+      load_centre(balls, ball, centre);
       Mask inside = 0;
       for (Index first = 0; first < block.size; first += kLanes) {
-        const Reals total = totals_from(balls, ball, block, first);
+        const Reals total = totals_from(centre, balls.columns, block, first);
         hn::Store(total, kReal, &pairs.totals[ball][first]);
         inside |= Mask{bits_of(kReal, total <= most)} << first;
       }
@@ -91,6 +97,7 @@ struct Kernels {
                     const double* weights, double* sums, double cap) {
     const Balls balls = given_balls;
     const PointBlock block = given_block;
+    Centre centre{};
     const Reals most = hn::Set(kReal, balls.total);
     const Index last = (block.size - 1) / kLanes * kLanes;
     const Reals last_weights =
@@ -98,9 +105,10 @@ struct Kernels {
     Mask full = 0;
     for (; which != 0; which &= which - 1) {
       const Index ball = std::countr_zero(which);
-      Reals sum = hn::IfThenElseZero(totals_from(balls, ball, block, last) <= most, last_weights);
+      load_centre(balls, ball, centre);
+      Reals sum = hn::IfThenElseZero(totals_from(centre, balls.columns, block, last) <= most, last_weights);
       for (Index first = 0; first < last; first += kLanes)
-        sum += hn::IfThenElseZero(totals_from(balls, ball, block, first) <= most,
+        sum += hn::IfThenElseZero(totals_from(centre, balls.columns, block, first) <= most,
                                   hn::LoadU(kReal, weights + first));
       sums[ball] += hn::GetLane(hn::SumOfLanes(kReal, sum));
       full |= Mask{sums[ball] >= cap} << ball;
@@ -108,14 +116,19 @@ struct Kernels {
     return full;
   }
 
-  static BoxKernels table() { return {gaps, test_box<false>, test_box<true>, measure, weigh}; }
+  static BoxKernels table() { return {gap, test_box<false>, test_box<true>, measure, weigh}; }
 };
 
-// The plane, and space or the globe, have their own.
+template <Index... kBeyondOne>
+BoxKernels euclidean_kernels(Index columns, std::integer_sequence<Index, kBeyondOne...> /*widths*/) {
+  return std::array{Kernels<Norm::kL2, 1 + kBeyondOne>::table()...}[columns - 1];
+}
+
+// With the columns known, a ball's centre stays in registers. That is worth the code for the usual norm.
 BoxKernels kernels_for(Norm norm, Index columns) {
-  if (norm == Norm::kL2 && columns == 2) return Kernels<Norm::kL2, 2>::table();
-  if (norm == Norm::kL2 && columns == 3) return Kernels<Norm::kL2, 3>::table();
-  return with_norm(norm, [](auto known) HWY_ATTR { return Kernels<known(), 0>::table(); });
+  if (norm == Norm::kL2)
+    return euclidean_kernels(columns, std::make_integer_sequence<Index, kMostTreeColumns>());
+  return norm == Norm::kL1 ? Kernels<Norm::kL1, 0>::table() : Kernels<Norm::kMax, 0>::table();
 }
 
 }  // namespace

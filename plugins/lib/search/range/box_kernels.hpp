@@ -34,6 +34,12 @@ struct PointBlock {
   Index size;
 };
 
+// Two corners.
+struct Box {
+  const double* low;
+  const double* high;
+};
+
 // A point lies in one if its total from the centre is at most `total`.
 struct Balls {
   PointBlock centres;
@@ -48,14 +54,13 @@ struct BlockPairs {
       std::array<std::array<double, kMostBlockPoints>, kMostBlockPoints> totals;  // by ball, then by point
 };
 
-// A box is its low corner and then its high one. Each kernel looks only at the balls in `which`, at least
-// one.
+// Each looks only at the balls in `which`, at least one.
 struct BoxKernels {
-  // The least totals between a box and each of two that follow one another.
-  std::array<double, 2> (*gaps)(const double* box, const double* two_boxes, Index columns);
+  // The least total between two boxes.
+  double (*gap)(Box a, Box b, Index columns);
   // The balls that touch the box, and those that hold all of it.
-  Mask (*reaching)(const Balls& balls, Mask which, const double* box);
-  Mask (*covering)(const Balls& balls, Mask which, const double* box);
+  Mask (*reaching)(const Balls& balls, Mask which, Box box);
+  Mask (*covering)(const Balls& balls, Mask which, Box box);
   void (*measure)(const Balls& balls, Mask which, const PointBlock& block, BlockPairs& pairs);
   // Adds the weights of the points in each ball to its sum. Returns the balls whose sum is now `cap` or more.
   Mask (*weigh)(const Balls& balls, Mask which, const PointBlock& block, const double* weights, double* sums,

@@ -18,9 +18,10 @@ class Group {
   Group(const BoxTree& tree, double limit)
       : tree_(tree),
         limit_(limit),
-        cells_(tree.columns() * kGroupQueries + kBlockPadding),
-        box_(2 * tree.columns()),
         balls_{{cells_.data(), kGroupQueries, 0}, tree.columns(), tree.total_within(limit)} {}
+
+  Group(const Group&) = delete;  // its balls point into it
+  Group& operator=(const Group&) = delete;
 
   [[nodiscard]] const Balls& balls() const { return balls_; }
 
@@ -37,8 +38,8 @@ class Group {
         low = std::min(low, at);
         high = std::max(high, at);
       }
-      box_[c] = low;
-      box_[tree_.columns() + c] = high;
+      low_[c] = low;
+      high_[c] = high;
     }
   }
 
@@ -69,7 +70,7 @@ class Group {
       wanting_ &= ~taker.take_leaf(node, queries);
       return;
     }
-    const std::array gaps = kernels.gaps(box_.data(), tree_.box(node.low), tree_.columns());
+    const std::array gaps = tree_.gaps({low_.data(), high_.data()}, node);
     const Index nearer = gaps[0] != gaps[1] ? gaps[1] < gaps[0] : home_ >= tree_.nodes()[node.low].end;
     if (gaps[nearer] <= balls_.total) visit(node.low + nearer, queries, taker);
     queries &= wanting_;
@@ -78,8 +79,9 @@ class Group {
 
   const BoxTree& tree_;
   double limit_;
-  std::vector<double> cells_;
-  std::vector<double> box_;
+  std::array<double, kMostTreeColumns * kGroupQueries + kBlockPadding> cells_{};
+  std::array<double, kMostTreeColumns> low_{};  // the corners of the box around them
+  std::array<double, kMostTreeColumns> high_{};
   Balls balls_;
   std::int32_t home_ = 0;
   Mask wanting_ = 0;
@@ -241,7 +243,6 @@ class BoxSearcher final : public RangeSearcher {
 }  // namespace
 
 std::unique_ptr<RangeSearcher> make_box_searcher(const Call& call, const IndexedSites& sites) {
-  const Phase phase(call, "index");
   return std::make_unique<BoxSearcher>(call, sites);
 }
 
