@@ -1,4 +1,4 @@
-// The host's three ways to search within a radius. docs/internals/search.md says when each is taken.
+// The host's three ways to search within a radius. docs/internals/dbscan.md says when each is taken.
 #pragma once
 
 #include "plugins/lib/base/radix_sort.hpp"
