@@ -172,29 +172,6 @@ TEST_F(EigenParts, AFactorInvertsItsMatrix) {
   tests::on_each_simd_target([&] { check(tests::random_stiffness(150, 3, width)); });
 }
 
-// The cube's values are known: the lowest is single, and the next is triple.
-TEST_F(EigenParts, AFactorInFloat64TellsItsInertiaOrNothing) {
-  const auto inertia = [&](const Value& matrix, Precision precision = Precision::kDouble) {
-    return cholesky(call, view(matrix), symbolic_factor(call, view(matrix)), precision)->inertia(call);
-  };
-  const auto shifted_cube = [](double shift) {
-    Entries entries = tests::entries_of(tests::poisson(10));
-    for (Index row = 0; row < 1000; ++row) entries.push_back({row, row, -shift});
-    return tests::sparse(1000, entries);
-  };
-  const std::vector<double> values = tests::poisson_values(10);
-  EXPECT_EQ(inertia(shifted_cube(values[0] - 1e-6)), (Inertia{0, 0, 1000}));
-  EXPECT_EQ(inertia(shifted_cube(values[0])), (Inertia{0, 1, 999}));
-  EXPECT_EQ(inertia(shifted_cube(values[0] + 1e-6)), (Inertia{1, 0, 999}));
-  EXPECT_EQ(inertia(tests::cycle_laplacian(500)), (Inertia{0, 1, 499}));
-  EXPECT_EQ(inertia(shifted_cube(values[100])), std::nullopt);
-  EXPECT_EQ(inertia(tests::poisson(10), Precision::kSingle), std::nullopt);
-  // One panel, with the values 1.5 - 2 cos(2 pi j / 9): three are negative.
-  Entries ring = tests::entries_of(tests::cycle_laplacian(9));
-  for (Index at = 0; at < 81; ++at) ring.push_back({at / 9, at % 9, at % 10 == 0 ? -0.5 : 0});
-  EXPECT_EQ(inertia(tests::sparse(9, ring)), (Inertia{3, 0, 6}));
-}
-
 // Multiplies by M^-1 = (S + omega L) S^-1 (S + omega L') / (omega (2 - omega)), with L below the diagonal in
 // the bordered order.
 TEST_F(EigenParts, SsorFollowsItsFormula) {

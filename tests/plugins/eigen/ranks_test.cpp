@@ -82,17 +82,6 @@ TEST_P(EigenRanks, ComponentsOfAllSizesAreAssignedToRanks) {
   solve_as_alone(Job(shuffled(sparse(first, entries)), 20));
 }
 
-TEST_P(EigenRanks, AFactorTellsTheSameInertiaOnEveryRank) {
-  const Value matrix = cycle_laplacian(900);
-  on_thread_ranks(ranks(), [&](const trivet_communicator& raw) {
-    const BareCall bare("serial");
-    const Call call = bare.get();
-    const auto symbolic = linalg::symbolic_factor(call, view(matrix), Communicator(raw));
-    EXPECT_EQ(cholesky(call, view(matrix), symbolic, linalg::Precision::kDouble)->inertia(call),
-              (linalg::Inertia{0, 1, 899}));
-  });
-}
-
 // The host's kernels, which claim that only they can read their blocks, as a GPU's do.
 class DistantKernels : public eigen::DistributedKernels {
  public:

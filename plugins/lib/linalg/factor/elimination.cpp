@@ -1,5 +1,6 @@
 #include "plugins/lib/linalg/factor/elimination.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "plugins/lib/base/disjoint_sets.hpp"
@@ -147,10 +148,8 @@ RowDistribution distribute_rows(const SymbolicFactor& plan, const Communicator& 
   return rows_by_node(ranks, plan.starts, of_vertices);
 }
 
-}  // namespace
-
-SymbolicFactor symbolic_factor(const Call& call, const Csr& matrix, const Communicator& ranks,
-                               Ordering ordering) {
+SymbolicFactor ordered_nodes(const Call& call, const Csr& matrix, const Communicator& ranks,
+                             Ordering ordering) {
   SymbolicFactor plan{.starts = node_starts(call.device(), matrix)};
   plan.graph = node_graph(call.device(), matrix, plan.starts);
   if (ordering == Ordering::kDissection) {
@@ -159,6 +158,30 @@ SymbolicFactor symbolic_factor(const Call& call, const Csr& matrix, const Commun
     plan.order.resize(plan.nodes());
     std::iota(plan.order.begin(), plan.order.end(), 0);
   }
+  return plan;
+}
+
+// Moves a node with no diagonal behind its first neighbour that has one.
+void postpone_zero_diagonals(SymbolicFactor& plan, std::span<const std::uint8_t> zero_diagonal) {
+  const auto waits = [&](Vertex vertex) {
+    return std::ranges::count(zero_diagonal.subspan(plan.starts[vertex], plan.graph.weights[vertex]), 0) == 0;
+  };
+  find_places(plan);
+  std::vector<Index> turns(plan.nodes());
+  for (Vertex vertex = 0; vertex < plan.nodes(); ++vertex) {
+    turns[vertex] = 2 * Index{plan.place[vertex]};
+    if (!waits(vertex)) continue;
+    Vertex first = plan.nodes();
+    for (const Vertex neighbour : plan.graph.of(vertex)) {
+      if (!waits(neighbour)) first = std::min(first, plan.place[neighbour]);
+    }
+    if (first < plan.nodes()) turns[vertex] = std::max(turns[vertex], 2 * Index{first} + 1);
+  }
+  std::ranges::stable_sort(plan.order, {}, [&](Vertex vertex) { return turns[vertex]; });
+}
+
+// Completes a plan that has its order.
+void analyse(SymbolicFactor& plan, const Communicator& ranks) {
   plan.heights.resize(plan.nodes());
   find_places(plan);
   find_parents(plan);
@@ -174,8 +197,25 @@ SymbolicFactor symbolic_factor(const Call& call, const Csr& matrix, const Commun
   }
   plan.owners.resize(plan.nodes());
   if (ranks.ranks() > 1) assign_subtrees(plan, ranks.ranks());
-  plan.rows = std::make_shared<const RowDistribution>(ranks.ranks() > 1 ? distribute_rows(plan, ranks)
-                                                                        : RowDistribution(matrix.rows));
+  plan.rows = std::make_shared<const RowDistribution>(
+      ranks.ranks() > 1 ? distribute_rows(plan, ranks) : RowDistribution(plan.starts.back()));
+}
+
+}  // namespace
+
+SymbolicFactor symbolic_factor(const Call& call, const Csr& matrix, const Communicator& ranks,
+                               Ordering ordering) {
+  SymbolicFactor plan = ordered_nodes(call, matrix, ranks, ordering);
+  analyse(plan, ranks);
+  return plan;
+}
+
+SymbolicFactor symbolic_indefinite_factor(const Call& call, const Csr& pattern,
+                                          std::span<const std::uint8_t> zero_diagonal,
+                                          const Communicator& ranks) {
+  SymbolicFactor plan = ordered_nodes(call, pattern, ranks, Ordering::kDissection);
+  postpone_zero_diagonals(plan, zero_diagonal);
+  analyse(plan, lone_rank());
   return plan;
 }
 

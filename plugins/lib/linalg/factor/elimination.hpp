@@ -37,4 +37,11 @@ enum class Ordering { kDissection, kAsGiven };
 SymbolicFactor symbolic_factor(const Call& call, const Csr& matrix, const Communicator& ranks = lone_rank(),
                                Ordering ordering = Ordering::kDissection);
 
+// For an indefinite factor that each rank makes by itself; the ranks share only the work of ordering. The
+// values of `pattern` are not read. A row that is marked in `zero_diagonal` is no pivot until a neighbour has
+// been eliminated, so it comes after one.
+SymbolicFactor symbolic_indefinite_factor(const Call& call, const Csr& pattern,
+                                          std::span<const std::uint8_t> zero_diagonal,
+                                          const Communicator& ranks);
+
 }  // namespace trivet::linalg

@@ -129,6 +129,7 @@ void find_parents(SupernodalLayout& layout, std::span<const std::int32_t> panel_
 
 // The ranks take the shared panels in turn. So each has its share of the updates to any one of them.
 void assign_shared_panels(SupernodalLayout& layout) {
+  if (layout.ranks.ranks() == 1) return;
   std::vector<std::size_t> levels(layout.panels.size());
   std::vector<Index> loads(layout.ranks.ranks());
   for (std::int32_t p = 0; p < std::ssize(layout.panels); ++p) {
@@ -146,11 +147,10 @@ void assign_shared_panels(SupernodalLayout& layout) {
 }
 
 void place_cells(SupernodalLayout& layout) {
-  constexpr Index kAlignment = 16;  // cells: a cache line of floats
   for (Panel& panel : layout.panels) {
     if (!layout.holds(panel)) continue;
     panel.cells_at = layout.cells;
-    layout.cells += (panel.cells() + kAlignment - 1) / kAlignment * kAlignment;
+    layout.cells += (panel.cells() + kPanelAlignment - 1) / kPanelAlignment * kPanelAlignment;
   }
 }
 
@@ -244,6 +244,18 @@ SupernodalLayout supernodal_layout(const SymbolicFactor& plan, int workers) {
   list_updates(layout, panel_of);
   make_stages(layout, workers);
   return layout;
+}
+
+std::vector<std::vector<std::int32_t>> top_levels(const SupernodalLayout& layout) {
+  std::vector<std::vector<std::int32_t>> levels;
+  for (std::size_t stage = 1; stage < layout.stages.size(); ++stage) {
+    const std::size_t first = levels.size();
+    for (const Segment& path : layout.stages[stage]) {
+      levels.resize(std::max(levels.size(), first + path.size()));
+      for (std::size_t step = 0; step < path.size(); ++step) levels[first + step].push_back(path[step]);
+    }
+  }
+  return levels;
 }
 
 }  // namespace trivet::linalg

@@ -1,4 +1,4 @@
-// The supernodal layout of a Cholesky factor L: dense panels of columns that have the same rows, and the
+// The supernodal layout of a triangular factor L: dense panels of columns that have the same rows, and the
 // order in which threads and ranks may work on them.
 #pragma once
 
@@ -8,6 +8,9 @@ namespace trivet::linalg {
 
 // Two tiles of the dense product wide. Wider panels would waste more on their square diagonal blocks.
 inline constexpr int kPanelWidth = 96;
+
+// Panels begin at multiples of so many cells: a cache line of floats.
+inline constexpr Index kPanelAlignment = 16;
 
 // Successive columns of L with the same rows. It is stored row after row: the square diagonal block, then
 // the rows below it.
@@ -62,5 +65,8 @@ struct SupernodalLayout {
 };
 
 SupernodalLayout supernodal_layout(const SymbolicFactor& plan, int workers);
+
+// The panels of the stages above the subtrees, in groups that are independent.
+std::vector<std::vector<std::int32_t>> top_levels(const SupernodalLayout& layout);
 
 }  // namespace trivet::linalg

@@ -1,7 +1,5 @@
-// A left-looking supernodal factorisation: a panel gathers the updates of earlier ones, so that nothing but
-// the factor is stored, and threads never write to the same cells. For a panel that ranks share, each gathers
-// the updates of the panels that it holds, and the owner adds those up: the fan-in method (Ashcraft,
-// Eisenstat and Liu 1990).
+// For a panel that ranks share, each gathers the updates of the panels that it holds, and the owner adds
+// those up: the fan-in method (Ashcraft, Eisenstat and Liu 1990).
 #include "plugins/lib/linalg/factor/numeric.hpp"
 
 #include <algorithm>
@@ -17,9 +15,6 @@
 namespace trivet::linalg {
 namespace {
 
-// Rows of a product that pass through a worker's room at once.
-constexpr Index kBatchRows = 48;
-
 template <class T>
 class Factoriser {
  public:
@@ -31,7 +26,13 @@ class Factoriser {
         scales_(scales),
         layout_(layout),
         cells_(layout.cells + kReadAhead),
-        rooms_(device_.workers()) {}
+        rooms_(device_.workers(), Room{Assembler<T>(layout)}) {
+    panels_.reserve(layout.panels.size());
+    for (const Panel& panel : layout.panels) {
+      panels_.push_back(
+          {.cells = cells_of(panel), .width = panel.width, .pivots = panel.width, .positive = panel.width});
+    }
+  }
 
   // False at a pivot that is not positive.
   bool attempt(double shift) {
@@ -40,13 +41,15 @@ class Factoriser {
     const std::vector<Segment>& subtrees = layout_.stages.front();
     device_.for_each(std::ssize(subtrees), [&](Index index, int worker) {
       for (const std::int32_t panel : subtrees[index]) {
-        const Task whole{panel, {0, layout_.panels[panel].height}, cells_of(layout_.panels[panel])};
+        const Task whole = whole_panel(panel, panels_[panel].cells);
         gather(whole, Sources::kSubtrees, rooms_[worker]);
         factor_diagonal(whole, rooms_[worker]);
         finish(whole, rooms_[worker]);
       }
     });
-    for (const std::vector<Task>& level : top_levels()) {
+    for (const std::vector<std::int32_t>& panels : top_levels(layout_)) {
+      std::vector<Task> level;
+      for (const std::int32_t p : panels) add_tasks(p, panels_[p].cells, std::ssize(panels), level);
       for_tasks(level, [&](const Task& task, Room& room) {
         gather(task, Sources::kSubtrees, room);
         factor_diagonal(task, room);
@@ -59,27 +62,17 @@ class Factoriser {
 
   FactorCells<T> cells() && {
     const double shift = std::ranges::max_element(rooms_, {}, &Room::largest_shift)->largest_shift;
-    FactorCells<T> result{std::move(cells_), std::ranges::max(layout_.ranks.one_of_each(shift)), shift_ > 0};
-    for (Room& room : rooms_) std::ranges::move(room.roots, std::back_inserter(result.roots));
-    return result;
+    return {std::move(cells_), std::move(panels_), std::ranges::max(layout_.ranks.one_of_each(shift))};
   }
 
  private:
-  // Some rows of one panel.
-  struct Task {
-    std::int32_t panel;
-    Range rows;
-    T* cells;  // of the whole panel
-  };
+  using Task = PanelRows<T>;
   enum class Sources { kSubtrees, kSharedPanels };
   struct Room {
-    RawVector<std::int32_t> local;  // for a row of L, where it stands in the panel at hand
-    std::vector<std::int32_t> targets;
-    RawVector<T> transposed = RawVector<T>(kPanelWidth * kPanelWidth + kReadAhead);
+    Assembler<T> assembler;
     RawVector<T> batch = RawVector<T>(kBatchRows * kPanelWidth + kReadAhead);
     std::vector<double> diagonal;
     double largest_shift = 0;  // under which a diagonal block was factored
-    std::vector<DenseMatrix> roots;
   };
 
   T* cells_of(const Panel& panel, Index row = 0) { return &cells_[panel.cells_at + row * panel.width]; }
@@ -89,32 +82,12 @@ class Factoriser {
     device_.for_each(std::ssize(tasks), [&](Index index, int worker) { body(tasks[index], rooms_[worker]); });
   }
 
-  // Cuts one of `panels` independent panels, so that every worker has a share. A task's rows stay in the
-  // second-level cache, and the first holds the whole diagonal block.
-  void add_tasks(std::int32_t panel, T* cells, Index panels, std::vector<Task>& tasks) const {
-    const Index parts = (2 * device_.workers() + panels - 1) / panels;
-    const Index height = layout_.panels[panel].height;
-    const Index rows = std::clamp<Index>((height + parts - 1) / parts, 2 * kPanelWidth, 1024);
-    for (Index row = 0; row < height; row += rows) {
-      tasks.push_back({panel, {row, std::min(row + rows, height)}, cells});
-    }
+  [[nodiscard]] Task whole_panel(std::int32_t panel, T* cells) const {
+    return {panel, {0, layout_.panels[panel].height}, cells, layout_.panels[panel].width};
   }
 
-  // The panels above the threads' subtrees, in groups that are independent.
-  [[nodiscard]] std::vector<std::vector<Task>> top_levels() {
-    std::vector<std::vector<Task>> levels;
-    for (std::size_t stage = 1; stage < layout_.stages.size(); ++stage) {
-      const std::vector<Segment>& paths = layout_.stages[stage];
-      const std::size_t first = levels.size();
-      for (const Segment& path : paths) {
-        levels.resize(std::max(levels.size(), first + path.size()));
-        for (std::size_t step = 0; step < path.size(); ++step) {
-          add_tasks(path[step], cells_of(layout_.panels[path[step]]), std::ssize(paths),
-                    levels[first + step]);
-        }
-      }
-    }
-    return levels;
+  void add_tasks(std::int32_t panel, T* cells, Index panels, std::vector<Task>& tasks) const {
+    add_pieces(whole_panel(panel, cells), panels, device_.workers(), tasks);
   }
 
   // The subtrees' updates come first and all at once, since it was by them that the subtrees were assigned.
@@ -193,94 +166,15 @@ class Factoriser {
     [[maybe_unused]] const FlushToZero flush;
 
     const Panel& panel = layout_.panels[task.panel];
-    const auto rows = layout_.rows_of(panel).subspan(task.rows.begin, task.rows.size());
-    room.local.resize(layout_.order.size());
-    for (Index i = 0; i < std::ssize(rows); ++i)
-      room.local[rows[i]] = static_cast<std::int32_t>(task.rows.begin + i);
-    const Range span{rows.front(), rows.back() + 1};
+    room.assembler.select(task);
     if (sources == Sources::kSubtrees || !layout_.holds(panel)) {
-      std::fill_n(task.cells + task.rows.begin * panel.width, task.rows.size() * panel.width, T{0});
-      if (layout_.holds(panel)) copy_matrix(panel, span, room);
+      room.assembler.clear();
+      if (layout_.holds(panel)) room.assembler.add({matrix_}, scales_);
     }
     for (const Update& update : layout_.updates_of(task.panel)) {
-      if (among(update, sources)) subtract(update, task, span, room);
+      if (among(update, sources)) room.assembler.subtract(update, panels_[update.source]);
     }
     if (panel.shared) call_.check_stop();
-  }
-
-  void copy_matrix(const Panel& panel, Range span, const Room& room) {
-    for (Index j = 0; j < panel.width; ++j) {
-      const std::int32_t original = layout_.order[panel.first + j];
-      const Index least = std::max(span.begin, panel.first + j);
-      for (Index at = matrix_.offsets[original]; at < matrix_.offsets[original + 1]; ++at) {
-        const Index row = layout_.place[matrix_.columns[at]];
-        if (row < least || row >= span.end) continue;
-        cells_of(panel, room.local[row])[j] =
-            static_cast<T>(matrix_.values[at] * scales_[original] * scales_[matrix_.columns[at]]);
-      }
-    }
-  }
-
-  // panel -= source[rows in span] source[rows that are the panel's columns]'.
-  void subtract(const Update& update, const Task& task, Range span, Room& room) {
-    const Panel& panel = layout_.panels[task.panel];
-    const Panel& source = layout_.panels[update.source];
-    const auto rows = layout_.rows_of(source);
-    const auto from = std::lower_bound(rows.begin() + update.begin, rows.end(), span.begin);
-    const Index count = std::lower_bound(from, rows.end(), span.end) - from;
-    if (count == 0) return;
-    room.targets.resize(count);
-    std::transform(from, from + count, room.targets.begin(),
-                   [&](std::int32_t row) { return room.local[row]; });
-
-    // Scattering a cell costs as much as about 24 multiplications. So where few columns between them are left
-    // out, it is cheaper to multiply zeros for those and write straight into the panel.
-    constexpr Index kScatterCost = 24;
-    const auto columns = rows.subspan(update.begin, update.end - update.begin);
-    const Index reach = columns.back() - columns.front() + 1;
-    const bool direct = (reach - std::ssize(columns)) * source.width <= kScatterCost * std::ssize(columns);
-    const Index width = direct ? reach : std::ssize(columns);
-    const Index step = (width + 15) / 16 * 16;
-    if (width > std::ssize(columns)) std::fill_n(room.transposed.data(), source.width * step, T{0});
-    for (Index j = 0; j < std::ssize(columns); ++j) {
-      const T* cells = cells_of(source, update.begin + j);
-      T* column = &room.transposed[direct ? columns[j] - columns.front() : j];
-      for (Index k = 0; k < source.width; ++k) column[k * step] = cells[k];
-    }
-    Product<T> product{count,
-                       width,
-                       source.width,
-                       {cells_of(source, from - rows.begin()), source.width},
-                       {room.transposed.data(), step},
-                       {task.cells + (columns.front() - panel.first), panel.width, room.targets.data()},
-                       Store::kSubtract,
-                       kPrefetchCells};
-    if (direct) {
-      multiply(product);
-    } else {
-      subtract_scattered(product, columns, room);
-    }
-  }
-
-  // As `product`, but its column j goes to column columns[j] - columns[0].
-  static void subtract_scattered(const Product<T>& product, std::span<const std::int32_t> columns,
-                                 Room& room) {
-    for (Index first = 0; first < product.rows; first += kBatchRows) {
-      const Index count = std::min(kBatchRows, product.rows - first);
-      multiply(Product<T>{count,
-                          product.columns,
-                          product.depth,
-                          {product.a.data + first * product.a.row_step, product.a.row_step},
-                          product.b,
-                          {room.batch.data(), product.b.step},
-                          Store::kAssign,
-                          product.prefetch});
-      for (Index i = 0; i < count; ++i) {
-        T* __restrict target = product.c.row(first + i);
-        const T* terms = &room.batch[i * product.b.step];
-        for (Index j = 0; j < product.columns; ++j) target[columns[j] - columns.front()] -= terms[j];
-      }
-    }
   }
 
   // The zero modes of a semidefinite matrix show only in a root. Shifting that block alone ties them down,
@@ -290,12 +184,6 @@ class Factoriser {
     [[maybe_unused]] const FlushToZero flush;
 
     const Panel& panel = layout_.panels[task.panel];
-    if (panel.parent < 0 && shift_ == 0) {
-      DenseMatrix& root = room.roots.emplace_back(panel.width, panel.width);
-      for (int i = 0; i < panel.width; ++i) {
-        for (int j = 0; j <= i; ++j) root(i, j) = root(j, i) = task.cells[i * panel.width + j];
-      }
-    }
     double shift = shift_;
     while (!failed_ && !invert_diagonal_block(task.cells, panel.width, shift, room.diagonal)) {
       shift = std::max(8 * shift, 64.0 * std::numeric_limits<T>::epsilon());
@@ -321,8 +209,7 @@ class Factoriser {
                           {cells_of(panel), width},
                           {cells_of(panel, first), width}});
     }
-    constexpr int kPanelsBetweenReports = 256;
-    if (width == kPanelWidth || task.panel % kPanelsBetweenReports == 0) call_.progress("factoring", 0);
+    report_progress(call_, layout_, task.panel);
   }
 
   Call call_;
@@ -331,6 +218,7 @@ class Factoriser {
   std::span<const double> scales_;
   const SupernodalLayout& layout_;
   RawVector<T> cells_;
+  std::vector<FactorPanel<T>> panels_;
   std::vector<Room> rooms_;
   double shift_ = 0;
   std::atomic<bool> failed_ = false;

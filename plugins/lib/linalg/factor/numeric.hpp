@@ -1,18 +1,15 @@
 // The numeric Cholesky factorisation: fills the panels of a supernodal layout.
 #pragma once
 
-#include "plugins/lib/linalg/dense/block.hpp"
-#include "plugins/lib/linalg/factor/layout.hpp"
+#include "plugins/lib/linalg/factor/assembly.hpp"
 
 namespace trivet::linalg {
 
 template <class T>
 struct FactorCells {
   RawVector<T> cells;
-  double largest_shift = 0;    // of any row, on any rank
-  bool shifted_whole = false;  // and not only in roots of the elimination tree
-  // The diagonal block of each root that this rank holds, before its own elimination: a Schur complement.
-  std::vector<DenseMatrix> roots;
+  std::vector<FactorPanel<T>> panels;
+  double largest_shift = 0;  // of any row, on any rank
 };
 
 // This rank's cells of L, with L L' = S A S + shift I, where S = diag(scales) makes the diagonal 1. The shift

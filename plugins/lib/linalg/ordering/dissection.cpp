@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -102,6 +103,26 @@ void divide(const Piece& piece, std::span<const Side> sides, std::vector<Piece>&
   std::ranges::copy(bisection.separator, place);
 }
 
+// A hub, such as a constraint on a mean, is beside every cut, and a cut grown through it takes in all its
+// neighbours. So hubs come last, as in Amestoy, Davis and Duff's ordering, and the rest is the first piece.
+std::vector<Piece> without_hubs(Piece all) {
+  constexpr double kHubFactor = 10;  // over both the mean degree and the root of the graph's size
+  const Graph& graph = all.part.graph;
+  const double mean = static_cast<double>(graph.neighbours.size()) / graph.size();
+  const double most = kHubFactor * std::max(mean, std::sqrt(graph.size()));
+  std::vector<Side> sides(graph.size());
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
+    if (static_cast<double>(graph.of(vertex).size()) > most) sides[vertex] = kSeparator;
+  }
+  std::vector<Piece> pieces;
+  if (std::ranges::count(sides, kSeparator) > 0) {
+    divide(all, sides, pieces);
+  } else {
+    pieces.push_back(std::move(all));
+  }
+  return pieces;
+}
+
 LoadBalance balance_by_size(std::span<const Piece> pieces, int ranks) {
   std::vector<double> sizes;
   for (const Piece& piece : pieces) sizes.push_back(piece.part.graph.size());
@@ -163,8 +184,7 @@ void order_pieces(const Call& call, const Graph& graph, std::vector<Piece> piece
 
 std::vector<Vertex> nested_dissection(const Call& call, const Communicator& ranks, const Graph& graph) {
   std::vector<Vertex> order(graph.size());
-  std::vector<Piece> pieces;
-  pieces.push_back({whole(graph), order.data()});
+  std::vector<Piece> pieces = without_hubs({whole(graph), order.data()});
   cut_for_ranks(call, ranks, pieces);
   const LoadBalance balance = balance_by_size(pieces, ranks.ranks());
   std::vector<std::span<Vertex>> places;

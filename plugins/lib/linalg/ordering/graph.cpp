@@ -13,9 +13,12 @@ std::vector<std::int32_t> node_starts(const Device& device, const Csr& matrix) {
   const int size = node_size(matrix);
   RawVector<std::uint8_t> begins(matrix.rows);
   for_each_row(device, {0, matrix.rows}, [&](Index row) {
-    begins[row] = size > 1
-                      ? row % size == 0
-                      : row == 0 || !std::ranges::equal(matrix.columns_of(row), matrix.columns_of(row - 1));
+    // Rows with no diagonal can have the same columns, and yet not be linked to each other.
+    const auto continues = [&, columns = matrix.columns_of(row)] {
+      return std::ranges::equal(columns, matrix.columns_of(row - 1)) &&
+             std::ranges::binary_search(columns, row);
+    };
+    begins[row] = size > 1 ? row % size == 0 : row == 0 || !continues();
   });
   std::vector<std::int32_t> starts;
   for (std::int32_t row = 0; row < matrix.rows; ++row) {

@@ -1,0 +1,1 @@
+trivet_add_test(indefinite SOURCES indefinite_test.cpp LIBRARIES trivet_eigen_reference trivet_linalg)
