@@ -1,0 +1,120 @@
+#include "plugins/eigen/interior/interval.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace trivet::eigen {
+namespace {
+
+// The ranks take the shifts in turn, and all get every count. A shift that must move goes away from `centre`.
+std::vector<Count> count_together(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search,
+                                  std::span<const double> shifts, double centre) {
+  std::vector<Count> mine;
+  for (std::size_t i = ranks.rank(); i < shifts.size(); i += ranks.ranks()) {
+    mine.push_back(pencil.factor_at(shifts[i], shifts[i] < centre ? Direction::kDown : Direction::kUp));
+  }
+  std::vector<Count> all = ranks.all_gather(std::move(mine));
+  for (const Count& count : all) search.counts().add(count);
+  std::ranges::sort(all, {}, &Count::shift);
+  return all;
+}
+
+// Cuts the fullest slices, a cut for each rank in a round, until the slices can be balanced or are too small
+// to share. Returns this rank's.
+std::vector<Window> share_slices(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search,
+                                 const Window& window) {
+  constexpr int kMostRounds = 4;
+  constexpr double kEvenEnough = 1.25;
+  constexpr double kLeastWorthCutting = 16;
+  for (int round = 0;; ++round) {
+    const std::vector<Slice> slices = search.counts().slices(window);
+    std::vector<double> loads;
+    for (const Slice& slice : slices)
+      loads.push_back(static_cast<double>(std::max<Index>(slice.missing.value_or(0), 0)));
+    const LoadBalance balance(loads, ranks.ranks());
+    const auto fullest = std::ranges::max_element(loads);
+    if (balance.excess <= kEvenEnough || *fullest < kLeastWorthCutting || round == kMostRounds) {
+      std::vector<Window> mine;
+      for (std::size_t i = 0; i < slices.size(); ++i) {
+        if (balance.owners[i] == ranks.rank() && loads[i] > 0) mine.push_back(slices[i]);
+      }
+      return mine;
+    }
+    std::vector<int> parts(slices.size(), 1);
+    for (int cut = round == 0 ? 1 : 0; cut < ranks.ranks(); ++cut) {
+      const auto i = std::ranges::max_element(loads) - loads.begin();
+      loads[i] *= parts[i] / (parts[i] + 1.0);
+      ++parts[i];
+    }
+    std::vector<double> shifts;
+    for (std::size_t i = 0; i < slices.size(); ++i) {
+      for (int j = 1; j < parts[i]; ++j)
+        shifts.push_back(std::lerp(slices[i].lower, slices[i].upper, 1.0 * j / parts[i]));
+    }
+    count_together(ranks, pencil, search, shifts, window.lower);
+  }
+}
+
+// The first rank takes the others' pairs, a few from one rank at a time, so that they fit the room of one of
+// its runs.
+void gather_pairs(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search) {
+  DistributedKernels& kernels = pencil.space().kernels;
+  const std::span<const FoundPair> own = search.found().pairs();
+  const std::vector<Index> totals = ranks.one_of_each<Index>(ranks.rank() == 0 ? 0 : std::ssize(own));
+  const Index most = ranks.one_of_each<Index>(search.run_size()).front();
+  for (int from = 1; from < ranks.ranks(); ++from) {
+    for (Index first = 0; first < totals[from]; first += most) {
+      const Index count = std::min(most, totals[from] - first);
+      const std::span<const FoundPair> sent = ranks.rank() == from ? own.subspan(first, count) : own.first(0);
+      std::vector<Index> sent_counts(ranks.ranks());
+      std::vector<Index> received_counts(ranks.ranks());
+      sent_counts.front() = std::ssize(sent);
+      std::vector<FoundPair> pairs = ranks.all_to_all(sent, sent_counts);
+
+      BlockBuffer vectors(kernels, kernels.rows());
+      const Block block = vectors.reshape(static_cast<int>(pairs.size()));
+      sent_counts.front() *= kernels.rows();
+      received_counts[from] = block.cells();
+      ranks.exchange<double>(search.found().vectors_of(sent), sent_counts,
+                             std::span(block.data, block.cells()), received_counts);
+      if (!pairs.empty()) search.found().adopt(std::move(pairs), std::move(vectors));
+    }
+  }
+}
+
+}  // namespace
+
+// The counts are taken just outside the ends, where a value that lies on one cannot upset them.
+std::vector<FoundPair> find_interval(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search,
+                                     double lower, double upper) {
+  constexpr double kEndRoundings = 64;  // a value from a dense solve or a formula is seldom further off
+  Window window{pencil.within_horizon(lower), pencil.within_horizon(upper)};
+  const std::array shifts{window.lower - pencil.scales().margin(window.lower),
+                          window.upper + pencil.scales().margin(window.upper)};
+  const std::vector<Count> ends =
+      count_together(ranks, pencil, search, shifts, window.upper / 2 + window.lower / 2);
+  window = {ends.front().shift, ends.back().shift};
+  const Index count = std::max<Index>(ends.back().negative - ends.front().negative, 0);
+  if (count == 0) return {};
+  search.reserve(count, fmt::format("the interval holds {} values, and finding their vectors", count));
+
+  if (ranks.ranks() > 1) {
+    for (Window slice : share_slices(ranks, pencil, search, window)) search.find_all(slice);
+    for (const Count& other : ranks.all_gather(search.counts().all())) search.counts().add(other);
+    gather_pairs(ranks, pencil, search);
+  }
+  if (ranks.rank() > 0) return {};
+  search.find_all(window);
+
+  std::vector<FoundPair> pairs;
+  for (const FoundPair& pair : search.found().between(window.lower, window.upper)) {
+    const double slack = kEndRoundings * pair.rounding;
+    if (!pair.indeterminate && pair.value() >= lower - slack && pair.value() <= upper + slack)
+      pairs.push_back(pair);
+  }
+  return pairs;
+}
+
+}  // namespace trivet::eigen
