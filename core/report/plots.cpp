@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -94,11 +95,31 @@ Points points_behind(const core::Rows& rows, std::span<const StepResult> steps) 
   return {};
 }
 
+struct Dots {
+  Indices positions;
+  const char* which;
+};
+
+// Hot spots may be a small share of the rows, so noise gets no more than half of the dots that they could
+// use.
+Dots dots_of(const Value& labels, Index most) {
+  std::array<Indices, 2> kinds;  // the rows in clusters, and the noise
+  for (Index row = 0; labels.role == TRIVET_ROLE_CLUSTERS_OR_NOISE && row < labels.rows; ++row)
+    kinds.at(labels.cells<Index>()[row] < 0 ? 1 : 0).push_back(row);
+  if (kinds[1].size() <= kinds[0].size() || kinds[0].empty())
+    return {spread(labels.rows, most), "evenly spaced rows"};
+  Dots dots{.which = "rows, with the noise thinned most,"};
+  for (const Index i : spread(std::ssize(kinds[0]), most / 2)) dots.positions.push_back(kinds[0][i]);
+  for (const Index i : spread(std::ssize(kinds[1]), most - std::ssize(dots.positions)))
+    dots.positions.push_back(kinds[1][i]);
+  return dots;
+}
+
 Json scatter(const Data& labels, const Points& behind, const Indices& centers) {
   const Binding& points = *behind.input;
   const Index dots =
       std::clamp<Index>(kMostSampledCells / std::max<Index>(points.value.columns, 1), 100, kMostDots);
-  Indices shown = spread(labels.rows.size(), dots);
+  auto [shown, which] = dots_of(labels.value(), dots);
   const Index sampled = std::ssize(shown);
   const core::RowList label_at = labels.rows.positions();
   for (const Index row : centers) shown.push_back(label_at ? (*label_at)[row] : row);
@@ -106,7 +127,7 @@ Json scatter(const Data& labels, const Points& behind, const Indices& centers) {
   Indices positions;
   Json plot{{"kind", "scatter"},
             {"title", fmt::format("{} on {}", labels.name, points.data.name)},
-            {"caption", caption(sampled, labels.rows.size(), "evenly spaced rows")},
+            {"caption", caption(sampled, labels.rows.size(), which)},
             {"sampled", sampled},
             {"map", behind.on_globe},
             {"unlabelled", labels.value().role == TRIVET_ROLE_CLUSTERS_OR_NOISE ? "noise" : "none"}};

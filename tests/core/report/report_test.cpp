@@ -154,6 +154,15 @@ TEST_F(Report, DrawsACondensedTreeAsWideAsItsRows) {
   EXPECT_EQ(whole["segments"].at(0)["chosen"], true);
 }
 
+TEST_F(Report, ShowsASmallClusterAmongMuchNoise) {
+  std::string text = "x\n";
+  for (int row = 0; row < 20'000; ++row) text += fmt::format("{}\n", row < 10 ? 0 : row);
+  write("t.csv", text);
+  const Json labels = plot("dbscan --points t.csv --radius 1", "scatter")["label"];
+  EXPECT_EQ(labels.size(), 4000U);
+  EXPECT_EQ(std::count(labels.begin(), labels.end(), "0"), 10);
+}
+
 TEST_F(Report, MarksTheCutOfADendrogram) {
   write("t.csv", "x\n0\n1\n4\n11\n");
   EXPECT_EQ(plot("single-linkage --points t.csv --min-clusters 2", "dendrogram")["cut"], 5);
