@@ -7,6 +7,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "core/base/wording.hpp"
 #include "core/output/record.hpp"
 #include "core/output/saver.hpp"
@@ -126,11 +128,27 @@ nb::tuple run_pipeline(Host& host, const Job& job) {
   return nb::make_tuple(steps, core::to_json(result), text_of(core::summarise(result)));
 }
 
+// A required number that may vary can wait for the calls. A plugin counts on having one, and its state serves
+// any, so it gets the allowed one nearest to 0.
+Pipeline with_stand_ins(Pipeline pipeline, Host& host) {
+  core::Section& step = pipeline.steps.front();
+  for (const Parameter& parameter : host.catalog().declaration(step.name).parameters) {
+    const bool required = !parameter.fallback && (parameter.flags & TRIVET_OPTIONAL) == 0;
+    if (!required || (parameter.flags & TRIVET_VARIES) == 0 ||
+        core::find_named(step.settings, parameter.name) != nullptr)
+      continue;
+    const double number = std::max(parameter.least, std::min(0.0, parameter.most));
+    if (parameter.type == TRIVET_REAL) step.set({parameter.name, {number}});
+    if (parameter.type == TRIVET_INTEGER) step.set({parameter.name, {static_cast<Index>(number)}});
+  }
+  return pipeline;
+}
+
 void prepare(Host& host, Job& job) {
   std::shared_ptr<const core::PreparedStep> prepared;
   run_aside([&](const StopTest& stop) {
-    prepared =
-        core::prepare(core::make_plan(job.pipeline, host.catalog()), host, stoppable(job.options, stop));
+    prepared = core::prepare(core::make_plan(with_stand_ins(job.pipeline, host), host.catalog()), host,
+                             stoppable(job.options, stop));
   });
   job.options.prepared = std::move(prepared);
 }

@@ -103,7 +103,7 @@ class Result:
 
     @property
     def node_ids(self) -> Cells | None:
-        nodes = next((fields["nodes"] for fields in self._made.values() if "nodes" in fields), [])
+        nodes: list[Any] = next((fields["nodes"] for fields in self._made.values() if "nodes" in fields), [])
         columns = [_decoded(*column[1:]) for column in nodes]
         return np.column_stack(columns) if len(columns) > 1 else next(iter(columns), None)
 
