@@ -7,7 +7,7 @@
 #pragma once
 
 #include "plugins/hdbscan/estimate.hpp"
-#include "trivet/plugin.hpp"
+#include "plugins/lib/search/search_step.hpp"
 
 namespace trivet::hdbscan {
 
@@ -18,10 +18,7 @@ std::unique_ptr<Prepared> prepare(const Call& call, const kernels::SearchEngine&
 // What a pair on this engine gives to TRIVET_ALGORITHM.
 template <const kernels::SearchEngine& (*engine)()>
 constexpr Algorithm algorithm() {
-  return {.declare = declare,
-          .estimate = [](const Call& call) { return estimate(call, engine()); },
-          .run = [](const Call& call) { run(call, engine()); },
-          .prepare = [](const Call& call) { return prepare(call, engine()); }};
+  return kernels::search_step<engine, declare, estimate, run, prepare>();
 }
 
 }  // namespace trivet::hdbscan

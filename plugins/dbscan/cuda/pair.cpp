@@ -1,21 +1,6 @@
-// The pair dbscan.cuda: the driver, on the GPU's search.
+// The pair dbscan.cuda: the driver, on the GPU's search. Within a radius that has run only on the emulator,
+// so `auto` does not choose it.
 #include "plugins/dbscan/driver.hpp"
 #include "plugins/lib/search/cuda/engine.hpp"
 
-namespace trivet::dbscan {
-namespace {
-
-// The GPU's search within a radius has run only on the emulator, so `auto` must not choose it.
-Estimate estimate_when_named(const Call& call) {
-  Estimate cost = estimate(call, kernels::cuda_search());
-  cost.seconds = kInfinity;
-  return cost;
-}
-
-constexpr Algorithm kOnGpu = algorithm<kernels::cuda_search>();
-
-}  // namespace
-}  // namespace trivet::dbscan
-
-TRIVET_ALGORITHM(.declare = trivet::dbscan::declare, .estimate = trivet::dbscan::estimate_when_named,
-                 .run = trivet::dbscan::kOnGpu.run, .prepare = trivet::dbscan::kOnGpu.prepare)
+TRIVET_ALGORITHM(trivet::kernels::only_when_named<trivet::dbscan::algorithm<trivet::kernels::cuda_search>>())
