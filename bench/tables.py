@@ -149,6 +149,7 @@ TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "targets": targets,
     "hdbscan": targets,
     "hdbscan_scale": variations,
+    "radius": targets,
     "survey": survey,
     "files": files,
     "sparse-files": files,

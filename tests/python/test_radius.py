@@ -21,7 +21,13 @@ def blobs(rows, columns):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("metric", "columns", "radius"),
-    [("euclidean", 2, 0.015), ("haversine", 2, 0.015), ("manhattan", 6, 0.2), ("chebyshev", 12, 0.1), ("cosine", 40, 0.01)],
+    [
+        ("euclidean", 2, 0.015),
+        ("haversine", 2, 0.015),
+        ("manhattan", 6, 0.2),
+        ("chebyshev", 12, 0.1),
+        ("cosine", 40, 0.01),
+    ],
 )
 def test_cores_their_clusters_and_noise_are_scikit_learns(metric, columns, radius, weighted):
     x = blobs(2500, columns)
