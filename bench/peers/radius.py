@@ -11,13 +11,18 @@ def clustering(labels: np.ndarray) -> Values:
 
 
 def grid(data: Values, options: Options) -> Values:
-    """The package of Wang, Gu and Shun. It knows only Euclidean distances, so places become unit vectors."""
+    """The package of Wang, Gu and Shun. It knows only Euclidean distances, so places become unit vectors.
+
+    Beyond two columns it misses some cores that brute force finds, so its figures then confirm nothing.
+    """
     import dbscan
 
     metric, radius = metric_of(options), float(options["radius"])
     if metric == "haversine":
         radius = 2 * np.sin(radius / EARTH_KM / 2)
-    return clustering(dbscan.DBSCAN(embedded(data["points"], metric), radius, int(options["min_samples"]))[0])
+    x = embedded(data["points"], metric)
+    labels = dbscan.DBSCAN(x, radius, int(options["min_samples"]))[0]
+    return clustering(labels) if x.shape[1] <= 2 else {"labels": labels}
 
 
 def onedal(data: Values, options: Options) -> Values:
