@@ -12,8 +12,10 @@ struct IndexedSites {
   const Points& points;
   const SiteWalker& walker;
   RowCopies copies;
+  std::function<Buffer<KeyedItem>(const Call&, const RangeSearch&)> sort_queries;  // order(), for any queries
+
   // The rows of a search's queries, in order of a site near each, which is its key.
-  std::function<Buffer<KeyedItem>(const Call&, const RangeSearch&)> order;
+  [[nodiscard]] Buffer<KeyedItem> order(const Call& call, const RangeSearch& search) const;
 };
 
 // For a kd-tree on the points themselves: it compares boxes, and measures leaf against leaf.
