@@ -26,11 +26,18 @@ constexpr std::int32_t kNoRoot = -1;
 constexpr double kFar = 3;
 // A site that searches nearby looks this much farther than it must, which settles it for the next rounds too.
 constexpr double kReach = 1.3;
-// A scout looks farther still, to settle its surroundings.
-constexpr double kScoutReach = 2;
-// The first scouts may have to look anywhere. Each of the second has about a leaf of the tree around it.
-constexpr Index kSitesPerFirstScout = 1024;
-constexpr Index kSitesPerScout = 16;
+
+// One site in so many searches ahead of the others, and looks so many times as far as it must.
+struct Scouting {
+  Index one_in;
+  double reach;
+};
+// These are few, since they may have to look anywhere.
+constexpr Scouting kFirstScouts{1024, 2};
+// Each of these has about a leaf of the tree around it, for which it can answer.
+constexpr Scouting kAnsweringScouts{16, 2};
+// Where scouts can answer for nothing, as in many columns, these only find a better edge.
+constexpr Scouting kPlainScouts{32, 1};
 
 // A component is named by one of its sites, its root.
 class Boruvka {
@@ -133,11 +140,11 @@ class Boruvka {
     if (sites_.limits_prune()) {
       const auto is_open_and_far = [&](std::int32_t slot) { return may_hide_less(slot) && is_far(slot); };
       Slots far = those_of(unsettled, is_open_and_far);
-      scout(far, kSitesPerFirstScout);
+      const bool can_answer = scout(far, kFirstScouts);
       far = those_of(far, is_open_and_far);
-      scout(far, kSitesPerScout);
+      scout(far, can_answer ? kAnsweringScouts : kPlainScouts);
     }
-    search(those_of(unsettled, [&](std::int32_t slot) { return may_hide_less(slot); }), false);
+    search(those_of(unsettled, [&](std::int32_t slot) { return may_hide_less(slot); }), 1);
     for_all(device_, std::ssize(roots_), [&](std::int32_t i) {
       is_unsettled_[roots_[i]] = static_cast<std::uint8_t>(roots_[i] == waiting);
     });
@@ -150,29 +157,35 @@ class Boruvka {
     });
   }
 
-  // Where a component knows no near edge, one in so many of its sites searches first. These scouts find a
-  // good edge, which limits the searches of the rest. Most of them find none, and then neither will the sites
-  // around them.
-  void scout(const Slots& far, Index one_in) {
+  // Where a component knows no near edge, some of its sites search first. These scouts find a good edge,
+  // which limits the searches of the rest. A scout whose own edge is much heavier also answers for the sites
+  // around it. False if few of them could.
+  bool scout(const Slots& far, Scouting scouting) {
     constexpr Index kLeastScouts = 4;
+    constexpr Index kFew = 4;  // one in so many
+    const Index one_in = scouting.one_in;
     const Index count = std::ssize(far) / one_in;
     Slots scouts(count * ranks_.ranks() >= kLeastScouts ? count : 0);
     for (Index i = 0; i < std::ssize(scouts); ++i) scouts[i] = far[i * one_in + one_in / 2];
-    search(scouts, true);
+    search(scouts, scouting.reach);
+    std::atomic<Index> answering = 0;
     device_.for_ranges(std::ssize(scouts), kLightGrain / one_in, [&](Range range, int /*worker*/) {
+      Index here = 0;
       for (Index i = range.begin; i < range.end; ++i) {
-        if (outgoing_[scouts[i]].weight > weight_to_beat(scouts[i]) + outgoing_.list_end(scouts[i]))
-          outgoing_.spread_bound(scouts[i], std::span(far).subspan(i * one_in, one_in));
+        if (outgoing_[scouts[i]].weight <= weight_to_beat(scouts[i]) + outgoing_.list_end(scouts[i]))
+          continue;
+        outgoing_.spread_bound(scouts[i], std::span(far).subspan(i * one_in, one_in));
+        ++here;
       }
+      answering += here;
     });
+    return kFew * answering >= std::ssize(scouts);
   }
 
-  void search(const Slots& slots, bool are_scouts) {
+  void search(const Slots& slots, double far_reach) {
     RawVector<double> limits(slots.size());
     for_all(device_, std::ssize(slots), [&](std::int32_t q) {
-      const double reach = weight_to_beat(slots[q]) * (are_scouts         ? kScoutReach
-                                                       : is_far(slots[q]) ? 1
-                                                                          : kReach);
+      const double reach = weight_to_beat(slots[q]) * (is_far(slots[q]) ? far_reach : kReach);
       limits[q] = sites_.limits_prune() ? std::min(max_weight_, reach) : max_weight_;
     });
     outgoing_.search(slots, limits);
@@ -264,7 +277,7 @@ void join_equal_rows(const Device& device, const Sites& sites, const double* flo
 
 // In few columns, many small components close on themselves unless their lists are longer. With given
 // distances a long list costs little more than a short one, and a further search reads the matrix again.
-Index first_neighbors(Index columns) { return columns == 0 ? 12 : columns <= 8 ? 6 : 4; }
+Index first_neighbors(Index columns) { return columns == 0 ? 12 : columns <= 6 ? 6 : 4; }
 
 Edges spanning_forest(const Call& call, const Sites& sites, ListedGraph graph) {
   const Phase phase(call, "merge");

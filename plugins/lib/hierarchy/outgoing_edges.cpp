@@ -127,12 +127,17 @@ void OutgoingEdges::spread_bound(std::int32_t scout, std::span<const std::int32_
   const double least =
       std::min(from.weight, std::numeric_limits<double>::max()) * (1 - share) - kernels::kUnderflowDistance;
   for (const std::int32_t slot : slots) prefetch_row(points, rows[outgoing_[slot].site]);
-  for (const std::int32_t slot : slots) {
-    OutgoingEdge& out = outgoing_[slot];
-    if (out.other != OutgoingEdge::kUnknown || component_[out.site] != component_[from.site]) continue;
-    out.weight =
-        std::max(out.weight, least - points.reduced_distance(rows[from.site], rows[out.site]) * (1 + share));
-  }
+  with_reader(points, [&](auto read) {
+    auto read_scout = read;
+    const auto* scout_cells = read_scout(rows[from.site]);
+    for (const std::int32_t slot : slots) {
+      OutgoingEdge& out = outgoing_[slot];
+      if (out.other != OutgoingEdge::kUnknown || component_[out.site] != component_[from.site]) continue;
+      const double apart =
+          reduced_distance(points.norm(), scout_cells, read(rows[out.site]), points.columns());
+      out.weight = std::max(out.weight, least - apart * (1 + share));
+    }
+  });
 }
 
 void OutgoingEdges::search(std::span<const std::int32_t> slots, std::span<const double> limits) {

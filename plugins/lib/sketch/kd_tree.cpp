@@ -141,7 +141,7 @@ std::vector<KdNode> grow_kd_tree(std::span<KdEntry<T, kWidth>> entries, Index le
 
 template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<double, 2>>, Index, KdCuts);
 template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<double, 4>>, Index, KdCuts);
-template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<double, 8>>, Index, KdCuts);
+template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<double, 6>>, Index, KdCuts);
 template std::vector<KdNode> grow_kd_tree(std::span<KdEntry<float, kSketchWidth>>, Index, KdCuts);
 
 }  // namespace trivet::kernels

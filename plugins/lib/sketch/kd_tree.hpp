@@ -45,7 +45,7 @@ enum class KdCuts {
 };
 
 // Reorders the entries, of which there is at least one, and returns the nodes. The root is node 0, and
-// children follow their parent. Built for 2, 4 and 8 doubles, and for sketches.
+// children follow their parent. Built for 2, 4 and 6 doubles, and for sketches.
 template <class T, std::size_t kWidth>
 std::vector<KdNode> grow_kd_tree(std::span<KdEntry<T, kWidth>> entries, Index leaf_size, KdCuts cuts);
 

@@ -78,13 +78,17 @@ double scan_seconds(const SearchShape& shape, int ranks) {
   return (lanes * real(shape.rows) * pair(shape.columns) + real(shape.queries) * per_query) / kSecond;
 }
 
+bool has_tiles(const SearchShape& shape) {
+  return !takes_tree(shape.rows, shape.columns, shape.needs_sites ? kManyQueries : shape.queries);
+}
+
 double index_seconds(const SearchShape& shape, int ranks) {
-  return (shape.columns <= kMostTreeColumns ? tree_cost : tile_cost)(shape, ranks) / kSecond;
+  return (has_tiles(shape) ? tile_cost : tree_cost)(shape, ranks) / kSecond;
 }
 
 // The most memory that an index and its search take.
 Index index_bytes(const Call& call, const SearchShape& shape) {
-  const bool tiles = shape.columns > kMostTreeColumns;
+  const bool tiles = has_tiles(shape);
   // A row's place in the tree, its site, its links to equal rows, and the sort that finds them.
   constexpr Index kRowBytes = 48;
   // The tree holds the cells in float64, and boxes. Tiles hold a code for each, and an eighth more pads their
@@ -156,7 +160,7 @@ class DeferredIndex final : public PointIndex {
     return {points().rows(), points().columns(), queries_, search.k, points().norm()};
   }
   const PointIndex& index(const Call& call) const {
-    if (index_ == nullptr) index_ = make_site_index(call, points());
+    if (index_ == nullptr) index_ = make_site_index(call, points(), queries_);
     return *index_;
   }
 
@@ -165,7 +169,7 @@ class DeferredIndex final : public PointIndex {
 };
 
 std::unique_ptr<SearchIndex> make_index(const Call& call, const RowSet& rows, Index queries) {
-  if (queries == kManyQueries) return make_site_index(call, as_points(rows));
+  if (queries == kManyQueries) return make_site_index(call, as_points(rows), queries);
   return std::make_unique<DeferredIndex>(as_points(rows), queries);
 }
 

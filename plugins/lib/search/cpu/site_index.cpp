@@ -18,10 +18,10 @@ namespace {
 
 class SiteIndex final : public PointIndex {
  public:
-  SiteIndex(const Call& call, Points given)
+  SiteIndex(const Call& call, Points given, Index queries)
       : PointIndex(std::move(given)),
-        walker_(points().columns() <= kMostTreeColumns ? make_tree_walker(call, points())
-                                                       : make_tile_walker(call, points())),
+        is_tree_(takes_tree(points().rows(), points().columns(), queries)),
+        walker_(is_tree_ ? make_tree_walker(call, points()) : make_tile_walker(call, points())),
         row_sites_(points().rows()) {
     for_all(call.device(), sites(), [&](std::int32_t site) { row_sites_[walker_->rows[site]] = site; });
     if (sites() < points().rows()) link_twins(call.device());
@@ -60,8 +60,7 @@ class SiteIndex final : public PointIndex {
       return queries;
     };
     const IndexedSites indexed{points(), *walker_, {next_rows_.span(), site_sizes_}, order};
-    return points().columns() <= kMostTreeColumns ? make_box_searcher(call, indexed)
-                                                  : make_tile_searcher(indexed);
+    return is_tree_ ? make_box_searcher(call, indexed) : make_tile_searcher(indexed);
   }
 
   void nearest_sites(const Call& call, const SiteSearch& search, std::span<std::int32_t> sites,
@@ -199,6 +198,7 @@ class SiteIndex final : public PointIndex {
     return rows.data();
   }
 
+  bool is_tree_;
   std::unique_ptr<SiteWalker> walker_;
   Buffer<std::int32_t> row_sites_;
   // These two are those of RowCopies.
@@ -208,9 +208,9 @@ class SiteIndex final : public PointIndex {
 
 }  // namespace
 
-std::unique_ptr<PointIndex> make_site_index(const Call& call, const Points& points) {
+std::unique_ptr<PointIndex> make_site_index(const Call& call, const Points& points, Index queries) {
   const Phase phase(call, "index");
-  return std::make_unique<SiteIndex>(call, points);
+  return std::make_unique<SiteIndex>(call, points, queries);
 }
 
 }  // namespace trivet::kernels

@@ -1,4 +1,4 @@
-// The index for more than eight columns, by filter and refinement. The leaves of a kd-tree on sketches are
+// The index for more than a few columns, by filter and refinement. The leaves of a kd-tree on sketches are
 // tiles of scalar-quantised rows. A walk skips tiles by their boxes, scores the rest in integers, and
 // measures in float64 only the sites whose score does not rule them out.
 #pragma once

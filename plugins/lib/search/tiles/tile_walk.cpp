@@ -49,7 +49,8 @@ class TileWalk {
     tiles_.sketcher.sketch(*packet_.points, sketched.span(), from_centre_.data());
     for (Index query = 0; query < packet_.size(); ++query) {
       for (int a = 0; a < kSketchWidth; ++a) sketches_.at[a][query] = sketched[query].at[a];
-      sketches_.reach[query] = tiles_.sketcher.rule().reach(bounds_[query], from_centre_[query]);
+      queries_[query].reach = sketches_.reach[query] =
+          tiles_.sketcher.rule().reach(bounds_[query], from_centre_[query]);
       frames_[query] = nullptr;
       if (const TreeFilter* filter = packet_.filter)
         queries_[query].label = filter->tests().own_label(filter->site_of(packet_.first + query));
@@ -156,7 +157,7 @@ class TileWalk {
     rounded_[query] = frame->round_query(padded_[query], words);
     queries_[query].words = words;
     queries_[query].shift = rounded_[query].shift;
-    tighten(query);
+    queries_[query].limit = frame->score_limit(rounded_[query], bounds_[query]);
   }
 
   // Those sites are surely within the bounds. The other hits of a query that then has enough are dropped.

@@ -21,11 +21,11 @@ void place(const Points& points, std::span<KdEntry<double, kWidth>> entries) {
 // The walk in lanes starts from a query's own leaf, and so is quicker where few leaves will do, or few
 // queries share the way down. It also tests levels in SIMD.
 bool suits_lanes(const Packet& packet, const Collector& collector) {
-  constexpr Index kMostNeighbors = 4;
   constexpr Index kMostQueries = 16;
-  if (packet.filter != nullptr)
-    return packet.filter->tests().levels != nullptr || packet.filter->tests().excluded_begin != nullptr;
-  return collector.wanted() <= kMostNeighbors || packet.size() <= kMostQueries;
+  const Index most_neighbors = packet.points->columns() <= 2 ? 8 : 4;
+  const SiteFilter tests = packet.filter != nullptr ? packet.filter->tests() : SiteFilter();
+  if (tests.levels != nullptr || tests.excluded_begin != nullptr) return true;
+  return !tests.needs_summaries() && (collector.wanted() <= most_neighbors || packet.size() <= kMostQueries);
 }
 
 template <std::size_t kWidth>

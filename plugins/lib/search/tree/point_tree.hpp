@@ -1,4 +1,4 @@
-// The index for up to eight columns: a kd-tree on the points themselves, walked in float64. A node is skipped
+// The index for up to six columns: a kd-tree on the points themselves, walked in float64. A node is skipped
 // if its box is beyond a query's bound, so nothing needs a second look.
 #pragma once
 
@@ -7,7 +7,7 @@
 namespace trivet::kernels {
 
 // Beyond this many columns, a walk through the kd-tree meets so many leaves that tiles are quicker.
-inline constexpr Index kMostTreeColumns = 8;
+inline constexpr Index kMostTreeColumns = 6;
 // Up to this many, neighbouring queries need much the same leaves, so that they can share SIMD lanes
 // throughout.
 inline constexpr Index kMostLaneColumns = 4;
@@ -29,7 +29,7 @@ struct PointTreeView {
   const double* cells;
   Index stride;
   const double* boxes;
-  Index width;  // of a box: 2, 4 or 8
+  Index width;  // of a box: 2, 4 or 6
 };
 
 // Of a walker that make_tree_walker() made.

@@ -211,7 +211,7 @@ void SiteTree<T, kWidth>::grow(const Call& call, const Points& points, Index lea
 
 template struct SiteTree<double, 2>;
 template struct SiteTree<double, 4>;
-template struct SiteTree<double, 8>;
+template struct SiteTree<double, 6>;
 template struct SiteTree<float, kSketchWidth>;
 
 }  // namespace trivet::kernels

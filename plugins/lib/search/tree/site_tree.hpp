@@ -39,7 +39,7 @@ struct SiteWalker {
 template <class T, std::size_t kWidth>
 using Placer = std::function<void(std::span<KdEntry<T, kWidth>>)>;
 
-// Built for 2, 4 and 8 doubles, and for sketches.
+// Built for 2, 4 and 6 doubles, and for sketches.
 template <class T, std::size_t kWidth>
 struct SiteTree : SiteWalker {
   // Every rank calls it, does its share of the work, and gets the whole tree, which is the same for any

@@ -21,7 +21,7 @@ INSTANTIATE_TEST_SUITE_P(Clouds, HostSearch, ::testing::ValuesIn(cloud_kinds()),
 
 TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
   kernels::Random random(1);
-  for (const Index columns : {1, 2, 3, 4, 5, 8, 16, 25, 70}) {
+  for (const Index columns : {1, 2, 3, 4, 5, 6, 16, 25, 70}) {
     for (const std::string& metric : kNorms) {
       const Cloud cloud = make_cloud(GetParam(), 700 + random.below(800), columns, random.next());
       Cloud asked = make_cloud(GetParam(), 21, columns, random.next());
@@ -45,7 +45,7 @@ TEST_P(HostSearch, FindsTheRowsOfBruteForce) {
 // Only so many queries lie close enough to be given a first reach.
 TEST_P(HostSearch, FindsTheNearestOfEveryRowInFewColumns) {
   kernels::Random random(6);
-  for (Index columns = 1; columns <= 8; ++columns) {
+  for (Index columns = 1; columns <= 6; ++columns) {
     const std::string& metric = kNorms[random.below(3)];
     const Cloud cloud = make_cloud(GetParam(), 450 + random.below(100), columns, random.next());
     const Index k = 4 + random.below(60);
