@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -30,13 +31,17 @@ Buffer<T> answer_in_turns(const Call& call, std::span<const std::int32_t> sites,
     for (Index first = rank * run; first < count; first += ranks.ranks() * run)
       visit(first, std::min(run, count - first));
   };
-  std::vector<std::int32_t> mine;
-  for_each_run(ranks.rank(), [&](Index first, Index size) {
-    mine.insert(mine.end(), sites.begin() + first, sites.begin() + first + size);
-  });
-  std::vector<T> cells(mine.size() * width);
-  answer(std::span<const std::int32_t>(mine), std::span(cells));
-  cells = ranks.all_gather(std::move(cells));
+  std::vector<Index> cell_counts(ranks.ranks());
+  for (int rank = 0; rank < ranks.ranks(); ++rank)
+    for_each_run(rank, [&](Index /*first*/, Index size) { cell_counts[rank] += size * width; });
+  Buffer<std::int32_t> mine(cell_counts[ranks.rank()] / width);
+  std::int32_t* place = mine.data();
+  for_each_run(ranks.rank(),
+               [&](Index first, Index size) { place = std::copy_n(&sites[first], size, place); });
+  Buffer<T> cells(count * width);  // rank after rank
+  const Index before = std::reduce(cell_counts.begin(), cell_counts.begin() + ranks.rank());
+  answer(std::span<const std::int32_t>(mine.span()), cells.span().subspan(before, mine.size() * width));
+  ranks.complete_parts(cells.span(), cell_counts);
   const T* next = cells.data();
   for (int rank = 0; rank < ranks.ranks(); ++rank) {
     for_each_run(rank, [&](Index first, Index size) {
