@@ -19,6 +19,27 @@ struct IndexedPoints : Prepared {
   std::unique_ptr<kernels::SearchIndex> index;
 };
 
+// It leaves out the pairs, whose number only the search tells.
+Estimate cost_of(const Call& call, const kernels::SearchEngine& engine, bool needs_index) {
+  kernels::SearchShape shape = kernels::search_shape(call, kernels::kUsualNeighbors);
+  shape.needs_sites = needs_index;
+  // Its count, where its pairs begin in each output and where they are held; on a GPU, two pairs on their
+  // way.
+  constexpr Index kQueryBytes = 88;
+  constexpr Index kWorkerBytes = 1 << 16;  // a leaf's distances, and the lists that wait to be written
+  Estimate cost = kernels::search_cost(call, engine, shape);
+  cost.bytes += shape.rows * kernels::kRangeSearcherBytes +
+                kQueryBytes * call.input(call.has("queries") ? "queries" : "points").rows;
+  cost.bytes += call.workers() * kWorkerBytes;
+  return cost;
+}
+
+// The least of any rank. It is negative if that much does not fit.
+Index spare_bytes(const Call& call, const kernels::SearchEngine& engine, bool needs_index) {
+  return std::ranges::min(
+      call.communicator().one_of_each(call.memory_bytes() - cost_of(call, engine, needs_index).bytes));
+}
+
 void find_pairs(const Searches& searches, std::span<Index> counts) {
   const Call& call = searches.call;
   const PairForecast forecast(searches);
@@ -62,19 +83,9 @@ Declaration declare() {
       .distributed = true};
 }
 
-// It leaves out the pairs, whose number only the search tells.
 Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   if (call.has("radius")) kernels::read_radius(call);
-  const kernels::SearchShape shape = kernels::search_shape(call, kernels::kUsualNeighbors);
-  // Its count, where its pairs begin in each output and where they are held; on a GPU, two pairs on their
-  // way.
-  constexpr Index kQueryBytes = 88;
-  constexpr Index kWorkerBytes = 1 << 16;  // a leaf's distances, and the lists that wait to be written
-  Estimate cost = kernels::search_cost(call, engine, shape);
-  cost.bytes += shape.rows * kernels::kRangeSearcherBytes +
-                kQueryBytes * call.input(call.has("queries") ? "queries" : "points").rows;
-  cost.bytes += call.workers() * kWorkerBytes;
-  return cost;
+  return cost_of(call, engine, false);
 }
 
 std::unique_ptr<Prepared> prepare(const Call& call, const kernels::SearchEngine& engine) {
@@ -89,12 +100,14 @@ void run(const Call& call, const kernels::SearchEngine& engine) {
   const auto* prepared = call.prepared<IndexedPoints>();
   const Points points = prepared != nullptr ? *prepared->points : kernels::read_points(call);
   const Points queries = kernels::read_queries(call).value_or(points);
-  const auto fresh = prepared == nullptr
-                         ? engine.index(call, points, kernels::queries_per_rank(call, queries.rows()))
-                         : nullptr;
-  const Index spare = std::max<Index>(0, call.memory_bytes() - estimate(call, engine).bytes);
+  // An index that only saves time must leave half of the memory to the pairs.
+  const bool needs_index = prepared == nullptr && spare_bytes(call, engine, true) > call.memory_bytes() / 2 &&
+                           is_crowded(call, engine, points, queries, radius);
+  const Index expected =
+      needs_index ? kernels::kManyQueries : kernels::queries_per_rank(call, queries.rows());
+  const auto fresh = prepared == nullptr ? engine.index(call, points, expected) : nullptr;
   const Searches searches{call, fresh ? *fresh : *prepared->index, queries, radius,
-                          std::ranges::min(call.communicator().one_of_each(spare))};
+                          std::max<Index>(0, spare_bytes(call, engine, needs_index))};
 
   const std::span<Index> counts = call.make_vector<Index>("counts", queries.rows());
   if (pair_bytes(call) > 0) {

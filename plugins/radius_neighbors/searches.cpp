@@ -13,6 +13,17 @@
 namespace trivet::radius_neighbors {
 namespace {
 
+constexpr Index kSample = 256;
+// Fewer rows do not repay a sample, and more queries get an index in any case.
+constexpr Index kLeastSampled = 8 * kSample;
+
+kernels::Points sample_of(const kernels::Points& all) {
+  std::vector<std::int32_t> rows(kSample);
+  kernels::Random random(0);
+  for (std::int32_t& row : rows) row = static_cast<std::int32_t>(random.below(all.rows()));
+  return all.select(std::move(rows));
+}
+
 double real(Index count) { return static_cast<double>(count); }
 
 std::string with_commas(double count) {
@@ -35,6 +46,19 @@ std::string spell_bytes(double bytes) {
 
 }  // namespace
 
+bool is_crowded(const Call& call, const kernels::SearchEngine& engine, const kernels::Points& points,
+                const kernels::Points& queries, double radius) {
+  constexpr Index kPairsAsIndexedRow = 8;  // measuring so many costs about as much
+  const int ranks = call.communicator().ranks();
+  if (points.rows() < kLeastSampled || queries.rows() <= kPairsAsIndexedRow ||
+      queries.rows() >= kLeastSampled * ranks)
+    return false;
+  std::vector<Index> counts(queries.rows());
+  engine.index(call, sample_of(points), queries.rows())
+      ->count_within(call, {&queries, {0, queries.rows()}, radius}, counts);
+  return std::reduce(counts.begin(), counts.end()) > kPairsAsIndexedRow * kSample;
+}
+
 Index pair_bytes(const Call& call) {
   return (call.wanted("pairs") ? 2 * Index{sizeof(Index)} + Index{sizeof(double)} : 0) +
          (call.wanted("graph") ? kernels::GraphWriter::kEntryBytes : 0);
@@ -51,15 +75,10 @@ double listing_bytes(const Call& call, Index pairs, Index most) {
 // In units of the greatest, the sampled counts add up to a number whose root has a deviation of at most a
 // half, like that of a Poisson variable.
 PairForecast::PairForecast(const Searches& searches) {
-  constexpr Index kSample = 256;
-  constexpr Index kLeastSampled = 8 * kSample;
   constexpr double kEightDeviations = 4;
   if (searches.count() < kLeastSampled) return;
   const Phase phase(searches.call, "count");
-  std::vector<std::int32_t> rows(kSample);
-  kernels::Random random(0);
-  for (std::int32_t& row : rows) row = static_cast<std::int32_t>(random.below(searches.count()));
-  const kernels::Points sample = searches.queries.select(std::move(rows));
+  const kernels::Points sample = sample_of(searches.queries);
   std::vector<Index> counts(kSample);
   searches.index.count_within(searches.call, {&sample, {0, kSample}, searches.radius}, counts);
   for (Index& count : counts) count -= searches.call.has("queries") ? 0 : 1;

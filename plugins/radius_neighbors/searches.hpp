@@ -35,6 +35,11 @@ struct PairForecast {
   Index most = 0;     // of one sampled query
 };
 
+// Whether each point lies within the radius of so many queries that an index repays building, however few
+// those are. A scan measures every such pair, and an index can count them unmeasured. Every rank calls it.
+bool is_crowded(const Call& call, const kernels::SearchEngine& engine, const kernels::Points& points,
+                const kernels::Points& queries, double radius);
+
 // What the wanted outputs take for each pair.
 Index pair_bytes(const Call& call);
 // What the workers take while they list `pairs` pairs, of which one query has the `most`.

@@ -128,6 +128,16 @@ TEST_P(RadiusNeighbors, AreTheSameOnSeveralRanks) {
     EXPECT_EQ(outcome.outputs.at("pairs").rows, 0);
 }
 
+// Samples choose the way here: a scan for the small radius, and an index for the large one.
+TEST_P(RadiusNeighbors, TakeFewQueriesAmongManyPoints) {
+  for (const Index neighbors : {3, 500}) {
+    const RadiusCase given("noise", "euclidean", 2100, 9, neighbors);
+    const Expected expected(given, true);
+    for (const Outcome& outcome : run_on_ranks(2, backend(), "radius-neighbors", given.request(true)))
+      expected.check(outcome);
+  }
+}
+
 TEST_P(RadiusNeighbors, RefuseABadRadius) {
   for (const double radius : {-1.0, kInfinity, std::nan("")}) {
     expect_error(
