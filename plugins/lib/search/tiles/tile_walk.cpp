@@ -157,7 +157,14 @@ class TileWalk {
     rounded_[query] = frame->round_query(padded_[query], words);
     queries_[query].words = words;
     queries_[query].shift = rounded_[query].shift;
-    queries_[query].limit = frame->score_limit(rounded_[query], bounds_[query]);
+    limit_scores(query);
+  }
+
+  // Both follow from the query's bound and its frame.
+  void limit_scores(Index query) {
+    const Frame& frame = *frames_[query];
+    queries_[query].limit = frame.score_limit(rounded_[query], bounds_[query]);
+    if (site_collector_ != nullptr) queries_[query].sure = frame.sure_score(rounded_[query], bounds_[query]);
   }
 
   // Those sites are surely within the bounds. The other hits of a query that then has enough are dropped.
@@ -237,8 +244,7 @@ class TileWalk {
   void tighten(Index query) {
     const double worst = bounds_[query];
     queries_[query].reach = sketches_.reach[query] = tiles_.sketcher.rule().reach(worst, from_centre_[query]);
-    queries_[query].limit = frames_[query]->score_limit(rounded_[query], worst);
-    if (site_collector_ != nullptr) queries_[query].sure = frames_[query]->sure_score(rounded_[query], worst);
+    limit_scores(query);
   }
 
   template <class T>
