@@ -1,39 +1,19 @@
 #include "plugins/linkage/agglomeration.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <atomic>
 #include <optional>
+#include <utility>
 
 #include "plugins/linkage/centroids.hpp"
 #include "plugins/linkage/cluster_lists.hpp"
 #include "plugins/linkage/link_matrix.hpp"
 #include "plugins/linkage/members.hpp"
 #include "plugins/linkage/merging.hpp"
+#include "plugins/linkage/plan.hpp"
 
 namespace trivet::linkage {
 namespace {
-
-// Of a search that follows a lean one, or in which few clusters take part.
-constexpr Index kMostListed = 32;
-// A rank holds the candidates of so many searches at a time.
-constexpr Index kQueriesAtOnce = 16384;
-// Their matrix costs less than any search.
-constexpr Index kLeastMatrixClusters = 256;
-
-// Lists cost more as their clusters grow, and a matrix with the square of its side. In a few columns a search
-// meets only adjacent clusters; in more, the last ones meet a fixed share of all rows.
-Index quickest_matrix(Index sites, Index columns) {
-  // Fitted: a cell costs as much as the searches of a pair of rows of so many columns, and a given distance,
-  // which is read out of order, as a pair of so many.
-  constexpr double kCellInColumns = 520;
-  constexpr double kGivenInColumns = 100;
-  constexpr double kMostClusters = 8192;
-  const auto rows = static_cast<double>(sites);
-  const double width = columns > 0 ? static_cast<double>(columns) : kGivenInColumns;
-  const double clusters =
-      width <= kFewColumns ? std::cbrt(rows * rows) : rows * std::sqrt(width / kCellInColumns);
-  return static_cast<Index>(std::min(clusters, kMostClusters));
-}
 
 // Follows the share of the searches that is done. A cluster searches about once more before the end.
 class SearchProgress {
@@ -95,12 +75,14 @@ class Agglomeration {
     ClusterLists<Measure> lists(call_, clusters_, measure_, limit_);
     lists.start(std::exchange(first, {0, 0}), metric);
     merging_.run(lists);
-    for (Index whole_lists = 0; active() > plan_.matrix_clusters;) {
+    for (Index whole_lists = 0; active() > plan_.least_matrix;) {
       const Index before = active();
-      const Index searched = search(lists, whole_lists > 0);
+      const Plan::Work work = search(lists, whole_lists > 0);
       const Index listed_all = merging_.run(lists, whole_lists);
+      if (plan_.prefers_matrix(work, before, active())) return;
       const Index merged = before - active() - listed_all;
-      const bool is_lean = merged * kSearchesForAMerge < searched || merged * kClustersForAMerge < before;
+      const bool is_lean =
+          merged * kSearchesForAMerge < work.searches || merged * kClustersForAMerge < before;
       whole_lists = is_lean ? std::clamp(kGrowth * whole_lists, kFirstWholeLists, kGrowth * before)
                             : whole_lists / kGrowth;
     }
@@ -118,8 +100,8 @@ class Agglomeration {
  private:
   [[nodiscard]] Index active() const { return std::ssize(merging_.active()); }
 
-  // Refills the lists of all clusters whose nearest is unlisted, and returns their number.
-  Index search(ClusterLists<Measure>& lists, bool lists_more) {
+  // Refills the lists of all clusters whose nearest is unlisted.
+  Plan::Work search(ClusterLists<Measure>& lists, bool lists_more) {
     const Phase phase(call_, "search");
     const std::vector<Cluster>& active = merging_.active();
     std::vector<std::int32_t> queries = merging_.unlisted();
@@ -128,30 +110,37 @@ class Agglomeration {
     for (const Cluster cluster : active) room -= lists.room(cluster);
     for (const std::int32_t query : queries) room += lists.room(active[query]);
     const Index listed =
-        std::clamp<Index>(room / std::max<Index>(count, 1), 2, lists_more ? kMostListed : plan_.listed);
+        std::clamp<Index>(room / std::max<Index>(count, 1), 2, lists_more ? Plan::kMostListed : plan_.listed);
 
     const Groups groups = measure_.groups(active);
     const GroupSearch find = kernels_.group_search(call_, groups);
     const Communicator ranks = call_.communicator();
-    kernels::Stage stage = progress_.next(count, std::ssize(active) - plan_.matrix_clusters);
-    for (Index first = 0; first < count; first += kQueriesAtOnce) {
-      const auto batch = std::span(queries).subspan(first, std::min(kQueriesAtOnce, count - first));
-      refill(lists, groups,
-             ranks.all_gather(find({share_of(batch, ranks), listed, ceiling_above(limit_), stage})));
+    kernels::Stage stage = progress_.next(count, std::ssize(active) - plan_.least_matrix);
+    Plan::Work work{.searches = count};
+    for (Index first = 0; first < count; first += Plan::kQueriesAtOnce) {
+      const auto batch = std::span(queries).subspan(first, std::min(Plan::kQueriesAtOnce, count - first));
+      work.pairs += refill(
+          lists, ranks.all_gather(find({share_of(batch, ranks), listed, ceiling_above(limit_), stage})));
       stage.before += std::ssize(batch);
     }
-    return count;
+    return work;
   }
 
-  void refill(ClusterLists<Measure>& lists, const Groups& groups, std::span<const Candidate> found) {
+  // Returns how many pairs the searches measured.
+  Index refill(ClusterLists<Measure>& lists, std::span<const Candidate> found) {
+    std::atomic<Index> pairs = 0;
     call_.device().for_ranges(std::ssize(found), kernels::kLightGrain, [&](Range range, int /*worker*/) {
+      Index here = 0;
       for (Index begin = range.begin; begin < range.end; ++begin) {
         if (begin > 0 && found[begin - 1].group != Candidate::kOthers) continue;
         Index last = begin;
         while (found[last].group != Candidate::kOthers) ++last;
-        lists.refill(groups, merging_.active(), found.subspan(begin, last + 1 - begin));
+        lists.refill(merging_.active(), found.subspan(begin, last + 1 - begin));
+        here += static_cast<Index>(found[last].link.sum);
       }
+      pairs += here;
     });
+    return pairs;
   }
 
   const Call& call_;
@@ -166,46 +155,12 @@ class Agglomeration {
 
 }  // namespace
 
-Plan plan_for(Criterion criterion, Index sites, Index columns, Index spare_bytes) {
-  constexpr Index kListedCentroids = 8;
-  constexpr Index kListedGroups = 16;  // their searches cost more
-  const bool by_centroids = criterion == Criterion::kWardOfCentroids;
-  const Index listed = by_centroids ? kListedCentroids : kListedGroups;
-  Plan plan{.listed = listed,
-            .entries = (listed + ClusterLists<Members>::kWholeLists) * sites,
-            .matrix_clusters = 1};
-  if (by_centroids || bounds_by_balls(criterion, columns)) return plan;
-  Index clusters = quickest_matrix(sites, columns);
-  while (clusters > kLeastMatrixClusters && LinkMatrix::bytes(criterion, clusters) > spare_bytes)
-    clusters -= clusters / 16;
-  plan.matrix_clusters = std::max(clusters, kLeastMatrixClusters);
-  return plan;
-}
-
-Index least_bytes(const Call& call, Criterion criterion, Index rows, Index columns) {
-  const Plan plan = plan_for(criterion, rows, columns, 0);
-  const bool by_centroids = criterion == Criterion::kWardOfCentroids;
-  constexpr Index kClusterBytes = 130;  // its state, its merge, its list's head, and its part in a round
-  constexpr Index kGroupBytes = 140;    // its summary, its sketch and its place in a search's tree
-  constexpr Index kMemberBytes = 200;   // its place among a cluster's members, and their nodes of that tree
-  // A centroid, and half of the sums of two rows; or a row's cells in a tile, and a centroid.
-  const Index row_bytes = kClusterBytes + kGroupBytes + (by_centroids ? 0 : kMemberBytes) + 16 * columns;
-  const Index entry_bytes =
-      by_centroids ? sizeof(ClusterLists<Centroids>::Entry) : sizeof(ClusterLists<Members>::Entry);
-  // A tile, and the links of a packet's queries with it; and a sample of rows for the sketches.
-  const Index worker_bytes = 512 * columns + 400'000;
-  return rows * row_bytes + plan.entries * entry_bytes +
-         std::min(rows, kQueriesAtOnce) * kMostListed * Index{sizeof(Candidate)} +
-         call.workers() * worker_bytes +
-         (by_centroids ? 0 : LinkMatrix::bytes(criterion, std::min(rows, plan.matrix_clusters)));
-}
-
 RawVector<Merge> agglomerate(const Call& call, const Kernels& kernels, const kernels::PairDistances& pairs,
                              Criterion criterion, double limit, Index spare_bytes) {
   std::optional<hierarchy::Sites> sites(std::in_place, call, pairs, kernels.engine);
   Clusters clusters(call.device(), *sites);
-  const Plan plan = plan_for(criterion, sites->size(), pairs.columns(), spare_bytes);
-  const bool needs_lists = sites->size() > plan.matrix_clusters;
+  const Plan plan(criterion, sites->size(), pairs.columns(), spare_bytes);
+  const bool needs_lists = sites->size() > plan.least_matrix;
   const double reach = farthest_centroids(criterion, pairs.metric(), ceiling_above(limit), 1, 1);
   hierarchy::NeighborLists first =
       needs_lists ? sites->nearest_of_all(plan.listed, reach) : hierarchy::NeighborLists(0, 0);

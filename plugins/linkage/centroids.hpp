@@ -15,7 +15,6 @@ class Centroids {
  public:
   // Nothing is worth keeping of a pair of clusters.
   struct Known {
-    static Known from(const Link& /*link*/, Index /*own*/, Index /*other*/) { return {}; }
     [[nodiscard]] Known mirrored() const { return {}; }
     [[nodiscard]] Index pairs() const { return 0; }
   };
@@ -25,6 +24,7 @@ class Centroids {
 
   [[nodiscard]] const Items& items() const { return items_; }
   [[nodiscard]] Index pairs_between(Cluster /*a*/, Cluster /*b*/) const { return 0; }
+  [[nodiscard]] Known known(Cluster /*a*/, Cluster /*b*/, const Link& /*found*/) const { return {}; }
   [[nodiscard]] Bounds measure(Cluster a, Cluster b, Known& /*known*/, Effort /*effort*/) const {
     const Link link{kernels::reduced_distance(kernels::Norm::kL2, centroid(a), centroid(b), columns_), 0};
     return bounds_of(Criterion::kWardOfCentroids, link, summary(a), summary(b));

@@ -66,8 +66,7 @@ void ClusterLists<Measure>::start(const hierarchy::NeighborLists& found, kernels
 }
 
 template <class Measure>
-void ClusterLists<Measure>::refill(const Groups& groups, std::span<const Cluster> active,
-                                   std::span<const Candidate> run) {
+void ClusterLists<Measure>::refill(std::span<const Cluster> active, std::span<const Candidate> run) {
   List& list = lists_[active[run[0].query]];
   const auto is_measured = [](const Candidate& near) { return near.link.sum >= 0; };
   const List before = std::ranges::all_of(run, is_measured) ? List{} : list;
@@ -77,8 +76,7 @@ void ClusterLists<Measure>::refill(const Groups& groups, std::span<const Cluster
   for (const Candidate& near : run.first(run.size() - 1)) {
     Entry entry{active[near.group], clusters_.size(active[near.group]), near.bound};
     if (is_measured(near)) {
-      entry.known =
-          Measure::Known::from(near.link, std::ssize(groups[near.query]), std::ssize(groups[near.group]));
+      entry.known = measure_.known(active[near.query], entry.cluster, near.link);
     } else if (const Entry* listed = entry_for(before.entries, entry.cluster); listed != nullptr) {
       entry.known = listed->known;
       if (listed->size == entry.size) entry.bound = std::max(entry.bound, listed->bound);

@@ -34,7 +34,7 @@ class ClusterLists final : public Neighbors {
   // Lists the nearest sites of each site, as Sites found them under this metric.
   void start(const hierarchy::NeighborLists& found, kernels::Metric metric);
   // Lists one run of what a GroupSearch found. Group g is the cluster active[g].
-  void refill(const Groups& groups, std::span<const Cluster> active, std::span<const Candidate> run);
+  void refill(std::span<const Cluster> active, std::span<const Candidate> run);
   // How many entries its list has room for.
   [[nodiscard]] Index room(Cluster cluster) const {
     return static_cast<Index>(lists_[cluster].entries.capacity());

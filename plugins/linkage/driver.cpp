@@ -10,6 +10,7 @@
 #include "plugins/lib/hierarchy/results.hpp"
 #include "plugins/lib/hierarchy/stop_rule.hpp"
 #include "plugins/linkage/agglomeration.hpp"
+#include "plugins/linkage/plan.hpp"
 
 namespace trivet::linkage {
 namespace {
@@ -102,24 +103,12 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   hierarchy::least_clusters(call, shape.rows);
   call.will_make("tree", TRIVET_MATRIX, std::max<Index>(shape.rows - 1, 0), 4);
 
-  const Index listed = plan_for(criterion, shape.rows, shape.columns, 0).listed;
+  const Plan plan(criterion, shape.rows, shape.columns, 0);
+  const Index listed = plan.listed;
   Estimate total = hierarchy::estimate_sites(call, engine, listed, 1, kernels::UnitRows::kStored);
-  const Index columns = shape.columns > 0 ? shape.columns + 1 : 0;  // cosine and haversine may add one
   const Index first_lists = shape.rows * listed * hierarchy::NeighborLists::kCellBytes;
-  total.bytes = first_lists +
-                std::max(total.bytes, shape.points_bytes + least_bytes(call, criterion, shape.rows, columns));
-
-  // Measured: a row's merging; and a pair's, by its columns. Ward's searches meet few of the pairs of
-  // centroids.
-  constexpr double kRowSeconds = 2e-6;
-  constexpr double kPairSeconds = 1e-9;
-  constexpr double kColumnSeconds = 1e-10;
-  const auto rows = static_cast<double>(shape.rows);
-  const double met = criterion == Criterion::kWardOfCentroids ? std::min(rows, 30 * std::sqrt(rows)) : rows;
-  total.seconds += rows *
-                   (kRowSeconds + met * (kPairSeconds + kColumnSeconds * static_cast<double>(columns)) /
-                                      call.communicator().ranks()) /
-                   call.workers();
+  total.bytes = first_lists + std::max(total.bytes, shape.points_bytes + plan.bytes(call.workers()));
+  total.seconds += plan.seconds(call.workers(), call.communicator().ranks());
   return total;
 }
 

@@ -31,13 +31,15 @@ LinkMatrix::LinkMatrix(const Call& call, const Kernels& kernels, Clusters& clust
       group_of_(clusters.sites()),
       left_(groups.size()),
       summaries_(groups.summaries),
+      sizes_(groups.size()),
+      spreads_(groups.size()),
       scans_(groups.size()),
       cells_(bytes(criterion_, groups.size()) / sizeof(double)),
       links_{cells_.data(), LinkTriangle::width_for(criterion_)} {
   std::iota(left_.begin(), left_.end(), 0);
   for (const std::int32_t group : left_) group_of_[cluster_of_[group]] = group;
 
-  for (const Summary& summary : summaries_) sizes_.push_back(summary.size);
+  for (const std::int32_t group : left_) take_summary(group);
 
   const Phase phase(call, "matrix");
   const Communicator ranks = call.communicator();
@@ -49,6 +51,12 @@ LinkMatrix::LinkMatrix(const Call& call, const Kernels& kernels, Clusters& clust
                      links_.width);
   }
   ranks.complete_parts<double>(cells_, counts);
+}
+
+void LinkMatrix::take_summary(Index group) {
+  const Summary& summary = summaries_[group];
+  sizes_[group] = summary.size;
+  spreads_[group] = is_ward(criterion_) ? (summary.within.sum + summary.within.error) / summary.size : 0;
 }
 
 // Calls visit(other, link) for each other group. The links to later groups lie in a cache line each, which is
@@ -73,34 +81,75 @@ void LinkMatrix::for_each_link(Index group, Index partner, const Visit& visit) c
                     : visit_all(std::integral_constant<Index, 1>());
 }
 
-NearestChoice LinkMatrix::scan(Index group) {
+// Finds a group's nearest, and the second least of the lower bounds.
+class LinkMatrix::Scan {
+ public:
+  Scan(const LinkMatrix& matrix, Index group) : matrix_(matrix), group_(group), last_(group) {
+    const double* sizes = matrix.sizes_.data();
+    const double* spreads = matrix.spreads_.data();
+    const double size = sizes[group] * kWidened;
+    matrix.for_each_link(group, group, [=, this](Index other, const Link& link, LinkTriangle /*links*/) {
+      if (link.sum + link.error <= constant_ + slope_ * sizes[other] + size * spreads[other]) offer(other);
+    });
+  }
+
   NearestChoice choice;
-  double second = kInfinity;  // of the lower bounds
-  // A greater sum, for each row of the other cluster if it is an average, changes neither.
-  double most = kInfinity;
-  const bool is_average = criterion_ == Criterion::kAverage;
-  for_each_link(
-      group, group, [&, sizes = sizes_.data()](Index other, const Link& link, LinkTriangle /*links*/) {
-        if (link.sum + link.error > (is_average ? most * sizes[other] : most)) return;
-        const Bounds found = bounds(group, other);
-        second = std::min(second, std::max(found.lower, choice.bounds().lower));
-        choice.offer(other, found);
-        if (!is_ward(criterion_))
-          most = std::max(second, choice.bounds().upper) * (is_average ? sizes[group] * (1 + kSlack) : 1);
-      });
-  scans_[group].floor = second;
-  return choice;
-}
+  double second = kInfinity;
+
+ private:
+  static constexpr double kWidened = 1 + 4 * kSlack;
+
+  [[gnu::noinline]] void offer(Index other) {
+    if (second == choice.bounds().lower && loses_tie(other)) return;
+    const Bounds found = matrix_.bounds(group_, other);
+    second = std::min(second, std::max(found.lower, choice.bounds().lower));
+    choice.offer(other, found);
+    last_ = other;
+    // The formulas of criterion.hpp, solved for the greatest link that could still change either result.
+    const double most = std::max(second, choice.bounds().upper) * kWidened;
+    const double size = matrix_.sizes_[group_];
+    if (is_ward(matrix_.criterion_)) {
+      constant_ = most * size / 2;
+      slope_ = most / 2 + matrix_.spreads_[group_] * kWidened;
+    } else {
+      constant_ = sums_pairs(matrix_.criterion_) ? 0 : most;
+      slope_ = sums_pairs(matrix_.criterion_) ? most * size : 0;
+    }
+  }
+
+  // Whether it has the very sums of the last one offered, and a higher least row. Where masses of pairs tie,
+  // that spares the precise distances of most.
+  [[nodiscard]] bool loses_tie(Index other) const {
+    const auto are_equal = [](const Link& a, const Link& b) { return a.sum == b.sum && a.error == b.error; };
+    const auto least_row = [&](Index group) {
+      return matrix_.clusters_.least_row(matrix_.cluster_of_[group]);
+    };
+    const Summary& a = matrix_.summaries_[other];
+    const Summary& b = matrix_.summaries_[last_];
+    return last_ != group_ &&
+           are_equal(matrix_.links_.get(place(group_, other)), matrix_.links_.get(place(group_, last_))) &&
+           (!sums_pairs(matrix_.criterion_) || (a.size == b.size && are_equal(a.within, b.within))) &&
+           least_row(other) > least_row(last_);
+  }
+
+  const LinkMatrix& matrix_;
+  Index group_;
+  Index last_;
+  double constant_ = kInfinity;
+  double slope_ = 0;
+};
 
 Cluster LinkMatrix::nearest(Cluster cluster, Index /*idle_size*/) {
   const Index group = group_of_[cluster];
-  Scan& last = scans_[group];
+  Scanned& last = scans_[group];
   if (last.floor > 0) {
     last.nearest = clusters_.holder(last.nearest);
     const Bounds found = bounds(group, group_of_[last.nearest]);
     if (found.upper < last.floor) return found.lower > limit_ ? kBeyond : last.nearest;
   }
-  const NearestChoice choice = scan(group);
+  const Scan scan(*this, group);
+  const NearestChoice& choice = scan.choice;
+  last.floor = scan.second;
   if (choice.bounds().lower > limit_) return kBeyond;
   const auto rank = [&](Index other) {
     return std::pair(precise(group, other), clusters_.least_row(cluster_of_[other]));
@@ -115,9 +164,10 @@ void LinkMatrix::merge(std::span<const ClusterPair> pairs) {
     const std::int32_t late = std::max(group_of_[pair.kept], group_of_[pair.absorbed]);
     clusters_.join(pair, precise(early, late));
     Summary& whole = summaries_[late];
-    sizes_[late] = whole.size += summaries_[early].size;
+    whole.size += summaries_[early].size;
     add_link(criterion_, whole.within, summaries_[early].within);
     add_link(criterion_, whole.within, links_.get(place(early, late)));
+    take_summary(late);
     for_each_link(early, late, [late](Index other, Link link, LinkTriangle links) {
       if (other == late) return;
       const Index at = place(late, other);

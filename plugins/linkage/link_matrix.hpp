@@ -32,10 +32,11 @@ class LinkMatrix final : public Neighbors {
   }
   template <class Visit>
   void for_each_link(Index group, Index partner, const Visit& visit) const;
-  [[nodiscard]] NearestChoice scan(Index group);
+  void take_summary(Index group);
 
+  class Scan;
   // What a group's last scan found. No cluster lies below the floor but the one that holds the nearest.
-  struct Scan {
+  struct Scanned {
     Cluster nearest = 0;
     double floor = 0;
   };
@@ -47,8 +48,9 @@ class LinkMatrix final : public Neighbors {
   RawVector<std::int32_t> group_of_;
   std::vector<std::int32_t> left_;  // the groups that have not been absorbed, ascending
   RawVector<Summary> summaries_;
-  std::vector<double> sizes_;  // once more, side by side
-  std::vector<Scan> scans_;
+  std::vector<double> sizes_;    // of the summaries, side by side for a scan
+  std::vector<double> spreads_;  // under Ward, W / size
+  std::vector<Scanned> scans_;
   RawVector<double> cells_;
   LinkTriangle links_;
 };

@@ -15,6 +15,7 @@ using kernels::kTileLanes;
 Members::Members(const Call& call, const Clusters& clusters, kernels::PairDistances sites,
                  Criterion criterion)
     : call_(call),
+      uses_balls_(bounds_by_balls(criterion, sites.columns())),
       clusters_(clusters),
       sites_(clusters.sites()),
       merged_(clusters.sites()),
@@ -110,16 +111,22 @@ void Members::add_farthest_tiles(Link& link, const Merged& a, const Merged& b) c
   }
 }
 
+Members::Known Members::known(Cluster a, Cluster b, const Link& found) const {
+  if (is_sampled(a) || is_sampled(b)) return {.link = found};
+  return {found, static_cast<std::int32_t>(of(a).size()), static_cast<std::int32_t>(of(b).size())};
+}
+
 Bounds Members::measure(Cluster a, Cluster b, Known& known, Effort effort) const {
-  const Index own = std::ssize(of(a));
-  const Index other = std::ssize(of(b));
-  if (bounds_by_balls(items_.criterion, items_.pairs.columns())) {
+  const auto own = static_cast<std::int32_t>(of(a).size());
+  const auto other = static_cast<std::int32_t>(of(b).size());
+  if (uses_balls_) {
     // The balls pay unless nearly all pairs are known.
-    const Index own_in_tiles = own / kTileLanes * kTileLanes;
-    const Index other_in_tiles = other / kTileLanes * kTileLanes;
-    if (own_in_tiles * other_in_tiles - known.pairs() > (own + other) * kTileLanes / 2) {
+    const auto in_tiles = [](Index members) {
+      return static_cast<std::int32_t>(members / kTileLanes * kTileLanes);
+    };
+    if (Index{in_tiles(own)} * in_tiles(other) - known.pairs() > (Index{own} + other) * kTileLanes / 2) {
       add_farthest_tiles(known.link, *merged_[a], *merged_[b]);
-      known = Known::from(known.link, own_in_tiles, other_in_tiles);
+      known = {known.link, in_tiles(own), in_tiles(other)};
     }
   }
   Link link = known.link;
@@ -127,14 +134,14 @@ Bounds Members::measure(Cluster a, Cluster b, Known& known, Effort effort) const
   add_pairs(link, {a, {0, known.own}}, {b, {known.other, other}}, effort);
   // What was found by then depends on the workers' timing, which must not make the ranks' lists differ.
   if (is_enough(link, effort)) return {effort.enough, kInfinity};
-  known = Known::from(link, own, other);
+  known = {link, own, other};
   return bounds_of(items_.criterion, link, summary(a), summary(b));
 }
 
 void Members::add_tile(Merged& cluster) const {
   const auto members = std::span(cluster.members).subspan(cluster.tiles.size() * kTileLanes, kTileLanes);
   cluster.tiles.emplace_back(items_, call_.device()).load(members);
-  if (!bounds_by_balls(items_.criterion, items_.pairs.columns())) return;
+  if (!uses_balls_) return;
   LaneLinks farthest{};
   cluster.tiles.back().add_pairs(members, farthest);
   const auto* central = std::ranges::min_element(farthest.sums);
@@ -160,7 +167,8 @@ Groups Members::groups(std::span<const Cluster> clusters) const {
   groups.summaries.resize(clusters.size());
   for (Index group = 0; group < groups.size(); ++group) {
     const std::span<const std::int32_t> members = of(clusters[group]);
-    groups.members.insert(groups.members.end(), members.begin(), members.end());
+    const Index taken = is_sampled(clusters[group]) ? kSampledMembers : std::ssize(members);
+    for (Index i = 0; i < taken; ++i) groups.members.push_back(members[i * std::ssize(members) / taken]);
     groups.starts.push_back(static_cast<std::int32_t>(groups.members.size()));
     groups.summaries[group] = summary(clusters[group]);
   }

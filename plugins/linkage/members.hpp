@@ -28,9 +28,6 @@ class Members {
     std::int32_t own = 0;  // how many members of each cluster it covers
     std::int32_t other = 0;
 
-    static Known from(const Link& link, Index own, Index other) {
-      return {link, static_cast<std::int32_t>(own), static_cast<std::int32_t>(other)};
-    }
     [[nodiscard]] Known mirrored() const { return {link, other, own}; }
     [[nodiscard]] Index pairs() const { return Index{own} * other; }
   };
@@ -46,6 +43,8 @@ class Members {
   [[nodiscard]] Index pairs_between(Cluster a, Cluster b) const {
     return std::ssize(of(a)) * std::ssize(of(b));
   }
+  // From the link that a search found between their groups.
+  [[nodiscard]] Known known(Cluster a, Cluster b, const Link& found) const;
   // Brings what is known up to date, as the next two need it.
   [[nodiscard]] Bounds measure(Cluster a, Cluster b, Known& known, Effort effort) const;
   [[nodiscard]] Precise precise(Cluster a, Cluster b, const Known& known) const {
@@ -53,9 +52,12 @@ class Members {
   }
   // Comes before Clusters::join().
   void join(ClusterPair pair, const Known& known);
+  // Under bounds_by_balls() a group has only a sample of a large cluster, whose links are lower bounds.
   [[nodiscard]] Groups groups(std::span<const Cluster> clusters) const;
 
  private:
+  static constexpr Index kSampledMembers = 32;
+
   struct Merged {
     std::vector<std::int32_t> members;
     std::vector<LinkTile> tiles;       // of each full 64 of them
@@ -79,11 +81,15 @@ class Members {
   void add_pairs(Link& link, Part a, Part b, Effort effort) const;
   [[nodiscard]] Link link_with_tiles(std::span<const LinkTile> tiles, std::span<const std::int32_t> others,
                                      double enough) const;
+  [[nodiscard]] bool is_sampled(Cluster cluster) const {
+    return uses_balls_ && std::ssize(of(cluster)) > kSampledMembers;
+  }
   void add_tile(Merged& cluster) const;
   void add_farthest_tiles(Link& link, const Merged& a, const Merged& b) const;
   void add_gathered(Link& link, std::span<const std::int32_t> a, std::span<const std::int32_t> b) const;
 
   Call call_;
+  bool uses_balls_;
   const Clusters& clusters_;
   std::vector<std::int32_t> sites_;              // each site's own number
   std::vector<std::unique_ptr<Merged>> merged_;  // null for a single site

@@ -87,11 +87,12 @@ Merging::Round Merging::merge_round(Neighbors& neighbors) {
   merge(neighbors, pairs);
   drop_inactive();
 
-  // A chain asks three clusters for each merge, one after another, and passes over none.
-  constexpr Index kAskedForAPair = 12;
+  // A chain asks three clusters for each merge, on one worker, and passes over none.
+  constexpr Index kAskedForAPair = 5;
   constexpr Index kPassedForAPair = 200;
   const Index merged = std::ssize(pairs);
-  Round round{.was_fruitful = merged * kAskedForAPair > asked && merged * kPassedForAPair > count};
+  Round round{.was_fruitful =
+                  merged * kAskedForAPair * call_.workers() > asked && merged * kPassedForAPair > count};
   for (const ClusterPair pair : pairs) round.unions.push_back(pair.kept);
   return round;
 }
@@ -148,7 +149,7 @@ Index Merging::run(Neighbors& neighbors, Index whole_lists) {
   for (const Cluster cluster : active_) {
     if (nearest_[cluster].cluster == kUnlisted) nearest_[cluster].cluster = kNotAsked;
   }
-  for (int lean = 0; lean < kMostLeanRounds;) {
+  for (int lean = 0; lean < std::min(kMostLeanRounds, call_.workers());) {
     Round round = merge_round(neighbors);
     if (round.unions.empty()) break;
     if (round.was_fruitful) continue;

@@ -46,7 +46,7 @@ struct Candidate {
   static constexpr std::int32_t kOthers = -1;
   static constexpr Link kUnmeasured{-1, 0};
 
-  Link link;
+  Link link;     // of kOthers, `sum` is how many pairs the host measured for the query
   double bound;  // their distance is at least this
   std::int32_t query;
   std::int32_t group;  // kOthers: all that are not candidates

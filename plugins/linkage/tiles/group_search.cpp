@@ -53,7 +53,8 @@ class PacketSearch {
            {std::span<const Candidate>(&cells_[list.first], list.size), std::span(list.unmeasured)})
         std::ranges::copy_if(some, std::back_inserter(found),
                              [&](const Candidate& near) { return near.bound < bounds_[query]; });
-      found.push_back({.bound = bounds_[query], .query = queries_[query], .group = Candidate::kOthers});
+      const auto pairs = static_cast<double>(list.met * std::ssize(groups_[queries_[query]]));
+      found.push_back({{pairs, 0}, bounds_[query], queries_[query], Candidate::kOthers});
     }
     return found;
   }
@@ -66,6 +67,7 @@ class PacketSearch {
     Index first;
     Index wanted;
     Index size = 0;
+    Index met = 0;  // the members of the leaves that it has met
     std::vector<Candidate> unmeasured;
 
     [[nodiscard]] Index crowded() const { return wanted + wanted / 4; }
@@ -88,7 +90,8 @@ class PacketSearch {
     bounds_[query] = near[list.size].bound;
   }
 
-  void end_leaf(Index query) {
+  void end_leaf(Index query, Index members) {
+    shortlists_[query].met += members;
     if (shortlists_[query].size >= shortlists_[query].crowded()) trim(query);
   }
 
@@ -151,7 +154,7 @@ class PacketSearch {
         for (auto near = used & lanes_within(row, true, constant, factor, slopes_); near != 0;
              near &= near - 1)
           offer(query, leaf[std::countr_zero(near)], {row[std::countr_zero(near)], 0});
-        end_leaf(query);
+        end_leaf(query, std::ssize(leaf));
       }
     }
   }
@@ -178,7 +181,7 @@ class PacketSearch {
           offer(query, run.group, links_[i].link(criterion_, run.lanes));
           near &= ~(~std::uint64_t{0} >> (kTileLanes - run.lanes.end));
         }
-        end_leaf(query);
+        end_leaf(query, lane);
       }
     }
   }
@@ -199,7 +202,7 @@ class PacketSearch {
     }
     for (Index i = 0; i < std::ssize(asking); ++i) {
       offer(asking[i], group, links_[i].link(criterion_, {0, kTileLanes}));
-      end_leaf(asking[i]);
+      end_leaf(asking[i], std::ssize(members));
     }
   }
 

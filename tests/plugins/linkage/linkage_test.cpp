@@ -15,6 +15,8 @@ using kernels::Random;
 
 constexpr std::array kMethods{"ward", "average", "complete"};
 
+constexpr Index kLittleMemory = 1 << 18;
+
 enum class Shape { kUniform, kLattice, kTenths, kCopies, kHubs, kFarApart, kChain };
 
 // The cells lie from 1 to 90, which every metric takes. But for tenths they are multiples of 2^-16, so that
@@ -122,6 +124,8 @@ std::vector<Problem> make_problems() {
   }
   // Its last clusters have several tiles each.
   problems.push_back(points_problem("complete", "manhattan", Shape::kUniform, 1800, 2));
+  // With no memory to spare, the matrix comes as late as it can.
+  for (Problem& problem : problems) problem.request.memory_bytes = kLittleMemory;
   return problems;
 }
 
@@ -147,7 +151,7 @@ Request with(Request request, const std::string& name, const Scalar& value) {
 class Linkage : public OnEachBackend {};
 TRIVET_ON_EACH_BACKEND(Linkage);
 
-TEST_P(Linkage, MakesTheMergesOfTheDefinitionWithTheBitsOfOneThread) {
+TEST_P(Linkage, MakesTheMergesOfTheDefinitionWithTheBitsOfOneThreadAndAnyMemory) {
   // The emulator is slow, and leaves given distances to the host.
   const std::size_t step = backend() == kEmulator ? 3 : 1;
   for (std::size_t i = 0; i < problems().size(); i += step) {
@@ -155,9 +159,9 @@ TEST_P(Linkage, MakesTheMergesOfTheDefinitionWithTheBitsOfOneThread) {
     SCOPED_TRACE(problem.name);
     const std::vector<double> tree = tree_of(run("linkage", problem.request));
     expect_tree(tree, problem.tree);
-    if (backend() != "serial") {
-      EXPECT_TRUE(tree == tree_of(run_on("serial", "linkage", problem.request)));
-    }
+    Request roomy = problem.request;
+    roomy.memory_bytes = Request().memory_bytes;
+    EXPECT_TRUE(tree == tree_of(run_on("serial", "linkage", roomy)));
   }
 }
 
@@ -246,6 +250,7 @@ TEST(Linkages, RefuseWardsMethodWithoutEuclideanDistances) {
 
 TEST(Linkages, ReportProgressThatNeverFallsAndStopWhenAsked) {
   Request request = points_problem("average", "euclidean", Shape::kHubs, 900, 21).request;
+  request.memory_bytes = kLittleMemory;
   std::map<std::string, double> shares;
   request.progress = [&](const char* stage, double done, double total) {
     if (stage == nullptr) return false;
