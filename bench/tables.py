@@ -149,6 +149,7 @@ TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "targets": targets,
     "hdbscan": targets,
     "hdbscan_scale": variations,
+    "linkage": targets,
     "radius": targets,
     "survey": survey,
     "files": files,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bench.checks import clusters, hdbscan, radius, search, steps
+from bench.checks import clusters, hdbscan, linkage, radius, search, steps
 from bench.checks.case import Case
 
 
@@ -17,6 +17,7 @@ CHECKS = {
     "silhouette": Check(clusters.silhouette, ("widths",)),
     "single-linkage": Check(clusters.single_linkage, ("edges",)),
     "hdbscan": Check(hdbscan.hdbscan, ("labels", "core_distances")),
+    "linkage": Check(linkage.linkage, ("tree",)),
     "cut": Check(clusters.cut, ("labels",)),
     "neighbors": Check(search.neighbors, ("indices", "distances")),
     "radius-neighbors": Check(radius.radius_neighbors, ("counts", "pairs")),

@@ -43,7 +43,7 @@ COLD_SECONDS = 0.25
 
 # The output that Trivet's is compared with.
 ANSWERS = {"kmedoids": "medoids", "single-linkage": "weight", "eigen": "values", "spectral.toml": "values"}
-ANSWERS |= dict.fromkeys(radius.PEERS, "counted") | {"hdbscan": "weight"}
+ANSWERS |= dict.fromkeys(radius.PEERS, "counted") | {"hdbscan": "weight", "linkage": "weight"}
 
 
 def is_exact(name: str) -> bool:

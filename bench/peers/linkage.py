@@ -1,4 +1,4 @@
-"""Spanning trees. Most of these peers stop at the edges, and make neither a tree of merges nor labels."""
+"""Spanning trees and dendrograms. Most peers of the first stop at the edges, and make no tree of merges or labels."""
 
 import numpy as np
 import scipy.sparse
@@ -50,6 +50,15 @@ def fastcluster_matrix(data: Values, options: Options) -> Values:
     return fastcluster({"distances": distance.squareform(matrix_of(data, options), checks=False)}, options)
 
 
+def fastcluster_by_method(data: Values, options: Options) -> Values:
+    """Only Ward's method has a form without the matrix."""
+    import fastcluster
+
+    method, metric = options.get("method", "ward"), SCIPY_METRICS.get(metric_of(options), metric_of(options))
+    link = fastcluster.linkage_vector if method == "ward" and "points" in data else fastcluster.linkage
+    return weighed(link(data.get("points", data.get("distances")), method, metric)[:, 2], options)
+
+
 def scipy_linkage(data: Values, options: Options) -> Values:
     return weighed(hierarchy.single(data["distances"])[:, 2], options)
 
@@ -74,5 +83,6 @@ PEERS: dict[str, dict[str, Peer]] = {
         "fastcluster-matrix": fastcluster_matrix,
         "scipy": scipy_linkage,
     },
+    "linkage": {"fastcluster": fastcluster_by_method},
     "cut": {"scipy": scipy_cut},
 }

@@ -1,12 +1,13 @@
 """What is measured, by the section of the page that shows it."""
 
-from bench.rows import gpu, hdbscan, radius, studies, survey, targets
+from bench.rows import gpu, hdbscan, linkage, radius, studies, survey, targets
 from bench.rows.row import Row
 
 SECTIONS: dict[str, list[Row]] = {
     "targets": targets.ROWS,
     "hdbscan": hdbscan.ROWS,
     "hdbscan_scale": hdbscan.SCALE,
+    "linkage": linkage.ROWS,
     "radius": radius.ROWS,
     "survey": survey.ROWS,
     "files": studies.FILES,

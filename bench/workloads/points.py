@@ -165,6 +165,11 @@ def line(n: int, rng: np.random.Generator) -> np.ndarray:
     return np.outer(rng.permutation(n), (3, 4))
 
 
+def widening(n: int, rng: np.random.Generator) -> np.ndarray:
+    """A chain in the plane whose steps grow, so that only its first two rows are each other's nearest."""
+    return np.outer(rng.permutation(n) ** 2, (0.6, 0.8))
+
+
 def equal(n: int, rng: np.random.Generator, columns: int) -> np.ndarray:
     return np.tile(noise(1, rng, columns), (n, 1))
 
@@ -177,7 +182,7 @@ def fashion784(part: str) -> np.ndarray:
 
 MAKERS: dict[str, Callable[..., np.ndarray]] = {
     **{make.__name__: make for make in (patches25, colours32, wide423, noise25, plane2, textures, pixels, scan)},
-    **{make.__name__: make for make in (blobs, noise, embeddings, places, islands, line, equal)},
+    **{make.__name__: make for make in (blobs, noise, embeddings, places, islands, line, widening, equal)},
     **{make.__name__: make for make in (axes50, topics, topics5)},
     **{name: bundled(name) for name in ("iris", "digits", "breast_cancer")},
 }
