@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/output/saver.hpp"
+#include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::tests {
 namespace {
@@ -38,6 +39,10 @@ void expect_refusal(const std::string& algorithm, const Request& request, Index 
                            .extras = request.wanted ? core::Extras::kNone : core::Extras::kAll};
   for (const std::string& name : request.wanted.value_or(std::set<std::string>()))
     options.outputs.insert("step." + name);
+  // A request that names no output wants even those that a run makes only if they are named.
+  for (const Output& output : plugin(algorithm, "serial").declaration.outputs) {
+    if (!request.wanted && core::is_on_request(output.role)) options.outputs.insert("step." + output.name);
+  }
 
   static core::Host host;
   const Error error = error_of([&] { core::run(core::make_plan(pipeline, host.catalog()), host, options); });
