@@ -7,7 +7,8 @@
 cmake_minimum_required(VERSION 3.25)
 set(plugins "${SOURCE}/plugins")
 set(interfaces */driver.hpp */kernels.hpp eigen/kernels/kernels.hpp
-  eigen/preconditioners/amg/amg.hpp eigen/preconditioners/ssor/stages.hpp)
+  eigen/preconditioners/amg/amg.hpp eigen/preconditioners/ssor/stages.hpp
+  eigen/preconditioners/chebyshev/polynomial.hpp)
 
 list(TRANSFORM interfaces PREPEND "${plugins}/")
 file(GLOB pending RELATIVE "${plugins}" ${interfaces})

@@ -1,9 +1,7 @@
-// The step `eigen`, for any backend's kernels: the k smallest pairs of A x = value B x, for sparse symmetric
-// matrices.
+// The step `eigen`, for any backend's kernels: some pairs of A x = value B x, for sparse symmetric matrices.
 //
-// It checks the inputs and splits them into connected components. A small one is solved densely. For a large
-// one it makes a plan, distributes the rows among the ranks, sets up a preconditioner and runs an iterative
-// method.
+// The smallest come from preconditioned iteration (ends.hpp), and so do the largest, as the smallest of -A.
+// All others come from Lanczos on factors of A - shift B (interior/), whose inertia also counts the values.
 #pragma once
 
 #include "plugins/eigen/kernels/kernels.hpp"

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
+#include <numbers>
 #include <tuple>
 
+#include "plugins/eigen/problem/convergence.hpp"
 #include "plugins/lib/linalg/distribution/collectives.hpp"
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
@@ -14,24 +17,9 @@
 namespace trivet::eigen {
 namespace {
 
-// One pair among those of all components.
-struct Found {
-  RitzValue ritz;
-  Index component = 0;
-  int column = 0;
-};
-
-std::vector<Found> smallest(const std::vector<Eigenpairs>& solved, int k) {
-  std::vector<Found> found;
-  for (Index component = 0; component < std::ssize(solved); ++component) {
-    const std::vector<RitzValue>& ritz_values = solved[component].ritz_values;
-    for (int j = 0; j < std::ssize(ritz_values); ++j) found.push_back({ritz_values[j], component, j});
-  }
-  std::ranges::partial_sort(found, found.begin() + k, {}, [](const Found& pair) {
-    return std::tuple(pair.ritz.value, pair.component, pair.column);
-  });
-  found.resize(k);
-  return found;
+// The user's vectors are those that were found times 2 to this power. In buckling A sets their lengths.
+int vector_exponent(const Inputs& inputs) {
+  return -(inputs.buckling ? inputs.matrix.exponent : inputs.mass.exponent) / 2;
 }
 
 void keep_larger(std::span<double> peaks, const double* cells) {
@@ -78,6 +66,7 @@ void write_vectors(const Call& call, const Components& components, const std::ve
                    const std::vector<Found>& chosen, double unit) {
   const Index k = std::ssize(chosen);
   const std::span<double> vectors = call.make_matrix<double>("vectors", call.sparse("matrix").rows, k);
+  if (k == 0) return;
   if (components.count() > 1) std::ranges::fill(vectors, 0);
   Places places;
   for (Index j = 0; j < k; ++j) places[chosen[j].component].push_back(j);
@@ -116,23 +105,141 @@ void write_history(const Call& call, const std::vector<Eigenpairs>& solved, int 
   call.figure("iterations", steps);
 }
 
-// A zero mode may stand in for a negative value that the rounding of the source has made.
-void note_rounding(const Call& call, const std::vector<Found>& chosen, const LaplacianBounds& laplacian,
-                   int exponent) {
-  Index count = 0;
-  double bound = 0;
-  for (const Found& pair : chosen) {
-    if (!pair.ritz.at_rounding) continue;
-    ++count;
-    bound = std::max(bound, std::ldexp(std::max(pair.ritz.error_bound(), -laplacian.least_value), exponent));
+// A zero mode may stand in for a negative value that the rounding of a Laplacian's source has made. No value
+// is closer than its own last digits.
+double error_of(const RitzValue& ritz, const LaplacianBounds& laplacian) {
+  const double last_digits = kValueRoundings * std::numeric_limits<double>::epsilon() * std::abs(ritz.value);
+  return std::max((ritz.error > 0 ? ritz.error : ritz.error_bound()) + last_digits,
+                  ritz.at_rounding ? -laplacian.least_value : 0);
+}
+
+// A source with few digits leaves its zero modes far above float64's rounding. They then show as values of
+// both signs that are tiny beside all others. This gives the largest magnitude among those, or 0.
+double source_noise(const std::vector<Found>& chosen) {
+  constexpr double kJump = 1 / kSourcePrecision;
+  std::vector<double> values;
+  for (const Found& pair : chosen) values.push_back(pair.ritz.value);
+  std::ranges::sort(values, {}, [](double value) { return std::abs(value); });
+  bool both_signs = false;
+  for (std::size_t j = 1; j + 1 < values.size(); ++j) {
+    both_signs = both_signs || (values[j] < 0) != (values[0] < 0);
+    if (both_signs && std::abs(values[j + 1]) > kJump * std::abs(values[j])) return std::abs(values[j]);
   }
-  if (count == 0) return;
-  call.figure("error_bound", bound);
-  call.note(fmt::format("{} of {} pairs ended at the rounding level, with values right to {}{:.1e}.", count,
-                        chosen.size(), call.has("mass") ? "about " : "", bound));
+  return 0;
+}
+
+// For each pair, whether its value is zero but for rounding.
+std::vector<bool> find_zero_modes(const Inputs& inputs, const std::vector<Found>& chosen) {
+  const LaplacianBounds& laplacian = inputs.whole.laplacian;
+  const double noise = std::max(source_noise(chosen), -laplacian.least_value);
+  std::vector<bool> zero;
+  for (const auto& [ritz, component, column] : chosen) {
+    const double level = ritz.at_rounding ? std::max(ritz.zero_mode_level(), ritz.error_bound()) : 0;
+    zero.push_back(!inputs.buckling && std::abs(ritz.value) <= std::max(level, noise));
+  }
+  return zero;
+}
+
+// A negative value is an unstable motion, which has no frequency.
+double frequency_of(double value, bool zero_mode) {
+  if (value >= 0) return std::sqrt(value) / (2 * std::numbers::pi);
+  return zero_mode ? 0 : std::numeric_limits<double>::quiet_NaN();
+}
+
+// The user's matrices are those that were solved times 2 to their exponents.
+void write_values(const Call& call, const Inputs& inputs, const std::vector<Found>& chosen,
+                  const std::vector<bool>& zero) {
+  const Index k = std::ssize(chosen);
+  const LaplacianBounds& laplacian = inputs.whole.laplacian;
+  const std::span<double> values = call.make_vector<double>("values", k);
+  const std::span<double> residuals = call.make_vector<double>("residuals", k);
+  const std::span<double> errors = call.make_vector<double>("errors", k);
+  const std::span<double> frequencies =
+      inputs.buckling ? std::span<double>() : call.make_vector<double>("frequencies", k);
+  for (Index j = 0; j < k; ++j) {
+    const RitzValue& ritz = chosen[j].ritz;
+    values[j] = std::ldexp(inputs.negated ? 0 - ritz.value : ritz.value, inputs.value_exponent());
+    residuals[j] = std::ldexp(ritz.residual, inputs.matrix.exponent + vector_exponent(inputs));
+    errors[j] = std::ldexp(error_of(ritz, laplacian), inputs.value_exponent());
+    if (!inputs.buckling) frequencies[j] = frequency_of(values[j], zero[j]);
+    if (!std::isnormal(values[j]) && !ritz.at_rounding && ritz.value != 0) {
+      throw BadInput("the eigenvalues lie outside the range of float64. Choose other units", {"matrix"});
+    }
+  }
+  if (k > 0) call.figure("smallest", values[0]);
+}
+
+void note_zero_modes(const Call& call, Index zero_modes, Index k) {
+  if (zero_modes == 0) return;
+  if (zero_modes < k) {
+    call.note(fmt::format("{} of the {} values {} zero to the rounding level.", zero_modes, k,
+                          zero_modes == 1 ? "is a zero mode," : "are zero modes,"));
+    return;
+  }
+  const bool at_low_end = call.text("which") == "smallest" && !call.has("interval") && !call.has("near");
+  call.note(fmt::format(
+      "{}, zero to the rounding level.{}",
+      k == 1 ? "The value found is a zero mode" : fmt::format("All {} values found are zero modes", k),
+      at_low_end ? " To get past them, raise k, or give an interval that begins above 0." : ""));
+}
+
+void note_rounding(const Call& call, const Inputs& inputs, const std::vector<Found>& chosen,
+                   const std::vector<bool>& zero) {
+  const LaplacianBounds& laplacian = inputs.whole.laplacian;
+  Index others = 0;  // at the rounding level
+  double largest_share = 0;
+  std::optional<double> bound;
+  for (std::size_t j = 0; j < chosen.size(); ++j) {
+    const RitzValue& ritz = chosen[j].ritz;
+    if (!ritz.at_rounding) continue;
+    bound = std::max(bound.value_or(0), error_of(ritz, laplacian));
+    if (zero[j]) continue;
+    ++others;
+    largest_share = std::max(largest_share, error_of(ritz, laplacian) / std::abs(ritz.value));
+  }
+  if (bound) call.figure("error_bound", std::ldexp(*bound, inputs.value_exponent()));
+  note_zero_modes(call, std::count(zero.begin(), zero.end(), true), std::ssize(chosen));
+  if (others == 0) return;
+  call.note(fmt::format(
+      "{} of {} pairs ended at the rounding level. Their errors are at most {:.1e} of their values.", others,
+      chosen.size(), largest_share));
+}
+
+// In the user's ascending order.
+std::vector<Found> chosen_pairs(const Call& call, const Inputs& inputs, const Solution& solution) {
+  if (call.has("interval")) return lowest_found(solution.solved, inputs.whole.rows());
+  const Index k = inputs.whole.target.count;
+  std::vector<Found> chosen = lowest_found(solution.solved, k);
+  if (std::ssize(chosen) < k) {
+    throw BadInput(
+        fmt::format("k is {}, but only {} {} {}: {}", k, chosen.size(),
+                    inputs.buckling ? "positive" : "finite",
+                    chosen.size() == 1 ? "value exists" : "values exist",
+                    !inputs.buckling ? "a motion that has no mass, or that a constraint holds, gives none"
+                    : chosen.empty() ? "this load never buckles the structure. If compression is negative in "
+                                       "the geometric stiffness, change its sign"
+                                     : "this load buckles the structure in no other way"),
+        {"k"});
+  }
+  if (inputs.negated) std::ranges::reverse(chosen);
+  return chosen;
 }
 
 }  // namespace
+
+std::vector<Found> lowest_found(const std::vector<Eigenpairs>& solved, Index k) {
+  std::vector<Found> found;
+  for (Index component = 0; component < std::ssize(solved); ++component) {
+    const std::vector<RitzValue>& ritz_values = solved[component].ritz_values;
+    for (int j = 0; j < std::ssize(ritz_values); ++j) found.push_back({ritz_values[j], component, j});
+  }
+  k = std::min(k, std::ssize(found));
+  std::ranges::partial_sort(found, found.begin() + k, {}, [](const Found& pair) {
+    return std::tuple(pair.ritz.value, pair.component, pair.column);
+  });
+  found.resize(k);
+  return found;
+}
 
 void share_ritz_values(const Communicator& ranks, std::span<const std::int32_t> holders,
                        std::vector<Eigenpairs>& solved) {
@@ -150,27 +257,16 @@ void share_ritz_values(const Communicator& ranks, std::span<const std::int32_t> 
   share(&Eigenpairs::preconditioner);
 }
 
-// The user's matrices are those that were solved times 2 to their exponents.
-void report(const Call& call, const Inputs& inputs, const Components& components,
-            const std::vector<Eigenpairs>& solved) {
-  const int k = inputs.whole.target.count;
-  const std::vector<Found> chosen = smallest(solved, k);
-  const int value_exponent = inputs.matrix.exponent - inputs.mass.exponent;
-  const std::span<double> values = call.make_vector<double>("values", k);
-  const std::span<double> residuals = call.make_vector<double>("residuals", k);
-  for (int j = 0; j < k; ++j) {
-    const RitzValue& ritz = chosen[j].ritz;
-    values[j] = std::ldexp(ritz.value, value_exponent);
-    residuals[j] = std::ldexp(ritz.residual, inputs.matrix.exponent - inputs.mass.exponent / 2);
-    if (!std::isnormal(values[j]) && !ritz.at_rounding && ritz.value != 0) {
-      throw BadInput("the eigenvalues lie outside the range of float64. Choose other units", {"matrix"});
-    }
-  }
+void report(const Call& call, const Inputs& inputs, const Solution& solution) {
+  const auto& [components, solved, counted] = solution;
+  const std::vector<Found> chosen = chosen_pairs(call, inputs, solution);
+  const std::vector<bool> zero = find_zero_modes(inputs, chosen);
+  write_values(call, inputs, chosen, zero);
   if (on_any_rank(call.communicator(), call.wanted("vectors"))) {
-    write_vectors(call, components, solved, chosen, std::ldexp(1.0, -inputs.mass.exponent / 2));
+    write_vectors(call, components, solved, chosen, std::ldexp(1.0, vector_exponent(inputs)));
   }
-  call.figure("smallest", values[0]);
-  write_history(call, solved, value_exponent);
+  if (counted) call.figure("counted", *counted);
+  write_history(call, solved, inputs.value_exponent());
   Index largest = 0;
   for (Index component = 1; component < components.count(); ++component) {
     if (components.rows_of(component).size() > components.rows_of(largest).size()) largest = component;
@@ -180,7 +276,8 @@ void report(const Call& call, const Inputs& inputs, const Components& components
     call.note(
         fmt::format("The matrix has {} connected components, which were solved apart.", components.count()));
   }
-  note_rounding(call, chosen, inputs.whole.laplacian, value_exponent);
+  if (chosen.empty()) call.note("No value lies in the interval.");
+  note_rounding(call, inputs, chosen, zero);
 }
 
 }  // namespace trivet::eigen

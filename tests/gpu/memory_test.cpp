@@ -104,7 +104,7 @@ Request eigen_request(const Value& stiffness, Index k, const std::string& precon
 TEST_F(GpuMemory, OfEigenOn125000Rows) { expect_fit("eigen", eigen_request(poisson(50), 10, "auto")); }
 
 TEST_F(GpuMemory, OfEigenWithEachPreconditionerAndMethod) {
-  for (const std::string preconditioner : {"none", "jacobi", "ssor", "amg", "cholesky"}) {
+  for (const std::string preconditioner : {"none", "jacobi", "ssor", "amg", "cholesky", "chebyshev"}) {
     SCOPED_TRACE(preconditioner);
     expect_fit("eigen", eigen_request(poisson(14), 4, preconditioner));
     Request solid = eigen_request(random_stiffness(400, 3, 1), 2, preconditioner);

@@ -24,6 +24,8 @@ class CudaKernels : public Kernels {
   std::unique_ptr<Preconditioner> amg(const Call& call, const Csr& matrix,
                                       const RowDistribution& rows) override;
   std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) override;
+  std::unique_ptr<Preconditioner> chebyshev(const RowScaledMatrix& scaled,
+                                            const Polynomial& polynomial) override;
 
   DenseMatrix gram(Blocks left, Blocks right) override;
   void combine(Blocks in, const DenseMatrix& coefficients, Blocks out) override;

@@ -79,7 +79,7 @@ Index count_below(const Context& context, const Problem& problem, double value) 
   ShiftedPencil pencil(context, problem, /*buckling=*/false);
   Index count =
       context.ranks.rank() == 0 ? pencil.factor_at(value, Direction::kUp).negative - pencil.multipliers() : 0;
-  context.ranks.broadcast(std::span(&count, 1));
+  if (context.ranks.ranks() > 1) context.ranks.broadcast(std::span(&count, 1));
   return count;
 }
 

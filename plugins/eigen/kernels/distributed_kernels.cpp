@@ -6,38 +6,6 @@
 namespace trivet::eigen {
 namespace {
 
-// This rank's rows, with the numbers of the columns in place of the columns.
-struct OwnRows : SparseRows {
-  OwnRows(const Device& device, const Csr& matrix, const RowDistribution& distribution)
-      : value_starts(distribution.own_rows()) {
-    offsets.resize(distribution.own_rows() + 1);
-    for (Index place = 0; place < distribution.own_rows(); ++place) {
-      value_starts[place] = matrix.offsets[distribution.row(place)];
-      offsets[place + 1] = offsets[place] + std::ssize(matrix.columns_of(distribution.row(place)));
-    }
-    columns.resize(offsets.back());
-    for_each_row(device, {0, distribution.own_rows()}, [&](Index place) {
-      std::ranges::transform(
-          matrix.columns_of(distribution.row(place)), columns.data() + offsets[place],
-          [&](Index column) { return static_cast<std::int32_t>(distribution.number(column)); });
-    });
-  }
-
-  // The host reads the values where they lie, and a GPU gets them packed.
-  Csr with_values(const Csr& matrix, bool on_host) {
-    if (on_host)
-      return {std::ssize(value_starts), offsets.data(), columns.data(), matrix.values, value_starts.data()};
-    values.resize(columns.size());
-    for (Index place = 0; place < std::ssize(value_starts); ++place) {
-      std::copy_n(matrix.values + value_starts[place], offsets[place + 1] - offsets[place],
-                  values.data() + offsets[place]);
-    }
-    return view();
-  }
-
-  RawVector<Index> value_starts;
-};
-
 class DistributedOperator : public Operator {
  public:
   DistributedOperator(const Device& device, BlockKernels& backend, const Csr& matrix,
@@ -80,6 +48,32 @@ class DistributedOperator : public Operator {
 };
 
 }  // namespace
+
+OwnRows::OwnRows(const Device& device, const Csr& matrix, const RowDistribution& distribution)
+    : value_starts(distribution.own_rows()) {
+  offsets.resize(distribution.own_rows() + 1);
+  for (Index place = 0; place < distribution.own_rows(); ++place) {
+    value_starts[place] = matrix.offsets[distribution.row(place)];
+    offsets[place + 1] = offsets[place] + std::ssize(matrix.columns_of(distribution.row(place)));
+  }
+  columns.resize(offsets.back());
+  for_each_row(device, {0, distribution.own_rows()}, [&](Index place) {
+    std::ranges::transform(
+        matrix.columns_of(distribution.row(place)), columns.data() + offsets[place],
+        [&](Index column) { return static_cast<std::int32_t>(distribution.number(column)); });
+  });
+}
+
+Csr OwnRows::with_values(const Csr& matrix, bool on_host) {
+  if (on_host)
+    return {std::ssize(value_starts), offsets.data(), columns.data(), matrix.values, value_starts.data()};
+  values.resize(columns.size());
+  for (Index place = 0; place < std::ssize(value_starts); ++place) {
+    std::copy_n(matrix.values + value_starts[place], offsets[place + 1] - offsets[place],
+                values.data() + offsets[place]);
+  }
+  return view();
+}
 
 std::shared_ptr<double> DistributedKernels::allocate(Index cells) {
   return backend_.allocate(rows() > 0 ? cells + cells / rows() * most_ghosts_ : 1);

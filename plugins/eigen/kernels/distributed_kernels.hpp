@@ -8,6 +8,16 @@
 
 namespace trivet::eigen {
 
+// This rank's rows, with the numbers of the columns in place of the columns.
+struct OwnRows : SparseRows {
+  OwnRows(const Device& device, const Csr& matrix, const RowDistribution& distribution);
+
+  // The host reads the values where they lie, and a GPU gets them packed.
+  Csr with_values(const Csr& matrix, bool on_host);
+
+  RawVector<Index> value_starts;
+};
+
 // A block holds this rank's rows, and has room for ghosts behind them; so load every matrix before allocating
 // a block to multiply. Only the ghosts and the sums travel, by the backend's `download` and `upload`.
 class DistributedKernels : public BlockKernels {

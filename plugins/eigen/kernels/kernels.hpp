@@ -18,6 +18,8 @@
 namespace trivet::eigen {
 
 struct BorderedMatrix;
+struct Polynomial;
+struct RowScaledMatrix;
 
 // A sparse matrix where the kernels can read it.
 class Operator {
@@ -99,6 +101,11 @@ class Kernels : public BlockKernels {
   // The shifted SSOR of an undistributed `matrix`. It takes and gives rows in their order before the
   // permutation.
   virtual std::unique_ptr<Preconditioner> ssor(const BorderedMatrix& matrix, double omega) = 0;
+  // Applies `polynomial`, as that is at the time, to an undistributed `matrix`. Null leaves it to the host.
+  virtual std::unique_ptr<Preconditioner> chebyshev(const RowScaledMatrix& /*matrix*/,
+                                                    const Polynomial& /*polynomial*/) {
+    return nullptr;
+  }
 };
 
 // Room for one block at a time, which grows on demand.

@@ -1,4 +1,5 @@
 // Solves a small problem as a dense one, and measures the residuals with the sparse matrices.
+#include <algorithm>
 #include <cmath>
 
 #include "plugins/eigen/methods/methods.hpp"
@@ -45,7 +46,8 @@ Eigenpairs solve_dense(const Call& call, const Problem& problem, Accuracy accura
   const int k = problem.target.count;
   const RitzStep found = dense_pairs(
       call, {as_dense(problem.matrix), problem.mass ? as_dense(*problem.mass) : DenseMatrix()}, k, accuracy);
-  if (accuracy == Accuracy::kOfLargest && found.values.back() > kWidestRange * found.values[k - 1]) return {};
+  const double largest = std::max(found.values.back(), -found.values.front());
+  if (accuracy == Accuracy::kOfLargest && largest > kWidestRange * std::abs(found.values[k - 1])) return {};
 
   const DenseMatrix& x = found.coefficients;
   const DenseMatrix ax = times(problem.matrix, x);

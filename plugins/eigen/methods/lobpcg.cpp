@@ -4,6 +4,7 @@
 // diag(values)) and P is the step before. X has a few guard vectors beyond the pairs sought. That the pairs
 // are the smallest rests on random first vectors, which have a part of every eigenvector.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "plugins/eigen/methods/methods.hpp"
@@ -33,7 +34,9 @@ class Lobpcg : Iteration {
     }
     resolve_mixture();
     record(pairs_, pairs_.largest_error_bound());
-    pairs_.vectors = std::move(space_).take_vectors(k_);
+    const int wanted = std::min(k_, first_unwanted());
+    pairs_.ritz_values.resize(wanted);
+    if (wanted > 0) pairs_.vectors = std::move(space_).take_vectors(wanted);
     return std::move(pairs_);
   }
 
@@ -41,8 +44,28 @@ class Lobpcg : Iteration {
   [[nodiscard]] int tested() const { return static_cast<int>(tests_.size()); }
   [[nodiscard]] Index steps() const { return std::ssize(pairs_.history); }
   [[nodiscard]] int width() const {
-    const int wanted = (from_start_ ? block_width_with_start : block_width)(k_, preconditioner.factored());
-    return static_cast<int>(std::min<Index>(wanted, problem.rows()));
+    return static_cast<int>(std::min<Index>(preconditioner.block_width(from_start_), problem.rows()));
+  }
+
+  // The first tested column above the ceiling, or the one after the last. It ends the search as soon as it is
+  // clear that nothing lies below it.
+  [[nodiscard]] int first_unwanted() const {
+    if (!preconditioner.filters() || from_start_) return tested();
+    const std::vector<double>& values = space_.values();
+    const auto above = std::ranges::upper_bound(values, problem.target.ceiling);
+    return std::min(tested(), static_cast<int>(above - values.begin()));
+  }
+
+  // The filter magnifies a vector the more, the lower its value. So once it has parted this vector from the
+  // last guard, it has brought out any lower one, unless all the block's free vectors lacked that at the
+  // start. They each have less than a share s of their usual part by a chance of s, and this vector's part of
+  // one below the ceiling is at most |residual| / (value - ceiling).
+  [[nodiscard]] double tolerance_above_ceiling(int j) const {
+    constexpr double kChance = 1e-8;
+    const std::vector<double>& values = space_.values();
+    const double share = std::pow(kChance, 1.0 / static_cast<double>(std::ssize(values) - j));
+    return share * std::min(values[j] - problem.target.ceiling, values.back() - values[j]) /
+           std::abs(values[j]);
   }
 
   // Steps until all tests pass, or until the history is `limit` long. Gives the pairs that are still open.
@@ -167,8 +190,12 @@ class Lobpcg : Iteration {
 
   std::vector<int> ask_tests(decltype(&ConvergenceTest::judge) question) {
     std::vector<int> open;
-    pairs_.ritz_values.resize(std::min(k_, tested()));
-    for (int j = 0; j < tested(); ++j) {
+    const int unwanted = first_unwanted();
+    const bool clear =
+        unwanted < tested() && space_.ritz_values()[unwanted].within(tolerance_above_ceiling(unwanted));
+    const int asked = std::min(tested(), clear ? unwanted : unwanted + 1);
+    pairs_.ritz_values.resize(std::min(k_, asked));
+    for (int j = 0; j < asked; ++j) {
       const auto inspector = [&] {
         return inspect(context.device, problem, kernels.distribution(), space_.download(j, 1).data(), 1);
       };
@@ -183,19 +210,34 @@ class Lobpcg : Iteration {
     return std::ranges::max(open, {}, [&](int j) { return space_.ritz_values()[j].error_bound(); });
   }
 
+  // The open pairs, and the guard vectors among the first `keep` columns that have not converged.
+  [[nodiscard]] std::vector<MovingColumn> with_guards(const std::vector<int>& open, int keep) const {
+    const std::vector<RitzValue>& block = space_.ritz_values();
+    const int unwanted = first_unwanted();
+    std::vector<MovingColumn> columns;
+    for (const int j : open) {
+      const bool above = j == unwanted && j < tested();
+      columns.push_back({j, std::max(tests_[j].tolerance(), above ? tolerance_above_ceiling(j) : 0)});
+    }
+    for (int guard = std::max(open.back() + 1, unwanted); guard < keep; ++guard) {
+      if (!block[guard].within(tolerance_)) columns.push_back({guard, kInfinity});
+    }
+    std::erase_if(columns, [&](const MovingColumn& one) { return block[one.column].residual == 0; });
+    return columns;
+  }
+
   // X becomes the best of span [X P W]. Converged pairs stay in X, but add no directions.
-  void step(std::vector<int> moving) {
+  void step(const std::vector<int>& open) {
     record(pairs_, pairs_.largest_error_bound());
-    if (preconditioner.review(space_.ritz_values()[lagging(moving)], space_.ritz_values())) {
+    if (preconditioner.review(space_.ritz_values()[lagging(open)], space_.ritz_values())) {
       for (ConvergenceTest& test : tests_) test.forget_history();
     }
     const int keep = std::min(width(), space_.vectors().columns);
-    for (int guard = tested(); guard < keep; ++guard) {
-      if (!space_.ritz_values()[guard].within(tolerance_)) moving.push_back(guard);
-    }
-    std::erase_if(moving, [&](int j) { return space_.ritz_values()[j].residual == 0; });
+    const std::vector<MovingColumn> columns = with_guards(open, keep);
+    std::vector<int> moving;
+    for (const MovingColumn& one : columns) moving.push_back(one.column);
     const Block directions = space_.unit_residuals(moving);
-    if (!moving.empty()) preconditioner.apply(directions, directions, space_.values().front());
+    if (!moving.empty()) preconditioner.apply(directions, space_.ritz_values(), columns);
     const bool finite =
         preconditioner.wants_inverse_iteration() ? space_.correct(moving) : space_.advance(keep, moving);
     if (!finite) preconditioner.abandon();

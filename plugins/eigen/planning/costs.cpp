@@ -42,6 +42,12 @@ CostModel::CostModel(const Workload& workload) : work_(workload), cores_(std::po
   if (work_.node_size == 0) work_.node_size = work_.entries > 40 * work_.rows ? 3 : 1;
 }
 
+CostModel CostModel::with_least_width(int width) const {
+  CostModel wider = *this;
+  wider.work_.least_width = width;
+  return wider;
+}
+
 // QR iteration runs on one thread, as does all else at small orders.
 double CostModel::dense_seconds(double rows, int workers) {
   return kNano * rows * rows * (25 + 0.2 * rows / std::clamp(rows / 200, 1.0, std::pow(workers, 0.8)));
@@ -55,10 +61,8 @@ double CostModel::matrix_bytes() const { return 12 * work_.entries + 8 * work_.r
 // pairs found twice, until a last Rayleigh-Ritz step takes three blocks more.
 double CostModel::block_bytes(bool factored) const {
   const double blocks = (work_.by_lobpcg ? 4 : 5) + (work_.has_mass ? (work_.by_lobpcg ? 2 : 3) : 0);
-  const double width = !work_.by_lobpcg ? work_.k + 2
-                                        : (work_.has_start ? block_width_with_start(work_.k, factored)
-                                                           : block_width(work_.k, factored));
-  return blocks * kCell * width * work_.rows / work_.ranks;
+  const double vectors = work_.by_lobpcg ? width(factored, work_.has_start) : work_.k + 2;
+  return blocks * kCell * vectors * work_.rows / work_.ranks;
 }
 
 // What every rank holds for all rows: diagonals, components, the start, and a vector under inspection.
@@ -72,7 +76,7 @@ double CostModel::row_bytes() const {
 // A sum over rows is made in up to 128 pieces of 256 rows or more, which have 2^21 cells in all if 8 pieces
 // allow it.
 double CostModel::solver_bytes(bool factored) const {
-  const double order = work_.by_lobpcg ? 3 * block_width_with_start(work_.k, factored) : work_.k + 1;
+  const double order = work_.by_lobpcg ? 3 * width(factored, true) : work_.k + 1;
   const double sums = order * order * 2 / 3;
   const double pieces = std::min(std::clamp(0x1p21 / sums, 8.0, 128.0), work_.rows / 256 + 1) + work_.workers;
   const double dense = kCell * (kRayleighRitzMatrices * order * order + pieces * sums);
@@ -80,9 +84,11 @@ double CostModel::solver_bytes(bool factored) const {
   return row_bytes() + dense + block_bytes(factored) * (work_.on_host ? 1.25 : 0.25);
 }
 
-double CostModel::columns(bool factored) const {
-  return work_.by_lobpcg ? block_width(work_.k, factored) : 1;
+int CostModel::width(bool factored, bool with_start) const {
+  return std::max(work_.least_width, (with_start ? block_width_with_start : block_width)(work_.k, factored));
 }
+
+double CostModel::columns(bool factored) const { return work_.by_lobpcg ? width(factored, false) : 1; }
 double CostModel::solves() const { return work_.by_lobpcg ? 1 : 2 * work_.k; }
 
 // An H100 streams as fast as about 80 cores, and a kernel costs it 10 microseconds.
@@ -127,6 +133,20 @@ Forecast CostModel::ssor() const {
   Forecast result = jacobi();
   result.bytes = std::max(result.bytes + 24 * work_.entries / work_.ranks, row_bytes() + 32 * work_.entries) +
                  128 * work_.rows;
+  return result;
+}
+
+double CostModel::polynomial_product() const {
+  return std::ceil(columns(false) / 8) * on_device(kNano * (0.35 * work_.entries + 1.5 * work_.rows), 1);
+}
+
+// Its vectors are held only while it is applied, when the solver neither inspects a vector nor widens a
+// block. A GPU's entries pass through the host.
+Forecast CostModel::chebyshev() const {
+  Forecast result = jacobi();
+  result.step_seconds += kInverseDegree * polynomial_product();
+  result.steps /= kInverseDegree;
+  result.bytes += work_.on_host ? 2 * kCell * work_.rows : 4 * work_.entries + 56 * work_.rows;
   return result;
 }
 
@@ -184,12 +204,15 @@ Forecast CostModel::lanczos(FactorSize size) const {
 }
 
 // A cube's fill is about the worst that a mesh has.
-double CostModel::likely_seconds() const {
+double CostModel::likely_factor_seconds() const {
   const FactorSize cube{5 * std::pow(work_.rows, 4.0 / 3) * work_.node_size,
                         4 * work_.rows * work_.rows * work_.node_size};
+  return ordering_seconds() + lanczos(cube).seconds();
+}
+
+double CostModel::likely_seconds() const {
   double seconds = amg().seconds();
-  if (work_.on_host && work_.by_lobpcg)
-    seconds = std::min(seconds, ordering_seconds() + lanczos(cube).seconds());
+  if (work_.on_host && work_.by_lobpcg) seconds = std::min(seconds, likely_factor_seconds());
   return seconds + 4 * kNano * work_.entries / cores_;
 }
 

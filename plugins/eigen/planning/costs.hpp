@@ -12,6 +12,12 @@ int block_width(int k, bool factored);
 // The same with a start, which is checked from at least two random vectors.
 inline int block_width_with_start(int k, bool factored) { return std::max(block_width(k, factored), k + 2); }
 
+// The same with Chebyshev's filter, whose products take eight vectors in the time of one.
+inline int filter_width(int k) { return (block_width_with_start(k, false) + 7) / 8 * 8; }
+
+// Of the polynomial that stands in for an inverse. Its products then take longer than the rest of a step.
+inline constexpr int kInverseDegree = 20;
+
 // The basis of block Lanczos, in vectors.
 struct KrylovShape {
   KrylovShape(std::int64_t rows, int k);
@@ -34,6 +40,7 @@ struct Workload {
   bool on_host = true;    // and not on a GPU
   int node_size = 0;      // 0 if unknown
   double run_length = 1;  // of rows with the same columns, which an ordering takes as one
+  int least_width = 0;    // of LOBPCG's block
 };
 
 struct FactorSize {
@@ -55,6 +62,8 @@ class CostModel {
  public:
   explicit CostModel(const Workload& workload);
 
+  [[nodiscard]] CostModel with_least_width(int width) const;
+
   static double dense_seconds(double rows, int workers);
   static double dense_bytes(double rows);
 
@@ -66,6 +75,11 @@ class CostModel {
   [[nodiscard]] static double band_seconds(double entries);
   [[nodiscard]] Forecast jacobi() const;
   [[nodiscard]] Forecast ssor() const;
+  // Without the compact copy of the matrix, which it makes only where there is memory to spare. A step has
+  // kInverseDegree products.
+  [[nodiscard]] Forecast chebyshev() const;
+  // One of those.
+  [[nodiscard]] double polynomial_product() const;
   [[nodiscard]] Forecast amg() const;
   // The part of its bytes that the levels take on a mesh. Other matrices can fill them in.
   [[nodiscard]] double amg_level_bytes() const;
@@ -74,10 +88,12 @@ class CostModel {
   // The same for a factor in float64 and block Lanczos. LOBPCG may have to go on from that, with the same
   // factor.
   [[nodiscard]] Forecast lanczos(FactorSize size) const;
-  // Before the fill is known.
+  // Before the fill is known: the quickest way to the smallest pairs, and Lanczos with its ordering.
   [[nodiscard]] double likely_seconds() const;
+  [[nodiscard]] double likely_factor_seconds() const;
 
  private:
+  [[nodiscard]] int width(bool factored, bool with_start) const;
   [[nodiscard]] double columns(bool factored) const;
   [[nodiscard]] double solves() const;
   [[nodiscard]] double solver_step(bool factored) const;

@@ -64,8 +64,8 @@ Partition partition_rows(const Context& context, const Problem& problem, Planner
   if (is_factor(first)) return {planner.symbolic().rows};
   const Phase phase(context.call, "order");
   if (first != PreconditionerKind::kSsor) {
-    return {std::make_shared<const RowDistribution>(
-        even_distribution(context.call, context.ranks, planner.matrix()))};
+    return {std::make_shared<const RowDistribution>(even_distribution(
+        context.call, context.ranks, planner.matrix(), first != PreconditionerKind::kFilter))};
   }
   const Index parts = context.settings.parts.value_or(context.device.workers() * context.ranks.ranks());
   BorderedMatrix bordered = bordered_form(context.call, planner.matrix(), problem.mass, parts, context.ranks);
@@ -73,12 +73,13 @@ Partition partition_rows(const Context& context, const Problem& problem, Planner
 }
 
 // Most meshes are numbered in a sweep, and cutting a graph takes as long as several steps of the solver.
-RowDistribution even_distribution(const Call& call, const Communicator& ranks, const Csr& matrix) {
+RowDistribution even_distribution(const Call& call, const Communicator& ranks, const Csr& matrix,
+                                  bool is_mesh) {
   constexpr double kFewCrossing = 0.06;
   if (ranks.ranks() == 1) return RowDistribution(matrix.rows);
   const amg::Nodes nodes = amg::find_nodes(call.device(), matrix);
   Owners owners = in_runs(matrix, nodes.starts, ranks.ranks());
-  if (const double share = crossing_share(matrix, nodes, owners); share > kFewCrossing) {
+  if (const double share = crossing_share(matrix, nodes, owners); is_mesh && share > kFewCrossing) {
     Owners cut = by_dissection(call, node_graph(call.device(), matrix, nodes.starts), ranks.ranks());
     if (crossing_share(matrix, nodes, cut) < share) owners = std::move(cut);
   }

@@ -16,7 +16,9 @@ struct Partition {
 Partition partition_rows(const Context& context, const Problem& problem, Planner& planner,
                          PreconditionerKind first);
 
-// Shares of about equal work, in which the nodes of multigrid stay whole.
-RowDistribution even_distribution(const Call& call, const Communicator& ranks, const Csr& matrix);
+// Shares of about equal work, in which the nodes of multigrid stay whole. Only a mesh has small cuts to look
+// for.
+RowDistribution even_distribution(const Call& call, const Communicator& ranks, const Csr& matrix,
+                                  bool is_mesh = true);
 
 }  // namespace trivet::eigen

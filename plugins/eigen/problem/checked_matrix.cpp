@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -67,7 +68,7 @@ void for_entries(const Csr& matrix, const Visit& visit) {
 }
 
 // Whether rounding explains how an entry differs from its mirror image. `size` is the root of the product of
-// their diagonal entries, which an entry that was summed with cancellation errs by a share of.
+// their rows' largest entries, which an entry that was summed with cancellation errs by a share of.
 bool differ_by_rounding(double here, double there, double size) {
   // Sums in float32 are some roundings apart. An entry that one triangle lacks may be a weak link that is
   // given only once, so it must be as small as the roundings of float64 and of twelve printed digits.
@@ -90,9 +91,12 @@ SparseRows transposed(const Csr& matrix) {
 }
 
 // (A + A') / 2, times 2^-exponent.
-SparseRows symmetrised(const Device& device, const Csr& matrix, int exponent, const char* name) {
+SparseRows symmetrised(const Csr& matrix, int exponent, const char* name) {
   const SparseRows mirror = transposed(matrix);
-  const RawVector<double> pivots = diagonal(device, matrix);
+  std::vector<double> largest(matrix.rows);
+  for_entries(matrix, [&](Index row, Index /*column*/, double value) {
+    largest[row] = std::max(largest[row], std::abs(value));
+  });
   SparseRows result;
   result.reserve(matrix.rows, matrix.entries());
   for (Index row = 0; row < matrix.rows; ++row) {
@@ -105,7 +109,7 @@ SparseRows symmetrised(const Device& device, const Csr& matrix, int exponent, co
       if (column == matrix.rows) break;
       const double here = own_column == column ? matrix.values[own++] : 0;
       const double there = other_column == column ? mirror.values[other++] : 0;
-      const double size = std::sqrt(std::abs(pivots[row])) * std::sqrt(std::abs(pivots[column]));
+      const double size = std::sqrt(largest[row]) * std::sqrt(largest[column]);
       if (!differ_by_rounding(here, there, size)) {
         throw BadInput(
             fmt::format("the matrix is not symmetric: entry ({0}, {1}) is {2} and ({1}, {0}) is {3}, "
@@ -121,23 +125,40 @@ SparseRows symmetrised(const Device& device, const Csr& matrix, int exponent, co
   return result;
 }
 
-[[noreturn]] void refuse_entry(const char* name, const char* fault, Index row, Index column, double value,
-                               const char* advice = "") {
-  throw BadInput(fmt::format("the {} is not {}: entry ({}, {}), counting from 1, is {}{}", name, fault,
-                             row + 1, column + 1, value, advice),
-                 {name});
-}
-
-CheckedMatrix checked(const Call& call, const char* name, double held_bytes) {
+CheckedMatrix as_given(const Call& call, const char* name) {
+  CheckedMatrix result;
+  if (call.input(name).kind == TRIVET_VECTOR) {
+    const Array cells = call.array(name);
+    result.copy.reserve(cells.rows(), cells.rows());
+    for (Index row = 0; row < cells.rows(); ++row) {
+      result.copy.add(row, cells(row));
+      result.copy.end_row();
+    }
+    result.csr = result.copy.view();
+    return result;
+  }
   const Sparse input = call.sparse(name);
   if (input.rows != input.columns) {
     throw BadInput(
         fmt::format("the matrix is not square: it has {} rows and {} columns", input.rows, input.columns),
         {name});
   }
-  if (input.rows == 0) throw BadInput("the matrix has no rows", {name});
-  CheckedMatrix result{
-      .csr = {input.rows, input.row_offsets.data(), input.column_indices.data(), input.values.data()}};
+  result.csr = {input.rows, input.row_offsets.data(), input.column_indices.data(), input.values.data()};
+  return result;
+}
+
+}  // namespace
+
+void refuse_entry(const char* name, const char* fault, Index row, Index column, double value,
+                  const char* advice) {
+  throw BadInput(fmt::format("the {} is not {}: entry ({}, {}), counting from 1, is {}{}", name, fault,
+                             row + 1, column + 1, value, advice),
+                 {name});
+}
+
+CheckedMatrix checked_matrix(const Call& call, const char* name, double held_bytes) {
+  CheckedMatrix result = as_given(call, name);
+  if (result.csr.rows == 0) throw BadInput("the matrix has no rows", {name});
   const Survey found = survey(call, result.csr);
   if (!found.finite) {
     for_entries(result.csr, [&](Index row, Index column, double value) {
@@ -149,92 +170,10 @@ CheckedMatrix checked(const Call& call, const char* name, double held_bytes) {
   }
   if (found.imbalance != 0 || result.exponent != 0) {
     // The transpose and the result.
-    const double copy_bytes = 12.0 * result.csr.entries() + 24.0 * input.rows;
+    const double copy_bytes = 12.0 * result.csr.entries() + 24.0 * result.csr.rows;
     require_memory(call, held_bytes + 2 * copy_bytes, fmt::format("averaging the triangles of the {}", name));
-    result.copy = symmetrised(call.device(), result.csr, result.exponent, name);
+    result.copy = symmetrised(result.csr, result.exponent, name);
     result.csr = result.copy.view();
-  }
-  return result;
-}
-
-// Conjugate gradients on the matrix scaled to a unit diagonal, from a random right side. They either converge
-// or meet a direction p with p'Bp <= 0; a negative value that is close to zero can outlast them.
-bool meets_negative_curvature(const Call& call, const Csr& matrix, const RawVector<double>& pivots) {
-  constexpr int kMostSteps = 50;        // a consistent finite-element mass takes under 40
-  constexpr double kConverged = 1e-12;  // of the squared residual
-  const Index n = matrix.rows;
-  RawVector<double> r(n);
-  RawVector<double> p(n);
-  RawVector<double> bp(n);
-  kernels::Random random(0);
-  double squares = 0;
-  for (Index i = 0; i < n; ++i) {
-    r[i] = (random.uniform() - 0.5) * std::sqrt(pivots[i]);
-    p[i] = r[i] / pivots[i];
-    squares += r[i] * p[i];
-  }
-  const double enough = kConverged * squares;
-  for (int step = 0; step < kMostSteps && squares > enough; ++step) {
-    const Range share = call.communicator().share(n);
-    for_each_row(call.device(), share, [&](Index row) {
-      const auto columns = matrix.columns_of(row);
-      bp[row] = std::transform_reduce(columns.begin(), columns.end(), matrix.values_of(row).begin(), 0.0,
-                                      std::plus(),
-                                      [&](std::int32_t column, double value) { return value * p[column]; });
-    });
-    call.communicator().complete<double>(bp);
-    const double curvature = std::transform_reduce(p.begin(), p.end(), bp.begin(), 0.0);
-    if (curvature <= 0) return true;
-    const double before = std::exchange(squares, 0);
-    for (Index i = 0; i < n; ++i) {
-      r[i] -= before / curvature * bp[i];
-      squares += r[i] * (r[i] / pivots[i]);
-    }
-    for (Index i = 0; i < n; ++i) p[i] = r[i] / pivots[i] + squares / before * p[i];
-  }
-  return false;
-}
-
-}  // namespace
-
-CheckedMatrix checked_stiffness(const Call& call) { return checked(call, "matrix", 0); }
-
-void check_diagonal(const Device& device, const CheckedMatrix& stiffness, const LaplacianBounds& laplacian) {
-  const RawVector<double> pivots = diagonal(device, stiffness.csr);
-  // With a(i, i) = 0, the vector x = e(i) - t a(i, j) e(j) has x'Ax near -|x|'|A||x| for a small t.
-  for (Index row = 0; row < stiffness.csr.rows; ++row) {
-    if (pivots[row] < 0) {
-      refuse_entry("matrix", "positive semidefinite", row, row, std::ldexp(pivots[row], stiffness.exponent));
-    }
-    if (pivots[row] == 0 && !laplacian.semidefinite &&
-        std::ranges::any_of(stiffness.csr.values_of(row), [](double v) { return v != 0; })) {
-      refuse_entry("matrix", "positive semidefinite", row, row, 0,
-                   " in a row that is not all zeros. If this is a graph, take its `laplacian` first");
-    }
-  }
-}
-
-CheckedMatrix checked_mass(const Call& call, const CheckedMatrix& stiffness) {
-  const Index rows = stiffness.csr.rows;
-  CheckedMatrix result = checked(call, "mass", stiffness.copy.bytes());
-  if (result.csr.rows != rows) {
-    throw BadInput(fmt::format("the mass has {} rows, and the matrix {}", result.csr.rows, rows), {"mass"});
-  }
-  const RawVector<double> pivots = diagonal(call.device(), result.csr);
-  for_entries(result.csr, [&](Index row, Index column, double value) {
-    if (column < row && value != 0 && pivots[row] > 0 && pivots[column] > 0 &&
-        value * value >= pivots[row] * pivots[column]) {
-      refuse_entry("mass", "positive definite", row, column, std::ldexp(value, result.exponent),
-                   ", which is too large for the diagonal");
-    }
-  });
-  for (Index row = 0; row < rows; ++row) {
-    if (pivots[row] <= 0) {
-      refuse_entry("mass", "positive definite", row, row, std::ldexp(pivots[row], result.exponent));
-    }
-  }
-  if (meets_negative_curvature(call, result.csr, pivots)) {
-    throw BadInput("the mass is not positive definite: it has a negative eigenvalue", {"mass"});
   }
   return result;
 }

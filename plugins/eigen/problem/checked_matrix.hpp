@@ -1,4 +1,5 @@
-// Refuses matrices that the solvers cannot take, and puts the others in the form they expect.
+// Refuses matrices that are not square, finite and symmetric, and puts the others in the form that the
+// solvers expect.
 #pragma once
 
 #include "plugins/eigen/problem/problem.hpp"
@@ -10,14 +11,18 @@ namespace trivet::eigen {
 struct CheckedMatrix {
   Csr csr;
   int exponent = 0;  // the input is `csr` times 2 to this power, which is even
-  SparseRows copy;   // what `csr` points into, unless the input would do as it was
+  SparseRows copy;   // what `csr` points into, where the input would not do as it was
+
+  [[nodiscard]] double copied_bytes() const {
+    return copy.columns.empty() ? 8.0 * std::ssize(copy.values) : copy.bytes();
+  }
 };
 
-CheckedMatrix checked_stiffness(const Call& call);
-// Refuses what its diagonal shows not to be positive semidefinite.
-void check_diagonal(const Device& device, const CheckedMatrix& stiffness, const LaplacianBounds& laplacian);
-// Also refuses what its 1 x 1 and 2 x 2 minors, or a few steps of conjugate gradients, show not to be
-// positive definite.
-CheckedMatrix checked_mass(const Call& call, const CheckedMatrix& stiffness);
+// A vector stands for the matrix that has it as its diagonal. The call already holds `held_bytes`.
+CheckedMatrix checked_matrix(const Call& call, const char* name, double held_bytes);
+
+// Throws the BadInput "the NAME is not FAULT", which names the entry.
+[[noreturn]] void refuse_entry(const char* name, const char* fault, Index row, Index column, double value,
+                               const char* advice = "");
 
 }  // namespace trivet::eigen

@@ -91,10 +91,13 @@ RitzValue measure(const Problem& problem, const InspectedVector& x, bool balance
     const double scale = 1 / root(i);
     const double bx = x.bx.empty() ? x.cells[i] : x.bx[i].value;
     const double miss = std::abs(x.ax[i].value - x.value * bx);
-    const double allowed = kRoundingShare * (x.ax[i].magnitude + x.ax[i].weight * typical_cell * scale);
+    // At the low end of a definite problem, value B x rounds far less than A x.
+    const double terms =
+        x.ax[i].magnitude + (problem.definite || x.bx.empty() ? 0 : std::abs(x.value) * x.bx[i].magnitude);
+    const double allowed = kRoundingShare * (terms + x.ax[i].weight * typical_cell * scale);
     residual += square(scale * miss);
     excess += square(scale * std::max(0.0, miss - allowed));
-    magnitude += square(scale * x.ax[i].magnitude);
+    magnitude += square(scale * terms);
     weight += square(scale * bx);
   }
   const double zero_level = problem.laplacian.zero_level;
@@ -129,10 +132,7 @@ RitzValue inspect(const Device& device, const Problem& problem, const RowDistrib
   }
   const auto value = static_cast<double>(xax / xbx);
   if (xax < -kSourcePrecision * energy && problem.definite && !problem.laplacian.semidefinite) {
-    throw BadInput(
-        fmt::format("the matrix is not positive semidefinite: it has an eigenvalue of {:.6g} or less",
-                    value * problem.value_unit),
-        {"matrix"});
+    throw IndefiniteMatrix();
   }
 
   const InspectedVector x{vector.data(), ax, bx, value, energy / static_cast<double>(xbx)};
@@ -157,7 +157,7 @@ bool certify(const Device& device, const Problem& problem, Eigenpairs& pairs) {
   bool converged = true;
   for (Index j = 0; j < std::ssize(pairs.ritz_values); ++j) {
     RitzValue& ritz = pairs.ritz_values[j];
-    if (ritz.value > 0 && ritz.within(tolerance)) continue;
+    if ((ritz.value > 0 || !problem.definite) && ritz.within(tolerance)) continue;
     ritz = inspect(device, problem, pairs, j);
     converged = converged && (ritz.at_rounding || ritz.within(tolerance));
     ritz.at_rounding = ritz.at_rounding && !ritz.within(tolerance);
@@ -182,6 +182,10 @@ InspectionBounds inspection_bounds(const Problem& problem) {
   // within this factor of its diagonal. Where it is not, an inspection only comes later.
   constexpr double kSlack = 1e3;
   const double least_mass = problem.mass ? std::ranges::min(problem.masses) : 1;
+  if (!problem.definite) {
+    const double largest = std::max(std::ranges::max(problem.diagonal), problem.least_ratio * least_mass);
+    return {kRoundingShare * kSlack * largest / std::sqrt(least_mass), -kInfinity};
+  }
   return {
       .rounding_above = kRoundingShare * kSlack * std::ranges::max(problem.diagonal) / std::sqrt(least_mass),
       .negative_below =
@@ -253,12 +257,11 @@ void fail(const Settings& settings, const Problem& problem, const Unconverged& p
         fmt::format(". If it is a zero mode, its residual of {:.3g} has yet to settle at the rounding level",
                     ritz.error_bound() * problem.value_unit);
   }
-  const bool chosen_by_user = settings.preconditioner != "auto" || settings.method != Method::kLobpcg;
   throw Failure(fmt::format(
       "no convergence after {} iterations with the preconditioner {}: pair {} reached the value {:.6g} with "
       "a relative residual of {:.3g}, {}. Raise max_iterations{}",
       pair.steps, pair.preconditioner, pair.number + 1, ritz.value * problem.value_unit, ritz.relative(),
-      condition, chosen_by_user ? ", or leave method and preconditioner at their defaults" : ""));
+      condition, settings.chosen_by_user() ? ", or leave method and preconditioner at their defaults" : ""));
 }
 
 }  // namespace trivet::eigen

@@ -4,6 +4,7 @@
 // vector again in extended precision and compares each row's residual with that row's rounding.
 #pragma once
 
+#include <exception>
 #include <functional>
 
 #include "plugins/eigen/problem/problem.hpp"
@@ -16,9 +17,12 @@ inline constexpr double kSourcePrecision = 1e-5;
 // The roundings by which a Ritz value wanders from one Rayleigh-Ritz step to the next.
 inline constexpr double kValueRoundings = 16;
 
+// A vector has shown that a problem that was taken to be `definite` is not.
+struct IndefiniteMatrix : std::exception {};
+
 // Inspects a vector on the host; this rank's cells of it lie `stride` apart.
-// `at_rounding` tells whether the residual is as small as rounding may leave it. Throws BadInput if the
-// vector shows a `definite` problem not to be so. It starts no parallel loop for kRowGrain rows or fewer.
+// `at_rounding` tells whether the residual is as small as rounding may leave it. Throws IndefiniteMatrix.
+// It starts no parallel loop for kRowGrain rows or fewer.
 RitzValue inspect(const Device& device, const Problem& problem, const RowDistribution& rows,
                   const double* own, Index stride);
 RitzValue inspect(const Device& device, const Problem& problem, const Eigenpairs& pairs, Index column);
@@ -57,6 +61,7 @@ class ConvergenceTest {
   std::optional<RitzValue> confirm(const RitzValue& ritz, const Inspector& inspector);
   // A new preconditioner may get further than the old one did.
   void forget_history();
+  [[nodiscard]] double tolerance() const { return tolerance_; }
   void set_tolerance(double tolerance) { tolerance_ = tolerance; }
 
  private:

@@ -54,13 +54,13 @@ LaplacianBounds bounds_of_rows(const Csr& matrix, const std::optional<Csr>& mass
     const double row_mass = mass ? entry(*mass, row, row) : 1;
     all_masses += row_mass;
     all_weights += weights;
-    if (sum < -kRoundings * kEpsilon * weights) least = std::min(least, sum / row_mass);
+    if (sum < -kRoundings * kEpsilon * weights && row_mass > 0) least = std::min(least, sum / row_mass);
     stray = std::max(stray, std::abs(sum) - kRoundings * kEpsilon * weights);
     deficit = std::max(deficit, -sum - 2 * kSourcePrecision * weights);
     surplus = std::max(surplus, sum - 2 * kSourcePrecision * weights);
   }
   const double typical_row = 2 * all_weights / static_cast<double>(rows);
-  if (deficit > kSourcePrecision * typical_row) return {};
+  if (deficit > kSourcePrecision * typical_row || all_masses <= 0) return {};
   // A weight to itself is no more than a few times the heaviest between two points.
   const double loop_rounding = 16 * kEpsilon * heaviest;
   if (surplus > loop_rounding) return {.semidefinite = true, .least_value = least};

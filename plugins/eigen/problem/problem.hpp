@@ -24,6 +24,8 @@ struct Settings {
   double omega = 0;
   std::optional<Index> parts;
   Index restart = 0;
+
+  [[nodiscard]] bool chosen_by_user() const { return preconditioner != "auto" || method != Method::kLobpcg; }
 };
 
 // What every part of a solve works with.
@@ -65,8 +67,9 @@ struct Problem {
 
   // These four are set before an iterative solve.
   RawVector<double> diagonal;
-  RawVector<double> masses;  // B's diagonal; empty if there is no mass
-  double least_ratio = 0;    // of the two diagonals; the smallest eigenvalue is no larger
+  RawVector<double> masses;  // B's diagonal, kept positive; empty if there is no mass
+  double least_ratio = 0;    // of the two diagonals, or if A is indefinite how far below zero its values may
+                             // reach. The smallest value is no larger in magnitude
   double negligible = 0;     // values and error bounds below this count as zero in any matrix
 
   [[nodiscard]] Index rows() const { return matrix.rows; }
@@ -81,6 +84,7 @@ struct RitzValue {
   bool at_rounding = false;  // it converged by the rounding rule, and not by the tolerance
   double one_rounding = 0;   // eps | |A| |x| |, once the vector has been inspected
   double energy = 0;         // |x|'|A||x| / x'Bx, likewise: the size of the terms that add up to the value
+  double error = 0;          // of the value, if its method has a better bound than `error_bound`
 
   [[nodiscard]] bool within(double tolerance) const {
     return residual <= tolerance * std::abs(value) * weighted;
@@ -88,6 +92,8 @@ struct RitzValue {
   [[nodiscard]] double relative() const { return residual / (std::abs(value) * weighted); }
   // With B = I, some eigenvalue lies this close to `value`.
   [[nodiscard]] double error_bound() const { return residual / weighted; }
+  // A smaller value is what is left of zero, when the terms of x'Ax have 14 digits as in an exported matrix.
+  [[nodiscard]] double zero_mode_level() const { return 5e-14 * energy; }
 };
 
 // Pairs of a problem, ascending to rounding.

@@ -56,7 +56,7 @@ double dot(const Vector& a, const Vector& b) {
 // Levels whose nodes grow, as they do after learning.
 Hierarchy grown_hierarchy(int node_size) {
   const Value matrix = tests::random_stiffness(node_size < 3 ? 2000 : 700, node_size, node_size);
-  Hierarchy hierarchy(host(), view(matrix), RowDistribution(matrix.rows));
+  Hierarchy hierarchy = Hierarchy::begin(host(), view(matrix), RowDistribution(matrix.rows));
   hierarchy.coarsen(
       {kMostCandidates, node_size, random_cells<RawVector<float>>(matrix.rows * kMostCandidates, 1)}, 0);
   return hierarchy;
@@ -168,7 +168,7 @@ Value graph_laplacian(Index nodes, Index reach) {
 
 TEST(AmgParts, HubsDoNotFillTheCoarseLevels) {
   const auto blocks_for_node = [](const Value& matrix) {
-    Hierarchy hierarchy(host(), view(matrix), RowDistribution(matrix.rows));
+    Hierarchy hierarchy = Hierarchy::begin(host(), view(matrix), RowDistribution(matrix.rows));
     hierarchy.coarsen(hierarchy.constants(), 0);
     return static_cast<double>(hierarchy.levels()[1].prolongation->blocks()) / matrix.rows;
   };

@@ -37,9 +37,7 @@ TEST_P(EigenCases, CyclesGiveEachValueTwiceAtAnyScale) {
     for (const double factor : {1.0, 1e12, 1e-12}) {
       const Outcome outcome = solve(Job(scaled(cycle_laplacian(rows), factor), 5));
       expect_values(outcome, cycle_values(rows, factor), 1e-9, 1e-14 * factor);
-      // The zero mode can come out exactly constant, and then has no rounding to speak of.
-      if (cells(outcome.outputs.at("residuals")).front() == 0) continue;
-      EXPECT_THAT(outcome.notes, Contains(HasSubstr("1 of 5 pairs ended at the rounding level")));
+      EXPECT_THAT(outcome.notes, Contains(HasSubstr("1 of the 5 values is a zero mode")));
     }
   }
 }
@@ -126,7 +124,7 @@ TEST_P(EigenCases, AMassIsRefusedThoughItsNegativeModesAreRough) {
   for (Index i = 1; i < 1000; ++i)
     entries.insert(entries.end(), {{i, i, 1}, {i - 1, i, 0.6}, {i, i - 1, 0.6}});
   expect_error(Job(chain(1000, 1), 2).input("mass", sparse(1000, entries)), TRIVET_BAD_INPUT,
-               "mass is not positive definite");
+               "mass is not positive semidefinite");
 }
 
 TEST_P(EigenCases, PenaltySupportsCostNoAccuracy) {
@@ -177,29 +175,28 @@ TEST_P(EigenCases, BadInputIsRefusedWithItsCause) {
   refused(Job(sparse(2, {{0, 0, 2}, {0, 1, 1}, {1, 1, 2}}), 1),
           "not symmetric: entry (1, 2) is 1 and (2, 1) is 0");
   refused(Job(sparse(2, {{0, 0, 1}}, 3), 1), "not square: it has 2 rows and 3 columns");
-  refused(Job(diagonal_matrix({1, -1}), 1), "not positive semidefinite: entry (2, 2)");
   refused(Job(diagonal_matrix({1, std::nan(""), 2}), 1), "not finite: entry (2, 2)");
   refused(Job(diagonal_matrix({kInfinity, 1}), 1), "not finite: entry (1, 1)");
-  refused(Job(sparse(2, {{0, 1, 1}, {1, 0, 1}}), 1), "laplacian");
-  refused(Job(sparse(2, {{0, 0, 1}, {0, 1, 2}, {1, 0, 2}, {1, 1, 1}}), 1), "an eigenvalue of -1 or less");
   refused(Job(sparse(0, {}), 1), "no rows");
   refused(Job(poisson(2), 9), "k is 9, but the matrix has only 8 rows");
   refused(Job(poisson(2), 1).set("omega", 2.0), "omega");
   refused(Job(poisson(2), 1).input("start", matrix(1, {1, 2})), "start has 2 rows");
   refused(Job(poisson(2), 1).input("mass", poisson(3)), "the mass has 27 rows");
-  refused(Job(diagonal_matrix({1, 1}), 1).input("mass", diagonal_matrix({1, 0})),
-          "mass is not positive definite");
 }
 
-TEST_P(EigenCases, IndefiniteMatricesAreFoundOut) {
+TEST_P(EigenCases, IndefiniteMatricesAreFoundOutAndSolved) {
+  expect_values(solve(Job(diagonal_matrix({1, -1}), 2)), {-1, 1});
+  expect_values(solve(Job(sparse(2, {{0, 1, 1}, {1, 0, 1}}), 2)), {-1, 1});
+  const Outcome unstable = solve(Job(sparse(2, {{0, 0, 1}, {0, 1, 2}, {1, 0, 2}, {1, 1, 1}}), 1));
+  EXPECT_TRUE(std::isnan(unstable.outputs.at("frequencies")(0)));
   Entries entries = entries_of(poisson(8));
   for (Index row = 0; row < 512; ++row) entries.push_back({row, row, -0.5});
   for (const char* preconditioner : {"auto", "amg", "jacobi"}) {
-    expect_error(Job(sparse(512, entries), 1).set("preconditioner", preconditioner), TRIVET_BAD_INPUT,
-                 "matrix is not positive semidefinite");
+    expect_values(solve(Job(sparse(512, entries), 1).set("preconditioner", preconditioner)),
+                  {poisson_values(8)[0] - 0.5});
   }
   expect_error(Job(poisson(8), 1).input("mass", sparse(512, entries)), TRIVET_BAD_INPUT,
-               "mass is not positive definite");
+               "mass is not positive semidefinite");
 }
 
 // The factor's last block is shifted, and the lowest positive modes lie far from it.
@@ -210,7 +207,7 @@ TEST_P(EigenCases, ANegativeValueInTheLastRowsIsFound) {
     entries.push_back({row, row, row < 120 && row % 30 == 20 ? -1.4 + 1e-4 * static_cast<double>(row) : 2});
     if (row > 0) link(entries, row - 1, row);
   }
-  expect_error(Job(sparse(kRows, entries), 4), TRIVET_BAD_INPUT, "matrix is not positive semidefinite");
+  EXPECT_LT(number(solve(Job(sparse(kRows, entries), 4)), "smallest"), 0);
 }
 
 TEST_P(EigenCases, ARunThatHasNotConvergedFails) {
@@ -265,6 +262,7 @@ TEST_P(EigenCases, AFreeBodyHasSixZeroModes) {
   const Outcome outcome = solve(Job(public_matrix("NM1A"), 11).input("mass", public_matrix("NM1B")));
   expect_values(outcome, expected, 1e-9, 1e-15);
   EXPECT_LT(number(outcome, "smallest"), 0);
+  EXPECT_THAT(outcome.notes, Contains(HasSubstr("6 of the 11 values are zero modes")));
 }
 
 TEST_P(EigenCases, DecoupledRowsHideNoValue) {

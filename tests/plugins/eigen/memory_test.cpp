@@ -47,7 +47,8 @@ TEST(EigenMemory, EachMethodAndPreconditionerStaysWithinItsEstimate) {
       briefly(poisson(16), 1), briefly(square_grid(32), 8),
       briefly(random_stiffness(700, 3, 1), 4).input("mass", random_stiffness(2100, 1, 2))};
   for (const std::string method : {"lobpcg", "cg", "descent"}) {
-    for (const std::string preconditioner : {"auto", "ssor", "jacobi", "amg", "cholesky", "none"}) {
+    for (const std::string preconditioner :
+         {"auto", "ssor", "jacobi", "amg", "cholesky", "chebyshev", "none"}) {
       for (Job job : std::span(jobs).first(method == "descent" ? 1 : 3)) {
         SCOPED_TRACE(method + " with " + preconditioner + " on " +
                      std::to_string(job.inputs.at("matrix").rows) + " rows");
@@ -106,6 +107,15 @@ TEST(EigenMemory, MultigridLevelsThatFillInAreRefusedOrPassedOver) {
   EXPECT_THAT(error_of([&] { expect_within_limit("eigen", job, need); }).what(),
               ::testing::HasSubstr("levels of amg fill in"));
   expect_within_limit("eigen", job.set("preconditioner", "auto"), need + need / 4);
+}
+
+// The wider limits admit more vectors, and then a compact copy of the matrix.
+TEST(EigenMemory, TheFilterStaysWithinEveryLimit) {
+  TRIVET_SKIP_UNLESS_MEMORY_IS_MEASURED();
+  const Job job = briefly(poisson(20), 1).set("which", "largest");
+  const Index need = expect_within_memory("eigen", job).need;
+  for (const double factor : {1.5, 2.0, 2.5, 3.0})
+    expect_within_limit("eigen", job, static_cast<Index>(factor * need));
 }
 
 TEST(EigenMemory, ComponentsAndCopiesOfTheMatrixAreCounted) {

@@ -12,14 +12,10 @@ class EigenMethods : public Solving {};
 TRIVET_ON_EACH_BACKEND(EigenMethods);
 TRIVET_ON_RANKS(EigenMethods, "2");
 
-std::string preconditioner_of(const Outcome& outcome) {
-  return std::get<std::string>(figure(outcome, "preconditioner"));
-}
-
 TEST_P(EigenMethods, AllCombinationsFindThePairs) {
   std::uint64_t seed = 0;
   for (const std::string method : {"lobpcg", "cg", "descent"}) {
-    for (const std::string preconditioner : {"ssor", "jacobi", "amg", "cholesky", "none"}) {
+    for (const std::string preconditioner : {"ssor", "jacobi", "amg", "cholesky", "chebyshev", "none"}) {
       SCOPED_TRACE(method + " with " + preconditioner);
       const auto with_choices = [&](Job job) {
         return job.set("method", method).set("preconditioner", preconditioner);
@@ -195,7 +191,10 @@ TEST_P(EigenMethods, AutoKeepsWithinMemory) {
   Job job(poisson(12), 1);
   EXPECT_EQ(preconditioner_of(solve(job)), "cholesky");
   job.memory_bytes = 600000;
-  EXPECT_EQ(preconditioner_of(solve(job)), "jacobi");
+  const Outcome tight = solve(job);
+  EXPECT_EQ(preconditioner_of(tight), "chebyshev");
+  EXPECT_LT(3 * number(tight, "iterations"),
+            number(solve(Job(job).set("preconditioner", "jacobi")), "iterations"));
   expect_error(job.set("preconditioner", "cholesky"), TRIVET_FAILED,
                "MB in all, and this run may use 0.6 MB");
 }

@@ -64,6 +64,57 @@ double expect_pair(const Entries& stiffness, const Vector& x, const Vector& bx, 
   return (norm(residual) + 8 * rounding) / norm(bx);
 }
 
+Entries mass_of(const Request& request) {
+  if (!request.inputs.contains("mass"))
+    return entries_of(diagonal_matrix(Vector(request.inputs.at("matrix").rows, 1)));
+  const Value& mass = request.inputs.at("mass");
+  return entries_of(mass.kind == TRIVET_VECTOR ? diagonal_matrix(cells(mass)) : mass);
+}
+
+using Dense = std::vector<Vector>;
+
+// The lower triangle becomes the Cholesky factor.
+void factor_in_place(Dense& a) {
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      const double rest = a[i][j] - std::inner_product(a[i].begin(), a[i].begin() + j, a[j].begin(), 0.0);
+      a[i][j] = i == j ? std::sqrt(rest) : rest / a[j][j];
+    }
+  }
+}
+
+// L^-1 b'.
+Dense solved_transpose(const Dense& lower, Dense b) {
+  Dense result = b;
+  for (std::size_t row = 0; row < b.size(); ++row) {
+    for (std::size_t i = 0; i < b.size(); ++i) {
+      const double known = std::inner_product(lower[i].begin(), lower[i].begin() + i, b[row].begin(), 0.0);
+      result[i][row] = b[row][i] = (b[row][i] - known) / lower[i][i];
+    }
+  }
+  return result;
+}
+
+// One sweep of Jacobi's rotations. False if it found nothing to rotate.
+bool sweep(Dense& a, double negligible) {
+  bool rotated = false;
+  for (std::size_t q = 1; q < a.size(); ++q) {
+    for (std::size_t p = 0; p < q; ++p) {
+      if (std::abs(a[p][q]) <= negligible) continue;
+      rotated = true;
+      const double angle = std::atan(2 * a[p][q] / (a[q][q] - a[p][p])) / 2;
+      const auto turn = [c = std::cos(angle), s = std::sin(angle)](double& x, double& y) {
+        const double turned = c * x - s * y;
+        y = s * x + c * y;
+        x = turned;
+      };
+      for (std::size_t i = 0; i < a.size(); ++i) turn(a[p][i], a[q][i]);
+      for (Vector& row : a) turn(row[p], row[q]);
+    }
+  }
+  return rotated;
+}
+
 }  // namespace
 
 Value sparse(Index rows, const Entries& entries, Index columns) {
@@ -181,19 +232,43 @@ Value random_stiffness(Index nodes, int node_size, std::uint64_t seed) {
   return sparse(nodes * node_size, entries);
 }
 
-void expect_smallest_pairs(const Request& request, const Outcome& outcome) {
+// With A - below B = L L', the values of L^-1 B L^-T are 1 / (value - below).
+std::vector<double> dense_values(Index rows, const Entries& stiffness, const Entries& mass, double below) {
+  Dense shifted(rows, Vector(rows));
+  Dense b = shifted;
+  for (const auto& [row, column, value] : stiffness) shifted[row][column] += value;
+  for (const auto& [row, column, value] : mass) {
+    shifted[row][column] -= below * value;
+    b[row][column] += value;
+  }
+  factor_in_place(shifted);
+  Dense inverses = solved_transpose(shifted, solved_transpose(shifted, b));
+  double largest = 0;
+  for (const Vector& row : inverses) largest = std::max(largest, norm(row));
+  while (sweep(inverses, kEpsilon * largest)) {
+  }
+  Vector values;
+  for (Index i = 0; i < rows; ++i) {
+    if (std::abs(inverses[i][i]) > 1e-12 * largest) values.push_back(below + 1 / inverses[i][i]);
+  }
+  std::ranges::sort(values);
+  return values;
+}
+
+double expect_true_pairs(const Request& request, const Outcome& outcome) {
   const Index rows = request.inputs.at("matrix").rows;
   const Entries stiffness = entries_of(request.inputs.at("matrix"));
-  const Entries mass = entries_of(request.inputs.contains("mass") ? request.inputs.at("mass")
-                                                                  : diagonal_matrix(Vector(rows, 1)));
+  const Entries mass = mass_of(request);
   const auto& parameters = request.parameters;
   const double tolerance =
       parameters.contains("tolerance") ? std::get<double>(parameters.at("tolerance")[0]) : 1e-6;
   const Vector values = cells(outcome.outputs.at("values"));
   const Value& vectors = outcome.outputs.at("vectors");
-  ASSERT_EQ(std::ssize(values), parameters.contains("k") ? std::get<Index>(parameters.at("k")[0]) : 1);
   EXPECT_TRUE(std::ranges::is_sorted(values));
-  EXPECT_EQ(number(outcome, "smallest"), values[0]);
+  EXPECT_EQ(vectors.columns, std::ssize(values));
+  if (!values.empty()) {
+    EXPECT_EQ(number(outcome, "smallest"), values[0]);
+  }
 
   std::vector<Vector> columns;
   double doubt = 0;
@@ -205,12 +280,23 @@ void expect_smallest_pairs(const Request& request, const Outcome& outcome) {
     const Vector bx = times(mass, x);
     doubt = std::max(doubt, expect_pair(stiffness, x, bx, values[j], outcome.outputs.at("residuals")(j),
                                         tolerance, least_rounding));
-    for (Index other = 0; other <= j; ++other) EXPECT_NEAR(dot(columns[other], bx), other == j ? 1 : 0, 1e-9);
+    const Vector weighted = parameters.contains("problem") ? times(stiffness, x) : bx;
+    for (Index other = 0; other <= j; ++other)
+      EXPECT_NEAR(dot(columns[other], weighted), other == j ? 1 : 0, 1e-9);
   }
-  // Orthonormal vectors with small residuals show that many values to exist; the count shows no others.
+  return doubt;
+}
+
+// Orthonormal vectors with small residuals show that many values to exist; the count shows no others.
+void expect_smallest_pairs(const Request& request, const Outcome& outcome) {
+  const Vector values = cells(outcome.outputs.at("values"));
+  const auto& parameters = request.parameters;
+  ASSERT_EQ(std::ssize(values), parameters.contains("k") ? std::get<Index>(parameters.at("k")[0]) : 1);
+  const double doubt = expect_true_pairs(request, outcome);
+  const Value& matrix = request.inputs.at("matrix");
   const double shift = values.back() - 8 * doubt - 1e-6 * std::abs(values.back());
-  if (shift <= 0) return;  // all are zero modes
-  EXPECT_EQ(values_below(stiffness, mass, rows, shift),
+  if (shift <= 0 && values.back() > -1e-4) return;  // all are zero modes
+  EXPECT_EQ(values_below(entries_of(matrix), mass_of(request), matrix.rows, shift),
             std::ranges::count_if(values, [shift](double value) { return value < shift; }));
 }
 

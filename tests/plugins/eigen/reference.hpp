@@ -38,8 +38,13 @@ std::vector<double> poisson_values(Index side);
 // A connected, positive definite matrix with full blocks of `node_size`, on a random mesh-like graph.
 Value random_stiffness(Index nodes, int node_size, std::uint64_t seed);
 
-// Checks everything that `eigen` promises of its outcome: true residuals, B-orthonormal vectors, their signs,
-// and, by Sylvester's law of inertia, that no smaller value was missed.
+// All finite values, ascending, by Jacobi's method on dense matrices. A - below B must be positive definite.
+std::vector<double> dense_values(Index rows, const Entries& stiffness, const Entries& mass, double below);
+
+// Checks what `eigen` promises of any pairs: their order, true residuals, orthonormal vectors and their
+// signs. Returns how far a value may be from a true one.
+double expect_true_pairs(const Request& request, const Outcome& outcome);
+// The same, and by Sylvester's law of inertia that no smaller value was missed.
 void expect_smallest_pairs(const Request& request, const Outcome& outcome);
 
 // Each to `share` of its own size, or to `floor`.

@@ -32,6 +32,7 @@ class BareCall {
 
 // A request for the k smallest pairs, to which more can be added.
 struct Job : Request {
+  explicit Job(const Value& matrix) { input("matrix", matrix); }
   Job(const Value& matrix, Index k) { input("matrix", matrix).set("k", k); }
 
   Job& input(const std::string& name, const Value& value) {
@@ -42,7 +43,15 @@ struct Job : Request {
     parameters[name] = {value};
     return *this;
   }
+  Job& between(double lower, double upper) {
+    parameters["interval"] = {lower, upper};
+    return *this;
+  }
 };
+
+inline std::string preconditioner_of(const Outcome& outcome) {
+  return std::get<std::string>(figure(outcome, "preconditioner"));
+}
 
 // Its parameter is a backend, or a number of ranks of the backend serial.
 class Solving : public OnEachBackend {

@@ -50,7 +50,7 @@ Candidates learn_candidates(const Call& call, Cycle& cycle, const Candidates& co
 
 std::unique_ptr<Cycle> set_up(const Call& call, const Csr& matrix, const RowDistribution& rows,
                               std::unique_ptr<CycleKernels> kernels, int most_lanes) {
-  Hierarchy hierarchy(call, matrix, rows, static_cast<double>(call.memory_bytes()));
+  Hierarchy hierarchy = Hierarchy::begin(call, matrix, rows, static_cast<double>(call.memory_bytes()));
   auto cycle = std::make_unique<Cycle>(std::move(kernels), most_lanes);
   const auto build = [&](Candidates candidates, float shift) {
     cycle->keep_only_finest();

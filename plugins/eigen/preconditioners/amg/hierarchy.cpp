@@ -114,9 +114,11 @@ bool has_aggregates(const Level& level) {
 
 }  // namespace
 
-Hierarchy::Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows, double most_bytes)
-    : call_(call), device_(call.device()), most_bytes_(most_bytes) {
-  constants_ = add_level(finest_level(device_, matrix, rows));
+Hierarchy Hierarchy::begin(const Call& call, const Csr& matrix, const RowDistribution& rows,
+                           double most_bytes) {
+  Hierarchy hierarchy(call, most_bytes);
+  hierarchy.constants_ = hierarchy.add_level(finest_level(call.device(), matrix, rows));
+  return hierarchy;
 }
 
 Candidates Hierarchy::add_level(Coarsening next) {

@@ -26,7 +26,8 @@ struct Level {
 class Hierarchy {
  public:
   // Builds the finest level. `coarsen` throws LevelsTooLarge rather than let all levels exceed `most_bytes`.
-  Hierarchy(const Call& call, const Csr& matrix, const RowDistribution& rows, double most_bytes = kAnyBytes);
+  static Hierarchy begin(const Call& call, const Csr& matrix, const RowDistribution& rows,
+                         double most_bytes = kAnyBytes);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
   // See finest_level.
@@ -37,6 +38,9 @@ class Hierarchy {
   void coarsen(Candidates candidates, float shift);
 
  private:
+  Hierarchy(const Call& call, double most_bytes)
+      : call_(call), device_(call.device()), most_bytes_(most_bytes) {}
+
   // Returns the level's candidates.
   Candidates add_level(Coarsening next);
 

@@ -1,5 +1,6 @@
 #include "plugins/lib/linalg/sparse/components.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <numeric>
@@ -25,18 +26,39 @@ Components::Components(std::span<const std::int32_t> labels, Index count)
   }
 }
 
-SparseRows Components::extract(const Csr& matrix, Index component) const {
+// Only a stored zero can lead out of a component. So the rows are copied whole, side by side, and any such
+// entries are dropped afterwards.
+SparseRows Components::extract(const Device& device, const Csr& matrix, Index component) const {
+  constexpr Index kRowsAhead = 8;  // a component's rows may lie scattered
   const auto rows = rows_of(component);
-  Index entries = 0;
-  for (const std::int32_t row : rows) entries += std::ssize(matrix.columns_of(row));
+  const Index count = std::ssize(rows);
   SparseRows part;
-  part.reserve(std::ssize(rows), entries);
-  for (const std::int32_t row : rows) {
-    for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      const Index column = matrix.columns[at];
-      if (holds(component, column)) part.add(places_[column] - starts_[component], matrix.values[at]);
+  part.offsets.resize(count + 1);
+  for (Index i = 0; i < count; ++i)
+    part.offsets[i + 1] = part.offsets[i] + std::ssize(matrix.columns_of(rows[i]));
+  part.columns.resize(part.offsets.back());
+  part.values.resize(part.offsets.back());
+  const auto first = static_cast<std::int32_t>(starts_[component]);
+  const auto inside = [count](std::int32_t column) { return column >= 0 && column < count; };
+  std::atomic<bool> leads_out = false;
+  for_each_row(device, {0, count}, [&](Index i) {
+    const Index ahead = matrix.offsets[rows[std::min(i + kRowsAhead, count - 1)]];
+    __builtin_prefetch(matrix.columns + ahead);
+    __builtin_prefetch(matrix.values + ahead);
+    __builtin_prefetch(matrix.values + ahead + 8);
+    const Index end = matrix.offsets[rows[i] + 1];
+    for (Index at = matrix.offsets[rows[i]], to = part.offsets[i]; at < end; ++at, ++to) {
+      part.values[to] = matrix.values[at];
+      if (!inside(part.columns[to] = places_[matrix.columns[at]] - first)) leads_out = true;
     }
-    part.end_row();
+  });
+  for (Index i = 0, at = 0, to = 0; leads_out && i < count; ++i) {
+    for (; at < part.offsets[i + 1]; ++at) {
+      if (!inside(part.columns[at])) continue;
+      part.columns[to] = part.columns[at];
+      part.values[to++] = part.values[at];
+    }
+    part.offsets[i + 1] = to;
   }
   return part;
 }

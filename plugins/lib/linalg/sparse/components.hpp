@@ -25,8 +25,9 @@ class Components {
   [[nodiscard]] bool holds(Index component, Index row) const {
     return places_[row] >= starts_[component] && places_[row] < starts_[component + 1];
   }
-  // The rows and columns of `matrix` that belong to a component.
-  [[nodiscard]] SparseRows extract(const Csr& matrix, Index component) const;
+  // The rows and columns of `matrix` that belong to a component. It starts no parallel loop for kRowGrain
+  // rows or fewer.
+  [[nodiscard]] SparseRows extract(const Device& device, const Csr& matrix, Index component) const;
 
  private:
   std::vector<Index> starts_;

@@ -3,7 +3,9 @@
 
 #include "plugins/eigen/cuda/cuda_kernels.hpp"
 #include "plugins/eigen/host/cpu_kernels.hpp"
+#include "plugins/eigen/preconditioners/chebyshev/host_chebyshev.hpp"
 #include "plugins/eigen/preconditioners/ssor/stages.hpp"
+#include "plugins/lib/linalg/sparse/structure.hpp"
 #include "tests/plugins/eigen/solving.hpp"
 
 namespace trivet::eigen {
@@ -123,6 +125,24 @@ TEST_P(CudaKernels, CyclesAgreeAtEveryWidth) {
     for (const int width : {1, 3, 8, 18}) {
       const Block out = trial.random_block(matrix.rows, width);
       cycle->apply(trial.random_block(matrix.rows, width), out, 0);
+      trial.keep(out);
+    }
+  });
+}
+
+TEST_P(CudaKernels, ChebyshevPolynomialsAgreeAtEveryWidth) {
+  const Value matrix = tests::random_stiffness(101, 2, 3);
+  const Device device = call().device();
+  const RowScaledMatrix scaled = scaled_matrix(device, view(matrix), diagonal(device, view(matrix)));
+  const Polynomial polynomial{.cut = 0.2, .degree = 7, .shifts = {0, 0.2, 0.1, 0, 0, 0, 0, 0, 0.15, 0.05}};
+  const RowDistribution rows(matrix.rows);
+  expect_agreement(1e-5, [&](Trial& trial) {
+    auto recurrence = trial.kernels.chebyshev(scaled, polynomial);
+    EXPECT_EQ(recurrence == nullptr, trial.kernels.in_host_memory());
+    if (!recurrence) recurrence = host_chebyshev(call(), scaled, polynomial, rows, kInfinity);
+    for (const int width : {1, 3, 8, 11}) {
+      const Block out = trial.random_block(matrix.rows, width);
+      recurrence->apply(trial.random_block(matrix.rows, width), out, 0);
       trial.keep(out);
     }
   });
