@@ -151,6 +151,7 @@ TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "hdbscan_scale": variations,
     "linkage": targets,
     "radius": targets,
+    "ends": targets,
     "survey": survey,
     "files": files,
     "sparse-files": files,

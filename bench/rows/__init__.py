@@ -1,6 +1,6 @@
 """What is measured, by the section of the page that shows it."""
 
-from bench.rows import gpu, hdbscan, linkage, radius, studies, survey, targets
+from bench.rows import ends, gpu, hdbscan, linkage, radius, studies, survey, targets
 from bench.rows.row import Row
 
 SECTIONS: dict[str, list[Row]] = {
@@ -9,6 +9,7 @@ SECTIONS: dict[str, list[Row]] = {
     "hdbscan_scale": hdbscan.SCALE,
     "linkage": linkage.ROWS,
     "radius": radius.ROWS,
+    "ends": ends.ROWS,
     "survey": survey.ROWS,
     "files": studies.FILES,
     "sparse-files": studies.SPARSE_FILES,

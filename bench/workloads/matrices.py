@@ -100,4 +100,34 @@ def chain(n: int, rng: np.random.Generator) -> scipy.sparse.csr_array:
     return graph_laplacian(np.arange(n), np.arange(1, n + 1), rng.uniform(1, 2, n), n + 1)[1:, 1:]
 
 
-MAKERS = {make.__name__: make for make in (shaft, bone, strata, poisson, picture, network, membrane, chain)}
+def flips(masks: np.ndarray, weights: np.ndarray, diagonal: np.ndarray) -> scipy.sparse.csr_array:
+    """Each row of `weights` joins the states of some spins to those that differ in the bits of its mask."""
+    which, states = np.nonzero(weights)
+    links = scipy.sparse.coo_array((weights[which, states], (states, states ^ masks[which])), (len(diagonal),) * 2)
+    return scipy.sparse.csr_array(links + scipy.sparse.diags_array(diagonal))
+
+
+def spin_states(n: int) -> np.ndarray:
+    """For each of log2(n) sites, its spin of 1/2 or -1/2 in each state."""
+    sites = round(np.log2(n))
+    return (np.arange(2**sites) >> np.arange(sites)[:, None] & 1) - 0.5
+
+
+def spins(n: int, rng: np.random.Generator) -> scipy.sparse.csr_array:
+    """A Heisenberg ring in a weak random field: indefinite, with a component for each total spin."""
+    spin = spin_states(n)
+    bonds, bits = spin * np.roll(spin, -1, axis=0), 1 << np.arange(len(spin))
+    diagonal = rng.uniform(-0.5, 0.5, len(spin)) @ spin + bonds.sum(axis=0)
+    return flips(bits | np.roll(bits, -1), 0.5 * (bonds < 0), diagonal)
+
+
+def ising(n: int, rng: np.random.Generator) -> scipy.sparse.csr_array:
+    """An Ising ring in a random transverse field, near its transition: indefinite and connected."""
+    spin = spin_states(n)
+    fields = np.broadcast_to(rng.uniform(0.8, 1.2, (len(spin), 1)), spin.shape)
+    return flips(1 << np.arange(len(spin)), -fields, -4 * (spin * np.roll(spin, -1, axis=0)).sum(axis=0))
+
+
+MAKERS = {
+    make.__name__: make for make in (shaft, bone, strata, poisson, picture, network, membrane, chain, spins, ising)
+}
