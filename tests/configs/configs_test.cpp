@@ -70,7 +70,18 @@ TEST_F(Configs, TheRingsComeApart) {
 TEST_F(Configs, TheBarsFirstModeIsAQuarterWave) {
   const double exact = std::pow(std::numbers::pi / 2, 2) * 200e9 / 7800;
   // Linear elements err by (wave number x length)^2 / 12, which is 2e-5 here.
-  EXPECT_NEAR(number_after(trivet("run" + config("vibration.toml")), "values: "), exact, 3e-5 * exact);
+  EXPECT_NEAR(number_after(trivet("run" + config("vibration.toml")), "smallest "), exact, 3e-5 * exact);
+}
+
+TEST_F(Configs, TheColumnsBandHoldsItsSecondToFifthMode) {
+  EXPECT_EQ(number_after(trivet("run" + config("band.toml")), "counted "), 4);
+  const double second = 4 * std::numbers::pi / 2 / 16 * std::sqrt(210e3 / 8);
+  EXPECT_NEAR(number_after(read("band.csv"), "\n"), second, 1e-4 * second);
+}
+
+TEST_F(Configs, TheColumnBucklesAtEulersLoad) {
+  const double euler = std::pow(std::numbers::pi / 4, 2) * 210;
+  EXPECT_NEAR(number_after(trivet("run" + config("buckling.toml")), "smallest "), euler, 1e-5 * euler);
 }
 
 }  // namespace
