@@ -19,7 +19,7 @@ using Texts = std::vector<std::string>;
 // A larger table is for a file.
 constexpr Index kMostShownRows = 12;
 constexpr Index kMostShownColumns = 13;
-constexpr Index kMostShownValues = 20;
+constexpr Index kMostShownValues = 30;
 
 std::string brief(double number) { return fmt::format("{:.10g}", number); }
 
@@ -153,6 +153,8 @@ std::string describe_step(const StepResult& step, const RunResult& result, std::
   for (const Output& output : step.declaration->outputs) {
     if (!step.outputs.contains(output.name)) continue;
     const Data& data = step.outputs.at(output.name);
+    // A curve on which backends need not agree tells how the work went, and is no result.
+    if (output.role == TRIVET_ROLE_CURVE && std::isinf(output.tolerance)) continue;
     const bool tabulated = columns.size() > 1 && columns.front() == &output && data.value().rows > 0;
     text += tabulated ? describe_spectrum(step, columns) : describe_output(output.name, data);
   }

@@ -118,3 +118,23 @@ def test_a_saved_tree_gives_new_clusters_of_the_users_rows(noisy, holed, tmp_pat
         assert_array_equal(saved[column], nodes[whole[column]])
     assert_array_equal(saved["label"], whole["label"])
     assert_array_equal(saved["child_id"].fillna(""), [f"p{node}" if node in kept else "" for node in saved["child"]])
+
+
+def test_a_mass_may_be_any_kind_of_vector(tmp_path):
+    stiffness, mass = np.diag([2.0, 12, 24, 80]), np.array([2, 3, 4, 5])
+    np.save(tmp_path / "m.npy", mass)
+    io.mmwrite(tmp_path / "m.mtx", sparse.coo_array(mass[:, None]))
+    (tmp_path / "row.csv").write_text("2,3,4,5\n")
+    (tmp_path / "nodes.csv").write_text("x,mass\n9,2\n8,3\n7,4\n5,5\n")
+    files = [tmp_path / name for name in ("m.npy", "m.mtx", "row.csv", "nodes.csv:mass")]
+    for given in mass, mass.astype(np.float32), mass[None], pd.Series(mass), sparse.csr_array(mass[None]), *files:
+        assert_allclose(trivet.eigen(stiffness, given, k=2).values, [1, 4])
+
+
+def test_an_interval_may_be_negative_or_hold_no_value(tmp_path):
+    matrix = np.diag([-3.0, -1, 2, 5])
+    assert_allclose(trivet.eigen(matrix, interval=(-2, 3)).values, [-1, 2])
+    files = {"values": tmp_path / "v.csv", "vectors": tmp_path / "v.npy"}
+    empty = trivet.eigen(matrix, interval=(0, 1), save=files, report=tmp_path / "page.html")
+    assert empty.values.shape == (0,) and empty.vectors.shape == np.load(tmp_path / "v.npy").shape == (4, 0)
+    assert (tmp_path / "v.csv").read_text() == "values\n"

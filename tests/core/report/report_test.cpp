@@ -163,6 +163,18 @@ TEST_F(Report, ShowsASmallClusterAmongMuchNoise) {
   EXPECT_EQ(std::count(labels.begin(), labels.end(), "0"), 10);
 }
 
+TEST_F(Report, AndTheSummaryShowFrequenciesOnlyBesideAMass) {
+  write("k.csv", "8,0,0\n0,32,0\n0,0,72\n");
+  write("m.csv", "mass\n2\n2\n2\n");
+  const std::string modes = "eigen --matrix k.csv --mass m.csv --k 2";
+  const Json table = plot(modes, "table");
+  const Json& header = table["header"];
+  EXPECT_EQ(table["rows"][1].at(std::find(header.begin(), header.end(), "frequencies") - header.begin()),
+            "0.6366197724");
+  for (const char* part : {"frequencies", "errors", "0.6366197724"}) EXPECT_TRUE(holds(trivet(modes), part));
+  EXPECT_FALSE(holds(trivet("eigen --matrix k.csv") + page_data("eigen --matrix k.csv"), "frequencies"));
+}
+
 TEST_F(Report, MarksTheCutOfADendrogram) {
   write("t.csv", "x\n0\n1\n4\n11\n");
   EXPECT_EQ(plot("single-linkage --points t.csv --min-clusters 2", "dendrogram")["cut"], 5);
