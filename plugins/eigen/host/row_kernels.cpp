@@ -1,5 +1,7 @@
 #include "plugins/eigen/host/row_kernels.hpp"
 
+#include <array>
+
 #undef HWY_WANT_AVX3_DL  // it adds nothing for floating point
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/eigen/host/row_kernels.cpp"
@@ -120,11 +122,29 @@ void sparse(const Csr& a, const std::uint8_t* shared, Range rows, Block x, Block
 }
 
 // The rest is for sums += left' right and out = in weights, where a row of `right` or `out` fits one
-// register. Each cell of the other factor is broadcast against such a row, so nothing is packed.
+// or two registers. Each cell of the other factor is broadcast against such a row, so nothing is packed.
 
 // Sums for each narrow block. Those of two fill half of the registers.
 constexpr int kSums = HWY_MAX_BYTES >= 64 ? 8 : 4;
 constexpr Index kRowsAhead = 64;
+
+// The columns of a block that one register holds.
+struct Part {
+  double* data;
+  int step;  // between rows
+  int columns;
+};
+
+// The two blocks, or the two parts of one. The second is empty if one register holds all.
+template <class D>
+HWY_INLINE std::array<Part, 2> parts_of(D d, Blocks blocks) {
+  const Block first = blocks.front();
+  const Block last = blocks.back();
+  if (blocks.size() == 2)
+    return {{{first.data, first.columns, first.columns}, {last.data, last.columns, last.columns}}};
+  const int held = HWY_MIN(first.columns, static_cast<int>(hn::Lanes(d)));
+  return {{{first.data, first.columns, held}, {first.data + held, first.columns, first.columns - held}}};
+}
 
 // kColumns columns of `left`, from `first` on. Those past its last are read, and dropped. Where they are few,
 // rows take turns at the sums, so that none waits for the one before.
@@ -134,14 +154,14 @@ HWY_INLINE void gram_strip(D d, Block left, int first, Blocks right, Range rows,
   hn::Vec<D> parts[kSums * kBlocks];
 #pragma GCC unroll 16
   for (auto& part : parts) part = hn::Zero(d);
-  const Block blocks[2] = {right.front(), right.back()};
+  const std::array<Part, 2> blocks = parts_of(d, right);
   const hn::Mask<D> masks[2] = {hn::FirstN(d, blocks[0].columns), hn::FirstN(d, blocks[1].columns)};
   const auto add_row = [&](Index row, int turn) HWY_ATTR __attribute__((always_inline)) {
     const double* cells = left.data + row * left.columns + first;
     __builtin_prefetch(cells + kRowsAhead * left.columns);
 #pragma GCC unroll 2
     for (int b = 0; b < kBlocks; ++b) {
-      const auto across = load_part(masks[b], d, blocks[b].data + row * blocks[b].columns);
+      const auto across = load_part(masks[b], d, blocks[b].data + row * blocks[b].step);
 #pragma GCC unroll 8
       for (int i = 0; i < kColumns; ++i) {
         auto& part = parts[(b * kTurns + turn) * kColumns + i];
@@ -179,7 +199,7 @@ HWY_NOINLINE void gram_blocks(D d, Blocks left, Blocks right, Range rows, double
 // All of the rows are read before any is written.
 template <int kRows, int kBlocks, class D>
 HWY_INLINE void combine_tile(D d, Blocks in, const double* weights, Index row, Blocks out) {
-  const Block blocks[2] = {out.front(), out.back()};
+  const std::array<Part, 2> blocks = parts_of(d, out);
   const int width = total_columns(out);
   hn::Vec<D> sums[kRows * kBlocks];
 #pragma GCC unroll 16
@@ -201,9 +221,8 @@ HWY_INLINE void combine_tile(D d, Blocks in, const double* weights, Index row, B
   }
 #pragma GCC unroll 16
   for (int at = 0; at < kRows * kBlocks; ++at) {
-    const Block block = blocks[at / kRows];
-    hn::BlendedStore(sums[at], hn::FirstN(d, block.columns), d,
-                     block.data + (row + at % kRows) * block.columns);
+    const Part block = blocks[at / kRows];
+    hn::BlendedStore(sums[at], hn::FirstN(d, block.columns), d, block.data + (row + at % kRows) * block.step);
   }
 }
 
@@ -218,19 +237,24 @@ using Four = hn::CappedTag<double, 4>;
 
 int widest(Blocks blocks) { return HWY_MAX(blocks.front().columns, blocks.back().columns); }
 
-bool narrow(Blocks blocks) {
-  return blocks.size() <= 2 && widest(blocks) <= static_cast<int>(hn::Lanes(Doubles()));
+int registers(Blocks blocks) {
+  const auto lanes = static_cast<int>(hn::Lanes(Doubles()));
+  int count = 0;
+  for (const Block& block : blocks) count += (block.columns + lanes - 1) / lanes;
+  return count;
 }
 
+bool narrow(Blocks blocks) { return registers(blocks) <= 2; }
+
 void narrow_gram(Blocks left, Blocks right, Range rows, double* sums) {
-  const bool one = right.size() == 1;
+  const bool one = registers(right) == 1;
   if (widest(right) <= 4)
     return (one ? gram_blocks<4, 1, Four> : gram_blocks<4, 2, Four>)({}, left, right, rows, sums);
   (one ? gram_blocks<kSums, 1, Doubles> : gram_blocks<kSums, 2, Doubles>)({}, left, right, rows, sums);
 }
 
 void narrow_combine(Blocks in, const double* weights, Range rows, Blocks out) {
-  const bool one = out.size() == 1;
+  const bool one = registers(out) == 1;
   if (widest(out) <= 4)
     return (one ? combine_blocks<1, Four> : combine_blocks<2, Four>)({}, in, weights, rows, out);
   (one ? combine_blocks<1, Doubles> : combine_blocks<2, Doubles>)({}, in, weights, rows, out);

@@ -16,7 +16,7 @@ void add_dot_products(Blocks left, Blocks right, Range rows, double* sums);
 // out = in weights. `out` may be among `in`.
 void add_up_columns(Blocks in, const double* weights, Range rows, Block out);
 
-// Whether they are one or two blocks whose rows fit one vector. Packing those would cost as much as
+// Whether a row of theirs fits two vectors, no two blocks sharing one. Packing those would cost as much as
 // multiplying them.
 bool are_narrow(Blocks blocks);
 // sums += left' right, for narrow `right`.

@@ -47,6 +47,14 @@ class NoiseLevels {
   std::vector<double> squares_;
 };
 
+// A pass reads all blocks side by side. Long ones begin in different sets of a cache, however round their
+// length is.
+Index padding_for(Index rows) {
+  constexpr Index kSets = 512;
+  constexpr Index kSetsApart = 67;  // just more than the lines that a pass fetches ahead
+  return rows > 64 * kSets ? (kSets + kSetsApart - rows % kSets) % kSets : 0;
+}
+
 void keep_columns(DistributedKernels& kernels, std::span<const Pick> picks, Block& block) {
   const Block old = block;
   block.columns = static_cast<int>(picks.size());
@@ -91,7 +99,8 @@ BlockLanczos::BlockLanczos(const InnerProductSpace& space, Operation operation, 
     : space_(space),
       operation_(std::move(operation)),
       locked_(std::move(locked)),
-      cells_(space.kernels.allocate(space.kernels.rows() * most)),
+      padding_(padding_for(space.kernels.rows_with_ghosts())),
+      cells_(space.kernels.allocate((space.kernels.rows() + padding_) * most)),
       image_(space.kernels, space.kernels.rows()),
       basis_{{cells_.get(), space.kernels.rows(), width}} {
   space_.kernels.fill_random(basis_.back(), seed);
@@ -106,7 +115,7 @@ void BlockLanczos::step() {
   const Block last = basis_.back();
   operation_(last, image_.reshape(last.columns));
   size_ += last.columns;
-  basis_.push_back({cells_.get() + size_ * kernels.rows_with_ghosts(), last.rows, last.columns});
+  basis_.push_back({cells_.get() + size_ * (kernels.rows_with_ghosts() + padding_), last.rows, last.columns});
   kernels.upload(image_.get().data, basis_.back());
   orthonormalise_last();
   columns_.push_back(

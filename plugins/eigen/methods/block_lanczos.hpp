@@ -59,6 +59,7 @@ class BlockLanczos {
   const InnerProductSpace& space_;
   Operation operation_;
   std::vector<Block> locked_;
+  Index padding_;                  // rows after each block
   std::shared_ptr<double> cells_;  // one allocation gets huge pages sooner, and its unused end costs nothing
   BlockBuffer image_;
   std::vector<Block> basis_;

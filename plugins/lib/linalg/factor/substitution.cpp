@@ -61,6 +61,8 @@ void Substitution<T>::solve(Block in, Block out, Range columns) {
   // A row is a power of two or whole cache lines, so that no vector straddles two rows.
   step_ =
       width <= 16 ? std::max<Index>(std::bit_ceil(static_cast<unsigned>(width)), 4) : (width + 15) / 16 * 16;
+  constexpr Index kLanes = 32 / sizeof(T);
+  columns_ = std::min(step_, (width + kLanes - 1) / kLanes * kLanes);
   work_.resize(work_rows_ * step_ + kReadAhead);
   std::fill(work_.begin() + std::ssize(layout_.order) * step_, work_.end(), T{0});
   for (const Level& level : layout_.shared_levels) {
@@ -144,7 +146,7 @@ void Substitution<T>::solve_diagonal(std::int32_t panel, Strided<T> inverse, Ind
   room.resize(std::max<Index>(width, kPanelWidth) * step_ + kReadAhead);
   const Index run = rows.rows == nullptr ? width : 1;
   for (Index i = 0; i < width; i += run) std::copy_n(rows.row(i), run * step_, &room[i * step_]);
-  multiply(Product<T>{width, step_, width, inverse, {room.data(), step_}, rows, Store::kAssign, prefetch});
+  multiply(Product<T>{width, columns_, width, inverse, {room.data(), step_}, rows, Store::kAssign, prefetch});
 }
 
 template <class T>
@@ -167,7 +169,7 @@ void Substitution<T>::forward(const Segment& segment) {
     solve_diagonal(p, {panel.cells, 1, panel.width}, kPrefetchCells, room);
     apply_signs(p);
     multiply(Product<T>{shape.below(),
-                        step_,
+                        columns_,
                         panel.pivots,
                         {panel.below(0), panel.width},
                         {rows.data, step_, rows.rows},
@@ -204,7 +206,7 @@ void Substitution<T>::backward(const Segment& segment) {
     for (Index end = shape.below(); end > 0; end -= batch) {
       const Index first = std::max<Index>(end - batch, 0);
       multiply(Product<T>{panel.pivots,
-                          step_,
+                          columns_,
                           end - first,
                           {panel.below(first), 1, panel.width},
                           {work_.data(), step_, &layout_.rows[shape.rows_at + shape.width + first]},

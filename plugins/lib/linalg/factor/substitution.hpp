@@ -49,7 +49,8 @@ class Substitution {
   std::vector<Index> first_private_;      // for a segment's last panel, the segment's first private row
   Index work_rows_;                       // those of the vectors, and the private ones
 
-  Index step_ = 0;
+  Index step_ = 0;     // between the rows of the vectors
+  Index columns_ = 0;  // that are worked on
   RawVector<T> work_;
 };
 
