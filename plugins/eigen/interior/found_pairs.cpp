@@ -127,8 +127,17 @@ void FoundPairs::adopt(std::vector<FoundPair> pairs, BlockBuffer vectors) {
   accept(std::move(candidates), kStrict);
 }
 
-void FoundPairs::forget_between(double lower, double upper) {
-  std::erase_if(pairs_, [&](const FoundPair& pair) { return pair.value() > lower && pair.value() < upper; });
+void FoundPairs::forget_if(const std::function<bool(const FoundPair&)>& unwanted) {
+  std::vector<std::vector<FoundPair>> kept(groups_.size());
+  for (const FoundPair& pair : pairs_) {
+    if (!unwanted(pair)) kept[pair.group].push_back(pair);
+  }
+  pairs_.clear();
+  std::vector<Candidates> groups = std::exchange(groups_, {});
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    std::ranges::sort(kept[group], {}, &FoundPair::column);
+    add(std::move(kept[group]), std::move(groups[group].vectors));
+  }
 }
 
 // Also to the vectors found.
@@ -171,17 +180,21 @@ std::vector<FoundPair> FoundPairs::measure(Candidates& candidates, BlockBuffer& 
   const ResidualSquares squares = kernels_.residuals(ax, bx, candidates.values);
   const std::vector<double> energies = weighted_squares(device, x, pencil_.scales().matrix_weights);
   const std::vector<double> masses = weighted_squares(device, x, pencil_.scales().mass_weights);
+  // The smooth modes of a fine mesh can cancel in both sums too, but stay far more certain than this.
+  const double widest_rounding = kSourcePrecision * pencil_.scales().typical_ratio;
   std::vector<FoundPair> pairs;
   for (int j = 0; j < x.columns; ++j) {
     const double value = candidates.values[j];
     const double terms = (energies[j] + std::abs(value) * masses[j]) / std::abs(xbx[j]);
+    const double rounding = kRounding * std::max(terms, pencil_.scales().least_ratio);
+    const bool cancels =
+        std::abs(xax[j]) <= kNullShare * energies[j] && std::abs(xbx[j]) <= kSourcePrecision * masses[j];
     pairs.push_back({.ritz = {.value = value,
                               .residual = std::sqrt(squares.residual[j]),
                               .weighted = std::sqrt(squares.weighted[j]),
                               .energy = energies[j] / std::abs(xbx[j])},
-                     .rounding = kRounding * std::max(terms, pencil_.scales().least_ratio),
-                     .indeterminate = std::abs(xax[j]) <= kNullShare * energies[j] &&
-                                      std::abs(xbx[j]) <= kSourcePrecision * masses[j],
+                     .rounding = rounding,
+                     .indeterminate = cancels && rounding >= widest_rounding && !pencil_.buckling(),
                      .column = j});
   }
   return pairs;
@@ -277,23 +290,10 @@ void FoundPairs::shed_inherited_errors(const Candidates& candidates, Block resid
     }
   }
   subtract(kernels_, candidates.vectors.get(), found, shares);
-  if (standard.gives_up_others) give_up(spoilt);
-}
-
-// `spoilt` marks columns of all_vectors(). The counts will ask for these pairs again.
-void FoundPairs::give_up(const std::vector<bool>& spoilt) {
-  std::vector<FoundPair> pairs = std::exchange(pairs_, {});
-  std::vector<Candidates> groups = std::exchange(groups_, {});
-  std::size_t first = 0;
-  for (int group = 0; group < std::ssize(groups); ++group) {
-    std::vector<FoundPair> kept;
-    for (const FoundPair& pair : pairs) {
-      if (pair.group == group && !spoilt[first + pair.column]) kept.push_back(pair);
-    }
-    std::ranges::sort(kept, {}, &FoundPair::column);
-    first += groups[group].values.size();
-    add(std::move(kept), std::move(groups[group].vectors));
-  }
+  if (!standard.gives_up_others) return;
+  forget_if([&](const FoundPair& pair) -> bool {
+    return spoilt[total_columns(Blocks(found).first(pair.group)) + pair.column];
+  });
 }
 
 void FoundPairs::add(std::vector<FoundPair> pairs, BlockBuffer vectors) {

@@ -2,6 +2,8 @@
 // and has converged by its true residual.
 #pragma once
 
+#include <functional>
+
 #include "plugins/eigen/interior/shifted_pencil.hpp"
 
 namespace trivet::eigen {
@@ -54,8 +56,8 @@ class FoundPairs {
   std::vector<double> accept(Candidates candidates, const Standard& standard);
   // The same for pairs that another rank has accepted.
   void adopt(std::vector<FoundPair> pairs, BlockBuffer vectors);
-  // Forgets the values that only the rounding of a singular mass has made.
-  void forget_between(double lower, double upper);
+  // Frees their vectors too.
+  void forget_if(const std::function<bool(const FoundPair&)>& unwanted);
 
  private:
   [[nodiscard]] std::vector<Block> all_vectors() const;
@@ -68,7 +70,6 @@ class FoundPairs {
   void bound_errors(const Candidates& candidates, Block residuals, std::span<FoundPair> pairs) const;
   void correct(Candidates& candidates, BlockBuffer& residuals, const Standard& standard);
   void shed_inherited_errors(const Candidates& candidates, Block residuals, const Standard& standard);
-  void give_up(const std::vector<bool>& spoilt);
   void add(std::vector<FoundPair> pairs, BlockBuffer vectors);
 
   ShiftedPencil& pencil_;

@@ -84,12 +84,23 @@ void gather_pairs(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSear
   }
 }
 
+// How far beyond an end a value may be computed, and still lie on it. An end from a dense solve or a formula
+// has errors of its own, and the zero modes of a printed matrix have more. But in an ill-conditioned one, so
+// many roundings are far.
+double slack(const FoundPair& pair, double end) {
+  constexpr double kFewRoundings = 4;
+  constexpr double kEndRoundings = 64;
+  constexpr double kLargestShare = 1e-6;
+  if (end == 0) return std::max(pair.ritz.zero_mode_level(), kEndRoundings * pair.rounding);
+  return std::clamp(kLargestShare * std::abs(end), kFewRoundings * pair.rounding,
+                    kEndRoundings * pair.rounding);
+}
+
 }  // namespace
 
 // The counts are taken just outside the ends, where a value that lies on one cannot upset them.
 std::vector<FoundPair> find_interval(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search,
                                      double lower, double upper) {
-  constexpr double kEndRoundings = 64;  // a value from a dense solve or a formula is seldom further off
   Window window{pencil.within_horizon(lower), pencil.within_horizon(upper)};
   const std::array shifts{window.lower - pencil.scales().margin(window.lower),
                           window.upper + pencil.scales().margin(window.upper)};
@@ -110,9 +121,9 @@ std::vector<FoundPair> find_interval(const Communicator& ranks, ShiftedPencil& p
 
   std::vector<FoundPair> pairs;
   for (const FoundPair& pair : search.found().between(window.lower, window.upper)) {
-    const double slack = kEndRoundings * pair.rounding;
-    if (!pair.indeterminate && pair.value() >= lower - slack && pair.value() <= upper + slack)
-      pairs.push_back(pair);
+    const bool inside =
+        pair.value() >= lower - slack(pair, lower) && pair.value() <= upper + slack(pair, upper);
+    if (inside && !pair.indeterminate) pairs.push_back(pair);
   }
   return pairs;
 }

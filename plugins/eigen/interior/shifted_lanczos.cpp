@@ -21,8 +21,9 @@ constexpr int kFirstCheck = 3;
 // So many steps cost about as much as a factor at a better shift.
 constexpr int kPatience = 16;
 
-// A solve for 8 vectors takes little longer than reading the factor.
-int block_width_for(int count) { return count <= 4 ? 4 : 8; }
+// A solve for up to 12 vectors takes little longer than reading the factor, but a wider block needs a larger
+// basis.
+int block_width_for(int count) { return count <= 4 ? 4 : (count < 64 ? 8 : 12); }
 
 // A value takes about 2.5 vectors once the first have converged.
 int most_vectors(Index rows, int count) {
@@ -38,8 +39,8 @@ class RitzPairs {
     std::vector<int> nearest(lanczos.size());
     std::iota(nearest.begin(), nearest.end(), 0);
     std::ranges::stable_sort(nearest, {}, [&](int j) { return distance(j); });
-    least_distance_ = distance(nearest.front());
-    const double reach = std::min(kDominance * least_distance_, goal.farthest);
+    nearest_ = nearest.front();
+    const double reach = std::min(kDominance * distance(nearest_), goal.farthest);
     std::vector<int> accurate;
     for (const int j : nearest) {
       if (!(distance(j) < reach) || std::ssize(sought_) == goal.count) break;
@@ -64,7 +65,7 @@ class RitzPairs {
   }
 
   [[nodiscard]] double largest_error() const {
-    double largest = 0;
+    double largest = error(nearest_);
     for (const int j : sought_) largest = std::max(largest, error(j));
     return largest;
   }
@@ -98,8 +99,8 @@ class RitzPairs {
         kStrict.tolerance_share * pencil_.problem().target.tolerance / 4;  // in another norm
     const double wanted =
         std::min(kLargestResidual * distance(j), std::min(tolerance, kLargestResidual) * std::abs(value(j)));
-    return error(j) <=
-           std::max({wanted, 4 * kRounding * distance(j) * distance(j) / least_distance_, kRounding * ratio});
+    return error(j) <= std::max({wanted, 4 * kRounding * distance(j) * distance(j) / distance(nearest_),
+                                 kRounding * ratio});
   }
 
   [[nodiscard]] bool repeats_fill_block() const {
@@ -118,7 +119,7 @@ class RitzPairs {
   const BlockLanczos& lanczos_;
   const Goal& goal_;
   RitzStep ritz_;
-  double least_distance_ = 0;
+  int nearest_ = 0;
   std::vector<int> sought_;  // the nearest first
   int open_ = 0;
   bool dominated_ = false;
@@ -141,27 +142,25 @@ LanczosRun shifted_lanczos(ShiftedPencil& pencil, const Goal& goal, std::vector<
   const int most = most_vectors(space.kernels.rows(), goal.count);
   BlockLanczos lanczos(
       space, [&](Block in, Block out) { pencil.shift_invert(in, out); }, std::move(locked), width, most,
-      steps.history.size());
-  steps.history.push_back(steps.history.empty() ? 0 : steps.history.back());
+      steps.taken++);
   if (lanczos.exhausted()) return {.converged = {BlockBuffer(space.kernels, 0)}, .stalled = true};
 
   int next_check = kFirstCheck * width;
   int most_converged = 0;
   int give_up = kPatience * width;
   while (true) {
-    if (std::ssize(steps.history) > steps.most) {
+    if (steps.taken++ > steps.most) {
       throw Failure(fmt::format(
           "no convergence after {} iterations of Lanczos on a shifted factor. Raise max_iterations",
           steps.most));
     }
     lanczos.step();
-    steps.history.push_back(steps.history.back());
-    space.call.progress("iterating", static_cast<double>(steps.history.size()));
+    space.call.progress("iterating", static_cast<double>(steps.taken));
     const bool full = lanczos.size() + 2 * width > most;
     if (lanczos.size() < next_check && !full && !lanczos.exhausted()) continue;
 
     const RitzPairs pairs(pencil, lanczos, goal);
-    steps.history.back() = pairs.largest_error();
+    steps.history.resize(steps.taken, pairs.largest_error());
     if (pairs.converged_count() > most_converged) give_up = lanczos.size() + kPatience * width;
     most_converged = std::max(most_converged, pairs.converged_count());
     if (pairs.finished() || lanczos.exhausted()) return pairs.result(false);

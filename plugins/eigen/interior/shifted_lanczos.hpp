@@ -27,7 +27,8 @@ struct LanczosRun {
 // The steps of all runs.
 struct Steps {
   Index most = 0;
-  std::vector<double> history;  // as in Eigenpairs
+  Index taken = 0;
+  std::vector<double> history;  // as in Eigenpairs; a step has the estimate of the next check
 };
 
 // What a run for so many values takes at most, while it iterates or while its pairs are accepted.

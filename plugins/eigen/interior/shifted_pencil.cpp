@@ -55,6 +55,19 @@ bool links_to_any(const Csr& matrix, Index row, std::span<const std::uint8_t> ma
   return false;
 }
 
+// That of a diagonal block which is zero in both matrices. It is grown from the shortest rows.
+Index zero_block_order(const Csr& matrix, const Csr& mass, std::span<const std::uint8_t> zero_diagonal) {
+  std::vector<Index> rows;
+  for (Index row = 0; row < matrix.rows; ++row) {
+    if (zero_diagonal[row] != 0) rows.push_back(row);
+  }
+  std::ranges::stable_sort(rows, {}, [&](Index row) { return matrix.columns_of(row).size(); });
+  std::vector<std::uint8_t> taken(matrix.rows);
+  for (const Index row : rows)
+    taken[row] = links_to_any(matrix, row, taken) || links_to_any(mass, row, taken) ? 0 : 1;
+  return std::ranges::count(taken, 1);
+}
+
 // The graph, the halves that it is cut into, and the coarser graphs with their weights.
 double ordering_bytes(const Csr& pattern) {
   const double size = std::max<double>(node_size(pattern), run_length(pattern));
@@ -71,8 +84,6 @@ double ordering_bytes(const Csr& pattern) {
           row + 1),
       {"matrix"});
 }
-
-double sign_of(Direction direction) { return static_cast<int>(direction); }
 
 }  // namespace
 
@@ -103,10 +114,9 @@ void ShiftedPencil::analyse(const Context& context) {
     zero_diagonal[row] = entry(matrix, row, row) == 0 && entry(mass_, row, row) == 0 ? 1 : 0;
   });
   for (Index row = 0; row < matrix.rows; ++row) {
-    if (zero_diagonal[row] == 0) continue;
     if (scales_.matrix_weights[row] + scales_.mass_weights[row] == 0) refuse_null_vector(row);
-    if (!links_to_any(matrix, row, zero_diagonal) && !links_to_any(mass_, row, zero_diagonal)) ++multipliers_;
   }
+  multipliers_ = zero_block_order(matrix, mass_, zero_diagonal);
 
   held_bytes_ = context.held_bytes + kRowBytes * static_cast<double>(matrix.rows);
   const bool covered = covers(matrix, mass_);

@@ -18,7 +18,9 @@ struct Count {
   double coarseness = 1;  // as in Inertia
 };
 
-enum class Direction { kDown = -1, kUp = 1 };
+enum class Direction { kDown, kUp };
+
+inline double sign_of(Direction direction) { return direction == Direction::kUp ? 1 : -1; }
 
 // It belongs to one rank. Only the constructor, which orders the matrix, is for all to call.
 class ShiftedPencil {
@@ -41,7 +43,8 @@ class ShiftedPencil {
   Count factor_at(double shift, Direction direction);
   // The shift of the latest factor.
   [[nodiscard]] double shift() const { return shift_; }
-  // The negative pivots at every shift below all values are at least so many, as are the positive ones above.
+  // The order of a diagonal block that is zero in A and B. Every factor has at least so many pivots of each
+  // sign.
   [[nodiscard]] Index multipliers() const { return multipliers_; }
   // A shift beyond which there is no finite value. It may take factors.
   Count horizon(Direction direction);
@@ -77,7 +80,7 @@ class ShiftedPencil {
   BlockBuffer product_;
   InnerProductSpace space_;
 
-  Index multipliers_ = 0;  // rows with no diagonal in A or B, that are linked only to rows with one
+  Index multipliers_ = 0;
   double operations_per_row_ = 0;
   double held_bytes_ = 0;
   double reserved_bytes_ = 0;  // among those, for delayed pivots

@@ -81,8 +81,7 @@ void SpectrumSearch::find_all(Window& window) {
 std::vector<FoundPair> SpectrumSearch::find_nearest(const Anchor& anchor, int count, bool checked) {
   anchor_ = anchor;
   if (!search_from_anchor(count) || checked || std::ssize(nearest_found(count)) < count) {
-    while (advance(window_within(count), Direction::kDown)) {
-    }
+    while (advance(window_within(count), Direction::kDown)) forget_surplus(count);
   }
   return nearest_found(count);
 }
@@ -116,28 +115,31 @@ std::vector<FoundPair> SpectrumSearch::nearest_found(int count) const {
   return pairs;
 }
 
+// Keeps to the memory that was reserved.
+void SpectrumSearch::forget_surplus(int count) {
+  if (std::ssize(found_.pairs()) <= count + run_size_) return;
+  double reach = -kEndless;
+  for (const FoundPair& pair : nearest_found(count)) reach = std::max(reach, anchor_.distance(pair.value()));
+  found_.forget_if([&](const FoundPair& pair) { return anchor_.distance(pair.value()) > reach; });
+}
+
 // The values that are nearer than the last of the `count` found so far. Once none of those is missing,
 // further repeats of the last do not matter, however many they are.
 Window SpectrumSearch::window_within(int count) const {
   const std::vector<FoundPair> pairs = nearest_found(count);
   Window window = counts_.spectrum();
   if (std::ssize(pairs) < count) return window;
-  const bool last_is_above =
-      anchor_.distance(pairs.back().value()) >= anchor_.distance(pairs.front().value());
-  const FoundPair& last = last_is_above ? pairs.back() : pairs.front();
+  const FoundPair& last = *std::ranges::max_element(pairs, {}, [&](const FoundPair& pair) { return anchor_.distance(pair.value()); });
   const double reach = anchor_.distance(last.value()) - 2 * counts_.clearance(last);
-  if (anchor_.point < kEndless)
-    window.upper =
-        clear_of_values(std::isinf(anchor_.point) ? reach : anchor_.point + reach, Direction::kDown);
-  if (anchor_.point > -kEndless)
-    window.lower =
-        clear_of_values(std::isinf(anchor_.point) ? -reach : anchor_.point - reach, Direction::kUp);
+  const double centre = std::isinf(anchor_.point) ? 0 : anchor_.point;
+  if (anchor_.point < kEndless) window.upper = clear_of_values(centre + reach, Direction::kDown);
+  if (anchor_.point > -kEndless) window.lower = clear_of_values(centre - reach, Direction::kUp);
   return window;
 }
 
 double SpectrumSearch::clear_of_values(double shift, Direction direction) const {
   while (const FoundPair* pair = counts_.too_near(shift)) {
-    shift = pair->value() + static_cast<int>(direction) * 2 * counts_.clearance(*pair);
+    shift = pair->value() + sign_of(direction) * 2 * counts_.clearance(*pair);
   }
   return shift;
 }
@@ -188,7 +190,7 @@ void SpectrumSearch::bound(const Slice& slice) {
   const std::vector<Count> known = counts_.all();
   const bool up = std::isinf(slice.upper) && (known.empty() || known.back().shift < kEndless);
   const Direction direction = up ? Direction::kUp : Direction::kDown;
-  const double sign = up ? 1 : -1;
+  const double sign = sign_of(direction);
   const double inner = sign * ((up ? slice.lower : slice.upper) - origin_);
   double reach = 0;
   for (const FoundPair& pair : found_.pairs()) reach = std::max(reach, sign * (pair.value() - origin_));
@@ -208,10 +210,10 @@ void SpectrumSearch::bound(const Slice& slice) {
 
 Count SpectrumSearch::count_horizon(Direction direction) {
   const Count horizon = pencil_.horizon(direction);
-  const double end = static_cast<int>(direction) * kEndless;
-  found_.forget_between(std::min(horizon.shift, end), std::max(horizon.shift, end));
+  const double sign = sign_of(direction);
+  found_.forget_if([&](const FoundPair& pair) { return sign * (pair.value() - horizon.shift) > 0; });
   counts_.add(horizon);
-  counts_.add({end, horizon.negative});
+  counts_.add({sign * kEndless, horizon.negative});
   return horizon;
 }
 
@@ -256,11 +258,12 @@ double SpectrumSearch::choose_shift(const Slice& slice) {
 // did.
 bool SpectrumSearch::search(Goal goal) {
   constexpr double kLockedReach = 4;  // times the distance to the goal's ends
-  constexpr double kRoundingDistance =
-      1e14;  // times the nearest value's: the image of a null vector of B is as large
+  // Rounding gives a null vector of B a value this many times as far as the nearest, and no count may yet rule it out.
+  constexpr double kRoundingDistance = 1e14;
+  constexpr int kStrictSearches = 3;
   const double shift = pencil_.shift();
   const double reach = kLockedReach * std::max(shift - goal.lower, goal.upper - shift);
-  constexpr int kStrictSearches = 3;
+  const bool uncounted = std::isinf(goal.upper) && pencil_.problem().mass;
   const Standard standard = fruitless_++ < kStrictSearches ? kStrict : kLenient;
   bool sure = true;
   while (goal.count > 0) {
@@ -276,7 +279,6 @@ bool SpectrumSearch::search(Goal goal) {
     fruitless_ = idle_ = 0;
     for (const double value : accepted) {
       goal.count -= goal.holds(value) ? 1 : 0;
-      const bool uncounted = std::isinf(goal.upper) && pencil_.problem().mass;
       if (uncounted) goal.farthest = std::min(goal.farthest, kRoundingDistance * std::abs(value - shift));
     }
     sure = sure && !run.may_hide_repeats;
@@ -291,8 +293,8 @@ void SpectrumSearch::doubt(const Slice& slice) {
   const Index found = std::ssize(found_.between(slice.lower, slice.upper));
   throw Failure(fmt::format(
       "the factors count {} values from {:.10g} to {:.10g}, but the search has brought {} to convergence. "
-      "The matrices "
-      "may be too ill-conditioned for float64; look for parts that are far stiffer or lighter than the rest",
+      "The matrices may be too ill-conditioned for float64. Look for parts that are far stiffer or lighter "
+      "than the rest",
       found + slice.missing.value_or(0), slice.lower * unit, slice.upper * unit, found));
 }
 

@@ -52,6 +52,7 @@ class SpectrumSearch {
 
   bool search_from_anchor(int count);
   [[nodiscard]] std::vector<FoundPair> nearest_found(int count) const;
+  void forget_surplus(int count);
   [[nodiscard]] Window window_within(int count) const;
   [[nodiscard]] double clear_of_values(double shift, Direction direction) const;
   bool advance(const Window& wanted, Direction edge_moves);

@@ -41,6 +41,15 @@ void expect_within_memory_or_refusal(const Job& job) {
   ADD_FAILURE() << "it is still refused at " << limit;
 }
 
+TEST(EigenMemory, ASearchByShiftsKeepsToTheTotalThatItAsksFor) {
+  TRIVET_SKIP_UNLESS_MEMORY_IS_MEASURED();
+  const Value solid = random_stiffness(500, 3, 1);
+  expect_within_memory_or_refusal(Job(poisson(16), 12).set("near", 3.1).set("check_count", true));
+  expect_within_memory_or_refusal(Job(square_grid(60)).between(1, 1.2));
+  expect_within_memory_or_refusal(
+      Job(solid, 20).input("mass", random_stiffness(1500, 1, 2)).set("near", 1.0));
+}
+
 TEST(EigenMemory, EachMethodAndPreconditionerStaysWithinItsEstimate) {
   TRIVET_SKIP_UNLESS_MEMORY_IS_MEASURED();
   const std::vector<Job> jobs{

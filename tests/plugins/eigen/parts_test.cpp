@@ -152,8 +152,16 @@ TEST_F(EigenParts, DissectionKeepsTheFillLow) {
   EXPECT_LT(symbolic_factor(call, view(cube)).entries, 0.9e6);
 }
 
+TEST_F(EigenParts, AStarHasNoFillEvenWithoutItsDiagonal) {
+  Entries star;
+  for (Index leaf = 1; leaf <= 1000; ++leaf) star.insert(star.end(), {{0, leaf, 1}, {leaf, 0, 1}});
+  const Value matrix = tests::sparse(1001, star);
+  EXPECT_EQ(symbolic_factor(call, view(matrix)).entries, 2001);
+}
+
 TEST_F(EigenParts, AFactorInvertsItsMatrix) {
-  Entries star{{0, 0, 1}};
+  // The hub's pivot is this weight, less the roundings of 3,000 subtractions.
+  Entries star{{0, 0, 30}};
   for (Index leaf = 1; leaf < 3000; ++leaf) tests::link(star, 0, leaf);
   Entries full;
   for (Index at = 0; at < 200 * 200; ++at) full.push_back({at / 200, at % 200, at % 201 == 0 ? 30.0 : 1.0});

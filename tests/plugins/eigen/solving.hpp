@@ -22,6 +22,7 @@ class BareCall {
     raw_.memory_bytes = Index{1} << 32;
     raw_.begin_phase = [](void*, const char*) {};
     raw_.end_phase = [](void*) {};
+    raw_.note = [](void*, const char*) {};
     raw_.progress = [](void*, const char*, double, double) { return 0; };
   }
   [[nodiscard]] Call get() const { return Call(raw_); }
