@@ -152,6 +152,7 @@ TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "linkage": targets,
     "radius": targets,
     "ends": targets,
+    "interior": targets,
     "survey": survey,
     "files": files,
     "sparse-files": files,

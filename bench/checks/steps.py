@@ -35,8 +35,12 @@ def eigen(case: Case) -> Iterator[str]:
         yield "a residual is too large"
     if not np.allclose(vectors.T @ weighed, np.eye(len(values)), atol=1e-8):
         yield "the vectors are not orthonormal"
+    if case.options.keys() & {"near", "interval"}:
+        for theirs in case.peer_answers:
+            if len(theirs) != len(values) or not np.allclose(values, theirs, rtol=TOLERANCE, atol=0):
+                yield "the values are not the peer's"
     # Not the other way about: the peers can miss a repeated value.
-    if (excess_over_peers(case) > 1).any():
+    elif (excess_over_peers(case) > 1).any():
         yield "a peer found a smaller value"
 
 

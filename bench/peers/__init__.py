@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from bench import workloads
-from bench.peers import eigen, files, hdbscan, linkage, medoids, radius, search, steps
+from bench.peers import eigen, files, hdbscan, interior, linkage, medoids, radius, search, steps
 from bench.peers.peer import Peer, Values
 from bench.rows.row import Row
 from bench.timing import Timing, best_of, die_after, peak_bytes
 
 PEERS: dict[str, dict[str, Peer]] = search.PEERS | medoids.PEERS | linkage.PEERS | eigen.PEERS | steps.PEERS
 PEERS |= radius.PEERS | hdbscan.PEERS
+PEERS["eigen"] |= interior.PEERS
 
 # Loaded before any clock starts: these for every peer, and the others only for their own, since packages that each
 # bring a BLAS slow one another down.
@@ -33,7 +34,9 @@ OWN_PACKAGES = {
     "grid": "dbscan",
     "nanoflann": "pynanoflann",
     "onedal": "sklearnex.neighbors",
+    "pardiso": "pypardiso",
     "pykdtree": "pykdtree.kdtree",
+    "slepc": "slepc4py.SLEPc",
     **{name: name for name in ("faiss", "fastcluster", "kmedoids", "mlpack", "primme", "quitefastmst", "simsimd")},
 }
 

@@ -1,6 +1,6 @@
 """What is measured, by the section of the page that shows it."""
 
-from bench.rows import ends, gpu, hdbscan, linkage, radius, studies, survey, targets
+from bench.rows import ends, gpu, hdbscan, interior, linkage, radius, studies, survey, targets
 from bench.rows.row import Row
 
 SECTIONS: dict[str, list[Row]] = {
@@ -10,6 +10,7 @@ SECTIONS: dict[str, list[Row]] = {
     "linkage": linkage.ROWS,
     "radius": radius.ROWS,
     "ends": ends.ROWS,
+    "interior": interior.ROWS,
     "survey": survey.ROWS,
     "files": studies.FILES,
     "sparse-files": studies.SPARSE_FILES,

@@ -128,6 +128,14 @@ def ising(n: int, rng: np.random.Generator) -> scipy.sparse.csr_array:
     return flips(1 << np.arange(len(spin)), -fields, -4 * (spin * np.roll(spin, -1, axis=0)).sum(axis=0))
 
 
+def anderson(n: int, rng: np.random.Generator) -> scipy.sparse.csr_array:
+    """Hopping on a cube, with the disorder at which states in the middle of the spectrum begin to localise."""
+    line = scipy.sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(round(n ** (1 / 3)),) * 2)
+    hopping = scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line)
+    return scipy.sparse.csr_array(hopping + scipy.sparse.diags_array(rng.uniform(-8.25, 8.25, hopping.shape[0])))
+
+
 MAKERS = {
-    make.__name__: make for make in (shaft, bone, strata, poisson, picture, network, membrane, chain, spins, ising)
+    make.__name__: make
+    for make in (shaft, bone, strata, poisson, picture, network, membrane, chain, spins, ising, anderson)
 }
