@@ -37,10 +37,9 @@ Items Centroids::place_sites() {
 Link Centroids::sum(Cluster cluster, Index column) const {
   if (sums_[cluster] != nullptr) return sums_[cluster][column];
   const double kept = centroid(cluster)[column];
-  Link total{};
-  add_pair(Criterion::kAverage, total, kept != 0 ? kept : points_(sites_.row(cluster), column),
-           clusters_.size(cluster));
-  return total;
+  const double cell = kept != 0 ? kept : points_(sites_.row(cluster), column);
+  const double size = clusters_.size(cluster);
+  return {cell * size, size > 1 ? std::fma(cell, size, -(cell * size)) : 0};
 }
 
 Precise Centroids::precise(Cluster a, Cluster b, const Known& /*known*/) const {

@@ -1,6 +1,7 @@
 #include "plugins/linkage/cluster_lists.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "plugins/linkage/centroids.hpp"
@@ -68,16 +69,17 @@ void ClusterLists<Measure>::start(const hierarchy::NeighborLists& found, kernels
 template <class Measure>
 void ClusterLists<Measure>::refill(std::span<const Cluster> active, std::span<const Candidate> run) {
   List& list = lists_[active[run[0].query]];
-  const auto is_measured = [](const Candidate& near) { return near.link.sum >= 0; };
-  const List before = std::ranges::all_of(run, is_measured) ? List{} : list;
+  std::vector<Entry> before;
+  std::ranges::copy_if(list.entries, std::back_inserter(before),
+                       [](const Entry& entry) { return entry.known.pairs() > 0; });
   list.floor = run.back().bound;
   list.entries.clear();
   make_room(list.entries, run.size() - 1);
   for (const Candidate& near : run.first(run.size() - 1)) {
     Entry entry{active[near.group], clusters_.size(active[near.group]), near.bound};
-    if (is_measured(near)) {
+    if (near.link.sum != Candidate::kUnmeasured.sum) {
       entry.known = measure_.known(active[near.query], entry.cluster, near.link);
-    } else if (const Entry* listed = entry_for(before.entries, entry.cluster); listed != nullptr) {
+    } else if (const Entry* listed = entry_for(before, entry.cluster); listed != nullptr) {
       entry.known = listed->known;
       if (listed->size == entry.size) entry.bound = std::max(entry.bound, listed->bound);
     }

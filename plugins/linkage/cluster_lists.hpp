@@ -27,7 +27,7 @@ class ClusterLists final : public Neighbors {
   };
 
   // How many clusters at a time keep what list_all() has measured.
-  static constexpr Index kWholeLists = 4;
+  static constexpr Index kWholeLists = 3;
 
   ClusterLists(const Call& call, Clusters& clusters, Measure& measure, double limit);
 

@@ -107,7 +107,7 @@ Estimate estimate(const Call& call, const kernels::SearchEngine& engine) {
   const Index listed = plan.listed;
   Estimate total = hierarchy::estimate_sites(call, engine, listed, 1, kernels::UnitRows::kStored);
   const Index first_lists = shape.rows * listed * hierarchy::NeighborLists::kCellBytes;
-  total.bytes = first_lists + std::max(total.bytes, shape.points_bytes + plan.bytes(call.workers()));
+  total.bytes = std::max(total.bytes + first_lists, shape.points_bytes + plan.bytes(call.workers()));
   total.seconds += plan.seconds(call.workers(), call.communicator().ranks());
   return total;
 }

@@ -51,6 +51,13 @@ LinkMatrix::LinkMatrix(const Call& call, const Kernels& kernels, Clusters& clust
                      links_.width);
   }
   ranks.complete_parts<double>(cells_, counts);
+
+  // In this order, each scan finds most of its links in cache.
+  constexpr Index kGroupsPerTask = 64;
+  call.device().for_ranges(groups.size(), kGroupsPerTask, [&](Range some, int /*worker*/) {
+    call.check_stop();
+    for (Index group = some.begin; group < some.end; ++group) scan(group);
+  });
 }
 
 void LinkMatrix::take_summary(Index group) {
@@ -81,10 +88,11 @@ void LinkMatrix::for_each_link(Index group, Index partner, const Visit& visit) c
                     : visit_all(std::integral_constant<Index, 1>());
 }
 
-// Finds a group's nearest, and the second least of the lower bounds.
+// Finds a group's nearest, and the least few lower bounds.
 class LinkMatrix::Scan {
  public:
   Scan(const LinkMatrix& matrix, Index group) : matrix_(matrix), group_(group), last_(group) {
+    least.fill({kInfinity, group});
     const double* sizes = matrix.sizes_.data();
     const double* spreads = matrix.spreads_.data();
     const double size = sizes[group] * kWidened;
@@ -94,19 +102,22 @@ class LinkMatrix::Scan {
   }
 
   NearestChoice choice;
-  double second = kInfinity;
+  std::array<std::pair<double, Index>, Scanned::kListed + 1> least;  // ascending, with their groups
 
  private:
   static constexpr double kWidened = 1 + 4 * kSlack;
 
   [[gnu::noinline]] void offer(Index other) {
-    if (second == choice.bounds().lower && loses_tie(other)) return;
+    if (least.back().first == choice.bounds().lower && loses_tie(other)) return;
     const Bounds found = matrix_.bounds(group_, other);
-    second = std::min(second, std::max(found.lower, choice.bounds().lower));
+    std::pair entry(found.lower, other);
+    for (auto& place : least) {
+      if (entry.first < place.first) std::swap(entry, place);
+    }
     choice.offer(other, found);
     last_ = other;
     // The formulas of criterion.hpp, solved for the greatest link that could still change either result.
-    const double most = std::max(second, choice.bounds().upper) * kWidened;
+    const double most = std::max(least.back().first, choice.bounds().upper) * kWidened;
     const double size = matrix_.sizes_[group_];
     if (is_ward(matrix_.criterion_)) {
       constant_ = most * size / 2;
@@ -139,22 +150,29 @@ class LinkMatrix::Scan {
   double slope_ = 0;
 };
 
+NearestChoice LinkMatrix::scan(Index group) {
+  Scan scan(*this, group);
+  Scanned& found = scans_[group];
+  for (int i = 0; i < Scanned::kListed; ++i) found.listed[i] = cluster_of_[scan.least[i].second];
+  found.floor = scan.least.back().first;
+  return std::move(scan.choice);
+}
+
 Cluster LinkMatrix::nearest(Cluster cluster, Index /*idle_size*/) {
   const Index group = group_of_[cluster];
-  Scanned& last = scans_[group];
-  if (last.floor > 0) {
-    last.nearest = clusters_.holder(last.nearest);
-    const Bounds found = bounds(group, group_of_[last.nearest]);
-    if (found.upper < last.floor) return found.lower > limit_ ? kBeyond : last.nearest;
+  const Scanned& last = scans_[group];
+  NearestChoice choice;
+  std::array<Cluster, Scanned::kListed> holders{};
+  for (auto* holder = holders.begin(); holder != holders.end() && last.floor > 0; ++holder) {
+    *holder = clusters_.holder(last.listed[holder - holders.begin()]);
+    if (*holder != cluster && std::find(holders.begin(), holder, *holder) == holder)
+      choice.offer(group_of_[*holder], bounds(group, group_of_[*holder]));
   }
-  const Scan scan(*this, group);
-  const NearestChoice& choice = scan.choice;
-  last.floor = scan.second;
+  if (choice.bounds().upper >= last.floor) choice = scan(group);
   if (choice.bounds().lower > limit_) return kBeyond;
-  const auto rank = [&](Index other) {
+  return cluster_of_[choice.nearest([&](Index other) {
     return std::pair(precise(group, other), clusters_.least_row(cluster_of_[other]));
-  };
-  return last.nearest = cluster_of_[choice.nearest(rank)];
+  })];
 }
 
 // The union takes the later group's place, of whose links more lie side by side.

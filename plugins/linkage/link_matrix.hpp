@@ -2,6 +2,7 @@
 // merge adds two of its rows, as in Lance and Williams' method (1967), but with no rounding.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "plugins/linkage/links/kernels.hpp"
@@ -34,10 +35,14 @@ class LinkMatrix final : public Neighbors {
   void for_each_link(Index group, Index partner, const Visit& visit) const;
   void take_summary(Index group);
 
+  NearestChoice scan(Index group);
+
   class Scan;
-  // What a group's last scan found. No cluster lies below the floor but the one that holds the nearest.
+  // What a group's last scan found. No cluster lies below the floor but those that hold the listed ones.
   struct Scanned {
-    Cluster nearest = 0;
+    static constexpr int kListed = 4;
+
+    std::array<Cluster, kListed> listed{};
     double floor = 0;
   };
 

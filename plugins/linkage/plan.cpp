@@ -19,9 +19,10 @@ constexpr double kSearchSeconds = 4e-6;     // beside its pairs
 constexpr double kClusterSeconds = 7e-7;    // for its place in a search's tree
 constexpr double kCellSeconds = 3.5e-8;     // to fill a cell of the matrix, and to read it again and again
 
-// The matrix of so few clusters is always allowed, and that of more than the most never: it takes 537 MB.
+// The matrix of so few clusters is always allowed. Its most grows from 537 MB to 1.2 GB with the rows.
 constexpr Index kFewClusters = 256;
-constexpr Index kMostClusters = 8192;
+constexpr Range kMostClusters{8192, 12288};
+constexpr Index kSitesForACluster = 12;
 // In more than a few columns, the searches of so many clusters cost as much as their matrix.
 constexpr Index kClustersWorthLists = 1500;
 
@@ -32,14 +33,16 @@ double real(Index count) { return static_cast<double>(count); }
 Plan::Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes)
     : criterion_(criterion), sites_(sites), columns_(columns) {
   constexpr Index kListedCentroids = 8;
+  constexpr Index kListedWideCentroids = 10;
   constexpr Index kListedGroups = 16;  // their searches cost more
   const bool by_centroids = criterion == Criterion::kWardOfCentroids;
-  listed = by_centroids ? kListedCentroids : kListedGroups;
+  listed = !by_centroids ? kListedGroups : columns > kFewColumns ? kListedWideCentroids : kListedCentroids;
+
   entries = (listed + ClusterLists<Members>::kWholeLists) * sites;
   least_matrix = most_matrix = 1;
   if (by_centroids || bounds_by_balls(criterion, columns)) return;
 
-  most_matrix = kMostClusters;
+  most_matrix = std::clamp(sites / kSitesForACluster, kMostClusters.begin, kMostClusters.end);
   while (most_matrix > kFewClusters && LinkMatrix::bytes(criterion, most_matrix) > spare_bytes)
     most_matrix = std::max(kFewClusters, most_matrix - most_matrix / 16);
   // The dearer a pair beside a cell, the sooner the searches, which measure pairs again, cost more than they
@@ -54,27 +57,29 @@ double Plan::pair_seconds() const {
   return columns_ > 0 ? kPairSeconds + kColumnSeconds * real(columns_) : kGivenPairSeconds;
 }
 
-// The merges that follow a search measure about as many pairs as it did.
+// A search's pairs are cheaper, in float32; but the merges that follow it measure half as many exactly.
 bool Plan::prefers_matrix(const Work& work, Index before, Index after) const {
-  const double spent = 2 * real(work.pairs) * pair_seconds() + real(work.searches) * kSearchSeconds +
+  const double spent = real(work.pairs) * pair_seconds() + real(work.searches) * kSearchSeconds +
                        real(before) * kClusterSeconds;
   return after <= most_matrix && spent > real(before * before - after * after) / 2 * kCellSeconds;
 }
 
 Index Plan::bytes(int workers) const {
   const bool by_centroids = criterion_ == Criterion::kWardOfCentroids;
-  const Index columns = columns_ > 0 ? columns_ + 1 : 0;  // cosine and haversine may add one
+  const Index columns =
+      columns_ > 0 && !by_centroids ? columns_ + 1 : columns_;  // cosine and haversine may add one
   constexpr Index kClusterBytes = 130;  // its state, its merge, its list's head, and its part in a round
   constexpr Index kGroupBytes = 140;    // its summary, its sketch and its place in a search's tree
   constexpr Index kMemberBytes = 200;   // its place among a cluster's members, and their nodes of that tree
   // A centroid, and half of the sums of two rows; or a row's copy, its cells in a tile, and a centroid.
+  // Either has its cells in float32 too.
   const Index site_bytes =
-      kClusterBytes + kGroupBytes + (by_centroids ? 16 * columns : kMemberBytes + 24 * columns);
+      kClusterBytes + kGroupBytes + (by_centroids ? 18 * columns : kMemberBytes + 29 * columns);
   const Index entry_bytes =
       by_centroids ? sizeof(ClusterLists<Centroids>::Entry) : sizeof(ClusterLists<Members>::Entry);
   // They are held twice while they are gathered.
   const Index candidates =
-      2 * (std::min(sites_, kQueriesAtOnce) * kMostListed + (by_centroids ? 0 : sites_ / 4));
+      2 * (std::min(sites_, kQueriesAtOnce) * kMostListed + (by_centroids ? 0 : sites_ / 2));
   // A tile, and a packet's shortlists and links.
   const Index worker_bytes = 512 * columns + std::min<Index>(sites_, 256) * 4600 + 50'000;
   return sites_ * site_bytes + entries * entry_bytes + candidates * Index{sizeof(Candidate)} +

@@ -27,10 +27,18 @@ TRIVET_PORTABLE constexpr bool sums_pairs(Criterion criterion) {
 // kWardOfCentroids the only pair is that of the centroids.
 using Link = kernels::DistanceSum;
 
-// Adds term x weight to a sum, exactly.
+// Adds a term to a sum, exactly. Neither is negative, so Dekker's (1971) shorter way serves.
+TRIVET_PORTABLE inline void add_term(Link& link, double term) {
+  const double greater = link.sum > term ? link.sum : term;
+  const double lesser = link.sum < term ? link.sum : term;
+  link.sum = link.sum + term;
+  link.error = link.error + (lesser - (link.sum - greater));
+}
+
+// The same for term x weight.
 TRIVET_PORTABLE inline void add_weighted(Link& link, double term, double weight) {
   const double product = kernels::rounded_product(term, weight);
-  link.add(product);
+  add_term(link, product);
   link.error = link.error + std::fma(term, weight, -product);
 }
 
@@ -41,7 +49,7 @@ TRIVET_PORTABLE inline void add_pair(Criterion criterion, Link& link, double dis
     return;
   }
   const double term = is_ward(criterion) ? kernels::rounded_product(distance, distance) : distance;
-  weight == 1 ? link.add(term) : add_weighted(link, term, weight);
+  weight == 1 ? add_term(link, term) : add_weighted(link, term, weight);
 }
 
 // Takes the pairs of another link into a link.

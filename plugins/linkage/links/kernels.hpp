@@ -36,6 +36,13 @@ struct Groups {
   RawVector<Summary> summaries;
 
   [[nodiscard]] Index size() const { return std::ssize(summaries); }
+  [[nodiscard]] bool are_single() const { return members.size() == summaries.size(); }
+  [[nodiscard]] Index members_in(std::span<const std::int32_t> some) const {
+    if (are_single()) return std::ssize(some);
+    Index count = 0;
+    for (const std::int32_t group : some) count += starts[group + 1] - starts[group];
+    return count;
+  }
   std::span<const std::int32_t> operator[](Index group) const {
     return std::span(members).subspan(starts[group], starts[group + 1] - starts[group]);
   }
@@ -61,7 +68,7 @@ struct GroupQueries {
   // How many candidates a query of so many members should have. A large cluster takes in many others before
   // its distances grow, and its search costs most.
   [[nodiscard]] Index wanted(Index members) const { return listed + members / kMembersForACandidate; }
-  static constexpr Index kMembersForACandidate = 8;
+  static constexpr Index kMembersForACandidate = 4;
 };
 
 // Returns a run of candidates for each query, in any order. A run ends in kOthers, and has at most twice as

@@ -50,21 +50,21 @@ double write_centroid(const Items& items, const kernels::Points& points,
 
 GroupTree::GroupTree(const Call& call, const Groups& groups)
     : groups_(groups), order_(groups.size()), places_(groups.size()) {
-  constexpr Index kLeastMembers = 8 * kTileLanes;
+  constexpr Index kLeastMembers = 16 * kTileLanes;
   std::iota(order_.begin(), order_.end(), 0);
   if (groups.items.pairs.points() && std::ssize(groups.members) > kLeastMembers) {
     sketch_centroids(call);
     // Groups of several members are parted one by one, and take_node() finds the leaves.
-    const bool are_single = std::ssize(groups.members) == groups.size();
-    const auto grown =
-        kernels::grow_kd_tree(sketches_.span(), are_single ? kTileLanes : 1, kernels::KdCuts::kAtMeans);
+
+    const auto grown = kernels::grow_kd_tree(sketches_.span(), groups.are_single() ? kTileLanes : 1,
+                                             kernels::KdCuts::kAtMeans);
     std::ranges::transform(sketches_.span(), order_.begin(), &kernels::SketchedRow::row);
     nodes_.emplace_back();
     take_node(grown, 0, 0);
   } else {
     for (std::int32_t begin = 0, end = 1; begin < groups.size(); begin = end++) {
       while (end < groups.size() && groups.starts[end + 1] - groups.starts[begin] <= kTileLanes) ++end;
-      nodes_.push_back({.split = {begin, end}});
+      leaves_.push_back(std::span(order_).subspan(begin, end - begin));
     }
   }
   for (std::int32_t place = 0; place < groups.size(); ++place) places_[order_[place]] = place;
@@ -126,6 +126,8 @@ void GroupTree::take_node(std::span<const kernels::KdNode> grown, Index from, In
     members += std::ssize(groups_[order_[place]]) - 1;
   if (node.split.is_leaf() || members <= kTileLanes) {
     node.split.low = 0;
+    node.leaf = std::ssize(leaves_);
+    leaves_.push_back(std::span(order_).subspan(node.split.begin, node.split.size()));
     for (Index place = node.split.begin; place < node.split.end; ++place)
       take_in({sketches_[place].at, sketches_[place].at}, groups_.summaries[order_[place]].size,
               errors_[order_[place]]);
@@ -173,7 +175,7 @@ class GroupTree::Walk {
         chosen_[count] = query + count;
         all[(query + count) / 64] |= std::uint64_t{1} << ((query + count) % 64);
       }
-      visit_(tree_.groups_in(*home), std::span(chosen_).first(count));
+      visit_(home->leaf, std::span(chosen_).first(count));
     }
     descend(tree_.nodes_[0], all);
   }
@@ -209,7 +211,7 @@ class GroupTree::Walk {
       chosen_[count] = query;
       count += std::size_t{places_[query] < node.split.begin || places_[query] >= node.split.end};
     });
-    if (count > 0) visit_(tree_.groups_in(node), std::span(chosen_).first(count));
+    if (count > 0) visit_(node.leaf, std::span(chosen_).first(count));
   }
 
   const GroupTree& tree_;
@@ -228,7 +230,7 @@ void GroupTree::walk(std::span<const std::int32_t> queries, const double* bounds
   if (rule_) return Walk(*this, queries, bounds, visit).run();
   std::vector<std::int32_t> all(queries.size());
   std::iota(all.begin(), all.end(), 0);
-  for (const Node& leaf : nodes_) visit(groups_in(leaf), all);
+  for (Index leaf = 0; leaf < std::ssize(leaves_); ++leaf) visit(leaf, all);
 }
 
 }  // namespace trivet::linkage

@@ -17,12 +17,13 @@ namespace trivet::linkage {
 
 class GroupTree {
  public:
-  // Takes a leaf's groups, and the queries that reach it, by their places in the packet. A leaf has up to 64
-  // members, or else one group.
-  using LeafVisitor = std::function<void(std::span<const std::int32_t>, std::span<const std::int32_t>)>;
+  // Takes a leaf's number, and the queries that reach it, by their places in the packet.
+  using LeafVisitor = std::function<void(Index, std::span<const std::int32_t>)>;
 
   GroupTree(const Call& call, const Groups& groups);
 
+  // The groups of each leaf, which has up to 64 members or else one group.
+  [[nodiscard]] std::span<const std::span<const std::int32_t>> leaves() const { return leaves_; }
   // Near places are near in space.
   [[nodiscard]] std::int32_t place_of(Index group) const { return places_[group]; }
   [[nodiscard]] std::int32_t group_at(Index place) const { return order_[place]; }
@@ -38,19 +39,18 @@ class GroupTree {
     kernels::SketchBox box;
     double least_size;
     double greatest_error;
+    Index leaf;
   };
   class Walk;
 
   void sketch_centroids(const Call& call);
   void take_node(std::span<const kernels::KdNode> grown, Index from, Index at);
-  [[nodiscard]] std::span<const std::int32_t> groups_in(const Node& node) const {
-    return std::span(order_).subspan(node.split.begin, node.split.size());
-  }
 
   const Groups& groups_;
-  std::optional<kernels::SketchRule> rule_;  // empty if the nodes are just a list of leaves
+  std::optional<kernels::SketchRule> rule_;  // empty if there are no nodes
   int width_ = 0;
   std::vector<Node> nodes_;
+  std::vector<std::span<const std::int32_t>> leaves_;
   kernels::Buffer<kernels::SketchedRow> sketches_;  // by place; their rows are groups
   RawVector<std::int32_t> order_;                   // each place's group
   RawVector<std::int32_t> places_;                  // these three by group

@@ -8,13 +8,8 @@
 // foreach_target.h comes first.
 #include <hwy/highway.h>
 
-#include "plugins/lib/distance/vectors-inl.hpp"
-
 HWY_BEFORE_NAMESPACE();
 namespace trivet::linkage::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-namespace simd = kernels::HWY_NAMESPACE;
 
 // The compiler vectorises the lanes.
 template <Criterion kCriterion, bool kWeighted>
@@ -57,18 +52,6 @@ void add_rows(const Items& items, std::span<const std::int32_t> others, const do
   }
 }
 
-std::uint64_t within(const double* values, bool squares, double constant, double factor,
-                     const Lanes& slopes) {
-  const simd::Doubles d;
-  std::uint64_t bits = 0;
-  for (Index lane = 0; lane < kernels::kTileLanes; lane += simd::kLanes) {
-    const simd::Vector value = hn::LoadU(d, values + lane);
-    const simd::Vector most = hn::Set(d, constant) + hn::Set(d, factor) * hn::LoadU(d, &slopes[lane]);
-    bits |= std::uint64_t{simd::bits_of(d, (squares ? value * value : value) <= most)} << lane;
-  }
-  return bits;
-}
-
 }  // namespace trivet::linkage::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -76,7 +59,6 @@ HWY_AFTER_NAMESPACE();
 namespace trivet::linkage {
 
 HWY_EXPORT(add_rows);
-HWY_EXPORT(within);
 
 void LinkTile::load(std::span<const std::int32_t> members) {
   tile_.assign(members, device_);
@@ -88,11 +70,6 @@ void LinkTile::load(std::span<const std::int32_t> members) {
   }
 }
 
-void LinkTile::distances(std::span<const std::int32_t> others, double* out) const {
-  if (items_->criterion == Criterion::kAverage) return tile_.distances(0, others, out);
-  tile_.reduced_distances(0, others, out);
-}
-
 void LinkTile::add_pairs(std::span<const std::int32_t> others, Index begin,
                          std::span<const std::int32_t> ends, LaneLinks* links) const {
   constexpr Index kRows = 16;  // their distances stay in the first-level cache, beside the tile
@@ -100,7 +77,9 @@ void LinkTile::add_pairs(std::span<const std::int32_t> others, Index begin,
   std::size_t run = 0;
   for (Index first = begin; first < ends.back(); first += kRows) {
     const Index last = std::min<Index>(first + kRows, ends.back());
-    distances(others.subspan(first, last - first), block.data());
+    const auto some = others.subspan(first, last - first);
+    items_->criterion == Criterion::kAverage ? tile_.distances(0, some, block.data())
+                                             : tile_.reduced_distances(0, some, block.data());
     for (Index row = first; row < last;) {
       const Index end = std::min<Index>(last, ends[run]);
       HWY_DYNAMIC_DISPATCH(add_rows)
@@ -110,11 +89,6 @@ void LinkTile::add_pairs(std::span<const std::int32_t> others, Index begin,
       row = end;
     }
   }
-}
-
-std::uint64_t lanes_within(const double* values, bool squares, double constant, double factor,
-                           const Lanes& slopes) {
-  return HWY_DYNAMIC_DISPATCH(within)(values, squares, constant, factor, slopes);
 }
 
 }  // namespace trivet::linkage

@@ -34,8 +34,6 @@ class LinkTile {
   // Takes 1 to 64 items in place of those before.
   void load(std::span<const std::int32_t> members);
 
-  // Writes out[64 i + lane], what add_pair() takes for others[i] and that lane's item.
-  void distances(std::span<const std::int32_t> others, double* out) const;
   // Takes each lane's pairs with the others into its link.
   void add_pairs(std::span<const std::int32_t> others, LaneLinks& links) const {
     const auto end = static_cast<std::int32_t>(others.size());
@@ -53,9 +51,5 @@ class LinkTile {
   bool is_weighted_ = false;
   Lanes weights_{};
 };
-
-// Bit i tells whether values[i], or its square if `squares`, is at most constant + factor x slopes[i].
-std::uint64_t lanes_within(const double* values, bool squares, double constant, double factor,
-                           const Lanes& slopes);
 
 }  // namespace trivet::linkage
