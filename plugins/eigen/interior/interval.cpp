@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 namespace trivet::eigen {
 namespace {
@@ -21,21 +23,21 @@ std::vector<Count> count_together(const Communicator& ranks, ShiftedPencil& penc
   return all;
 }
 
-// Cuts the fullest slices, a cut for each rank in a round, until the slices can be balanced or are too small
-// to share. Returns this rank's.
+// Cuts the fullest slices, a cut for each rank in a round, until more would gain less than they cost. Returns
+// this rank's.
 std::vector<Window> share_slices(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search,
                                  const Window& window) {
   constexpr int kMostRounds = 4;
-  constexpr double kEvenEnough = 1.25;
-  constexpr double kLeastWorthCutting = 16;
+  constexpr double kEvenEnough = 0.1;
+  constexpr double kValuesPerCut = 32;  // that take as long as its two factors and the first steps of a run
   for (int round = 0;; ++round) {
     const std::vector<Slice> slices = search.counts().slices(window);
     std::vector<double> loads;
     for (const Slice& slice : slices)
       loads.push_back(static_cast<double>(std::max<Index>(slice.missing.value_or(0), 0)));
     const LoadBalance balance(loads, ranks.ranks());
-    const auto fullest = std::ranges::max_element(loads);
-    if (balance.excess <= kEvenEnough || *fullest < kLeastWorthCutting || round == kMostRounds) {
+    const double mean = std::reduce(loads.begin(), loads.end()) / ranks.ranks();
+    if ((balance.excess - 1) * mean <= std::max(kValuesPerCut, kEvenEnough * mean) || round == kMostRounds) {
       std::vector<Window> mine;
       for (std::size_t i = 0; i < slices.size(); ++i) {
         if (balance.owners[i] == ranks.rank() && loads[i] > 0) mine.push_back(slices[i]);

@@ -12,6 +12,7 @@ void Assembler<T>::select(const PanelRows<T>& target) {
   const auto rows = layout_.rows_of(panel);
   const Index delayed = target.width - panel.width;
   local_.resize(layout_.order.size());
+  batch_.resize(kBatchRows * kPanelWidth + kReadAhead);
   for (Index i = target.rows.begin; i < target.rows.end; ++i) {
     local_[rows[i]] = static_cast<std::int32_t>(i < panel.width ? i : i + delayed);
   }
@@ -68,7 +69,9 @@ void Assembler<T>::subtract(const Update& update, const FactorPanel<T>& source) 
   const bool direct = (reach - std::ssize(columns)) * depth <= kScatterCost * std::ssize(columns);
   const Index width = direct ? reach : std::ssize(columns);
   const Index step = (width + 15) / 16 * 16;
-  if (depth * step + kReadAhead > std::ssize(transposed_)) transposed_.resize(depth * step + kReadAhead);
+  if (depth * step + kReadAhead > std::ssize(transposed_)) {
+    transposed_.resize(std::max<Index>(depth, kPanelWidth) * kPanelWidth + kReadAhead);
+  }
   if (width > std::ssize(columns)) std::fill_n(transposed_.data(), depth * step, T{0});
   const T* const first_row = source.below(update.begin - shape.width);
   for (Index j = 0; j < std::ssize(columns); ++j) {

@@ -86,8 +86,7 @@ class Assembler {
   Range span_;                     // of the rows of L that are selected
   RawVector<std::int32_t> local_;  // for such a row, where it stands in the panel
   std::vector<std::int32_t> targets_;
-  RawVector<T> transposed_ = RawVector<T>(kPanelWidth * kPanelWidth + kReadAhead);
-  RawVector<T> batch_ = RawVector<T>(kBatchRows * kPanelWidth + kReadAhead);
+  RawVector<T> transposed_, batch_;
 };
 
 extern template class Assembler<float>;

@@ -70,7 +70,7 @@ class Factoriser {
   enum class Sources { kSubtrees, kSharedPanels };
   struct Room {
     Assembler<T> assembler;
-    RawVector<T> batch = RawVector<T>(kBatchRows * kPanelWidth + kReadAhead);
+    RawVector<T> batch;
     std::vector<double> diagonal;
     double largest_shift = 0;  // under which a diagonal block was factored
   };
@@ -199,6 +199,7 @@ class Factoriser {
 
     const Panel& panel = layout_.panels[task.panel];
     const Index width = panel.width;
+    room.batch.resize(kBatchRows * kPanelWidth + kReadAhead);
     for (Index first = std::max(task.rows.begin, width); first < task.rows.end; first += kBatchRows) {
       const Index count = std::min(kBatchRows, task.rows.end - first);
       std::copy_n(cells_of(panel, first), count * width, room.batch.data());

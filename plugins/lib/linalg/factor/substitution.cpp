@@ -137,23 +137,29 @@ void Substitution<T>::through_buffer(const Level& level, const Exchange& exchang
   }
 }
 
-// The panel's rows of the vectors become `inverse` times themselves.
+// A panel's rows of the vectors become `inverse` times themselves.
 template <class T>
-void Substitution<T>::solve_diagonal(std::int32_t panel, Strided<T> inverse, Index prefetch,
-                                     RawVector<T>& room) {
-  const Index width = panels_[panel].width;
-  const RowSet<T> rows = own_rows(panel);
-  room.resize(std::max<Index>(width, kPanelWidth) * step_ + kReadAhead);
-  const Index run = rows.rows == nullptr ? width : 1;
-  for (Index i = 0; i < width; i += run) std::copy_n(rows.row(i), run * step_, &room[i * step_]);
+inline void Substitution<T>::solve_diagonal(const RowSet<T>& rows, Index width, Strided<T> inverse,
+                                            Index prefetch, RawVector<T>& room) const {
+  if (width == 1) {  // as most leaves of a scalar problem are
+    std::transform(rows.data, rows.data + columns_, rows.data,
+                   [scale = *inverse.data](T cell) { return scale * cell; });
+    return;
+  }
+  if (std::ssize(room) < width * step_ + kReadAhead)
+    room.resize(std::max<Index>(width, kPanelWidth) * step_ + kReadAhead);
+  if (rows.rows == nullptr) {
+    std::copy_n(rows.data, width * step_, room.data());
+  } else {
+    for (Index i = 0; i < width; ++i) std::copy_n(rows.row(i), step_, &room[i * step_]);
+  }
   multiply(Product<T>{width, columns_, width, inverse, {room.data(), step_}, rows, Store::kAssign, prefetch});
 }
 
 template <class T>
-void Substitution<T>::apply_signs(std::int32_t panel) {
-  for (Index i = panels_[panel].positive; i < panels_[panel].pivots; ++i) {
-    T* cells = own_rows(panel).row(i);
-    std::transform(cells, cells + step_, cells, std::negate());
+void Substitution<T>::apply_signs(const FactorPanel<T>& panel, const RowSet<T>& rows) const {
+  for (Index i = panel.positive; i < panel.pivots; ++i) {
+    std::transform(rows.row(i), rows.row(i) + columns_, rows.row(i), std::negate());
   }
 }
 
@@ -166,8 +172,9 @@ void Substitution<T>::forward(const Segment& segment) {
     const Panel& shape = layout_.panels[p];
     const FactorPanel<T>& panel = panels_[p];
     const RowSet<T> rows = own_rows(p);
-    solve_diagonal(p, {panel.cells, 1, panel.width}, kPrefetchCells, room);
-    apply_signs(p);
+    const bool indefinite = panel.positive < panel.pivots;
+    solve_diagonal(rows, panel.width, {panel.cells, 1, panel.width}, kPrefetchCells, room);
+    if (indefinite) apply_signs(panel, rows);
     multiply(Product<T>{shape.below(),
                         columns_,
                         panel.pivots,
@@ -176,7 +183,7 @@ void Substitution<T>::forward(const Segment& segment) {
                         {work_.data(), step_, redirected_.data() + shape.rows_at + shape.width},
                         Store::kSubtract,
                         kPrefetchCells});
-    apply_signs(p);
+    if (indefinite) apply_signs(panel, rows);
   }
 }
 
@@ -202,6 +209,7 @@ void Substitution<T>::backward(const Segment& segment) {
   for (auto p = segment.rbegin(); p != segment.rend(); ++p) {
     const Panel& shape = layout_.panels[*p];
     const FactorPanel<T>& panel = panels_[*p];
+    const RowSet<T> rows = own_rows(*p);
     const Index batch = kCachedCells / std::min(panel.width, kPanelWidth);
     for (Index end = shape.below(); end > 0; end -= batch) {
       const Index first = std::max<Index>(end - batch, 0);
@@ -210,12 +218,12 @@ void Substitution<T>::backward(const Segment& segment) {
                           end - first,
                           {panel.below(first), 1, panel.width},
                           {work_.data(), step_, &layout_.rows[shape.rows_at + shape.width + first]},
-                          own_rows(*p),
+                          rows,
                           Store::kSubtract,
                           -kBackwardPrefetch});
     }
-    apply_signs(*p);
-    solve_diagonal(*p, {panel.cells, panel.width}, -kBackwardPrefetch, room);
+    if (panel.positive < panel.pivots) apply_signs(panel, rows);
+    solve_diagonal(rows, panel.width, {panel.cells, panel.width}, -kBackwardPrefetch, room);
   }
 }
 

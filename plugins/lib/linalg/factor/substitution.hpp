@@ -30,8 +30,9 @@ class Substitution {
   template <class Exchange>
   void through_buffer(const Level& level, const Exchange& exchange);
   void solve_shared_panels();
-  void solve_diagonal(std::int32_t panel, Strided<T> inverse, Index prefetch, RawVector<T>& room);
-  void apply_signs(std::int32_t panel);
+  void solve_diagonal(const RowSet<T>& rows, Index width, Strided<T> inverse, Index prefetch,
+                      RawVector<T>& room) const;
+  void apply_signs(const FactorPanel<T>& panel, const RowSet<T>& rows) const;
   void forward(const Segment& segment);
   void add_private_rows(const Segment& segment);
   void backward(const Segment& segment);
