@@ -55,7 +55,8 @@ def targets(rows: list[Row], peers: Results, trivet: Results) -> str:
     for row in rows:
         name = fastest(peers[row.name], exact_only=False)
         peer = peers[row.name][name] if name else {}
-        line = [work_of(row), f"{name} {time_of(peer, with_memory=True)}" if name else "none"]
+        missing = "; ".join(f"{each}: {record['fault']}" for each, record in peers[row.name].items()) or "none"
+        line = [work_of(row), f"{name} {time_of(peer, with_memory=True)}" if name else missing]
         for record in (trivet[row.name].get(setting, {}) for setting in row.settings):
             gain = peer["seconds"] / record["seconds"] if peer and "seconds" in record else None
             line += [time_of(record, with_memory=True), ratio(gain, gain >= (row.target or 0)) if gain else ""]

@@ -120,6 +120,7 @@ TEST_P(MemoryOnPoints, Distances) {
 TEST_P(MemoryOnPoints, SingleLinkage) {
   check_without_copy("single-linkage", {.inputs = {{"points", wide()}}});
   check("single-linkage", {.inputs = {{"points", tall()}}});
+  check("single-linkage", {.inputs = {{"points", points(10000, 6)}}});
 }
 
 TEST_P(MemoryOnPoints, SingleLinkageUnderLimits) {
