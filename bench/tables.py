@@ -1,6 +1,7 @@
 """The results as Markdown tables. A figure in bold misses its aim."""
 
 from collections.abc import Callable
+from functools import partial
 
 from bench.race import fastest
 from bench.results import Record, Results
@@ -55,7 +56,7 @@ def targets(rows: list[Row], peers: Results, trivet: Results) -> str:
     for row in rows:
         name = fastest(peers[row.name], exact_only=False)
         peer = peers[row.name][name] if name else {}
-        missing = "; ".join(f"{each}: {record['fault']}" for each, record in peers[row.name].items()) or "none"
+        missing = "; ".join(f"{each}: {record.get('fault')}" for each, record in peers[row.name].items()) or "none"
         line = [work_of(row), f"{name} {time_of(peer, with_memory=True)}" if name else missing]
         for record in (trivet[row.name].get(setting, {}) for setting in row.settings):
             gain = peer["seconds"] / record["seconds"] if peer and "seconds" in record else None
@@ -118,12 +119,12 @@ def backends(rows: list[Row], _: Results, trivet: Results) -> str:
     return table(["Work", *(f"`{name}`" for name in shown), *ratios], [line(row) for row in rows])
 
 
-def variations(rows: list[Row], _: Results, trivet: Results) -> str:
+def variations(rows: list[Row], _: Results, trivet: Results, with_memory: bool = False) -> str:
     def record_of(row: Row) -> Record:
         return trivet[row.name].get(row.settings[0], {})
 
     def line(row: Row) -> list[str]:
-        cells = [work_of(row), time_of(record_of(row))]
+        cells = [work_of(row), time_of(record_of(row), with_memory)]
         if not row.beside or not all("seconds" in record_of(each) for each in (row, *row.beside)):
             return cells + [""] * 3
         base = sum(record_of(each)["seconds"] for each in row.beside)
@@ -149,7 +150,7 @@ def gpu(rows: list[Row], _: Results, trivet: Results) -> str:
 TABLES: dict[str, Callable[[list[Row], Results, Results], str]] = {
     "targets": targets,
     "hdbscan": targets,
-    "hdbscan_scale": variations,
+    "hdbscan_scale": partial(variations, with_memory=True),
     "linkage": targets,
     "radius": targets,
     "ends": targets,

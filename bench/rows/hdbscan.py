@@ -3,7 +3,6 @@
 from bench.rows.row import Row
 
 SIZES = "min_samples=10 min_cluster_size=50"
-LARGEST = Row(f"hdbscan patches25 {SIZES}", seed=0, target=2.5, beside=(Row("single-linkage patches25", seed=0),))
 
 ROWS = [
     *(
@@ -12,7 +11,6 @@ ROWS = [
     ),
     # This peer finds only the spanning tree. Another seed keeps its times apart from those above.
     *(Row(f"hdbscan {points} {SIZES}", "quitefastmst/f32", target=1.2) for points in ("plane2", "topics5")),
-    Row(LARGEST.work, seed=0),
     Row("single-linkage topics5", "quitefastmst/f32", seed=0, target=2),
     *(
         Row(f"single-linkage {points}", "quitefastmst/f32", target=2)
@@ -23,4 +21,4 @@ ROWS = [
     ),
 ]
 
-SCALE = [LARGEST]
+SCALE = [Row(f"hdbscan patches25 {SIZES}", seed=0, target=2.5, beside=(Row("single-linkage patches25", seed=0),))]
