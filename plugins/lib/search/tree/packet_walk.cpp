@@ -130,7 +130,8 @@ class PacketWalk {
   }
 
   // Rounding never reverses an order, so the total to a box's nearest point, by the same operations as for a
-  // site, is at most that of any site in it. With the columns known, the box stays in registers.
+  // site, is at most that of any site in it. A reach has room for the fused ones used here. With the columns
+  // known, the box stays in registers.
   template <Index kColumns>
   HWY_NOINLINE void keep_reaching(Index node, const Queries& queries, Queries& kept) const {
     std::array<double, kColumns> low;
@@ -146,7 +147,10 @@ class PacketWalk {
             };
             Vector total = kNorm == Norm::kL2 ? offset(0) * offset(0) : hn::Abs(offset(0));
 #pragma GCC unroll 8
-            for (Index c = 1; c < kColumns; ++c) total = accumulate_lanes<kNorm>(total, offset(c));
+            for (Index c = 1; c < kColumns; ++c) {
+              total = kNorm == Norm::kL2 ? hn::MulAdd(offset(c), offset(c), total)
+                                         : accumulate_lanes<kNorm>(total, offset(c));
+            }
             return total <= hn::Load(kReal, &reach_[first + place]);
           });
       kept.strips[count] = {first, static_cast<std::uint16_t>(left)};

@@ -21,12 +21,13 @@ HWY_BEFORE_NAMESPACE();
 namespace trivet::kernels::HWY_NAMESPACE {
 
 // No greater total (see accumulate()) gives a reduced distance of at most `bound`, and it is finite. A total
-// whose root rounds to at most w is below w^2 (1 + 2^-52 + ...); squaring w errs by 2^-53, or by less than
-// the least normal number.
+// whose root rounds to at most w is below w^2 (1 + 2^-52 + ...). Squaring w errs by 2^-53, and fusing a
+// total's operations moves it by twice that for each of its few columns; or else by less than the least
+// normal number.
 template <Norm kNorm>
 HWY_INLINE double reach_of(double bound) {
   const double total =
-      kNorm == Norm::kL2 ? bound * bound * (1 + 0x1p-50) + std::numeric_limits<double>::min() : bound;
+      kNorm == Norm::kL2 ? bound * bound * (1 + 0x1p-48) + std::numeric_limits<double>::min() : bound;
   return std::min(total, std::numeric_limits<double>::max());
 }
 

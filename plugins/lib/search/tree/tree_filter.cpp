@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace trivet::kernels {
 
@@ -30,8 +31,10 @@ SiteSummary TreeFilter::summarise(const KdNode& node) const {
   if (differences != 0) summary.label = SiteSummary::kMixed;
   for (std::int32_t site = node.begin; filter_.levels != nullptr && site < node.end; ++site)
     summary.least_level = std::min(summary.least_level, filter_.levels[site]);
-  for (std::int32_t site = node.begin; filter_.floors != nullptr && site < node.end; ++site)
-    summary.least_floor = std::min(summary.least_floor, filter_.floors[site]);
+  if (const double* floors = filter_.floors) {
+    const auto least = [](double a, double b) { return std::min(a, b); };
+    summary.least_floor = std::reduce(floors + node.begin, floors + node.end, kInfinity, least);
+  }
   return summary;
 }
 
