@@ -76,7 +76,7 @@ def axes50(n: int, rng: np.random.Generator) -> np.ndarray:
     images = fashion_file("train-images-idx3", 16).reshape(-1, 28, 28)
     flat = images.reshape(-1, 784).astype(np.float32)
     axes = np.linalg.eigh(np.cov(flat, rowvar=False))[1][:, :-51:-1].astype(np.float32)
-    shifts = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda shift: np.hypot(*shift))
+    shifts = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda shift: np.hypot(shift[0], shift[1]))
     parts = [np.roll(images, shift, (1, 2)).reshape(-1, 784) @ axes for shift in shifts[: -(-n // len(images))]]
     return rng.permutation(np.concatenate(parts))[:n] / 255
 

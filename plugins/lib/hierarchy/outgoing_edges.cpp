@@ -49,7 +49,8 @@ OutgoingEdge OutgoingEdges::least_with_floors(std::int32_t site, Range cells) co
     const Neighbor edge =
         neighbor(std::max(lists_.reduced[cell], std::max(floors_[site], floors_[other])), other);
     // Nothing branches on an edge, which would be a coin toss.
-    const std::int64_t takes = -std::int64_t{(component_[other] != component_[site]) & (edge < least)};
+    const std::int64_t takes =
+        -(std::int64_t{component_[other] != component_[site]} & std::int64_t{edge < least});
     least.reduced_bits ^= takes & (least.reduced_bits ^ edge.reduced_bits);
     least.tag ^= takes & (least.tag ^ edge.tag);
   }

@@ -23,6 +23,7 @@ namespace trivet::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int kMostSites = 4 * kStrip;  // that are measured at once, since their totals fit the registers
+constexpr Index kUsualTies = 16;        // for each query, as on a grid
 
 template <Norm kNorm>
 class PacketWalk {
@@ -64,6 +65,7 @@ class PacketWalk {
                                                         : 0;
       reach_[query] = reach_of<kNorm>(collector_.bounds()[query]);
     }
+    std::fill_n(rows_to_beat_.begin(), count + kStrip, kInfinity);
     for (Index query = count; query % kStrip != 0; ++query) {
       for (Index c = 0; c < columns_; ++c) at_[c][query] = 0;
       reach_[query] = labels_[query] = 0;
@@ -166,6 +168,27 @@ class PacketWalk {
         &PacketWalk::keep_reaching<2 + kBeyondTwo>...}[columns_ - 2];
   }
 
+  // Beside a huge cell, such as a fill value, the other columns are lost to rounding, and whole clusters lie
+  // at one distance. Leaves out the queries that the node could give only a tie, with a higher row than they
+  // have.
+  [[nodiscard]] HWY_NOINLINE Queries without_ties(Index node, const Queries& queries) const {
+    Queries kept;
+    for (const auto [first, bits] : queries.all()) {
+      kept.add(first, bits & strip_bits([&, first = first](Index place) HWY_ATTR {
+                        Vector total = hn::Zero(kReal);
+                        for (Index c = 0; c < columns_; ++c)
+                          total = accumulate_lanes<kNorm>(
+                              total, outside(kReal, hn::Load(kReal, &at_[c][first + place]),
+                                             tree_.low(node)[c], tree_.high(node)[c]));
+                        const Vector least = kNorm == Norm::kL2 ? hn::Sqrt(total) : total;
+                        return hn::Or(least < hn::LoadU(kReal, collector_.bounds() + first + place),
+                                      hn::Set(kReal, tree_.lowest_rows[node]) <
+                                          hn::Load(kReal, &rows_to_beat_[first + place]));
+                      }));
+    }
+    return kept;
+  }
+
   void visit(Index at, const Queries& queries) {
     Queries kept;
     if (tests_.needs_summaries()) {
@@ -175,6 +198,7 @@ class PacketWalk {
     } else {
       (this->*keep_reaching_)(at, queries, kept);
     }
+    if (ties_ > kUsualTies * packet_.size()) kept = without_ties(at, kept);
     if (kept.count == 0) return;
     const KdNode& node = tree_.nodes[at];
     if (node.is_leaf()) {
@@ -281,7 +305,13 @@ class PacketWalk {
     }
   }
 
+  void note_tie(Index query, std::int32_t row) {
+    ++ties_;
+    rows_to_beat_[query] = std::min<double>(rows_to_beat_[query], row);
+  }
+
   HWY_NOINLINE void offer(std::int32_t first_site, Index hits) {
+    const bool keeps_one = collector_.wanted() == 1;
     const bool tests_each = has_further_tests();
     const double* const floors = tests_.floors;
     for (Index hit = 0; hit < hits; ++hit) {
@@ -289,8 +319,12 @@ class PacketWalk {
       for (unsigned left = others_hit(hit, first_site); left != 0; left &= left - 1) {
         const std::int32_t site = first_site + std::countr_zero(left);
         if (tests_each && !filter_->admits(packet_.first + query, site)) continue;
-        double weight = reduced_from_total(kNorm, totals_[hit][site - first_site]);
-        if (floors != nullptr) weight = filter_->weight(packet_.first + query, site, weight);
+        const double reduced = reduced_from_total(kNorm, totals_[hit][site - first_site]);
+        const double weight =
+            floors != nullptr ? filter_->weight(packet_.first + query, site, reduced) : reduced;
+        if (keeps_one && reduced == collector_.bounds()[query] && weight == reduced)
+          note_tie(query, tree_.rows[site]);
+        if (keeps_one && weight < collector_.bounds()[query]) rows_to_beat_[query] = tree_.rows[site];
         collector_.offer(query, Neighbor::at(weight, tree_.rows[site], site));
       }
       reach_[query] = std::min(reach_[query], reach_of<kNorm>(collector_.bounds()[query]));
@@ -306,8 +340,9 @@ class PacketWalk {
   using PerQuery = std::array<T, kTreePacketQueries + kStrip>;
 
   HWY_ALIGN std::array<PerQuery<double>, kMostTreeColumns> at_;
-  HWY_ALIGN PerQuery<double> reach_;   // no total above this can be collected
-  HWY_ALIGN PerQuery<double> labels_;  // that the queries refuse
+  HWY_ALIGN PerQuery<double> reach_;         // no total above this can be collected
+  HWY_ALIGN PerQuery<double> labels_;        // that the queries refuse
+  HWY_ALIGN PerQuery<double> rows_to_beat_;  // no higher row wins at a query's bound; known only if k is 1
   HWY_ALIGN std::array<double, kMostSites> site_labels_{};
   HWY_ALIGN PerQuery<std::array<double, kMostSites>> totals_;  // of each hit
   PerQuery<Hit> hits_;
@@ -323,6 +358,7 @@ class PacketWalk {
   std::int32_t least_parted_ = collector_.bounds()[0] < kInfinity ? 1024 : 64;
   BoxTest keep_reaching_ = box_test(std::make_index_sequence<kMostTreeColumns - 1>());
   bool is_seeded_ = false;
+  Index ties_ = 0;                            // of the sites that were offered, with a bound
   std::optional<RankedLists<kNorm>> ranked_;  // if none, the pairs go to the collector
 };
 

@@ -35,6 +35,12 @@ class PointTree final : public SiteTree<double, kWidth> {
     this->grow(call, points, kHasLanes ? kLaneLeafSites : kTreeLeafSites,
                [&](auto entries) { place(points, entries); });
     copy_columns(call.device(), points);
+    lowest_rows_ = Buffer<std::int32_t>(this->tree.size());
+    this->tree.for_each_upward(call.device(), [&](Index at) {
+      const KdNode& node = this->tree[at];
+      lowest_rows_[at] = node.is_leaf() ? std::ranges::min(this->rows.span().subspan(node.begin, node.size()))
+                                        : std::min(lowest_rows_[node.low], lowest_rows_[node.low + 1]);
+    });
   }
 
   [[nodiscard]] Index most_queries_in_packet() const override { return kTreePacketQueries; }
@@ -48,7 +54,7 @@ class PointTree final : public SiteTree<double, kWidth> {
   [[nodiscard]] PointTreeView view() const {
     static_assert(sizeof(this->boxes[0]) == 2 * kWidth * sizeof(double));
     const auto* boxes = reinterpret_cast<const double*>(this->boxes.data());
-    return {this->tree, this->rows.span(), cells_.data(), stride_, boxes, kWidth};
+    return {this->tree, this->rows.span(), lowest_rows_.data(), cells_.data(), stride_, boxes, kWidth};
   }
 
  private:
@@ -74,6 +80,7 @@ class PointTree final : public SiteTree<double, kWidth> {
     });
   }
 
+  Buffer<std::int32_t> lowest_rows_;
   Index stride_ = 0;
   Buffer<double> cells_;
 };

@@ -26,6 +26,7 @@ struct PointTreeView {
 
   const KdTree& nodes;
   std::span<const std::int32_t> rows;  // of the sites
+  const std::int32_t* lowest_rows;     // of each node
   const double* cells;
   Index stride;
   const double* boxes;

@@ -115,6 +115,23 @@ TEST(ReachabilityTrees, JoinCloudsThatLieApart) {
   }
 }
 
+// Rows with a fill value in the same columns form a cluster, and all pairs between two of those tie.
+TEST(ReachabilityTrees, JoinTheLowestRowsWhereFillValuesSwampTheRest) {
+  constexpr Index kRows = 900;
+  kernels::Random random(5);
+  for (const Index columns : {2, 3, 5}) {
+    Cloud cloud = make_cloud("noise", kRows, columns, random.next());
+    for (double& cell : cloud.cells) cell = random.below(6) == 0 ? 1e30 : cell;
+    const std::string& metric = kNorms[random.below(3)];
+    const std::vector<double> matrix = plain_matrix(metric, cloud);
+    for (const Index min_samples : {1, 5}) {
+      const PlainTree expected = plain_tree(matrix, kRows, min_samples);
+      on_each_simd_target(
+          [&] { expect_tree(kernels::PairDistances(points_of(cloud, metric)), min_samples, 1, expected); });
+    }
+  }
+}
+
 TEST(ReachabilityTrees, TakeAsManySamplesAsRows) {
   for (const Index rows : {1, 2, 3, 32, 33}) {
     const Cloud cloud = make_cloud("ties", rows, 2, 2);
