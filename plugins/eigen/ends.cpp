@@ -217,7 +217,7 @@ std::optional<Eigenpairs> numerical_zero_modes(const Context& context, const Pro
   context.call.note(
       fmt::format("Weights below {:.1e} are lost in rounding, and part this graph into at least {} groups. "
                   "Each vector marks one of the most isolated.",
-                  whole.laplacian.zero_level * whole.value_unit, whole.target.count));
+                  whole.laplacian.zero_level * std::abs(whole.value_unit), whole.target.count));
   return pairs;
 }
 

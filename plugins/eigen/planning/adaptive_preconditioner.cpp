@@ -252,9 +252,15 @@ std::optional<Kind> AdaptivePreconditioner::after_filter(const RitzValue& laggin
       planner_.fits(planner_.forecast(Kind::kAmg).bytes)) {
     return Kind::kAmg;
   }
-  const double to_go = gain_to_go(lagging) / growth_rate(spectrum, block.back().value, lagging.value);
-  const double products = std::fmin(2.0 * static_cast<double>(products_), to_go);
-  const double seconds = products / kInverseDegree * planner_.filter_costs().chebyshev().step_seconds;
+  // The gap foretells the products from the first step on. It does not see what float32 loses.
+  const auto steps = static_cast<double>(lows_.size());
+  const auto products = static_cast<double>(products_);
+  const double by_gap =
+      gain_to_go(lagging) / growth_rate(spectrum, block.back().value, lagging.value) / products;
+  const double by_rate = std::ssize(lows_) < least_steps_ ? 0 : steps_to_go(lagging) / steps;
+  const CostModel costs = planner_.filter_costs();
+  const double spent = steps * costs.jacobi().step_seconds + products * costs.polynomial_product();
+  const double seconds = std::min(std::max(by_gap, by_rate), 2.0) * spent;
   const Kind factor = problem_.definite ? Kind::kSingleFactor : Kind::kDoubleFactor;
   const bool pays =
       planner_.factor_pays(kind_, factor, problem_.definite ? seconds : seconds / kIndefiniteFactors);

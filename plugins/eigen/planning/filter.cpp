@@ -19,12 +19,11 @@ constexpr double kMostLead = 20;
 constexpr double kLeastDegree = 10;
 constexpr double kMostDegree = 256;
 
-// The lowest cut that gives `value` the least gain. The top keeps a share of the spectrum, whatever the
-// block.
+// The lowest cut that gives `value` the least gain. Some of the way to the top is damped, whatever the block.
 double cut_above(const SpectrumBounds& spectrum, double cut, double value, double degree) {
   constexpr double kLeastDampedShare = 0.01;
   cut = std::max(cut, value + (spectrum.top - value) * std::pow(std::tanh(kLeastGain / degree / 2), 2));
-  return std::min(cut, spectrum.top - kLeastDampedShare * spectrum.width());
+  return std::min(cut, std::lerp(spectrum.top, value, kLeastDampedShare));
 }
 
 }  // namespace

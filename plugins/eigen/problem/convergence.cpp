@@ -255,7 +255,7 @@ void fail(const Settings& settings, const Problem& problem, const Unconverged& p
   } else if (ritz.relative() >= 1) {
     condition +=
         fmt::format(". If it is a zero mode, its residual of {:.3g} has yet to settle at the rounding level",
-                    ritz.error_bound() * problem.value_unit);
+                    ritz.error_bound() * std::abs(problem.value_unit));
   }
   throw Failure(fmt::format(
       "no convergence after {} iterations with the preconditioner {}: pair {} reached the value {:.6g} with "

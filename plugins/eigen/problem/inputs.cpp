@@ -131,6 +131,7 @@ void negate_matrix(const Call& call, Inputs& inputs) {
   matrix.values = values.data();
   inputs.negated = true;
   inputs.whole.matrix = matrix;
+  inputs.whole.value_unit *= -1;
   inputs.whole.laplacian = laplacian_bounds(matrix, inputs.whole.mass);
 }
 

@@ -34,7 +34,7 @@ struct Curvature {
 // a random right side. They converge only once their directions have met the lowest values.
 Curvature search_curvature(const Call& call, const Csr& mass, const RawVector<double>& pivots) {
   constexpr Index kLeastSteps = 50;             // a consistent finite-element mass takes under 40
-  constexpr Index kUnnoticedEntries = 4000000;  // a small one may take more steps, for a few milliseconds
+  constexpr Index kUnnoticedEntries = 1000000;  // a small one may take more steps, for a millisecond
   constexpr double kConverged = 1e-12;          // of the squared residual
   const Index n = mass.rows;
   const Index most_steps = std::max(kLeastSteps, std::min(2 * n, kUnnoticedEntries / (mass.entries() + n)));
@@ -120,7 +120,7 @@ bool is_definite_mass(const Call& call, const CheckedMatrix& mass) {
   RawVector<double> pivots = diagonal(call.device(), mass.csr);
   if (std::ranges::min(pivots) > 0 && !failing_minor(mass.csr, pivots)) {
     const Curvature found = search_curvature(call, mass.csr, pivots);
-    if (found.least > kDoubtfulShare) return found.converged;
+    if (found.least > 0) return found.converged && found.least > kDoubtfulShare;
   }
   refuse_unless_semidefinite(call, mass, std::move(pivots));
   return false;

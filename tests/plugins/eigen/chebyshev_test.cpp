@@ -147,6 +147,11 @@ TEST_P(EigenChebyshev, AutoLeavesTheFilterWhereAFactorPays) {
   const Outcome outcome = run("eigen", Job(sparse(3000, entries), 1).set("tolerance", 1e-10));
   expect_values(outcome, {-2 * std::cos(std::numbers::pi / 3001)}, 1e-12);
   EXPECT_NE(preconditioner_of(outcome), "chebyshev");
+
+  // Beside a few values of -1e12, no polynomial can part the others.
+  entries.resize(2 * 199);
+  for (const Index row : {20, 77, 150}) entries.push_back({row, row, -1e12});
+  solve(Job(sparse(200, entries), 6).set("max_iterations", Index{200}));
 }
 
 }  // namespace
