@@ -129,9 +129,11 @@ double source_noise(const std::vector<Found>& chosen) {
 }
 
 // For each pair, whether its value is zero but for rounding.
-std::vector<bool> find_zero_modes(const Inputs& inputs, const std::vector<Found>& chosen) {
+std::vector<bool> find_zero_modes(const Inputs& inputs, const std::vector<Found>& chosen, bool connected) {
   const LaplacianBounds& laplacian = inputs.whole.laplacian;
-  const double noise = std::max(source_noise(chosen), -laplacian.least_value);
+  // A light component has a lower zero level than the whole.
+  const double noise =
+      std::max({source_noise(chosen), -laplacian.least_value, connected ? laplacian.zero_level : 0});
   std::vector<bool> zero;
   for (const auto& [ritz, component, column] : chosen) {
     const double level = ritz.at_rounding ? std::max(ritz.zero_mode_level(), ritz.error_bound()) : 0;
@@ -260,7 +262,7 @@ void share_ritz_values(const Communicator& ranks, std::span<const std::int32_t> 
 void report(const Call& call, const Inputs& inputs, const Solution& solution) {
   const auto& [components, solved, counted] = solution;
   const std::vector<Found> chosen = chosen_pairs(call, inputs, solution);
-  const std::vector<bool> zero = find_zero_modes(inputs, chosen);
+  const std::vector<bool> zero = find_zero_modes(inputs, chosen, components.count() == 1);
   write_values(call, inputs, chosen, zero);
   if (on_any_rank(call.communicator(), call.wanted("vectors"))) {
     write_vectors(call, components, solved, chosen, std::ldexp(1.0, vector_exponent(inputs)));

@@ -245,7 +245,7 @@ std::optional<Kind> AdaptivePreconditioner::stronger() const {
 std::optional<Kind> AdaptivePreconditioner::after_filter(const RitzValue& lagging,
                                                          std::span<const RitzValue> block) {
   constexpr double kMultigridShare = 0.01;
-  constexpr double kIndefiniteFactors = 3;  // that it takes to find a shift below the spectrum
+  constexpr double kIndefiniteFactors = 2;  // that it takes to find a shift below the spectrum
   if (context_.settings.preconditioner != "auto") return std::nullopt;
   const SpectrumBounds& spectrum = scaled_.spectrum;
   if (problem_.definite && block.back().value < kMultigridShare * spectrum.top &&

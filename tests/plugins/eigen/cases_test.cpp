@@ -266,6 +266,7 @@ TEST_P(EigenCases, AFreeBodyHasSixZeroModes) {
 }
 
 TEST_P(EigenCases, DecoupledRowsHideNoValue) {
+  if (backend() == kEmulator) GTEST_SKIP() << "its inputs are too large to emulate";
   TRIVET_SKIP_WITHOUT_SHARED_DATA();
   std::vector<double> expected(74, 1);
   expected.push_back(1589470.88);
@@ -277,6 +278,7 @@ TEST_P(EigenCases, DecoupledRowsHideNoValue) {
 }
 
 TEST_P(EigenCases, AnExactStartThatIsNotTheSmallestMisleadsNoMethod) {
+  if (backend() == kEmulator) GTEST_SKIP() << "its inputs are too large to emulate";
   TRIVET_SKIP_WITHOUT_SHARED_DATA();
   const Value bus = public_matrix("1138_bus");
   const Value two = run("eigen", Job(bus, 2).set("tolerance", 1e-12)).outputs.at("vectors");

@@ -142,10 +142,11 @@ TEST_P(EigenChebyshev, AutoSeesThatADefiniteMatrixIsNoMesh) {
 
 // A long path's lowest values are too close for a polynomial, and its factor costs nothing.
 TEST_P(EigenChebyshev, AutoLeavesTheFilterWhereAFactorPays) {
+  if (GetParam() == kEmulator) GTEST_SKIP() << "its input is too large to emulate";
   Entries entries;
-  for (Index i = 1; i < 3000; ++i) entries.insert(entries.end(), {{i, i - 1, 1}, {i - 1, i, 1}});
-  const Outcome outcome = run("eigen", Job(sparse(3000, entries), 1).set("tolerance", 1e-10));
-  expect_values(outcome, {-2 * std::cos(std::numbers::pi / 3001)}, 1e-12);
+  for (Index i = 1; i < 8000; ++i) entries.insert(entries.end(), {{i, i - 1, 1}, {i - 1, i, 1}});
+  const Outcome outcome = run("eigen", Job(sparse(8000, entries), 1).set("tolerance", 1e-10));
+  expect_values(outcome, {-2 * std::cos(std::numbers::pi / 8001)}, 1e-12);
   EXPECT_NE(preconditioner_of(outcome), "chebyshev");
 
   // Beside a few values of -1e12, no polynomial can part the others.

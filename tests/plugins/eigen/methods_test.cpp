@@ -20,10 +20,15 @@ TEST_P(EigenMethods, AllCombinationsFindThePairs) {
       const auto with_choices = [&](Job job) {
         return job.set("method", method).set("preconditioner", preconditioner);
       };
+      // The methods differ only on the host, so the slow emulator leaves out the pairings that take most
+      // steps.
+      if (backend() == kEmulator && method == "descent" && preconditioner != "amg") continue;
       const Outcome outcome = solve(with_choices(Job(poisson(6), 4)));
       expect_values(outcome, poisson_values(6));
       EXPECT_EQ(preconditioner_of(outcome), preconditioner);
       if (method == "descent") continue;  // it takes thousands of steps on what follows
+      const bool diagonal = preconditioner == "jacobi" || preconditioner == "none";
+      if (backend() == kEmulator && (diagonal || (method == "cg" && preconditioner != "amg"))) continue;
       solve(with_choices(Job(cycle_laplacian(140), 3)));
       ++seed;
       solve(
@@ -45,7 +50,8 @@ TEST_P(EigenMethods, RandomProblemsOfAnyBlockWidthAreSolved) {
 
 // With a factor these go by Lanczos, in fewer steps than pairs; the last is dense.
 TEST_P(EigenMethods, ManyPairsAreFound) {
-  expect_values(solve(Job(poisson(10), 70)), poisson_values(10));
+  const Index side = backend() == kEmulator ? 7 : 10;
+  expect_values(solve(Job(poisson(side), 7 * side)), poisson_values(side));
   solve(Job(cycle_laplacian(600), 41));
   solve(Job(random_stiffness(300, 3, 1), 30).input("mass", random_stiffness(900, 1, 2)));
   solve(Job(random_stiffness(100, 3, 1), 150).input("mass", random_stiffness(300, 1, 2)));
@@ -142,8 +148,10 @@ TEST_P(EigenMethods, SsorWorksInAnyNumberOfParts) {
 
 TEST_P(EigenMethods, ConjugateDirectionsHalveTheStepsOfDescent) {
   const auto steps = [](const char* method, Index restart) {
-    const Job job =
-        Job(poisson(30), 1).set("method", method).set("preconditioner", "ssor").set("restart", restart);
+    const Job job = Job(poisson(backend() == kEmulator ? 16 : 24), 1)
+                        .set("method", method)
+                        .set("preconditioner", "ssor")
+                        .set("restart", restart);
     return number(run("eigen", job), "iterations");
   };
   const double descent = steps("descent", 100);

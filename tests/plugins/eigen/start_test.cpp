@@ -112,7 +112,7 @@ TEST_P(EigenStart, NoStartChangesAValue) {
 }
 
 TEST_P(EigenStart, AGoodStartSavesSteps) {
-  const Grid grid{30, 23};
+  const Grid grid = backend() == kEmulator ? Grid{15, 11} : Grid{30, 23};
   for (const char* method : {"lobpcg", "cg"}) {
     Job job =
         Job(grid.laplacian(), 4).set("method", method).set("preconditioner", "jacobi").set("tolerance", 1e-9);
