@@ -13,8 +13,8 @@ namespace {
 
 using Kind = Selection::Kind;
 
-// Iteration copes with a singular mass only at the low end, and does not see a null vector that it shares
-// with the matrix. So it takes one only if the user names its method, or if a factor might be dear.
+// Iteration copes with a singular mass only at the low end, and is less sure to see a null vector that it
+// shares with the matrix. So it takes one only if the user names its method, or if a factor might be dear.
 bool suits_iteration(const Context& context, const Problem& whole, const Selection& selection) {
   constexpr Index kCheaplyFactoredEntries = 2000000;
   if (!is_at_an_end(selection)) return false;

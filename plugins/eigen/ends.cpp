@@ -64,8 +64,9 @@ Eigenpairs iterate(Context context, Problem& problem) {
   const Operators operators(kernels, problem);
 
   const auto rows = partition.rows->distributed() ? partition.rows : nullptr;
-  Eigenpairs pairs = run_methods(context, planner, plan.lanczos && preconditioner.exact(),
-                                 {context, problem, kernels, operators, preconditioner, rows});
+  const Iteration iteration{context, problem, kernels, operators, preconditioner, rows};
+  Eigenpairs pairs = run_methods(context, planner, plan.lanczos && preconditioner.exact(), iteration);
+  if (problem.singular_mass && meets_common_null_vector(iteration, pairs)) throw SingularMass();
   pairs.preconditioner = preconditioner.name();
   pairs.rows = rows;
   // A factor that had to be raised finds a negative value, but need not find all of them first.
@@ -214,6 +215,7 @@ std::optional<Eigenpairs> numerical_zero_modes(const Context& context, const Pro
   std::optional<Eigenpairs> pairs = isolated_groups(context.device, whole);
   if (!pairs || !certify(context.device, whole, *pairs)) return std::nullopt;
   if (context.ranks.rank() > 0) pairs->vectors = {};
+  if (whole.target.count == 1) return pairs;
   context.call.note(
       fmt::format("Weights below {:.1e} are lost in rounding, and part this graph into at least {} groups. "
                   "Each vector marks one of the most isolated.",

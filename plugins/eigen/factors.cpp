@@ -15,6 +15,16 @@ Context with_kernels(const Context& context, Kernels& kernels) {
   return {context.call, context.device, kernels, context.settings, context.ranks, context.held_bytes};
 }
 
+// The pairs were found without a factor, so say what asks for one.
+Index count_for_check(const Context& context, const Problem& problem, double value) {
+  try {
+    return count_below(context, problem, value);
+  } catch (const Failure& failure) {
+    throw Failure(fmt::format("{}. Only check_count needs that factor: without it, the values are found",
+                              failure.what()));
+  }
+}
+
 }  // namespace
 
 SelectedPairs on_factors(const Context& context, Problem problem, const Selection& selection) {
@@ -40,10 +50,10 @@ bool count_agrees(const Context& context, Problem whole, const std::vector<Eigen
   const RitzValue& last = found.back().ritz;
   const double margin = std::max({kErrorsAway * last.error_bound(), kLeastShare * std::abs(last.value),
                                   last.zero_mode_level(), kErrorsAway * whole.laplacian.zero_level});
-  const Index up_to_last = count_below(host, whole, last.value + margin);
+  const Index up_to_last = count_for_check(host, whole, last.value + margin);
   if (up_to_last <= k) return up_to_last == k;
   const auto lower = [&](const Found& pair) { return pair.ritz.value < last.value - margin; };
-  if (count_below(host, whole, last.value - margin) != std::ranges::count_if(found, lower)) return false;
+  if (count_for_check(host, whole, last.value - margin) != std::ranges::count_if(found, lower)) return false;
   context.call.note(
       fmt::format("k ends among equal values: the count finds {} more of them.", up_to_last - k));
   return true;

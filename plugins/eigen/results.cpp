@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "plugins/eigen/problem/convergence.hpp"
+#include "plugins/eigen/zero_modes.hpp"
 #include "plugins/lib/linalg/distribution/collectives.hpp"
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
 #include "plugins/lib/linalg/sparse/structure.hpp"
@@ -28,13 +29,11 @@ void keep_larger(std::span<double> peaks, const double* cells) {
   }
 }
 
-Index rows_held(const Eigenpairs& pairs) { return std::ssize(pairs.vectors) / std::ssize(pairs.ritz_values); }
-
 // For each vector, its entry of the largest magnitude on this rank.
 std::vector<double> peaks_of(const Device& device, const Eigenpairs& pairs) {
   const Index width = std::ssize(pairs.ritz_values);
-  std::vector<std::vector<double>> pieces((rows_held(pairs) + kRowGrain - 1) / kRowGrain);
-  device.for_ranges(rows_held(pairs), kRowGrain, [&](Range range, int /*worker*/) {
+  std::vector<std::vector<double>> pieces((pairs.rows_held() + kRowGrain - 1) / kRowGrain);
+  device.for_ranges(pairs.rows_held(), kRowGrain, [&](Range range, int /*worker*/) {
     std::vector<double> peaks(width);
     for (Index row = range.begin; row < range.end; ++row) keep_larger(peaks, &pairs.vectors[row * width]);
     pieces[range.begin / kRowGrain] = std::move(peaks);
@@ -78,12 +77,12 @@ void write_vectors(const Call& call, const Components& components, const std::ve
     const auto row_at = [&, rows = components.rows_of(place.first)](Index i) {
       return rows[pairs.rows ? pairs.rows->row(i) : i];
     };
-    for_each_row(call.device(), {0, rows_held(pairs)}, [&](Index i) {
+    for_each_row(call.device(), {0, pairs.rows_held()}, [&](Index i) {
       const double* from = &pairs.vectors[i * pairs.ritz_values.size()];
       double* to = &vectors[row_at(i) * k];
       for (const Index j : place.second) to[j] = from[chosen[j].column] * factor[j];
     });
-    for (Index i = 0; distributed && i < rows_held(pairs); ++i) written.push_back(row_at(i));
+    for (Index i = 0; distributed && i < pairs.rows_held(); ++i) written.push_back(row_at(i));
   }
   complete_rows(call.communicator(), written, vectors, k);
 }
@@ -111,35 +110,6 @@ double error_of(const RitzValue& ritz, const LaplacianBounds& laplacian) {
   const double last_digits = kValueRoundings * std::numeric_limits<double>::epsilon() * std::abs(ritz.value);
   return std::max((ritz.error > 0 ? ritz.error : ritz.error_bound()) + last_digits,
                   ritz.at_rounding ? -laplacian.least_value : 0);
-}
-
-// A source with few digits leaves its zero modes far above float64's rounding. They then show as values of
-// both signs that are tiny beside all others. This gives the largest magnitude among those, or 0.
-double source_noise(const std::vector<Found>& chosen) {
-  constexpr double kJump = 1 / kSourcePrecision;
-  std::vector<double> values;
-  for (const Found& pair : chosen) values.push_back(pair.ritz.value);
-  std::ranges::sort(values, {}, [](double value) { return std::abs(value); });
-  bool both_signs = false;
-  for (std::size_t j = 1; j + 1 < values.size(); ++j) {
-    both_signs = both_signs || (values[j] < 0) != (values[0] < 0);
-    if (both_signs && std::abs(values[j + 1]) > kJump * std::abs(values[j])) return std::abs(values[j]);
-  }
-  return 0;
-}
-
-// For each pair, whether its value is zero but for rounding.
-std::vector<bool> find_zero_modes(const Inputs& inputs, const std::vector<Found>& chosen, bool connected) {
-  const LaplacianBounds& laplacian = inputs.whole.laplacian;
-  // A light component has a lower zero level than the whole.
-  const double noise =
-      std::max({source_noise(chosen), -laplacian.least_value, connected ? laplacian.zero_level : 0});
-  std::vector<bool> zero;
-  for (const auto& [ritz, component, column] : chosen) {
-    const double level = ritz.at_rounding ? std::max(ritz.zero_mode_level(), ritz.error_bound()) : 0;
-    zero.push_back(!inputs.buckling && std::abs(ritz.value) <= std::max(level, noise));
-  }
-  return zero;
 }
 
 // A negative value is an unstable motion, which has no frequency.
@@ -171,20 +141,6 @@ void write_values(const Call& call, const Inputs& inputs, const std::vector<Foun
   if (k > 0) call.figure("smallest", values[0]);
 }
 
-void note_zero_modes(const Call& call, Index zero_modes, Index k) {
-  if (zero_modes == 0) return;
-  if (zero_modes < k) {
-    call.note(fmt::format("{} of the {} values {} zero to the rounding level.", zero_modes, k,
-                          zero_modes == 1 ? "is a zero mode," : "are zero modes,"));
-    return;
-  }
-  const bool at_low_end = call.text("which") == "smallest" && !call.has("interval") && !call.has("near");
-  call.note(fmt::format(
-      "{}, zero to the rounding level.{}",
-      k == 1 ? "The value found is a zero mode" : fmt::format("All {} values found are zero modes", k),
-      at_low_end ? " To get past them, raise k, or give an interval that begins above 0." : ""));
-}
-
 void note_rounding(const Call& call, const Inputs& inputs, const std::vector<Found>& chosen,
                    const std::vector<bool>& zero) {
   const LaplacianBounds& laplacian = inputs.whole.laplacian;
@@ -200,7 +156,7 @@ void note_rounding(const Call& call, const Inputs& inputs, const std::vector<Fou
     largest_share = std::max(largest_share, error_of(ritz, laplacian) / std::abs(ritz.value));
   }
   if (bound) call.figure("error_bound", std::ldexp(*bound, inputs.value_exponent()));
-  note_zero_modes(call, std::count(zero.begin(), zero.end(), true), std::ssize(chosen));
+  note_zero_modes(call, zero);
   if (others == 0) return;
   call.note(fmt::format(
       "{} of {} pairs ended at the rounding level. Their errors are at most {:.1e} of their values.", others,
@@ -262,7 +218,7 @@ void share_ritz_values(const Communicator& ranks, std::span<const std::int32_t> 
 void report(const Call& call, const Inputs& inputs, const Solution& solution) {
   const auto& [components, solved, counted] = solution;
   const std::vector<Found> chosen = chosen_pairs(call, inputs, solution);
-  const std::vector<bool> zero = find_zero_modes(inputs, chosen, components.count() == 1);
+  const std::vector<bool> zero = find_zero_modes(call, inputs, solution, chosen);
   write_values(call, inputs, chosen, zero);
   if (on_any_rank(call.communicator(), call.wanted("vectors"))) {
     write_vectors(call, components, solved, chosen, std::ldexp(1.0, vector_exponent(inputs)));

@@ -34,6 +34,9 @@ Eigenpairs lanczos(const Iteration& iteration);
 // are missing.
 Eigenpairs rayleigh_descent(const Iteration& iteration);
 
+// Whether A and B seem to have a null vector in common, after a method has `found` their smallest pairs.
+bool meets_common_null_vector(const Iteration& iteration, const Eigenpairs& found);
+
 // A dense solve, not yet certified. It gives nothing if `accuracy` cannot tell which values are the smallest.
 Eigenpairs solve_dense(const Call& call, const Problem& problem, Accuracy accuracy);
 

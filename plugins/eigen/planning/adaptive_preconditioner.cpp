@@ -178,15 +178,6 @@ void AdaptivePreconditioner::apply(Block residuals, std::span<const RitzValue> b
   if (filters()) {
     polynomial_ = next_filter(scaled_.spectrum, block, moving, products_);
     products_ += polynomial_.degree;
-    if (getenv("TRACE")) {
-      fmt::print(stderr, "n {} degree {} cut {:.4f} top {:.4g} |", problem_.rows(), polynomial_.degree,
-                 polynomial_.cut, scaled_.spectrum.top);
-      for (auto& m : moving)
-        if (m.tolerance < 1e9)
-          fmt::print(stderr, " {}: {:.5f} {:.1e} {:.1e}", m.column, block[m.column].value,
-                     block[m.column].relative(), m.tolerance);
-      fmt::print(stderr, "\n");
-    }
   }
   current_->apply(residuals, residuals, block.front().value);
 }

@@ -112,7 +112,9 @@ Inputs checked_inputs(const Call& call) {
       throw BadInput(fmt::format("the mass has {} rows, and the matrix {}", whole.mass->rows, whole.rows()),
                      {"mass"});
     }
-    whole.definite_mass = !inputs.buckling && is_definite_mass(call, inputs.mass);
+    const MassKind kind = inputs.buckling ? MassKind::kUndecided : judge_mass(call, inputs.mass);
+    whole.definite_mass = kind == MassKind::kDefinite;
+    whole.singular_mass = kind == MassKind::kSingular;
     if (!whole.definite_mass) refuse_empty_rows(whole.matrix, *whole.mass);
   }
   if (!inputs.buckling) whole.laplacian = laplacian_bounds(whole.matrix, whole.mass);

@@ -116,14 +116,15 @@ void refuse_unless_semidefinite(const Call& call, const CheckedMatrix& mass, Raw
 
 }  // namespace
 
-bool is_definite_mass(const Call& call, const CheckedMatrix& mass) {
+MassKind judge_mass(const Call& call, const CheckedMatrix& mass) {
   RawVector<double> pivots = diagonal(call.device(), mass.csr);
   if (std::ranges::min(pivots) > 0 && !failing_minor(mass.csr, pivots)) {
     const Curvature found = search_curvature(call, mass.csr, pivots);
-    if (found.least > 0) return found.converged && found.least > kDoubtfulShare;
+    if (found.least > kDoubtfulShare) return found.converged ? MassKind::kDefinite : MassKind::kUndecided;
+    if (found.least > 0) return MassKind::kSingular;
   }
   refuse_unless_semidefinite(call, mass, std::move(pivots));
-  return false;
+  return MassKind::kSingular;
 }
 
 void refuse_empty_rows(const Csr& matrix, const Csr& mass) {

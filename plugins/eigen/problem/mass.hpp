@@ -8,10 +8,12 @@
 
 namespace trivet::eigen {
 
-// True if conjugate gradients show B to be positive definite, and false if it may be singular. Throws
+enum class MassKind { kDefinite, kUndecided, kSingular };
+
+// What conjugate gradients show B to be. Throws
 // BadInput if its diagonal, a 2 x 2 minor or such a search shows it to be more negative than rounding
 // explains.
-bool is_definite_mass(const Call& call, const CheckedMatrix& mass);
+MassKind judge_mass(const Call& call, const CheckedMatrix& mass);
 
 // Throws BadInput for a row that is zero in both: any number would be an eigenvalue.
 void refuse_empty_rows(const Csr& matrix, const Csr& mass);

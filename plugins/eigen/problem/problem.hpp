@@ -62,8 +62,9 @@ struct Problem {
   double value_unit = 1;    // the user's eigenvalues are this problem's times this
   RawVector<double> start;  // `start_columns` vectors, row after row
   int start_columns = 0;
-  bool definite = true;       // A is taken to be positive semidefinite, until a vector shows that it is not
-  bool definite_mass = true;  // B has been seen to be positive definite; otherwise it may be singular
+  bool definite = true;        // A is taken to be positive semidefinite, until a vector shows that it is not
+  bool definite_mass = true;   // B has been seen to be positive definite; otherwise it may be singular
+  bool singular_mass = false;  // B has been seen to be singular, or nearly
 
   // These four are set before an iterative solve.
   RawVector<double> diagonal;
@@ -104,6 +105,7 @@ struct Eigenpairs {
   std::string preconditioner = "none";
   std::shared_ptr<const RowDistribution> rows;  // null unless several ranks hold the vectors
 
+  [[nodiscard]] Index rows_held() const { return std::ssize(vectors) / std::ssize(ritz_values); }
   [[nodiscard]] double largest_error_bound() const {
     double largest = 0;
     for (const RitzValue& ritz : ritz_values) largest = std::max(largest, ritz.error_bound());

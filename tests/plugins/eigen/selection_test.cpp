@@ -1,5 +1,7 @@
 // Every way to say which pairs are sought: on seeded structures against a dense solve, and on cases whose
 // answers are known.
+#include <fmt/core.h>
+
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -321,6 +323,27 @@ TEST_P(EigenSelection, AnExportsRoundingIsForgiven) {
   EXPECT_EQ(number(band, "counted"), 8);
 }
 
+TEST_P(EigenSelection, ZeroModesAreToldFromSmallValuesByTheDigitsOfTheSource) {
+  for (const char* format : {"{:.6g}", "{:.8g}", "{:.12g}"}) {
+    for (std::uint64_t seed = 0; seed < 4; ++seed) {
+      // Signs that alternate hide that it is a Laplacian.
+      const Star star{.arm_rows = 34, .seed = seed};
+      Entries printed = entries_of(sparse(star.rows(), star.matrix()));
+      for (auto& [row, column, value] : printed) {
+        value = std::stod(fmt::format(fmt::runtime(format), (row + column) % 2 == 0 ? value : -value));
+      }
+      const Outcome outcome = run("eigen", Job(sparse(star.rows(), printed), 1 + seed % 2));
+      EXPECT_THAT(outcome.notes, Contains(HasSubstr("is a zero mode"))) << format << seed;
+      EXPECT_LT(outcome.outputs.at("frequencies")(0), 1e-3);
+    }
+  }
+  // The two edge states of a chain of alternating bonds are split by 1e-7, and its entries are exact.
+  Entries bonds;
+  for (Index i = 1; i < 60; ++i) bonds.push_back({i, i - 1, i % 2 == 1 ? 0.6 : 1});
+  EXPECT_THAT(run("eigen", Job(from_triangle(60, bonds), 4).set("near", 0.0)).notes,
+              ::testing::Not(Contains(HasSubstr("zero mode"))));
+}
+
 TEST_P(EigenSelection, ACubeHasEachValueAsOftenAsItIsRepeated) {
   const Vector values = poisson_values(7);
   expect_counted(Job(poisson(7)).between(values[1], values[9]), part(values, 1, 9));
@@ -410,6 +433,18 @@ TEST_P(EigenSelection, ACommonNullVectorIsRefused) {
     const Job job = Job(cycle_laplacian(rows)).input("mass", scaled(cycle_laplacian(rows), 2));
     refused(job, "common null vector");
     refused(Job(job).between(0.1, 1), "common null vector");
+  }
+  // A hinge: two rows without mass, of which only one combination is tied to the rest.
+  Entries entries = entries_of(poisson(6));
+  const std::array<Entry, 3> tie{{{5, 0, 1}, {216, 0, 0.7}, {217, 0, -0.3}}};
+  for (const Entry& one : tie) {
+    for (const Entry& other : tie) entries.push_back({one.row, other.row, one.value * other.value});
+  }
+  Vector masses(218, 1);
+  masses[216] = masses[217] = 0;
+  for (const char* preconditioner : {"auto", "cholesky", "amg", "jacobi"}) {
+    refused(Job(sparse(218, entries), 2).input("mass", column(masses)).set("preconditioner", preconditioner),
+            "common null vector");
   }
 }
 
