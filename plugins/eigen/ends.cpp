@@ -76,6 +76,19 @@ Eigenpairs iterate(Context context, Problem& problem) {
   return pairs;
 }
 
+// The methods keep their vectors apart by B, which needs many rows with mass: not a frame with a few point
+// masses.
+bool has_room_to_iterate(const Problem& problem) {
+  constexpr Index kRowsForEachVector = 10;
+  constexpr Index kMostRowsForEachMass = 50;
+  if (problem.definite_mass) return true;
+  Index with_mass = 0;
+  for (Index row = 0; row < problem.rows(); ++row) with_mass += entry(*problem.mass, row, row) > 0 ? 1 : 0;
+  return !suits_dense(problem.rows(), problem.target.count) &&
+         with_mass >= std::max(kRowsForEachVector * block_width(problem.target.count, false),
+                               problem.rows() / kMostRowsForEachMass);
+}
+
 // Nothing if the problem turns out to need an indefinite factor.
 std::optional<Eigenpairs> try_iteration(const Context& context, Problem& problem) {
   try {
@@ -112,8 +125,8 @@ void solve_component(Context context, const Inputs& inputs, const Components& co
                problem);
   }
   problem.target.ceiling = ceiling;
-  const bool has_room = problem.definite_mass || !suits_dense(problem.rows(), problem.target.count);
-  if (std::optional<Eigenpairs> found = has_room ? try_iteration(context, problem) : std::nullopt) {
+  if (std::optional<Eigenpairs> found =
+          has_room_to_iterate(problem) ? try_iteration(context, problem) : std::nullopt) {
     pairs = std::move(*found);
     return;
   }

@@ -177,7 +177,7 @@ class Lobpcg : Iteration {
       space_.random_directions(missing, seed_++);
       // Random vectors in a space with room for them are independent, unless B is singular.
       if (!space_.advance(width(), {}) || width() - space_.vectors().columns == missing) {
-        throw BadInput("the mass is not positive definite: it is singular to working precision", {"mass"});
+        throw SingularMass();
       }
     }
   }

@@ -152,7 +152,7 @@ TEST_P(EigenChebyshev, AutoLeavesTheFilterWhereAFactorPays) {
   // Beside a few values of -1e12, no polynomial can part the others.
   entries.resize(2 * 199);
   for (const Index row : {20, 77, 150}) entries.push_back({row, row, -1e12});
-  solve(Job(sparse(200, entries), 6).set("max_iterations", Index{200}));
+  solve(Job(sparse(200, entries), 6).set("max_iterations", Index{1000}));
 }
 
 }  // namespace

@@ -268,6 +268,17 @@ TEST_P(EigenSelection, AMethodByNameTakesASingularMassOrAnIndefiniteMatrix) {
   }
 }
 
+TEST_P(EigenSelection, AMethodByNameTakesAFrameWithAFewPointMasses) {
+  const Star star{.arm_rows = 34, .ground = 1, .seed = 1};
+  const Entries masses{{30, 30, 1}, {60, 60, 2}, {99, 99, 3}};
+  static const Vector values = dense_values(star.rows(), star.matrix(), masses, 0);
+  for (const char* preconditioner : {"cholesky", "amg", "jacobi"}) {
+    Job job = star.job().input("mass", sparse(star.rows(), masses)).set("preconditioner", preconditioner);
+    for (const Index k : {1, 3}) expect_found(job.set("k", k), part(values, 0, k));
+    refused(job.set("k", Index{4}), "only 3 finite values exist");
+  }
+}
+
 // A cantilever of two elements, whose rotations have no mass.
 TEST_P(EigenSelection, ALumpedMassGivesAsManyValuesAsItHasMasses) {
   const Value beam = from_triangle(4, {{0, 0, 192},
