@@ -7,6 +7,7 @@
 
 #include "plugins/linkage/centroids.hpp"
 #include "plugins/linkage/cluster_lists.hpp"
+#include "plugins/linkage/given_range.hpp"
 #include "plugins/linkage/link_matrix.hpp"
 #include "plugins/linkage/members.hpp"
 #include "plugins/linkage/merging.hpp"
@@ -62,7 +63,7 @@ class Agglomeration {
         clusters_(clusters),
         measure_(measure),
         limit_(limit),
-        merging_(call, clusters) {}
+        merging_(call, clusters, plan.fixes_order ? 1 : call.workers()) {}
 
   // A search is lean if few merges follow it, as where masses of pairs tie, or where one cluster takes in the
   // others one by one. Then more and more clusters are measured against all others instead, which bounds the
@@ -159,7 +160,8 @@ RawVector<Merge> agglomerate(const Call& call, const Kernels& kernels, const ker
                              Criterion criterion, double limit, Index spare_bytes) {
   std::optional<hierarchy::Sites> sites(std::in_place, call, pairs, kernels.engine);
   Clusters clusters(call.device(), *sites);
-  const Plan plan(criterion, sites->size(), pairs.columns(), spare_bytes);
+  const Plan plan(criterion, sites->size(), pairs.columns(), spare_bytes,
+                  sums_may_round(call.device(), criterion, pairs));
   const bool needs_lists = sites->size() > plan.least_matrix;
   const double reach = farthest_centroids(criterion, pairs.metric(), ceiling_above(limit), 1, 1);
   hierarchy::NeighborLists first =
@@ -172,7 +174,8 @@ RawVector<Merge> agglomerate(const Call& call, const Kernels& kernels, const ker
     Agglomeration agglomeration(call, kernels, plan, clusters, centroids, limit);
     if (needs_lists) agglomeration.merge_by_lists(std::move(first), pairs.metric());
   } else {
-    Members members(call, clusters, side_by_side(call.device(), pairs, std::move(rows)), criterion);
+    Members members(call, clusters, side_by_side(call.device(), pairs, std::move(rows)), criterion,
+                    plan.fixes_order ? 1 : call.workers());
     Agglomeration agglomeration(call, kernels, plan, clusters, members, limit);
     if (needs_lists) agglomeration.merge_by_lists(std::move(first), pairs.metric());
     agglomeration.merge_by_matrix();

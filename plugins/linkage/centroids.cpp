@@ -1,7 +1,9 @@
 #include "plugins/linkage/centroids.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
 namespace trivet::linkage {
 namespace {
@@ -24,11 +26,39 @@ Centroids::Centroids(const Call& call, const Clusters& clusters, kernels::PairDi
       sums_(clusters.sites()),
       items_(place_sites()) {}
 
+// Where a column's cells lie within a factor of 2, their offsets from one of them are exact (Sterbenz 1974).
+void Centroids::choose_origin() {
+  origin_.resize(columns_);
+  for (Index c = 0; c < columns_; ++c) {
+    const double first = points_(sites_.row(0), c);
+    const auto is_near = [&](double cell) { return cell / first > 0.5 && cell / first < 2; };
+    Cluster site = 0;
+    while (site < clusters_.sites() && is_near(points_(sites_.row(site), c))) ++site;
+    origin_[c] = site == clusters_.sites() ? first : 0;
+  }
+}
+
+void Centroids::measure_grid() {
+  constexpr double kMostSteps = 1 << 16;  // beyond it, few sums of squares are whole
+  if (points_.has_tiny_cells()) return;
+  double step = kInfinity;
+  double greatest = 0;
+  for (const double cell : cells_) {
+    if (cell == 0) continue;
+    greatest = std::max(greatest, std::abs(cell));
+    if (std::abs(cell) < step) step = std::scalbn(1.0, std::ilogb(cell));
+    while (cell / step != std::floor(cell / step)) step /= 2;
+    if (greatest > kMostSteps * step) return;
+  }
+  grid_steps_ = greatest / step;
+}
+
 Items Centroids::place_sites() {
+  choose_origin();
   kernels::for_all(device_, clusters_.sites(), [&](Cluster site) {
-    for (Index c = 0; c < columns_; ++c)
-      cells_[site * columns_ + c] = kept_cell(points_(sites_.row(site), c));
+    for (Index c = 0; c < columns_; ++c) cells_[site * columns_ + c] = kept_cell(offset(site, c));
   });
+  measure_grid();
   const Array cells(cells_.data(), clusters_.sites(), columns_);
   return {Criterion::kWardOfCentroids,
           kernels::PairDistances(kernels::Points(cells, kernels::Metric::kEuclidean, device_, "points"))};
@@ -37,20 +67,55 @@ Items Centroids::place_sites() {
 Link Centroids::sum(Cluster cluster, Index column) const {
   if (sums_[cluster] != nullptr) return sums_[cluster][column];
   const double kept = centroid(cluster)[column];
-  const double cell = kept != 0 ? kept : points_(sites_.row(cluster), column);
+  const double cell = kept != 0 ? kept : points_.has_tiny_cells() ? offset(cluster, column) : 0;
   const double size = clusters_.size(cluster);
   return {cell * size, size > 1 ? std::fma(cell, size, -(cell * size)) : 0};
 }
 
-Precise Centroids::precise(Cluster a, Cluster b, const Known& /*known*/) const {
+// |b P - a Q|^2, if no operation rounds.
+double Centroids::whole_squares(Cluster a, Cluster b) const {
+  if (sums_[a] == nullptr) std::swap(a, b);
+  const double a_size = clusters_.size(a);
+  const double b_size = clusters_.size(b);
+  const auto add_up = [&](const auto& difference) {
+    std::array<double, 2> totals{};  // so that the additions overlap
+    for (Index c = 0; c + 1 < columns_; c += 2) {
+      for (const Index i : {0, 1}) totals[i] += difference(c + i) * difference(c + i);
+    }
+    const double last = columns_ % 2 == 1 ? difference(columns_ - 1) : 0;
+    return totals[0] + totals[1] + last * last;
+  };
+  const Link* p = sums_[a].get();
+  const Link* q = sums_[b].get();
+  const double* x = centroid(a);
+  const double* y = centroid(b);
+  if (q != nullptr) return add_up([=](Index c) { return b_size * p[c].sum - a_size * q[c].sum; });
+  if (p != nullptr) return add_up([=](Index c) { return b_size * (p[c].sum - a_size * y[c]); });
+  return add_up([=](Index c) { return x[c] - y[c]; }) * (a_size * b_size) * (a_size * b_size);
+}
+
+// Ties are common on a coarse grid, such as that of counts or of dummy columns, and there float64 is exact.
+Precise Centroids::precise(Cluster a, Cluster b, const Known& /*known*/, bool /*in_parallel*/) const {
   const double a_size = clusters_.size(a);
   const double b_size = clusters_.size(b);
   const double scale = ward_scale(a_size, b_size);
+  const double widest = 2 * a_size * b_size * grid_steps_;
+  constexpr double kWholeNumbers = 0x1p53;
+
   Expansion squares;
+  if (widest * widest * static_cast<double>(columns_) < kWholeNumbers) {
+    if (const double whole = whole_squares(a, b); whole < kInfinity) {
+      squares.add(whole);
+      return ward_quotient(squares, 1, a_size, b_size);
+    }
+  }
   for (Index c = 0; c < columns_; ++c) {
+    const Link p = sum(a, c);
+    const Link q = sum(b, c);
+    if (a_size == b_size && p.sum == q.sum && p.error == q.error) continue;
     Expansion difference;
-    difference.add_product(sum(a, c), b_size * scale);
-    difference.add_product(sum(b, c), -a_size * scale);
+    difference.add_product(p, b_size * scale);
+    difference.add_product(q, -a_size * scale);
     squares.add_square(difference);
   }
   return ward_quotient(squares, scale * scale, a_size, b_size);
@@ -64,15 +129,14 @@ void Centroids::join(ClusterPair pair, const Known& /*known*/) {
     sums = std::move(own);
   }
   const double size = clusters_.size(pair.kept) + clusters_.size(pair.absorbed);
-  double length = 0;
+  double lost = 0;
   for (Index c = 0; c < columns_; ++c) {
     add_link(Criterion::kAverage, sums[c], sum(pair.absorbed, c));
     const double cell = kept_cell((sums[c].sum + sums[c].error) / size);
     cells_[pair.kept * columns_ + c] = cell;
-    length += cell * cell;
+    lost += std::abs(std::fma(-cell, size, sums[c].sum) + sums[c].error);
   }
-  constexpr double kTwoRoundings = 0x1.1p-52;
-  errors_[pair.kept] = kTwoRoundings * std::sqrt(length) + kLeastCell * static_cast<double>(columns_);
+  errors_[pair.kept] = lost / size * (1 + kSlack) + kLeastCell * static_cast<double>(columns_);
   sums_[pair.absorbed].reset();
 }
 

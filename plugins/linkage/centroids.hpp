@@ -29,7 +29,7 @@ class Centroids {
     const Link link{kernels::reduced_distance(kernels::Norm::kL2, centroid(a), centroid(b), columns_), 0};
     return bounds_of(Criterion::kWardOfCentroids, link, summary(a), summary(b));
   }
-  [[nodiscard]] Precise precise(Cluster a, Cluster b, const Known& known) const;
+  [[nodiscard]] Precise precise(Cluster a, Cluster b, const Known& known, bool in_parallel) const;
   // Comes before Clusters::join().
   void join(ClusterPair pair, const Known& known);
   [[nodiscard]] Groups groups(std::span<const Cluster> clusters) const;
@@ -41,13 +41,21 @@ class Centroids {
   }
   // Of the cluster's rows, in one column.
   [[nodiscard]] Link sum(Cluster cluster, Index column) const;
+  [[nodiscard]] double offset(Cluster site, Index column) const {
+    return points_(sites_.row(site), column) - origin_[column];
+  }
   [[nodiscard]] Items place_sites();
+  void choose_origin();
+  void measure_grid();
+  [[nodiscard]] double whole_squares(Cluster a, Cluster b) const;
 
   Device device_;
   const Clusters& clusters_;
   kernels::PairDistances sites_;
   const kernels::Points& points_;
   Index columns_;
+  std::vector<double> origin_;     // of all sums and centroids
+  double grid_steps_ = kInfinity;  // the greatest cell, in steps of a power of two that divides them all
   RawVector<double> cells_;
   RawVector<double> errors_;
   std::vector<std::unique_ptr<Link[]>> sums_;  // null for a single site

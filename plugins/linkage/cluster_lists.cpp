@@ -1,6 +1,7 @@
 #include "plugins/linkage/cluster_lists.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <utility>
 
@@ -10,11 +11,26 @@
 namespace trivet::linkage {
 namespace {
 
-constexpr Index kClustersPerTask = 256;
+constexpr Index kPairsPerTask = 64;
 
+// In a short list each entry counts those before it, which takes no branch that depends on them.
 template <class Entry>
 void sort_by_cluster(std::vector<Entry>& entries) {
-  if (!std::ranges::is_sorted(entries, {}, &Entry::cluster)) std::ranges::sort(entries, {}, &Entry::cluster);
+  constexpr std::int32_t kShort = 16;
+  if (std::ranges::is_sorted(entries, {}, &Entry::cluster)) return;
+  if (std::ssize(entries) > kShort) return void(std::ranges::sort(entries, {}, &Entry::cluster));
+  std::array<Entry, kShort> before;
+  std::array<Cluster, kShort> clusters;
+  clusters.fill(INT32_MAX);
+  const auto count = static_cast<std::int32_t>(entries.size());
+  for (std::int32_t i = 0; i < count; ++i) clusters[i] = (before[i] = entries[i]).cluster;
+  for (std::int32_t i = 0; i < count; ++i) {
+    std::int32_t place = 0;
+#pragma GCC unroll 1
+    for (std::int32_t j = 0; j < kShort; ++j)
+      place += std::int32_t{clusters[j] < clusters[i] + std::int32_t{j < i}};
+    entries[place] = before[i];
+  }
 }
 
 // An empty list keeps its memory if that is about right.
@@ -154,8 +170,8 @@ Cluster ClusterLists<Measure>::nearest(Cluster cluster, Index idle_size) {
   if (std::min(choice.bounds().lower, list.floor) > limit_) return kBeyond;
   if (choice.bounds().upper >= list.floor) return kUnlisted;
   const auto rank = [&](Index place) {
-    const Entry& entry = entries[place];
-    return std::pair(measure_.precise(cluster, entry.cluster, entry.known),
+    Entry& entry = entries[place];
+    return std::pair(measure_.precise(cluster, entry.cluster, entry.known, idle_size == kAlone),
                      clusters_.least_row(entry.cluster));
   };
   return entries[choice.nearest(rank)].cluster;
@@ -201,15 +217,15 @@ void ClusterLists<Measure>::list_all(Cluster cluster, std::span<const Cluster> o
 
 // Returns the distance between the two, and leaves their union's list with the one that is kept.
 template <class Measure>
-Precise ClusterLists<Measure>::join(ClusterPair pair, std::vector<Entry>& scratch) {
+Precise ClusterLists<Measure>::join(ClusterPair pair, std::vector<Entry>& scratch, bool is_alone) {
   List& kept = lists_[pair.kept];
   List absorbed = std::move(lists_[pair.absorbed]);
   update(kept);
   update(absorbed);
   typename Measure::Known known;
   if (const Entry* entry = entry_for(kept.entries, pair.absorbed)) known = entry->known;
-  static_cast<void>(measure_.measure(pair.kept, pair.absorbed, known, {}));
-  const Precise distance = measure_.precise(pair.kept, pair.absorbed, known);
+
+  const Precise distance = measure_.precise(pair.kept, pair.absorbed, known, is_alone);
   measure_.join(pair, known);
 
   const auto of_union = [&, a = clusters_.size(pair.kept), b = clusters_.size(pair.absorbed)](
@@ -236,12 +252,22 @@ Precise ClusterLists<Measure>::join(ClusterPair pair, std::vector<Entry>& scratc
 // The clusters change only once all lists are joined, so that each sees them as they were.
 template <class Measure>
 void ClusterLists<Measure>::merge(std::span<const ClusterPair> pairs) {
-  if (pairs.size() == 1) return clusters_.join(pairs[0], join(pairs[0], scratch_));
+  if (pairs.size() == 1) return clusters_.join(pairs[0], join(pairs[0], scratch_, true));
   RawVector<Precise> distances(pairs.size());
-  call_.device().for_ranges(std::ssize(pairs), kClustersPerTask, [&](Range range, int /*worker*/) {
+  constexpr Index kPairsWorthAllWorkers = 1 << 14;
+  std::vector<Index> small;
+  for (Index i = 0; i < std::ssize(pairs); ++i) {
+    if (measure_.pairs_between(pairs[i].kept, pairs[i].absorbed) < kPairsWorthAllWorkers) {
+      small.push_back(i);
+    } else {
+      distances[i] = join(pairs[i], scratch_, true);
+    }
+  }
+  call_.device().for_ranges(std::ssize(small), kPairsPerTask, [&](Range range, int /*worker*/) {
     call_.check_stop();
     std::vector<Entry> scratch;
-    for (Index i = range.begin; i < range.end; ++i) distances[i] = join(pairs[i], scratch);
+    for (const Index i : std::span(small).subspan(range.begin, range.size()))
+      distances[i] = join(pairs[i], scratch, false);
   });
   kernels::for_all(call_.device(), std::ssize(pairs),
                    [&](Index i) { clusters_.join(pairs[i], distances[i]); });

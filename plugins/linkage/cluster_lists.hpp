@@ -52,7 +52,7 @@ class ClusterLists final : public Neighbors {
 
   void update(List& list);
   void share_known(Cluster cluster, Entry& entry) const;
-  Precise join(ClusterPair pair, std::vector<Entry>& scratch);
+  Precise join(ClusterPair pair, std::vector<Entry>& scratch, bool is_alone);
   void shorten(List& list);
 
   Call call_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <mutex>
 #include <numeric>
 
 #include "plugins/lib/sketch/sketch.hpp"
@@ -13,9 +11,12 @@ namespace trivet::linkage {
 using kernels::kTileLanes;
 
 Members::Members(const Call& call, const Clusters& clusters, kernels::PairDistances sites,
-                 Criterion criterion)
+                 Criterion criterion, int workers)
     : call_(call),
+      workers_(workers),
       uses_balls_(bounds_by_balls(criterion, sites.columns())),
+      rounds_(ranks_round_alike(call.communicator()) && criterion == Criterion::kAverage && sites.points() &&
+              sites.metric() != kernels::Metric::kHaversine),
       clusters_(clusters),
       sites_(clusters.sites()),
       merged_(clusters.sites()),
@@ -27,13 +28,12 @@ Members::Members(const Call& call, const Clusters& clusters, kernels::PairDistan
   items_.weights = weights_;
 }
 
-void Members::add_gathered(Link& link, std::span<const std::int32_t> a,
-                           std::span<const std::int32_t> b) const {
+Link Members::gathered(std::span<const std::int32_t> a, std::span<const std::int32_t> b) const {
   if (a.size() > b.size()) std::swap(a, b);
   const Criterion criterion = items_.criterion;
   const kernels::Metric metric = items_.pairs.metric();
   std::array<double, kTileLanes> reduced;
-  Link total = link;
+  Link total{};
   for (Index first = 0; first < std::ssize(b) && !a.empty(); first += kTileLanes) {
     const auto some = b.subspan(first, std::min(kTileLanes, std::ssize(b) - first));
     for (const std::int32_t from : a) {
@@ -44,51 +44,79 @@ void Members::add_gathered(Link& link, std::span<const std::int32_t> a,
       }
     }
   }
-  link = total;
+  return total;
 }
 
 // Only the greatest distance can be known to be enough before the end.
-Link Members::link_with_tiles(std::span<const LinkTile> tiles, std::span<const std::int32_t> others,
-                              double enough) const {
+void Members::add_tiles(Link& link, const Merged& cluster, Range tiles, std::span<const std::int32_t> others,
+                        Effort effort) const {
   LaneLinks lanes{};
-  for (const LinkTile& tile : tiles) {
+  for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
     if (std::ssize(others) > kTileLanes) call_.check_stop();
-    tile.add_pairs(others, lanes);
-    if (!sums_pairs(items_.criterion) && std::ranges::max(lanes.sums) >= enough) break;
+    cluster.tiles[tile].add_pairs(others, lanes);
+    if (!sums_pairs(items_.criterion) && std::ranges::max(lanes.sums) >= effort.enough) break;
   }
-  return lanes.link(items_.criterion, {0, kTileLanes});
+  add(link, lanes.link(items_.criterion, {0, kTileLanes}));
 }
 
-// The longer part's whole tiles are measured as such, and its ends pair by pair.
-void Members::add_pairs(Link& link, Part a, Part b, Effort effort) const {
+// The fewer members float32 adds up, the closer its bounds.
+void Members::add_tiles(Bounds& sum, const Merged& cluster, Range tiles, std::span<const std::int32_t> others,
+                        Effort /*effort*/) const {
+  std::vector<float> offsets(items_.pairs.columns());
+  for (Index first = 0; first < std::ssize(others); first += kTileLanes) {
+    if (first > 0) call_.check_stop();
+    const auto some = others.subspan(first, std::min(kTileLanes, std::ssize(others) - first));
+    for (Index tile = tiles.begin; tile < tiles.end; ++tile)
+      add(sum, sum_distances(items_, cluster.rounded[tile], some, offsets.data()));
+  }
+}
+
+// The longer part's whole tiles are measured as such, and its ends pair by pair. The workers' parts are added
+// in order, so that all ranks get the same bits.
+template <class Value>
+void Members::add_pairs(Value& value, Part a, Part b, Effort effort) const {
   if (a.places.size() < b.places.size()) std::swap(a, b);
-  if (b.places.size() == 0 || is_enough(link, effort)) return;
+  if (b.places.size() == 0) return;
   const auto members = [&](Cluster cluster, Index begin, Index end) {
     return of(cluster).subspan(begin, end - begin);
   };
   const auto others = members(b.cluster, b.places.begin, b.places.end);
   const Range tiles{kernels::tiles_for(a.places.begin), a.places.end / kTileLanes};
-  if (tiles.size() <= 0) return add_gathered(link, members(a.cluster, a.places.begin, a.places.end), others);
+  if (tiles.size() <= 0)
+    return add(value, gathered(members(a.cluster, a.places.begin, a.places.end), others));
 
-  const auto whole = std::span(merged_[a.cluster]->tiles).subspan(tiles.begin, tiles.size());
-  constexpr Index kPairsPerTask = 1 << 12;
-  const Index tiles_per_task = kPairsPerTask / (kTileLanes * std::ssize(others)) + 1;
-  if (effort.in_parallel && call_.workers() > 1 && tiles.size() > tiles_per_task) {
-    std::mutex adding;
-    std::atomic<bool> has_enough = false;
-    call_.device().for_ranges(tiles.size(), tiles_per_task, [&](Range some, int /*worker*/) {
-      if (has_enough) return;
-      const Link part = link_with_tiles(whole.subspan(some.begin, some.size()), others, effort.enough);
-      const std::scoped_lock lock(adding);
-      add_link(items_.criterion, link, part);
-      has_enough = is_enough(link, effort);
+  constexpr Index kPairsPerTask = 1 << 11;
+  constexpr Index kTasksPerWorker = 4;
+  const Index grain = std::max(kPairsPerTask / (kTileLanes * std::ssize(others)),
+                               tiles.size() / (kTasksPerWorker * workers_)) +
+                      1;
+  const bool is_divided = effort.in_parallel && workers_ > 1 && tiles.size() > grain;
+  if (is_divided) {
+    std::vector<Value> parts((tiles.size() + grain - 1) / grain);
+    call_.device().for_ranges(tiles.size(), grain, [&](Range some, int /*worker*/) {
+      Value part{};
+      add_tiles(part, *merged_[a.cluster], {tiles.begin + some.begin, tiles.begin + some.end}, others,
+                effort);
+      parts[some.begin / grain] = part;
     });
+    for (const Value& part : parts) add(value, part);
   } else {
-    add_link(items_.criterion, link, link_with_tiles(whole, others, effort.enough));
+    add_tiles(value, *merged_[a.cluster], tiles, others, effort);
   }
-  if (is_enough(link, effort)) return;
-  add_gathered(link, members(a.cluster, a.places.begin, tiles.begin * kTileLanes), others);
-  add_gathered(link, members(a.cluster, tiles.end * kTileLanes, a.places.end), others);
+  if (is_enough(value, effort)) return;
+  add(value, gathered(members(a.cluster, a.places.begin, tiles.begin * kTileLanes), others));
+  add(value, gathered(members(a.cluster, tiles.end * kTileLanes, a.places.end), others));
+}
+
+// If what it finds is enough, it covers no more than before.
+template <class Value>
+void Members::add_new_pairs(Cluster a, Cluster b, Covered<Value>& known, Effort effort) const {
+  const auto own = static_cast<std::int32_t>(of(a).size());
+  const auto other = static_cast<std::int32_t>(of(b).size());
+  add_pairs(known.value, {a, {known.own, own}}, {b, {0, other}}, effort);
+  if (!is_enough(known.value, effort))
+    add_pairs(known.value, {a, {0, known.own}}, {b, {known.other, other}}, effort);
+  if (!is_enough(known.value, effort)) known = {known.value, own, other};
 }
 
 // Takes in the pairs between the tiles of two clusters. Two pivots are a pair, and no pair of their tiles is
@@ -106,41 +134,65 @@ void Members::add_farthest_tiles(Link& link, const Merged& a, const Merged& b) c
       if ((apart[j] + a.radii[i] + b.radii[j]) * (1 + kSlack) + kernels::kUnderflowDistance < link.sum)
         continue;
       const auto others = std::span(b.members).subspan(j * kTileLanes, kTileLanes);
-      add_link(items_.criterion, link, link_with_tiles({&a.tiles[i], 1}, others, kInfinity));
+      add_tiles(link, a, {static_cast<Index>(i), static_cast<Index>(i + 1)}, others, {});
     }
   }
 }
 
 Members::Known Members::known(Cluster a, Cluster b, const Link& found) const {
-  if (is_sampled(a) || is_sampled(b)) return {.link = found};
-  return {found, static_cast<std::int32_t>(of(a).size()), static_cast<std::int32_t>(of(b).size())};
+  if (is_sampled(a) || is_sampled(b)) return {.exact = {found}};
+  return {.exact = {found, static_cast<std::int32_t>(of(a).size()), static_cast<std::int32_t>(of(b).size())}};
+}
+
+void Members::update_exact(Cluster a, Cluster b, Covered<Link>& known, Effort effort) const {
+  const auto in_tiles = [&](Cluster cluster) {
+    return static_cast<std::int32_t>(of(cluster).size() / kTileLanes * kTileLanes);
+  };
+  // The balls pay unless nearly all pairs are known.
+  if (uses_balls_ && Index{in_tiles(a)} * in_tiles(b) - known.pairs() >
+                         (std::ssize(of(a)) + std::ssize(of(b))) * kTileLanes / 2) {
+    add_farthest_tiles(known.value, *merged_[a], *merged_[b]);
+    known = {known.value, in_tiles(a), in_tiles(b)};
+  }
+  add_new_pairs(a, b, known, effort);
 }
 
 Bounds Members::measure(Cluster a, Cluster b, Known& known, Effort effort) const {
-  const auto own = static_cast<std::int32_t>(of(a).size());
-  const auto other = static_cast<std::int32_t>(of(b).size());
-  if (uses_balls_) {
-    // The balls pay unless nearly all pairs are known.
-    const auto in_tiles = [](Index members) {
-      return static_cast<std::int32_t>(members / kTileLanes * kTileLanes);
-    };
-    if (Index{in_tiles(own)} * in_tiles(other) - known.pairs() > (Index{own} + other) * kTileLanes / 2) {
-      add_farthest_tiles(known.link, *merged_[a], *merged_[b]);
-      known = {known.link, in_tiles(own), in_tiles(other)};
+  constexpr Index kPairsWorthRounding = 4 * kTileLanes;
+  if (rounds_ && pairs_between(a, b) - known.exact.pairs() >= kPairsWorthRounding) {
+    if (known.exact.pairs() > known.rounded.pairs()) {
+      known.rounded = {{}, known.exact.own, known.exact.other};
+      add(known.rounded.value, known.exact.value);
+    }
+    add_new_pairs(a, b, known.rounded, effort);
+    const auto [lower, upper] = known.rounded.value;
+    constexpr double kWidest = 1.001;
+    if (upper < lower * kWidest) {
+      return {bounds_of(items_.criterion, {lower, 0}, summary(a), summary(b)).lower,
+              bounds_of(items_.criterion, {upper, 0}, summary(a), summary(b)).upper};
     }
   }
-  Link link = known.link;
-  add_pairs(link, {a, {known.own, own}}, {b, {0, other}}, effort);
-  add_pairs(link, {a, {0, known.own}}, {b, {known.other, other}}, effort);
-  // What was found by then depends on the workers' timing, which must not make the ranks' lists differ.
-  if (is_enough(link, effort)) return {effort.enough, kInfinity};
-  known = {link, own, other};
-  return bounds_of(items_.criterion, link, summary(a), summary(b));
+  update_exact(a, b, known.exact, effort);
+  const Bounds bounds = bounds_of(items_.criterion, known.exact.value, summary(a), summary(b));
+  return is_enough(known.exact.value, effort) ? Bounds{bounds.lower, kInfinity} : bounds;
 }
 
-void Members::add_tile(Merged& cluster) const {
+Precise Members::precise(Cluster a, Cluster b, Known& known, bool in_parallel) const {
+  update_exact(a, b, known.exact, {.in_parallel = in_parallel});
+  return precise_distance(items_.criterion, known.exact.value, summary(a), summary(b));
+}
+
+void Members::append_tile(Merged& cluster) const {
   const auto members = std::span(cluster.members).subspan(cluster.tiles.size() * kTileLanes, kTileLanes);
   cluster.tiles.emplace_back(items_, call_.device()).load(members);
+  if (rounds_) {
+    const Index cells = items_.pairs.columns() * kTileLanes;
+    float* own =
+        cluster.rounded_cells.emplace_back(std::make_unique_for_overwrite<float[]>(cells + kTileLanes)).get();
+    std::ranges::transform(members, own + cells,
+                           [&](Index site) { return static_cast<float>(items_.weight(site)); });
+    cluster.rounded.emplace_back(round_members(items_, members, kTileLanes, own)).weights = own + cells;
+  }
   if (!uses_balls_) return;
   LaneLinks farthest{};
   cluster.tiles.back().add_pairs(members, farthest);
@@ -152,12 +204,12 @@ void Members::add_tile(Merged& cluster) const {
 void Members::join(ClusterPair pair, const Known& known) {
   std::unique_ptr<Merged>& whole = merged_[pair.kept];
   if (whole == nullptr) whole = std::make_unique<Merged>(Merged{.members = {pair.kept}});
-  add_link(items_.criterion, whole->within, known.link);
+  add_link(items_.criterion, whole->within, known.exact.value);
   add_link(items_.criterion, whole->within, summary(pair.absorbed).within);
   const std::span<const std::int32_t> added = of(pair.absorbed);
   whole->members.insert(whole->members.end(), added.begin(), added.end());
   merged_[pair.absorbed].reset();
-  while (std::ssize(whole->tiles) < std::ssize(whole->members) / kTileLanes) add_tile(*whole);
+  while (std::ssize(whole->tiles) < std::ssize(whole->members) / kTileLanes) append_tile(*whole);
 }
 
 Groups Members::groups(std::span<const Cluster> clusters) const {

@@ -1,13 +1,17 @@
 // Distances between clusters from the pairs of their members, which are sites.
 //
 // A cluster's members only grow at the end. So a link that is out of date covers the first members of both
-// clusters, and only the pairs that came later are measured.
+// clusters, and only the pairs that came later are measured. Most averages are only ever compared, so those
+// of large clusters are first bounded in float32.
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "plugins/linkage/clusters.hpp"
 #include "plugins/linkage/tiles/link_tile.hpp"
+#include "plugins/linkage/tiles/rounded_tiles.hpp"
 
 namespace trivet::linkage {
 
@@ -23,17 +27,28 @@ constexpr bool bounds_by_balls(Criterion criterion, Index columns) {
 // A measure for ClusterLists. Workers may use it at once, but not on a cluster that one of them joins.
 class Members {
  public:
-  struct Known {
-    Link link{};
-    std::int32_t own = 0;  // how many members of each cluster it covers
+  // Something about the pairs between the first members of two clusters.
+  template <class Value>
+  struct Covered {
+    Value value{};
+    std::int32_t own = 0;  // how many members of each
     std::int32_t other = 0;
 
-    [[nodiscard]] Known mirrored() const { return {link, other, own}; }
+    [[nodiscard]] Covered mirrored() const { return {value, other, own}; }
     [[nodiscard]] Index pairs() const { return Index{own} * other; }
   };
+  struct Known {
+    Covered<Link> exact;
+    Covered<Bounds> rounded;  // on the sum
 
-  // The clusters are still the sites, which are the items of `sites`.
-  Members(const Call& call, const Clusters& clusters, kernels::PairDistances sites, Criterion criterion);
+    [[nodiscard]] Known mirrored() const { return {exact.mirrored(), rounded.mirrored()}; }
+    [[nodiscard]] Index pairs() const { return std::max(exact.pairs(), rounded.pairs()); }
+  };
+
+  // The clusters are still the sites, which are the items of `sites`. So many workers may share one
+  // sum. Every rank calls it.
+  Members(const Call& call, const Clusters& clusters, kernels::PairDistances sites, Criterion criterion,
+          int workers);
 
   [[nodiscard]] const Items& items() const { return items_; }
   [[nodiscard]] std::span<const std::int32_t> of(Cluster cluster) const {
@@ -45,12 +60,10 @@ class Members {
   }
   // From the link that a search found between their groups.
   [[nodiscard]] Known known(Cluster a, Cluster b, const Link& found) const;
-  // Brings what is known up to date, as the next two need it.
+  // These two add to what is known.
   [[nodiscard]] Bounds measure(Cluster a, Cluster b, Known& known, Effort effort) const;
-  [[nodiscard]] Precise precise(Cluster a, Cluster b, const Known& known) const {
-    return precise_distance(items_.criterion, known.link, summary(a), summary(b));
-  }
-  // Comes before Clusters::join().
+  [[nodiscard]] Precise precise(Cluster a, Cluster b, Known& known, bool in_parallel) const;
+  // Comes after precise(), and before Clusters::join().
   void join(ClusterPair pair, const Known& known);
   // Under bounds_by_balls() a group has only a sample of a large cluster, whose links are lower bounds.
   [[nodiscard]] Groups groups(std::span<const Cluster> clusters) const;
@@ -63,6 +76,8 @@ class Members {
     std::vector<LinkTile> tiles;       // of each full 64 of them
     std::vector<std::int32_t> pivots;  // for bounds_by_balls(): one member of each tile,
     std::vector<double> radii;         // and how far the others lie from it
+    std::vector<RoundedTile> rounded;  // the same tiles, for averages
+    std::vector<std::unique_ptr<float[]>> rounded_cells;
     Link within{};
   };
   // Some of a cluster's members.
@@ -78,18 +93,32 @@ class Members {
   [[nodiscard]] bool is_enough(const Link& link, Effort effort) const {
     return !sums_pairs(items_.criterion) && link.sum >= effort.enough;
   }
-  void add_pairs(Link& link, Part a, Part b, Effort effort) const;
-  [[nodiscard]] Link link_with_tiles(std::span<const LinkTile> tiles, std::span<const std::int32_t> others,
-                                     double enough) const;
+  static bool is_enough(const Bounds& /*sum*/, Effort /*effort*/) { return false; }
+  void update_exact(Cluster a, Cluster b, Covered<Link>& known, Effort effort) const;
+  template <class Value>
+  void add_new_pairs(Cluster a, Cluster b, Covered<Value>& known, Effort effort) const;
+  template <class Value>
+  void add_pairs(Value& value, Part a, Part b, Effort effort) const;
+  void add_tiles(Link& link, const Merged& cluster, Range tiles, std::span<const std::int32_t> others,
+                 Effort effort) const;
+  void add_tiles(Bounds& sum, const Merged& cluster, Range tiles, std::span<const std::int32_t> others,
+                 Effort effort) const;
+  void add(Link& link, const Link& part) const { add_link(items_.criterion, link, part); }
+  static void add(Bounds& sum, const Bounds& part) { sum = {sum.lower + part.lower, sum.upper + part.upper}; }
+  static void add(Bounds& sum, const Link& part) {
+    add(sum, Bounds{part.sum + part.error, part.sum + part.error});
+  }
   [[nodiscard]] bool is_sampled(Cluster cluster) const {
     return uses_balls_ && std::ssize(of(cluster)) > kSampledMembers;
   }
-  void add_tile(Merged& cluster) const;
+  void append_tile(Merged& cluster) const;
   void add_farthest_tiles(Link& link, const Merged& a, const Merged& b) const;
-  void add_gathered(Link& link, std::span<const std::int32_t> a, std::span<const std::int32_t> b) const;
+  [[nodiscard]] Link gathered(std::span<const std::int32_t> a, std::span<const std::int32_t> b) const;
 
   Call call_;
+  int workers_;
   bool uses_balls_;
+  bool rounds_;
   const Clusters& clusters_;
   std::vector<std::int32_t> sites_;              // each site's own number
   std::vector<std::unique_ptr<Merged>> merged_;  // null for a single site

@@ -13,9 +13,10 @@ constexpr Index kLeastGiantSize = 128;
 
 }  // namespace
 
-Merging::Merging(const Call& call, const Clusters& clusters)
+Merging::Merging(const Call& call, const Clusters& clusters, int workers)
     : call_(call),
       clusters_(clusters),
+      workers_(workers),
       giant_size_(clusters.rows() / kMostGiants + kLeastGiantSize),
       active_(clusters.sites()),
       nearest_(clusters.sites(), {kNotAsked, 0}),
@@ -91,8 +92,7 @@ Merging::Round Merging::merge_round(Neighbors& neighbors) {
   constexpr Index kAskedForAPair = 5;
   constexpr Index kPassedForAPair = 200;
   const Index merged = std::ssize(pairs);
-  Round round{.was_fruitful =
-                  merged * kAskedForAPair * call_.workers() > asked && merged * kPassedForAPair > count};
+  Round round{.was_fruitful = merged * kAskedForAPair * workers_ > asked && merged * kPassedForAPair > count};
   for (const ClusterPair pair : pairs) round.unions.push_back(pair.kept);
   return round;
 }
@@ -149,7 +149,7 @@ Index Merging::run(Neighbors& neighbors, Index whole_lists) {
   for (const Cluster cluster : active_) {
     if (nearest_[cluster].cluster == kUnlisted) nearest_[cluster].cluster = kNotAsked;
   }
-  for (int lean = 0; lean < std::min(kMostLeanRounds, call_.workers());) {
+  for (int lean = 0; lean < std::min(kMostLeanRounds, workers_);) {
     Round round = merge_round(neighbors);
     if (round.unions.empty()) break;
     if (round.was_fruitful) continue;

@@ -15,7 +15,8 @@ namespace trivet::linkage {
 
 class Merging {
  public:
-  Merging(const Call& call, const Clusters& clusters);
+  // It chooses between rounds and chains as for so many workers.
+  Merging(const Call& call, const Clusters& clusters, int workers);
 
   // The clusters that may still merge, ascending.
   [[nodiscard]] const std::vector<Cluster>& active() const { return active_; }
@@ -48,6 +49,7 @@ class Merging {
 
   Call call_;
   const Clusters& clusters_;
+  int workers_;
   Index giant_size_;
   std::vector<Cluster> active_;
   std::vector<Nearest> nearest_;

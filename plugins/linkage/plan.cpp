@@ -17,7 +17,7 @@ constexpr double kColumnSeconds = 1e-10;
 constexpr double kGivenPairSeconds = 2e-8;  // it is read out of order
 constexpr double kSearchSeconds = 4e-6;     // beside its pairs
 constexpr double kClusterSeconds = 7e-7;    // for its place in a search's tree
-constexpr double kCellSeconds = 3.5e-8;     // to fill a cell of the matrix, and to read it again and again
+constexpr double kCellSeconds = 6e-8;       // to fill a cell of the matrix, and to read it again and again
 
 // The matrix of so few clusters is always allowed. Its most grows from 537 MB to 1.2 GB with the rows.
 constexpr Index kFewClusters = 256;
@@ -30,9 +30,9 @@ double real(Index count) { return static_cast<double>(count); }
 
 }  // namespace
 
-Plan::Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes)
-    : criterion_(criterion), sites_(sites), columns_(columns) {
-  constexpr Index kListedCentroids = 8;
+Plan::Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes, bool fixes_order)
+    : fixes_order(fixes_order), criterion_(criterion), sites_(sites), columns_(columns) {
+  constexpr Index kListedCentroids = 7;
   constexpr Index kListedWideCentroids = 10;
   constexpr Index kListedGroups = 16;  // their searches cost more
   const bool by_centroids = criterion == Criterion::kWardOfCentroids;
@@ -40,14 +40,14 @@ Plan::Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes)
 
   entries = (listed + ClusterLists<Members>::kWholeLists) * sites;
   least_matrix = most_matrix = 1;
-  if (by_centroids || bounds_by_balls(criterion, columns)) return;
+  if (by_centroids || fixes_order || bounds_by_balls(criterion, columns)) return;
 
   most_matrix = std::clamp(sites / kSitesForACluster, kMostClusters.begin, kMostClusters.end);
   while (most_matrix > kFewClusters && LinkMatrix::bytes(criterion, most_matrix) > spare_bytes)
     most_matrix = std::max(kFewClusters, most_matrix - most_matrix / 16);
   // The dearer a pair beside a cell, the sooner the searches, which measure pairs again, cost more than they
   // spare.
-  constexpr double kTimesMeasured = 2;
+  constexpr double kTimesMeasured = 3;
   const auto dear = static_cast<Index>(real(sites) * kTimesMeasured * pair_seconds() / kCellSeconds);
   least_matrix = columns > 0 && columns <= kFewColumns ? kFewClusters : std::max(kClustersWorthLists, dear);
   least_matrix = std::min(least_matrix, most_matrix);
@@ -72,9 +72,9 @@ Index Plan::bytes(int workers) const {
   constexpr Index kGroupBytes = 140;    // its summary, its sketch and its place in a search's tree
   constexpr Index kMemberBytes = 200;   // its place among a cluster's members, and their nodes of that tree
   // A centroid, and half of the sums of two rows; or a row's copy, its cells in a tile, and a centroid.
-  // Either has its cells in float32 too.
+  // Each has its cells in float32 too.
   const Index site_bytes =
-      kClusterBytes + kGroupBytes + (by_centroids ? 18 * columns : kMemberBytes + 29 * columns);
+      kClusterBytes + kGroupBytes + (by_centroids ? 18 * columns : kMemberBytes + 33 * columns);
   const Index entry_bytes =
       by_centroids ? sizeof(ClusterLists<Centroids>::Entry) : sizeof(ClusterLists<Members>::Entry);
   // They are held twice while they are gathered.

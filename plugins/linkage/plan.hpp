@@ -20,7 +20,7 @@ class Plan {
 
   // For so many distinct rows of so many columns, 0 for given distances. The matrix takes at most
   // `spare_bytes` beyond bytes().
-  Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes);
+  Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes, bool fixes_order = false);
 
   // Whether the lists, which took this work to get from `before` clusters to `after`, now cost more than they
   // spare of the matrix.
@@ -30,6 +30,8 @@ class Plan {
   [[nodiscard]] Index bytes(int workers) const;
   [[nodiscard]] double seconds(int workers, int ranks) const;
 
+  // Sums that may round must be taken in one order, whatever the memory, the workers and the ranks.
+  bool fixes_order;
   Index listed;        // how many candidates a search finds for a small cluster
   Index entries;       // how many all lists may hold
   Index least_matrix;  // so few clusters always take the matrix; 1 if there is none

@@ -99,6 +99,21 @@ void fold_members(const Items& items, RoundedFold fold, const RoundedTile& tile,
                   });
 }
 
+// The mean of a full tile's values, by its weights, and the sum of those.
+void mean_of_lanes(const RoundedTile& tile, const FloatLanes& values, double& mean, double& weight) {
+  const Floats d;
+  auto sums = hn::Zero(d);
+  auto weights = hn::Zero(d);
+  for (Index lane = 0; lane < kTileLanes; lane += kLanes) {
+    sums = hn::MulAdd(hn::LoadU(d, &values[lane]), hn::LoadU(d, tile.weights + lane), sums);
+    weights = weights + hn::LoadU(d, tile.weights + lane);
+  }
+  weight = hn::GetLane(hn::SumOfLanes(d, weights));
+  mean = hn::GetLane(hn::SumOfLanes(d, sums)) / weight;
+}
+
+std::int64_t target() { return HWY_TARGET; }
+
 void farthest(const Items& items, const RoundedTile& tile, std::span<const std::int32_t> members,
               float* offsets, Farthest& out) {
   const Floats d;
@@ -135,6 +150,8 @@ namespace trivet::linkage {
 HWY_EXPORT(fold_members);
 HWY_EXPORT(farthest);
 HWY_EXPORT(within);
+HWY_EXPORT(mean_of_lanes);
+HWY_EXPORT(target);
 
 void find_farthest(const Items& items, const RoundedTile& tile, std::span<const std::int32_t> members,
                    float* offsets, Farthest& out) {
@@ -148,6 +165,33 @@ void fold_distances(const Items& items, RoundedFold fold, const RoundedTile& til
 
 std::uint64_t lanes_within(const RoundedTile& tile, const FloatLanes& values, float constant, float factor) {
   return HWY_DYNAMIC_DISPATCH(within)(tile, values, constant, factor);
+}
+
+Bounds sum_distances(const Items& items, const RoundedTile& tile, std::span<const std::int32_t> members,
+                     float* offsets) {
+  const kernels::Metric metric = items.pairs.metric();
+  const RoundedFold fold{
+      .norm = norm_of(metric), .takes_greatest = false, .keeps_squares = metric == kernels::Metric::kCosine};
+  alignas(64) FloatLanes folds;
+  fold_distances(items, fold, tile, members, false, offsets, folds);
+  double rows = 0;
+  for (const std::int32_t member : members) rows += items.weight(member);
+  double mean = 0;
+  double weight = 0;
+  HWY_DYNAMIC_DISPATCH(mean_of_lanes)(tile, folds, mean, weight);
+  mean = fold.keeps_squares ? std::sqrt(mean / rows) : mean / rows;
+  if (!(mean < kInfinity)) return {0, kInfinity};
+  const double error =
+      mean * RoundedTile::share(items.pairs.columns(), std::ssize(members)) + RoundedTile::kMargin;
+  const auto sum_at = [&](double reduced) {
+    return rows * weight * distance_from_reduced(metric, reduced / tile.scale);
+  };
+  return {sum_at(std::max(mean - error, 0.0)), sum_at(mean + error)};
+}
+
+bool ranks_round_alike(const Communicator& ranks) {
+  const std::vector<std::int64_t> targets = ranks.one_of_each(HWY_DYNAMIC_DISPATCH(target)());
+  return std::ranges::count(targets, targets[0]) == ranks.ranks();
 }
 
 using kernels::kTileLanes;

@@ -63,6 +63,14 @@ void fold_distances(const Items& items, RoundedFold fold, const RoundedTile& til
 // Bit i tells whether values[i] is NaN, or at most constant + factor x weights[i].
 std::uint64_t lanes_within(const RoundedTile& tile, const FloatLanes& values, float constant, float factor);
 
+// Bounds on the sum of the distances between a full tile's rows and some members' rows, under any metric but
+// haversine. The tile has its weights.
+Bounds sum_distances(const Items& items, const RoundedTile& tile, std::span<const std::int32_t> members,
+                     float* offsets);
+
+// Whether all ranks use one SIMD target, so that these functions round alike on them. Every rank calls it.
+bool ranks_round_alike(const Communicator& ranks);
+
 // Those of a search's leaves.
 class RoundedTiles {
  public:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <iterator>
 #include <span>
@@ -80,9 +81,28 @@ class Shortlists {
   void trim(Index query) {
     List& list = lists_[query];
     const std::span near(&cells_[list.first], list.size);
-    list.size = list.wanted - 1;
-    std::ranges::nth_element(near, near.begin() + list.size, {}, &Candidate::bound);
-    bounds_[query] = near[list.size].bound;
+    const double bound = bounds_[query] = nth_bound(near, list.wanted);
+    list.size = 0;
+    for (const Candidate candidate : near) {
+      near[list.size] = candidate;
+      list.size += Index{candidate.bound < bound};
+    }
+  }
+
+  // The n-th least. For a small n no branch depends on the bounds, since each would be a coin toss.
+  static double nth_bound(std::span<Candidate> near, Index n) {
+    constexpr Index kFew = 20;
+    if (n > kFew) {
+      std::ranges::nth_element(near, near.begin() + n - 1, {}, &Candidate::bound);
+      return near[n - 1].bound;
+    }
+    std::array<double, kFew + 1> least;  // ascending, after a zero
+    least.fill(kInfinity);
+    least[0] = 0;
+    for (const Candidate& candidate : near) {
+      for (Index i = n; i > 0; --i) least[i] = std::min(least[i], std::max(least[i - 1], candidate.bound));
+    }
+    return least[n];
   }
 
   const Groups& groups_;

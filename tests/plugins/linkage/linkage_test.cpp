@@ -124,6 +124,8 @@ std::vector<Problem> make_problems() {
   }
   // Its last clusters have several tiles each.
   problems.push_back(points_problem("complete", "manhattan", Shape::kUniform, 1800, 2));
+  // Its large clusters have several tiles each.
+  problems.push_back(points_problem("average", "euclidean", Shape::kHubs, 1600, 30));
   // With no memory to spare, the matrix comes as late as it can.
   for (Problem& problem : problems) problem.request.memory_bytes = kLittleMemory;
   return problems;
@@ -194,6 +196,22 @@ TEST(Linkages, DoNotChangeUnderALargeOffset) {
   }
 }
 
+TEST(Linkages, HaveTheSameBitsWhereGivenDistancesSpanTooManyForExactSums) {
+  Random random(1);
+  std::vector<double> condensed(400 * 399 / 2);
+  for (double& cell : condensed)
+    cell = random.below(100) > 0 ? std::array{0.1, 0.1, 0.7}[random.below(3)]
+                                 : std::array{1e-20, 1e-40}[random.below(2)] / 3;
+  Value given = column(condensed);
+  given.kind = TRIVET_CONDENSED;
+  given.rows = given.columns = 400;
+  Request request{{{"distances", given}}, {{"method", {"average"}}}};
+  const std::vector<double> tree = tree_of(run_on("serial", "linkage", request));
+  request.memory_bytes = kLittleMemory;
+  EXPECT_TRUE(tree == tree_of(run_on("openmp", "linkage", request)));
+  EXPECT_TRUE(tree == tree_of(run_on_ranks(2, "serial", "linkage", request).back()));
+}
+
 TEST(Linkages, StopWhereCutDoes) {
   for (std::size_t i = 1; i < problems().size(); i += 2) {
     const Problem& problem = problems()[i];
@@ -244,8 +262,10 @@ TEST(Linkages, RefuseWardsMethodWithoutEuclideanDistances) {
   const Request points = points_problem("ward", "euclidean", Shape::kUniform, 5, 2).request;
   for (const std::string metric : {"manhattan", "chebyshev", "cosine", "haversine"})
     EXPECT_NE(refusal(with(points, "metric", metric)).find("cannot take \"" + metric), std::string::npos);
-  const Request given = distances_problem("ward", "", 4, [](Index, Index) { return 1.0; }).request;
+  Request given = distances_problem("ward", "", 4, [](Index, Index) { return 1.0; }).request;
   EXPECT_NE(refusal(with(given, "euclidean", false)).find("set euclidean = true"), std::string::npos);
+  given.inputs.at("distances").cells<double>()[6] = given.inputs.at("distances").cells<double>()[9] = 1e-170;
+  EXPECT_NE(refusal(given).find("1e-170 is too small"), std::string::npos);
 }
 
 TEST(Linkages, ReportProgressThatNeverFallsAndStopWhenAsked) {
