@@ -63,7 +63,7 @@ class Agglomeration {
         clusters_(clusters),
         measure_(measure),
         limit_(limit),
-        merging_(call, clusters, plan.fixes_order ? 1 : call.workers()) {}
+        merging_(call, clusters, plan.workers) {}
 
   // A search is lean if few merges follow it, as where masses of pairs tie, or where one cluster takes in the
   // others one by one. Then more and more clusters are measured against all others instead, which bounds the
@@ -137,7 +137,7 @@ class Agglomeration {
         Index last = begin;
         while (found[last].group != Candidate::kOthers) ++last;
         lists.refill(merging_.active(), found.subspan(begin, last + 1 - begin));
-        here += static_cast<Index>(found[last].link.sum);
+        here += found[last].pairs_met();
       }
       pairs += here;
     });
@@ -160,8 +160,9 @@ RawVector<Merge> agglomerate(const Call& call, const Kernels& kernels, const ker
                              Criterion criterion, double limit, Index spare_bytes) {
   std::optional<hierarchy::Sites> sites(std::in_place, call, pairs, kernels.engine);
   Clusters clusters(call.device(), *sites);
-  const Plan plan(criterion, sites->size(), pairs.columns(), spare_bytes,
-                  sums_may_round(call.device(), criterion, pairs));
+  Plan plan(criterion, sites->size(), pairs.columns(), spare_bytes);
+  plan.workers = std::ranges::min(call.communicator().one_of_each(call.workers()));
+  if (sums_may_round(call.device(), criterion, pairs)) plan.fix_order();
   const bool needs_lists = sites->size() > plan.least_matrix;
   const double reach = farthest_centroids(criterion, pairs.metric(), ceiling_above(limit), 1, 1);
   hierarchy::NeighborLists first =
@@ -175,7 +176,7 @@ RawVector<Merge> agglomerate(const Call& call, const Kernels& kernels, const ker
     if (needs_lists) agglomeration.merge_by_lists(std::move(first), pairs.metric());
   } else {
     Members members(call, clusters, side_by_side(call.device(), pairs, std::move(rows)), criterion,
-                    plan.fixes_order ? 1 : call.workers());
+                    plan.workers);
     Agglomeration agglomeration(call, kernels, plan, clusters, members, limit);
     if (needs_lists) agglomeration.merge_by_lists(std::move(first), pairs.metric());
     agglomeration.merge_by_matrix();

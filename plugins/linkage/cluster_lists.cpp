@@ -93,7 +93,7 @@ void ClusterLists<Measure>::refill(std::span<const Cluster> active, std::span<co
   make_room(list.entries, run.size() - 1);
   for (const Candidate& near : run.first(run.size() - 1)) {
     Entry entry{active[near.group], clusters_.size(active[near.group]), near.bound};
-    if (near.link.sum != Candidate::kUnmeasured.sum) {
+    if (near.is_measured()) {
       entry.known = measure_.known(active[near.query], entry.cluster, near.link);
     } else if (const Entry* listed = entry_for(before, entry.cluster); listed != nullptr) {
       entry.known = listed->known;

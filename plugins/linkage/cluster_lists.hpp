@@ -13,7 +13,11 @@
 namespace trivet::linkage {
 
 // Distances up to `limit` may merge. Searches look a little farther, so that floors stay above the limit.
-inline double ceiling_above(double limit) { return limit * (1 + 0x1p-16) + 1e-290; }
+inline double ceiling_above(double limit) {
+  constexpr double kShare = 0x1p-12;  // beyond what the roundings of a cluster's floor add up to
+  constexpr double kAboveZero = 1e-290;
+  return limit * (1 + kShare) + kAboveZero;
+}
 
 // Measure is Centroids or Members.
 template <class Measure>

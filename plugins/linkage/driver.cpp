@@ -75,7 +75,7 @@ Declaration declare() {
                   .instead_of = "points"}},
       .parameters = {{.name = "method",
                       .help = "Merge the clusters that add the least variance, or whose rows are nearest on "
-                              "average, or at their farthest",
+                              "average, or at their farthest. For the nearest rows, see single-linkage",
                       .type = TRIVET_TEXT,
                       .choices = {"ward", "average", "complete"},
                       .fallback = "ward"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugins/lib/search/tiles/box_reach.hpp"
 #include "plugins/linkage/centroids.hpp"
 #include "plugins/linkage/cluster_lists.hpp"
 #include "plugins/linkage/link_matrix.hpp"
@@ -30,8 +31,8 @@ double real(Index count) { return static_cast<double>(count); }
 
 }  // namespace
 
-Plan::Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes, bool fixes_order)
-    : fixes_order(fixes_order), criterion_(criterion), sites_(sites), columns_(columns) {
+Plan::Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes)
+    : criterion_(criterion), sites_(sites), columns_(columns) {
   constexpr Index kListedCentroids = 7;
   constexpr Index kListedWideCentroids = 10;
   constexpr Index kListedGroups = 16;  // their searches cost more
@@ -40,7 +41,7 @@ Plan::Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes, b
 
   entries = (listed + ClusterLists<Members>::kWholeLists) * sites;
   least_matrix = most_matrix = 1;
-  if (by_centroids || fixes_order || bounds_by_balls(criterion, columns)) return;
+  if (by_centroids || bounds_by_balls(criterion, columns)) return;
 
   most_matrix = std::clamp(sites / kSitesForACluster, kMostClusters.begin, kMostClusters.end);
   while (most_matrix > kFewClusters && LinkMatrix::bytes(criterion, most_matrix) > spare_bytes)
@@ -64,38 +65,43 @@ bool Plan::prefers_matrix(const Work& work, Index before, Index after) const {
   return after <= most_matrix && spent > real(before * before - after * after) / 2 * kCellSeconds;
 }
 
-Index Plan::bytes(int workers) const {
+Index Plan::bytes(int threads) const {
   const bool by_centroids = criterion_ == Criterion::kWardOfCentroids;
   const Index columns =
       columns_ > 0 && !by_centroids ? columns_ + 1 : columns_;  // cosine and haversine may add one
   constexpr Index kClusterBytes = 130;  // its state, its merge, its list's head, and its part in a round
   constexpr Index kGroupBytes = 140;    // its summary, its sketch and its place in a search's tree
   constexpr Index kMemberBytes = 200;   // its place among a cluster's members, and their nodes of that tree
-  // A centroid, and half of the sums of two rows; or a row's copy, its cells in a tile, and a centroid.
-  // Each has its cells in float32 too.
+  // For a column: a centroid, half of the sums of two rows, and the float32 cell of that half.
+  constexpr Index kCentroidCellBytes = 8 + 8 + 2;
+  // Or a row's copy, its cell in a tile and in two of float32, a centroid, and the tiles' padding.
+  constexpr Index kMemberCellBytes = 8 + 8 + 2 * 4 + 8 + 1;
   const Index site_bytes =
-      kClusterBytes + kGroupBytes + (by_centroids ? 18 * columns : kMemberBytes + 33 * columns);
+      kClusterBytes + kGroupBytes +
+      (by_centroids ? kCentroidCellBytes * columns : kMemberBytes + kMemberCellBytes * columns);
   const Index entry_bytes =
       by_centroids ? sizeof(ClusterLists<Centroids>::Entry) : sizeof(ClusterLists<Members>::Entry);
   // They are held twice while they are gathered.
   const Index candidates =
       2 * (std::min(sites_, kQueriesAtOnce) * kMostListed + (by_centroids ? 0 : sites_ / 2));
-  // A tile, and a packet's shortlists and links.
-  const Index worker_bytes = 512 * columns + std::min<Index>(sites_, 256) * 4600 + 50'000;
+  constexpr Index kQueryBytes = 4600;  // its shortlist, and its links with a tile
+  constexpr Index kWalkBytes = 50'000;
+  const Index worker_bytes = kernels::kTileLanes * columns * Index{sizeof(double)} +
+                             std::min(sites_, kernels::kPacketQueries) * kQueryBytes + kWalkBytes;
   return sites_ * site_bytes + entries * entry_bytes + candidates * Index{sizeof(Candidate)} +
-         workers * worker_bytes +
+         threads * worker_bytes +
          LinkMatrix::bytes(criterion_, std::min({sites_, most_matrix, kFewClusters}));
 }
 
 // With the matrix, each pair of rows is measured about once, and half as many in searches. Without it,
 // searches meet few of the pairs.
-double Plan::seconds(int workers, int ranks) const {
+double Plan::seconds(int threads, int ranks) const {
   constexpr double kRootsMet = 10;
   const double rows = real(sites_);
   const double met = most_matrix > 1 ? 0.75 * rows : std::min(rows, kRootsMet * std::sqrt(rows));
   const double cells =
       real(LinkTriangle::row_start(most_matrix > 1 ? std::min(sites_, kClustersWorthLists) : 0));
-  return (rows * (kSearchSeconds + met * pair_seconds() / ranks) + cells * kCellSeconds) / workers;
+  return (rows * (kSearchSeconds + met * pair_seconds() / ranks) + cells * kCellSeconds) / threads;
 }
 
 }  // namespace trivet::linkage

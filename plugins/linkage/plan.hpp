@@ -20,18 +20,20 @@ class Plan {
 
   // For so many distinct rows of so many columns, 0 for given distances. The matrix takes at most
   // `spare_bytes` beyond bytes().
-  Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes, bool fixes_order = false);
+  Plan(Criterion criterion, Index sites, Index columns, Index spare_bytes);
+
+  // Makes the order of all sums depend on neither memory, workers nor ranks.
+  void fix_order() { least_matrix = most_matrix = workers = 1; }
 
   // Whether the lists, which took this work to get from `before` clusters to `after`, now cost more than they
   // spare of the matrix.
   [[nodiscard]] bool prefers_matrix(const Work& work, Index before, Index after) const;
 
   // These two leave out Sites, which is freed before the memory peaks.
-  [[nodiscard]] Index bytes(int workers) const;
-  [[nodiscard]] double seconds(int workers, int ranks) const;
+  [[nodiscard]] Index bytes(int threads) const;
+  [[nodiscard]] double seconds(int threads, int ranks) const;
 
-  // Sums that may round must be taken in one order, whatever the memory, the workers and the ranks.
-  bool fixes_order;
+  int workers = 1;     // for which the merging is laid out, alike on all ranks
   Index listed;        // how many candidates a search finds for a small cluster
   Index entries;       // how many all lists may hold
   Index least_matrix;  // so few clusters always take the matrix; 1 if there is none

@@ -165,7 +165,7 @@ void choose_candidates(std::span<Stripe> stripes, Index wanted, std::vector<Cand
   for (const Stripe& stripe : stripes) {
     if (stripe.nearest.bound < floor) found.push_back(stripe.nearest);
   }
-  found.push_back({.bound = floor, .query = last->nearest.query, .group = Candidate::kOthers});
+  found.push_back(Candidate::others(last->nearest.query, floor, 0));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Items {
 
 // How to measure the distance between two clusters.
 struct Effort {
-  double enough = kInfinity;  // a lower bound that reaches this will do
+  double enough = kInfinity;  // past this, a lower bound with an infinite upper one will do
   bool in_parallel = false;
 };
 
@@ -53,10 +53,17 @@ struct Candidate {
   static constexpr std::int32_t kOthers = -1;
   static constexpr Link kUnmeasured{-1, 0};
 
-  Link link;     // of kOthers, `sum` is how many pairs the host measured for the query
+  Link link;
   double bound;  // their distance is at least this
   std::int32_t query;
   std::int32_t group;  // kOthers: all that are not candidates
+
+  // The end of a query's run. It has no link, and in its place how many pairs the host met.
+  static Candidate others(std::int32_t query, double floor, Index pairs_met) {
+    return {{static_cast<double>(pairs_met), 0}, floor, query, kOthers};
+  }
+  [[nodiscard]] Index pairs_met() const { return static_cast<Index>(link.sum); }
+  [[nodiscard]] bool is_measured() const { return link.sum != kUnmeasured.sum; }
 };
 
 struct GroupQueries {

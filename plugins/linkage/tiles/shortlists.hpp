@@ -60,8 +60,8 @@ class Shortlists {
       std::copy_if(&cells_[list.first], &cells_[list.first + list.size], std::back_inserter(found),
                    is_wanted);
       std::ranges::copy_if(list.beside, std::back_inserter(found), is_wanted);
-      const auto pairs = static_cast<double>(list.met * std::ssize(groups_[queries_[query]]));
-      found.push_back({{pairs, 0}, bounds_[query], queries_[query], Candidate::kOthers});
+      found.push_back(Candidate::others(queries_[query], bounds_[query],
+                                        list.met * std::ssize(groups_[queries_[query]])));
     }
     return found;
   }
