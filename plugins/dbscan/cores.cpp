@@ -103,12 +103,14 @@ Cores find_cores(const Call& call, const Neighborhoods& neighborhoods, const Wei
   const Phase phase(call, "cores");
   const Index count = neighborhoods.sites();
   const double margin = rounding_margin(weights, min_samples);
-  Cores cores{std::vector<char>(count)};
   if (weights.positive_sum < min_samples - margin) {
-    call.note(fmt::format("min_samples is {}, and all rows together count only {}, so all are noise.",
-                          min_samples, weights.positive_sum));
-    return cores;
+    throw BadInput(
+        fmt::format("min_samples is {}, but all rows together count only {}, so no radius makes a "
+                    "core. Lower it, or give more {}.",
+                    min_samples, weights.positive_sum, weights.of_rows.empty() ? "rows" : "weight"),
+        {"min_samples"});
   }
+  Cores cores{std::vector<char>(count)};
   const RawVector<double> own = weights.of_rows.empty()
                                     ? by_site(neighborhoods, [](Index /*row*/) { return 1; })
                                     : by_site(neighborhoods, [&](Index row) { return weights.of_rows[row]; });

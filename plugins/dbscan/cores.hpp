@@ -25,7 +25,7 @@ struct Cores {
   std::vector<std::int32_t> border_candidates;
 };
 
-// Every rank calls it, and gets the same.
+// Every rank calls it, and gets the same. Throws BadInput if all weights together fall short of min_samples.
 Cores find_cores(const Call& call, const Neighborhoods& neighborhoods, const Weights& weights,
                  double min_samples);
 

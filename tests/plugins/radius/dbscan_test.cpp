@@ -184,13 +184,13 @@ TEST_P(Dbscan, GivesABorderRowToItsNearestCoreAndTheLowestOnATie) {
   EXPECT_THAT(output(outcome, "predicted"), ElementsAre(1, 0, 0, -1));
 }
 
-TEST_P(Dbscan, CallsAllNoiseIfNoRowCanBeACore) {
-  Request request = on_line({1, 2, 3}, 9, 4);
+TEST_P(Dbscan, CallsAllNoiseIfNoRowIsACore) {
+  Request request = on_line({1, 2, 3}, 0.5, 4);
+  request.inputs["weights"] = column({1, 1, 2});
   request.inputs["queries"] = matrix(1, {2});
   const Outcome outcome = run("dbscan", request);
   EXPECT_THAT(output(outcome, "labels"), Each(-1));
   EXPECT_THAT(output(outcome, "predicted"), ElementsAre(-1));
-  EXPECT_THAT(outcome.notes, ElementsAre(::testing::HasSubstr("only 3")));
   EXPECT_THAT(output(run("dbscan", on_line({7}, 0, 1)), "labels"), ElementsAre(0));
 }
 
@@ -202,7 +202,10 @@ TEST_P(Dbscan, RefusesWhatMakesNoSense) {
     expect_refusal(on_line({1, 2}, radius, 1), "must be finite and not negative");
   expect_refusal(on_line({}, 1, 1), "no rows");
   expect_refusal(on_line({1, 2}, 1, 0), "at least 1");
+  expect_refusal(on_line({1, 2}, 1, 3), "together count only 2");
   Request request = on_line({1, 2}, 1, 1);
+  request.inputs["weights"] = column({0.25, 0.5});
+  expect_refusal(request, "together count only 0.75");
   request.inputs["weights"] = column({1});
   expect_refusal(request, "1 weights for 2 rows");
   request.inputs["weights"] = column({1, 1e300});
