@@ -157,6 +157,21 @@ std::optional<Source> vector_in(const Argument& argument, const Source& source,
   return lone ? std::optional(source) : std::nullopt;
 }
 
+// The likely cause, if there is one, of two inputs' unequal numbers of rows.
+std::string advice_on_lengths(const Origin& first, const Origin& second) {
+  for (const Origin* origin : {&first, &second}) {
+    if (origin->table && origin->table->ends_in_empty_rows) {
+      return fmt::format(
+          R"( {} ends in empty rows: set empty_rows = "gaps" if they count, or "skip" if not.)",
+          origin->name);
+    }
+  }
+  const Origin& longer = first.rows > second.rows ? first : second;
+  if (std::abs(first.rows - second.rows) == 1 && longer.table && may_have_zero_for_header(*longer.table))
+    return fmt::format(" {} begins with a bare 0: set header = true if that is pandas' header.", longer.name);
+  return "";
+}
+
 // Rows are paired by position, so two tables that name them in a like column must agree.
 void check_same_ids(const Origin& first, const Origin& second, const files::Control& control) {
   if (!first.id || !second.id || first.table == second.table) return;
@@ -247,17 +262,9 @@ void check_alignment(const Binding& a, const Binding& b, const std::string& plac
   const Origin& first = *a.rows.origin;
   const Origin& second = *b.rows.origin;
   if (first.rows == second.rows) return check_same_ids(first, second, control);
-  const auto is_in_doubt = [](const Origin& origin) {
-    return origin.table && origin.table->ends_in_empty_rows;
-  };
-  const std::string advice =
-      is_in_doubt(first) || is_in_doubt(second)
-          ? fmt::format(R"( {} ends in empty rows: set empty_rows = "gaps" if they count, or "skip" if not.)",
-                        is_in_doubt(first) ? first.name : second.name)
-          : "";
-  refuse(place,
-         fmt::format("{} and {} must match row for row, but {} has {} and {} has {}.{}", a.name, b.name,
-                     first.name, counted(first.rows, "row"), second.name, second.rows, advice));
+  refuse(place, fmt::format("{} and {} must match row for row, but {} has {} and {} has {}.{}", a.name,
+                            b.name, first.name, counted(first.rows, "row"), second.name, second.rows,
+                            advice_on_lengths(first, second)));
 }
 
 bool align(Binding& a, Binding& b, const files::Control& control) {

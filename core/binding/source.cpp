@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
@@ -193,6 +194,14 @@ std::vector<Index> find_columns(const files::Table& table, const std::string& na
                                 const std::string& place) {
   std::vector<Index> columns = table.find_all(name);
   return columns.empty() ? std::vector{find_column(table, name, place)} : columns;
+}
+
+bool may_have_zero_for_header(const files::Table& table) {
+  if (table.width() != 1 || table.rows() == 0 || !table.text || table.text->line_of(0) != 1) return false;
+  for (Index row = 1; row < table.rows(); ++row) {
+    if (table.cells(row, 0) != std::floor(table.cells(row, 0))) return false;
+  }
+  return table.cell_text(0, 0) == "0";
 }
 
 Source load_source(const Plan& plan, const InputPlan& input, const files::Control& control) {

@@ -27,6 +27,10 @@ struct Source {
 // Reads an input, and finds every column that the plan names in it.
 Source load_source(const Plan& plan, const InputPlan& input, const files::Control& control);
 
+// Whether a file is one column of whole numbers that begins with 0, which is also pandas' header for it. Only
+// another input's number of rows can tell.
+bool may_have_zero_for_header(const files::Table& table);
+
 // The column that a reference to the source names. Throws BadInput at `place`, with the nearest name.
 Index find_column(const files::Table& table, const std::string& name, const std::string& place);
 // The same, or all the columns of a frame's column of vectors.

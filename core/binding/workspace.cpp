@@ -8,6 +8,7 @@
 #include "core/binding/given_alone.hpp"
 #include "core/binding/triplets.hpp"
 #include "core/data/numbers.hpp"
+#include "core/formats/delimited/sample.hpp"
 #include "core/plugin/declaration_rules.hpp"
 
 namespace trivet::core {
@@ -74,6 +75,29 @@ void Workspace::bind_early(const StepPlan& step) {
     const Binding& bound = binding(step, argument);
     if (partner != nullptr && !waits_for_a_step(step, *partner))
       check_alignment(bound, binding(step, *partner), argument.reference.place, control_);
+  }
+  refuse_doubtful_zeros(step);
+}
+
+// A first line that may be a row or a header is a row if an input that is in no doubt has as many.
+void Workspace::refuse_doubtful_zeros(const StepPlan& step) const {
+  const auto is_in_doubt = [&](const Argument& argument) {
+    if (argument.reference.step || argument.form == TRIVET_FORM_DISTANCES) return false;
+    const Source& given = source(argument.reference);
+    return !given.states_header && given.data.table->rows() > files::kFewRows + 1 &&
+           may_have_zero_for_header(*given.data.table);
+  };
+  const auto follows = [&](const Argument& a, const Argument& b) {
+    return step.first_given(declared(step, a).rows_of) == &b;
+  };
+  for (const Argument& argument : step.arguments) {
+    const auto settles = [&](const Argument& other) {
+      return (follows(argument, other) || follows(other, argument)) && !is_in_doubt(other);
+    };
+    if (!is_in_doubt(argument) || std::ranges::any_of(step.arguments, settles)) continue;
+    refuse(data(argument.reference).table->locate(0),
+           "the first row is a bare 0, as a header from pandas is. Set header = true if it names the column, "
+           "or header = false if it is data.");
   }
 }
 

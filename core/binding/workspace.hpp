@@ -39,6 +39,7 @@ class Workspace {
  private:
   [[nodiscard]] const Source& source(const Reference& reference) const;
   void bind_early(const StepPlan& step);
+  void refuse_doubtful_zeros(const StepPlan& step) const;
 
   const Plan& plan_;
   files::Control control_;

@@ -201,13 +201,21 @@ void unite_freedoms(std::span<Table> matrices) {
   }
 }
 
-// Until it is told, the rows count from 1. The first matrix is taken at that if it has a row 1; another, if
-// it ends where the first does, or else it counts as the first does.
+bool uses_every_index(const Value& matrix) {
+  const auto offsets = row_offsets(matrix);
+  if (std::ranges::adjacent_find(offsets) == offsets.end()) return true;
+  std::vector<char> is_used(matrix.rows);
+  for (Index row = 0; row < matrix.rows; ++row) is_used[row] = offsets[row] < offsets[row + 1] ? 1 : 0;
+  for (const std::int32_t column : std::span(column_indices(matrix), matrix.entries)) is_used[column] = 1;
+  return std::ranges::count(is_used, 0) == 0;
+}
+
+// Until it is told, the rows count from 1. The first matrix is taken at that if it leaves no row empty, since
+// one that does may have left row 0 so too; another, if it ends where the first does, or else it counts as
+// the first does.
 int first_index_of(const Table& matrix, const Table& first) {
   if (matrix.numbering->told) return matrix.numbering->first_index;
-  const auto is_in_first_column = [](Entry entry) { return entry.row == 0 || entry.column == 0; };
-  if (&matrix == &first ? any_entry(matrix.cells, is_in_first_column) : matrix.rows() >= first.rows())
-    return 1;
+  if (&matrix == &first ? uses_every_index(matrix.cells) : matrix.rows() >= first.rows()) return 1;
   if (&matrix != &first && first.numbering && !has_freedoms(first)) return first.numbering->first_index;
   refuse(matrix.name, "its entries do not show whether rows count from 0 or from 1. Set first_index.");
 }

@@ -24,6 +24,20 @@ TEST_F(Reading, GapsAreListedInAFlagOrAPipeline) {
   EXPECT_EQ(read("r.csv"), "land\nUS\nGB\n\"NA\"\n");
 }
 
+TEST_F(Reading, ABareZeroAboveWholeNumbersIsARowOnlyIfAnotherInputHasAsMany) {
+  std::string numbers;
+  for (int row = 0; row < 30; ++row) numbers += std::to_string(1 + row % 3) + "\n";
+  write("zero.csv", "0\n" + numbers);
+  write("30.csv", "x\n" + numbers);
+  write("31.csv", "x\n5\n" + numbers);
+  expect_failure("probe --points zero.csv", 2, {"zero.csv:1: the first row is a bare 0"});
+  expect_failure("probe --points zero.csv --labels zero.csv", 2, {"header = false"});
+  EXPECT_TRUE(holds(trivet("probe --points zero.csv --header true"), "30 rows"));
+  EXPECT_TRUE(holds(trivet("probe --points zero.csv --header false"), "31 rows"));
+  trivet("probe --points 31.csv --labels zero.csv");
+  expect_failure("probe --points 30.csv --labels zero.csv", 2, {"zero.csv begins with a bare 0"});
+}
+
 TEST_F(Reading, ATriangleGivesDistancesWithTheirNames) {
   write("named.phy", "3\nA\nB 3\nC 7 5\n");
   write("bare.csv", "0\n3,0\n7,5,0\n");

@@ -66,6 +66,7 @@ TEST_F(Triplets, DoubtIsAQuestionThatAnOptionAnswers) {
             kChain},
            {"1 2 5\n1 3 6\n", "triangle = false", " --triangle false", "general\n3 3 2\n1 2 5\n1 3 6\n"},
            {"2 2 5\n3 3 6\n", "first_index", " --first-index 0", "symmetric\n4 4 2\n3 3 5\n4 4 6\n"},
+           {"1 1 5\n3 3 6\n", "first_index", " --first-index 0", "symmetric\n4 4 2\n2 2 5\n4 4 6\n"},
            {"4 4 7\n" + kUpper, "skip", " --skip 1", kChain},
            {"1 1 2\n1 2 2\n2 2 5\n", "first_index", " --first-index 1",
             "symmetric\n2 2 3\n1 1 2\n2 1 2\n2 2 5\n"}}) {
