@@ -222,7 +222,7 @@ Binding make_binding(const Plan& plan, const Argument& argument, const Source& s
       refuse_doubtful_columns(source, binding.columns, plan);
     bind_columns(binding, plan, argument, source, control);
   }
-  binding.value.role = data.value().role;
+  binding.value.role = role_in(*data.table);
   return binding;
 }
 

@@ -11,6 +11,8 @@
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "core/base/wording.hpp"
+#include "core/binding/gaps.hpp"
+#include "core/binding/remarks.hpp"
 #include "core/data/column_names.hpp"
 #include "core/data/column_rules.hpp"
 #include "core/data/csr.hpp"
@@ -253,7 +255,10 @@ void bind_sparse(Binding& binding, const Argument& argument, const Source& sourc
                  const files::Control& control) {
   const Table& table = *source.data.table;
   binding.value = table.cells;
-  if (table.cells.kind == TRIVET_SPARSE) return;
+  if (table.cells.kind == TRIVET_SPARSE) {
+    if (const RowList kept = kept_rows_in(table)) keep_rows(binding, *kept, control);
+    return;
+  }
   std::vector<Index> columns = given_columns(source);
   if (argument.may_be_edges && is_edge_list(source, columns, control))
     return bind_edges(binding, source, columns, control);

@@ -143,16 +143,20 @@ Frame of_array(const AnyArray& cells, const Texts& names, trivet_role role, Text
 }
 
 Frame of_sparse(Index columns, const Flat<double>& cells, const Flat<std::int32_t>& indices,
-                const Flat<Index>& offsets) {
+                const Flat<Index>& offsets, trivet_role role, Texts remarks) {
   if (offsets.size() == 0 || indices.size() != cells.size())
     throw nb::value_error("the arrays of the sparse matrix do not match in length.");
-  return Value{.kind = TRIVET_SPARSE,
-               .rows = static_cast<Index>(offsets.size()) - 1,
-               .columns = columns,
-               .data = borrow(cells),
-               .entries = static_cast<Index>(cells.size()),
-               .row_offsets = borrow(offsets),
-               .column_indices = borrow(indices)};
+  Value value{.kind = TRIVET_SPARSE,
+              .rows = static_cast<Index>(offsets.size()) - 1,
+              .columns = columns,
+              .data = borrow(cells),
+              .entries = static_cast<Index>(cells.size()),
+              .row_offsets = borrow(offsets),
+              .column_indices = borrow(indices)};
+  value.role = role;
+  Frame frame(std::move(value));
+  frame.remarks = std::move(remarks);
+  return frame;
 }
 
 template <class Struct>

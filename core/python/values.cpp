@@ -95,7 +95,7 @@ nb::dict to_python(const core::Data& output) {
   fields["cells"] = cells_of(core::has_columns(value) ? value : core::with_dropped_rows(output, false, {}));
   if (const core::RowList positions = output.rows.positions(); positions && core::has_columns(value))
     fields["positions"] = cells_of(core::vector_of(*positions));
-  if (value.role == TRIVET_ROLE_TREE) fields["remarks"] = core::remarks_on(output);
+  fields["remarks"] = core::remarks_on_dropped_rows(output);
   if (const core::Origin& origin = *output.rows.origin; origin.nodes)
     fields["nodes"] = cells_of(origin.table->cells);
   return fields;

@@ -215,6 +215,7 @@ def test_unsorted_and_repeated_entries_are_mended_in_a_copy(probe):
         ({"points": pd.DataFrame({"a": ["1", "2", "3"]})}, '"a" holds numbers as text'),
         ({"points": "absent.csv"}, "there is no file absent.csv"),
         ({"points": scipy.sparse.eye(2)}, "not a sparse matrix. Give its .toarray"),
+        ({"distances": scipy.sparse.eye(2)}, "would put unlisted pairs at 0"),
         ({"matrix": scipy.sparse.diags([1, np.nan])}, "matrix, row 1, column 1: nan is not a finite number"),
         ({"matrix": trivet.Sparse(np.ones(1), np.array([5]), np.array([0, 1]), (1, 1))}, "lie within the matrix"),
         ({"matrix": trivet.Sparse(np.ones(1), np.array([0]), np.array([0, 2]), (1, 1))}, "row offsets must ascend"),

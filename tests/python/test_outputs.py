@@ -1,5 +1,7 @@
 """Noise, pairs, graphs and trees as users get them, also from tables with dropped rows."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,6 +82,26 @@ def test_pairs_and_the_graph_count_the_users_rows(noisy, holed, tmp_path):
         assert entries.shape == distances.shape and (entries.data == 0).sum() == 3
         assert np.column_stack([entries.row, entries.col]).tolist() == expected
         assert_allclose(entries.data, distances[entries.row, entries.col])
+
+
+def test_a_sparse_output_means_the_same_from_a_file_and_in_python(noisy, holed, tmp_path):
+    table, kept = holed
+    expected = trivet.laplacian(noisy[kept], k=4)
+    files = {"graph": tmp_path / "g.mtx", "neighbors.graph": tmp_path / "g.npz"}
+    result = trivet.neighbors(table, k=4, missing="drop", save=files)
+    for graph in result.graph, pickle.loads(pickle.dumps(result)).graph, *files.values():
+        found = trivet.laplacian(adjacency=graph, save={"matrix": tmp_path / "l.npz"})
+        assert found.components == expected.components
+        assert_array_equal(found.matrix.toarray()[np.ix_(kept, kept)], expected.matrix.toarray())
+    for matrix in found.matrix, tmp_path / "l.npz":
+        assert_allclose(trivet.eigen(matrix, k=5).values, trivet.eigen(expected.matrix, k=5).values, atol=1e-9)
+
+    result.graph.data[:] = np.exp(-result.graph.data)
+    weights = result.graph.maximum(result.graph.T).toarray()
+    for graph in result.graph, pickle.loads(pickle.dumps(result)).graph:
+        found = trivet.laplacian(adjacency=graph, normalized=False)
+        assert_allclose(found.matrix.toarray(), np.diag(weights.sum(axis=1)) - weights)
+        assert found.components == expected.components
 
 
 def test_outputs_may_be_empty_and_the_large_ones_are_made_on_request(noisy, tmp_path):

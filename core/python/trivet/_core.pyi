@@ -23,7 +23,15 @@ class Frame:
     @staticmethod
     def of_array(cells: NDArray[Any], names: Sequence[str], role: int, remarks: Sequence[str], /) -> Frame: ...
     @staticmethod
-    def of_sparse(columns: int, cells: NDArray[Any], indices: NDArray[Any], offsets: NDArray[Any], /) -> Frame: ...
+    def of_sparse(
+        columns: int,
+        cells: NDArray[Any],
+        indices: NDArray[Any],
+        offsets: NDArray[Any],
+        role: int,
+        remarks: Sequence[str],
+        /,
+    ) -> Frame: ...
     @staticmethod
     def of_arrow_stream(stream: object, /) -> Frame: ...
     @staticmethod

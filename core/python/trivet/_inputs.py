@@ -30,6 +30,11 @@ def value_of(name: str, data: Any, form: int | None = None) -> Value:
     if isinstance(data, Result):
         raise BadInput(f"{name}: give one of the result's outputs: {', '.join(data.outputs)}.")
     if isinstance(data, Sparse) or is_a(data, "scipy.sparse", "spmatrix", "sparray"):
+        if form == Form.DISTANCES:
+            raise BadInput(
+                f"{name} takes dense cells, not a sparse matrix, whose .toarray() would put unlisted pairs at 0. "
+                "Give the points, or the distances of all pairs."
+            )
         if form not in (None, Form.SPARSE):
             raise BadInput(f"{name} takes dense cells, not a sparse matrix. Give its .toarray().")
         return _sparse(name, data)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._declaration import python_name
-from ._values import CLASSES, CLUSTERS_OR_NOISE, FIRST_INEXACT, Array, Cells, Sparse, remembering
+from ._values import CLASSES, CLUSTERS_OR_NOISE, FIRST_INEXACT, GRAPH, Array, Cells, Sparse, checksum_of, remembering
 
 _MOST_COLUMNS_SHOWN = 12
 
@@ -46,7 +46,8 @@ def _output(
     cells: Any, role: int, names: list[str], positions: Cells | None = None, remarks: Sequence[str] = (), **others: Any
 ) -> Any:
     if isinstance(cells, tuple):
-        return _scipy_matrix(Sparse(*cells))
+        entries = remembering(Array(cells[0], [], role, list(remarks), others.get("checksum")))
+        return _scipy_matrix(Sparse(entries, *cells[1:]))
     if isinstance(cells, np.ndarray):
         if role == CLUSTERS_OR_NOISE and positions is not None:  # -1 is noise, so it cannot mark the dropped rows
             cells = cells.astype(np.float64)
@@ -90,6 +91,9 @@ class Result:
         on_request: Sequence[str] = (),
     ) -> None:
         self._name, self._made, self._record = name, made, record
+        for fields in made.values():
+            if fields["role"] == GRAPH and "checksum" not in fields:  # users turn its distances into weights in place
+                fields["checksum"] = checksum_of(fields["cells"][0])
         self._on_request = [python_name(output) for output in on_request]
         self.figures = {python_name(key): figure for key, figure in figures.items()}
 

@@ -10,7 +10,7 @@ from . import _core
 
 Cells = NDArray[Any]
 FIRST_INEXACT = 2**53  # from here on, a float64 stands for several whole numbers
-NO_ROLE, CLASSES, CLUSTERS_OR_NOISE = 0, 2, 10  # as in trivet/abi.h and trivet/roles.h
+NO_ROLE, CLASSES, CLUSTERS_OR_NOISE, GRAPH = 0, 2, 10, 11  # as in trivet/abi.h and trivet/roles.h
 
 
 @dataclass
@@ -18,7 +18,8 @@ class Array:
     cells: Cells
     names: list[str] = field(default_factory=list)
     role: int = NO_ROLE
-    remarks: list[str] = field(default_factory=list)  # of a tree: the rows that its leaves pass over
+    remarks: list[str] = field(default_factory=list)  # of a tree or a sparse matrix: its dropped rows
+    checksum: int | None = None  # of cells that lose their role if they are changed
 
     def give(self, job: _core.Job, name: str) -> None:
         job.give_frame(name, _core.Frame.of_array(self.cells, self.names, self.role, self.remarks))
@@ -33,7 +34,8 @@ class Sparse(NamedTuple):
     shape: tuple[int, int]
 
     def give(self, job: _core.Job, name: str) -> None:
-        job.give_frame(name, _core.Frame.of_sparse(self.shape[1], self.data, self.indices, self.indptr))
+        _, role, remarks = remembered(self.data)
+        job.give_frame(name, _core.Frame.of_sparse(self.shape[1], self.data, self.indices, self.indptr, role, remarks))
 
 
 @dataclass
@@ -53,6 +55,11 @@ class _Owner:
         self.__array_interface__ = output.cells.__array_interface__
 
 
+def checksum_of(cells: Cells) -> int:
+    """Of float64 cells, by their bits."""
+    return int(cells.view(np.uint64).sum())
+
+
 def remembering(output: Array) -> Cells:
     """A plain array on the same cells, in which `remembered` finds the output's role and column names."""
     return np.asarray(_Owner(output)) if output.cells.dtype != object else output.cells
@@ -70,4 +77,6 @@ def remembered(cells: Cells) -> tuple[list[str], int, list[str]]:
     same_order = cells.strides[1:] == whole.strides[1:]
     if not (same_columns and same_order):
         return [], NO_ROLE, []
-    return owner.output.names, owner.output.role, owner.output.remarks if len(cells) == len(whole) else []
+    output = owner.output
+    role = output.role if output.checksum is None or output.checksum == checksum_of(cells) else NO_ROLE
+    return output.names, role, output.remarks if len(cells) == len(whole) else []

@@ -199,7 +199,11 @@ TEST_F(Data, ASparseMatrixKeepsItsRowsPlaces) {
   write("a.mtx", banner + "3 3 4\n1 1 4\n2 1 5\n3 1 6\n3 3 7\n");
   write("w.csv", "w\n1\nNA\n1\n");
   trivet("probe --matrix a.mtx --weights w.csv --missing drop --save matrix=b.mtx");
-  EXPECT_EQ(read("b.mtx"), banner + "3 3 3\n1 1 4\n3 1 6\n3 3 7\n");
+  EXPECT_EQ(read("b.mtx"), banner + "%trivet: dropped rows 1\n3 3 3\n1 1 4\n3 1 6\n3 3 7\n");
+  trivet("probe --matrix b.mtx --save parity=p.csv");
+  EXPECT_EQ(read("p.csv"), "parity\n0\nNA\n1\n");
+  write("c.mtx", banner + "%trivet: dropped rows 2\n3 3 1\n3 3 7\n");
+  expect_failure("probe --matrix c.mtx", 2, {"dropped rows does not fit"});
 }
 
 TEST_F(Data, ATreesRowsAreItsLeaves) {
