@@ -17,10 +17,13 @@ using Kind = Selection::Kind;
 // shares with the matrix. So it takes one only if the user names its method, or if a factor might be dear.
 bool suits_iteration(const Context& context, const Problem& whole, const Selection& selection) {
   constexpr Index kCheaplyFactoredEntries = 2000000;
+  constexpr Index kAmpleBytesForEntry = 1000;  // beyond the fill of any mesh of that size
   if (!is_at_an_end(selection)) return false;
   if (whole.definite_mass) return true;
-  return selection.kind == Kind::kSmallest &&
-         (context.settings.chosen_by_user() || whole.matrix.entries() > kCheaplyFactoredEntries);
+  const Index entries = whole.matrix.entries();
+  const bool cheap =
+      entries <= kCheaplyFactoredEntries && kAmpleBytesForEntry * entries <= context.call.memory_bytes();
+  return selection.kind == Kind::kSmallest && (context.settings.chosen_by_user() || !cheap);
 }
 
 Solution by_shifts(const Context& context, const Problem& whole, const Selection& selection) {

@@ -66,7 +66,9 @@ Eigenpairs iterate(Context context, Problem& problem) {
   const auto rows = partition.rows->distributed() ? partition.rows : nullptr;
   const Iteration iteration{context, problem, kernels, operators, preconditioner, rows};
   Eigenpairs pairs = run_methods(context, planner, plan.lanczos && preconditioner.exact(), iteration);
-  if (problem.singular_mass && meets_common_null_vector(iteration, pairs)) throw SingularMass();
+  // A mass that is only in doubt is looked into if the matrix has shown itself singular.
+  const bool suspect = problem.singular_mass || (!problem.definite_mass && preconditioner.raised());
+  if (suspect && meets_common_null_vector(iteration, pairs)) throw SingularMass();
   pairs.preconditioner = preconditioner.name();
   pairs.rows = rows;
   // A factor that had to be raised finds a negative value, but need not find all of them first.
@@ -171,7 +173,7 @@ std::vector<std::int32_t> assign_components(const Components& components, const 
 // What the pairs of several components take, while the next one is solved.
 double kept_bytes(const Components& components, int k) {
   constexpr double kComponentBytes =
-      320;  // its Eigenpairs, with the allocator's overhead, and its place in the results
+      360;  // its Eigenpairs, with the allocator's overhead, and its place in the results
   const double pair_bytes = sizeof(double) * k + 2 * sizeof(RitzValue);
   double bytes = kComponentBytes * static_cast<double>(components.count());
   for (Index component = 0; component < components.count(); ++component) {

@@ -150,8 +150,7 @@ std::unique_ptr<Preconditioner> AdaptivePreconditioner::build_factor(Kind kind) 
   auto factor = cholesky(context_.call, matrix_, symbolic,
                          kind == Kind::kSingleFactor ? Precision::kSingle : Precision::kDouble,
                          kind == Kind::kDampedFactor ? kDamping : 0);
-  // The matrix may be singular, and then share a null vector with such a mass.
-  if (factor->largest_shift() > 0 && !problem_.definite_mass) throw NeedsIndefiniteFactor();
+  raised_ = factor->largest_shift() > 0;
   exact_ = kind == Kind::kDoubleFactor && shift_ == 0 && factor->largest_shift() < kHarmlessShift;
   return hosted(context_.device, kernels_, *symbolic.rows,
                 std::make_unique<FactorPreconditioner>(std::move(factor)));

@@ -41,6 +41,8 @@ class AdaptivePreconditioner {
   [[nodiscard]] int block_width(bool with_start) const;
   // Whether it is the inverse of the matrix, but for rounding.
   [[nodiscard]] bool exact() const { return exact_; }
+  // Whether it is a factor whose diagonal had to be raised, as that of a singular matrix must.
+  [[nodiscard]] bool raised() const { return raised_; }
   // Where zero modes outnumber the vectors, Rayleigh-Ritz keeps trading accurate ones for rough new ones
   // whose values are lower by rounding. So after a stall in double precision, LOBPCG takes turns with plain
   // inverse iteration, which cannot do that.
@@ -89,6 +91,7 @@ class AdaptivePreconditioner {
   Index products_ = 0;  // that the filters have taken
   std::unique_ptr<Preconditioner> current_;
   bool exact_ = false;
+  bool raised_ = false;
   Index least_steps_ = kLeastSteps;  // before the current one is judged
   std::vector<double> lows_;         // with the current one, the least error bound so far at each step
 };

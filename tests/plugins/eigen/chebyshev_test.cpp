@@ -4,6 +4,8 @@
 #include <numbers>
 #include <random>
 
+#include "plugins/eigen/host/cpu_kernels.hpp"
+#include "plugins/eigen/planning/plan.hpp"
 #include "plugins/eigen/preconditioners/chebyshev/host_chebyshev.hpp"
 #include "plugins/lib/linalg/distribution/row_distribution.hpp"
 #include "tests/plugins/eigen/solving.hpp"
@@ -90,6 +92,24 @@ TEST(EigenPolynomial, MultipliesEachEigenvectorByItsClosedForm) {
       expect_closed_form(false, 0, columns);
     }
   });
+}
+
+TEST(EigenPolynomial, AutoRefusesToCrawlOnlyForLongAndOnlyForWantOfMemory) {
+  const BareCall bare("serial");
+  const auto kernels = eigen::cpu_kernels(bare.get().device());
+  eigen::Context context{
+      bare.get(), bare.get().device(), *kernels, {.preconditioner = "auto"}, linalg::lone_rank()};
+  const Value cube = poisson(12);
+  const eigen::Problem problem{.matrix = view(cube)};
+  const eigen::Planner planner(context, problem, problem.matrix);
+  const auto crawl = [&](double seconds) {
+    planner.refuse_to_crawl(eigen::PreconditionerKind::kPolynomial, seconds);
+  };
+  EXPECT_NO_THROW(crawl(100));
+  context.held_bytes = static_cast<double>(bare.get().memory_bytes()) - 6e5;
+  EXPECT_NO_THROW(crawl(10));
+  EXPECT_THAT(error_of([&] { crawl(100); }).what(),
+              ::testing::ContainsRegex("amg needs .* MB in all.*to chebyshev"));
 }
 
 // The second value is a triplet, with one state in each of three components.
