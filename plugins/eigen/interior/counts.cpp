@@ -56,13 +56,14 @@ std::vector<Slice> Counts::slices(const Window& window) const {
 }
 
 // An indeterminate value would sweep away every count, so only its sign is trusted.
-double Counts::clearance(const FoundPair& pair) const {
-  return pair.indeterminate ? std::abs(pair.value()) / 2 : pair.error + roundings_ * pair.rounding;
+double Counts::clearance(const FoundPair& pair, double coarseness) const {
+  return pair.indeterminate ? std::abs(pair.value()) / 2
+                            : pair.error + (roundings_ + coarseness - 1) * pair.rounding;
 }
 
 const FoundPair* Counts::too_near(double shift, double coarseness) const {
   for (const FoundPair& pair : found_.pairs()) {
-    if (std::abs(pair.value() - shift) < clearance(pair) + (coarseness - 1) * pair.rounding) return &pair;
+    if (std::abs(pair.value() - shift) < clearance(pair, coarseness)) return &pair;
   }
   return nullptr;
 }

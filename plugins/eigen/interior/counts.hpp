@@ -32,7 +32,7 @@ class Counts {
   [[nodiscard]] std::vector<Slice> slices(const Window& window) const;
 
   // How far from a value a count must be taken, to be sure of which side it lies on.
-  [[nodiscard]] double clearance(const FoundPair& pair) const;
+  [[nodiscard]] double clearance(const FoundPair& pair, double coarseness = 1) const;
   // A value that has been found too near a shift, or none.
   [[nodiscard]] const FoundPair* too_near(double shift, double coarseness = 1) const;
   // Forgets the counts that are too near a value.

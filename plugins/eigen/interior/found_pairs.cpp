@@ -167,7 +167,7 @@ void FoundPairs::rayleigh_ritz(Candidates& candidates, Blocks against) const {
   for (const double value : ritz.values) candidates.values.push_back(pencil_.buckling() ? 1 / value : value);
 }
 
-// The values become the Rayleigh quotients.
+// The values become the Rayleigh quotients. A vector that lies in B's null space makes no pair.
 std::vector<FoundPair> FoundPairs::measure(Candidates& candidates, BlockBuffer& residuals) const {
   const Device device = pencil_.space().call.device();
   const Block x = candidates.vectors.get();
@@ -184,6 +184,7 @@ std::vector<FoundPair> FoundPairs::measure(Candidates& candidates, BlockBuffer& 
   const double widest_rounding = kSourcePrecision * pencil_.scales().typical_ratio;
   std::vector<FoundPair> pairs;
   for (int j = 0; j < x.columns; ++j) {
+    if (!(std::abs(xbx[j]) > kNullShare * masses[j])) continue;
     const double value = candidates.values[j];
     const double terms = (energies[j] + std::abs(value) * masses[j]) / std::abs(xbx[j]);
     const double rounding = kRounding * std::max(terms, pencil_.scales().least_ratio);
@@ -232,7 +233,11 @@ DenseMatrix FoundPairs::project_out(Blocks blocks, Block z) const {
 // overwritten.
 void FoundPairs::bound_errors(const Candidates& candidates, Block residuals,
                               std::span<FoundPair> pairs) const {
-  for (FoundPair& pair : pairs) pair.error = pair.ritz.error_bound() + pair.rounding;
+  // The roundings of a row's sum add up, unless the pair has been inspected in extended precision.
+  const auto rounding = [&](const FoundPair& pair) {
+    return pair.rounding * (pair.ritz.one_rounding > 0 ? 1 : std::sqrt(pencil_.scales().longest_row));
+  };
+  for (FoundPair& pair : pairs) pair.error = pair.ritz.error_bound() + rounding(pair);
   if (!pencil_.problem().mass || pairs.empty()) return;
   pencil_.solve(residuals, residuals);
   std::vector<Block> known = all_vectors();
@@ -250,7 +255,7 @@ void FoundPairs::bound_errors(const Candidates& candidates, Block residuals,
           std::pow(parts(i, pair.column) * std::min(distance, std::abs(values[i] - pencil_.shift())), 2);
     }
     const double bound = std::sqrt(square);
-    pair.error = bound * (bound < distance / 2 ? distance / (distance - bound) : 2) + pair.rounding;
+    pair.error = bound * (bound < distance / 2 ? distance / (distance - bound) : 2) + rounding(pair);
   }
 }
 

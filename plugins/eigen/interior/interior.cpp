@@ -16,7 +16,8 @@ Problem indefinite_copy(const Device& device, const Problem& problem) {
   constexpr double kLoosestTolerance = 1e-6;
   Problem copy{problem.matrix, problem.mass, problem.target, problem.laplacian, problem.value_unit};
   copy.target.tolerance = std::min(problem.target.tolerance, kLoosestTolerance);
-  copy.definite = copy.definite_mass = false;
+  copy.definite = false;
+  copy.definite_mass = problem.definite_mass;
   if (problem.mass) copy.masses = diagonal(device, *problem.mass);
   if (std::ranges::any_of(copy.masses, [](double mass) { return mass <= 0; })) copy.masses = {};
   return copy;

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "plugins/eigen/problem/convergence.hpp"
+
 namespace trivet::eigen {
 namespace {
 
@@ -87,15 +89,47 @@ void gather_pairs(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSear
 }
 
 // How far beyond an end a value may be computed, and still lie on it. An end from a dense solve or a formula
-// has errors of its own, and the zero modes of a printed matrix have more. But in an ill-conditioned one, so
-// many roundings are far.
+// has errors of its own. But in an ill-conditioned matrix, many roundings are far.
 double slack(const FoundPair& pair, double end) {
   constexpr double kFewRoundings = 4;
   constexpr double kEndRoundings = 64;
+  constexpr double kLeastShare = 1e-12;
   constexpr double kLargestShare = 1e-6;
   if (end == 0) return std::max(pair.ritz.zero_mode_level(), kEndRoundings * pair.rounding);
-  return std::clamp(kLargestShare * std::abs(end), kFewRoundings * pair.rounding,
-                    kEndRoundings * pair.rounding);
+  const double roundings =
+      std::clamp(kLargestShare * std::abs(end), kFewRoundings * pair.rounding, kEndRoundings * pair.rounding);
+  return std::max(roundings, kLeastShare * std::abs(end));
+}
+
+// A source with few digits scatters its zero modes about 0, and a band from 0 is meant to hold them all. So
+// if its few negative values may be that, the count moves below them.
+Count below_zero_modes(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search,
+                       const Count& at_zero) {
+  constexpr Index kMostZeroModes = 600;  // of a hundred free parts
+  const Index negative = at_zero.negative - pencil.multipliers();
+  if (negative == 0 || negative > kMostZeroModes) return at_zero;
+  const std::array shift{-kSourcePrecision * pencil.scales().typical_ratio};
+  const Count below = count_together(ranks, pencil, search, shift, 0).front();
+  return below.negative == pencil.multipliers() ? below : at_zero;
+}
+
+// The least of the pairs' values if the negative ones are such zero modes, and else 0. They then lie in a
+// cluster about 0 that is far from the other values. Each is within the source's precision of its own terms;
+// or, where those are mere rounding too, the cluster has both signs and is within that precision of the next
+// value.
+double least_zero_mode(std::span<const FoundPair> pairs, double upper) {
+  constexpr double kFar = 1e3;
+  double reach = 0;
+  bool cancel = true;
+  auto next = pairs.begin();
+  for (; next != pairs.end() && next->value() <= kFar * reach; ++next) {
+    reach = std::max(reach, std::abs(next->value()));
+    cancel = cancel && std::abs(next->value()) <= kSourcePrecision * next->ritz.energy;
+  }
+  if (reach == 0 || upper <= kFar * reach) return 0;
+  const bool scattered =
+      std::prev(next)->value() > 0 && next != pairs.end() && reach <= kSourcePrecision * next->value();
+  return cancel || scattered ? pairs.front().value() : 0;
 }
 
 }  // namespace
@@ -106,8 +140,9 @@ std::vector<FoundPair> find_interval(const Communicator& ranks, ShiftedPencil& p
   Window window{pencil.within_horizon(lower), pencil.within_horizon(upper)};
   const std::array shifts{window.lower - pencil.scales().margin(window.lower),
                           window.upper + pencil.scales().margin(window.upper)};
-  const std::vector<Count> ends =
+  std::vector<Count> ends =
       count_together(ranks, pencil, search, shifts, window.upper / 2 + window.lower / 2);
+  if (lower == 0) ends.front() = below_zero_modes(ranks, pencil, search, ends.front());
   window = {ends.front().shift, ends.back().shift};
   const Index count = std::max<Index>(ends.back().negative - ends.front().negative, 0);
   if (count == 0) return {};
@@ -121,10 +156,12 @@ std::vector<FoundPair> find_interval(const Communicator& ranks, ShiftedPencil& p
   if (ranks.rank() > 0) return {};
   search.find_all(window);
 
+  const std::span<const FoundPair> found = search.found().between(window.lower, window.upper);
+  const double least = lower == 0 ? least_zero_mode(found, upper) : lower;
   std::vector<FoundPair> pairs;
-  for (const FoundPair& pair : search.found().between(window.lower, window.upper)) {
+  for (const FoundPair& pair : found) {
     const bool inside =
-        pair.value() >= lower - slack(pair, lower) && pair.value() <= upper + slack(pair, upper);
+        pair.value() >= least - slack(pair, lower) && pair.value() <= upper + slack(pair, upper);
     if (inside && !pair.indeterminate) pairs.push_back(pair);
   }
   return pairs;

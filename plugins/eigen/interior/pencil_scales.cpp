@@ -26,20 +26,36 @@ RawVector<double> weights_of(const Device& device, const Csr& matrix) {
   return weights;
 }
 
+// The number that this share of the others do not exceed. It reorders them.
+double quantile(std::vector<double>& numbers, double share) {
+  const auto place = numbers.begin() + static_cast<Index>(share * static_cast<double>(numbers.size() - 1));
+  std::ranges::nth_element(numbers, place);
+  return *place;
+}
+
+// What rounding may leave in a row that has no mass. A few huge masses, as at a shaken base, do not set the
+// scale.
+double rounding_of_mass(std::span<const double> weights) {
+  constexpr double kHeavy = 0.9;
+  std::vector<double> masses(weights.begin(), weights.end());
+  std::erase(masses, 0);
+  return masses.empty() ? 0 : kNullShare * quantile(masses, kHeavy);
+}
+
 }  // namespace
 
-PencilScales pencil_scales(const Device& device, const Csr& matrix, const Csr& mass) {
+PencilScales pencil_scales(const Device& device, const Csr& matrix, const Csr& mass, bool definite_mass) {
   PencilScales scales{weights_of(device, matrix), weights_of(device, mass)};
+  const double least_mass = definite_mass ? 0 : rounding_of_mass(scales.mass_weights);
   std::vector<double> ratios;
   for (Index row = 0; row < matrix.rows; ++row) {
     const double ratio = scales.matrix_weights[row] / scales.mass_weights[row];
-    if (std::isnormal(ratio)) ratios.push_back(ratio);
+    if (std::isnormal(ratio) && scales.mass_weights[row] > least_mass) ratios.push_back(ratio);
+    scales.longest_row = std::max(scales.longest_row, static_cast<double>(matrix.columns_of(row).size()));
   }
   if (ratios.empty()) return scales;
-  const auto middle = ratios.begin() + (std::ssize(ratios) - 1) / 2;
-  std::ranges::nth_element(ratios, middle);
   scales.least_ratio = *std::ranges::min_element(ratios);
-  scales.typical_ratio = *middle;
+  scales.typical_ratio = quantile(ratios, 0.5);
   scales.largest_ratio = *std::ranges::max_element(ratios);
   return scales;
 }

@@ -19,10 +19,11 @@ struct PencilScales {
   // Weights w(i) such that |x|'|A||x| is at most the sum of w(i) x(i)^2, and the same for B.
   RawVector<double> matrix_weights;
   RawVector<double> mass_weights;
-  // Of the ratios of the two, in the rows where both are positive.
+  // Of the ratios of the two, in the rows where both are positive, and the mass is more than rounding.
   double least_ratio = 1;
   double typical_ratio = 1;
   double largest_ratio = 1;
+  double longest_row = 1;  // in entries
 
   // A step along the spectrum that is well beyond the rounding of most values there, and of their counts.
   [[nodiscard]] double margin(double value) const {
@@ -30,6 +31,6 @@ struct PencilScales {
   }
 };
 
-PencilScales pencil_scales(const Device& device, const Csr& matrix, const Csr& mass);
+PencilScales pencil_scales(const Device& device, const Csr& matrix, const Csr& mass, bool definite_mass);
 
 }  // namespace trivet::eigen

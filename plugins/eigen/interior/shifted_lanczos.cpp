@@ -73,13 +73,19 @@ class RitzPairs {
   // After a stall, what may be at the rounding level is left to its true residual.
   [[nodiscard]] LanczosRun result(bool stalled) const {
     constexpr double kDoubtfulRoundings = 16;
+    constexpr double kResidualsShort = 8;
+    constexpr double kLargestShortfall =
+        0.05;  // about the error of the outermost Ritz value when patience ends
     DistributedKernels& kernels = pencil_.space().kernels;
     LanczosRun run{{BlockBuffer(kernels, kernels.rows())}, {}, stalled, repeats_fill_block()};
     std::vector<int> taken;
     for (const int j : sought_) {
-      const bool take = converged(j, kDoubtfulRoundings * pencil_.scales().typical_ratio);
-      (take ? run.converged.values : run.unconverged).push_back(value(j));
-      if (take) taken.push_back(j);
+      const double shortfall =
+          std::min(kResidualsShort * lanczos_.relative_residual(ritz_, j), kLargestShortfall);
+      run.hints.push_back({value(j), std::lerp(value(j), pencil_.shift(), shortfall)});
+      if (!converged(j, kDoubtfulRoundings * pencil_.scales().typical_ratio)) continue;
+      run.converged.values.push_back(value(j));
+      taken.push_back(j);
     }
     if (taken.empty()) return run;
     kernels.combine(lanczos_.basis(), lanczos_.images(ritz_, taken),

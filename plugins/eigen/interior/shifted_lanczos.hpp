@@ -16,10 +16,16 @@ struct Goal {
   [[nodiscard]] bool holds(double value) const { return value > lower && value <= upper; }
 };
 
+// A Ritz value that has not become a pair.
+struct Hint {
+  double value = 0;
+  double just_short = 0;  // a shift on the way to it, before which there is seldom a value
+};
+
 struct LanczosRun {
   Candidates converged;
-  std::vector<double> unconverged;  // the Ritz values of the other pairs sought, the nearest first
-  bool stalled = false;             // another run at this shift would do no better
+  std::vector<Hint> hints;  // of all pairs sought, the nearest first
+  bool stalled = false;     // another run at this shift would do no better
   // A block finds a value no more often than it is wide, and it has found one that often.
   bool may_hide_repeats = false;
 };

@@ -93,7 +93,7 @@ ShiftedPencil::ShiftedPencil(const Context& context, const Problem& problem, boo
       buckling_(buckling),
       identity_(identity_matrix(problem.mass ? 0 : problem.rows())),
       mass_(problem.mass.value_or(identity_.view())),
-      scales_(pencil_scales(context.device, problem.matrix, mass_)),
+      scales_(pencil_scales(context.device, problem.matrix, mass_, problem.definite_mass)),
       rows_(problem.rows()),
       kernels_(context.device, context.kernels, rows_),
       matrix_product_(kernels_.load(problem.matrix)),
@@ -133,7 +133,7 @@ void ShiftedPencil::analyse(const Context& context) {
   operations_per_row_ = plan.operations / static_cast<double>(matrix.rows);
   require_memory(call_, held_bytes_, "the factor alone");
   spare_bytes_ = static_cast<double>(call_.memory_bytes()) - held_bytes_;
-  factor_.emplace(call_, plan);
+  factor_.emplace(call_, plan, multipliers_);
 }
 
 std::optional<Inertia> ShiftedPencil::try_factor(double shift) {
@@ -246,7 +246,7 @@ Count ShiftedPencil::horizon(Direction direction) {
 // rounded.
 Count ShiftedPencil::find_horizon(Direction direction) {
   constexpr double kStride = 1e4;
-  constexpr double kFarthest = 1e8;         // times the rows' largest ratio, or the least in buckling
+  constexpr double kFarthest = 1e8;         // times the rows' largest ratio
   constexpr double kRivalledPivot = 1e-11;  // a thousand times the rounding of fourteen digits
   const double sign = sign_of(direction);
   const Index rows = problem_.rows();
@@ -260,19 +260,31 @@ Count ShiftedPencil::find_horizon(Direction direction) {
     return {sign * (bound + scales_.margin(bound)), final_count};
   }
 
-  const double farthest = kFarthest * (buckling_ ? scales_.least_ratio : scales_.largest_ratio);
-  Count found = factor_at(sign * 4 * (buckling_ ? scales_.least_ratio : scales_.typical_ratio), direction);
+  const double farthest = kFarthest * scales_.largest_ratio;
+  Count found = factor_at(sign * 4 * scales_.typical_ratio, direction);
+  double least_pivot = inertia_->least_pivot;
   for (double shift = found.shift; found.negative != final_count && std::abs(shift) < farthest;) {
-    const double pivot_before = inertia_->least_pivot;
+    const double pivot_before = least_pivot;
     shift *= kStride;
     const std::optional<Inertia> inertia = try_factor(shift);
     if (!inertia || inertia->perturbed > 0) break;
-    const bool rivalled = inertia->least_pivot < std::min(kRivalledPivot, pivot_before / std::sqrt(kStride));
+    least_pivot = inertia->least_pivot;
+    const bool singular_mass = least_pivot < pivot_before / std::sqrt(kStride);
     const double gained = sign * static_cast<double>(inertia->negative - found.negative);
-    if (rivalled || gained < 0) break;
-    if (gained > 0) found = {shift, inertia->negative, inertia->coarseness};
+    if (gained < 0 || (singular_mass && least_pivot < kRivalledPivot)) break;
+    if (gained == 0) continue;
+    if (!buckling_ && !problem_.definite_mass && shows_negative_mass(-shift / kStride, -shift)) break;
+    found = {shift, inertia->negative, inertia->coarseness};
   }
   return found;
+}
+
+// The count falls as the shift rises only where B is negative. Rounding has then given its null vectors
+// values of this size, and of both signs.
+bool ShiftedPencil::shows_negative_mass(double near, double far) {
+  const std::optional<Inertia> at_near = try_factor(near);
+  const std::optional<Inertia> at_far = try_factor(far);
+  return at_near && at_far && (far - near) * static_cast<double>(at_far->negative - at_near->negative) < 0;
 }
 
 // With a mass, it is worth its factors only for a shift that is far out.

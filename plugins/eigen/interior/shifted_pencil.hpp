@@ -67,6 +67,7 @@ class ShiftedPencil {
   void refuse_common_null_vector();
   void require_definite_matrix(const Inertia& inertia);
   Count find_horizon(Direction direction);
+  bool shows_negative_mass(double near, double far);
 
   Call call_;
   const Problem& problem_;

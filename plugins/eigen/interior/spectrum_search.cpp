@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "plugins/eigen/problem/memory.hpp"
 
@@ -80,8 +81,12 @@ void SpectrumSearch::find_all(Window& window) {
 
 std::vector<FoundPair> SpectrumSearch::find_nearest(const Anchor& anchor, int count, bool checked) {
   anchor_ = anchor;
-  if (!search_from_anchor(count) || checked || std::ssize(nearest_found(count)) < count) {
-    while (advance(window_within(count), Direction::kDown)) forget_surplus(count);
+  const bool sure = search_from_anchor(count);
+  forget_infinite_values();
+  if (sure && !checked && std::ssize(nearest_found(count)) == count) return nearest_found(count);
+  while (advance(window_within(count), Direction::kDown)) {
+    forget_infinite_values();
+    forget_surplus(count);
   }
   return nearest_found(count);
 }
@@ -115,6 +120,16 @@ std::vector<FoundPair> SpectrumSearch::nearest_found(int count) const {
   return pairs;
 }
 
+// Those that only the rounding of a singular mass has made, where no count has ruled them out.
+void SpectrumSearch::forget_infinite_values() {
+  for (const Direction direction : {Direction::kDown, Direction::kUp}) {
+    const std::span<const FoundPair> pairs = found_.between(counts_.spectrum().lower, kEndless);
+    if (pairs.empty()) return;
+    const double outermost = (direction == Direction::kUp ? pairs.back() : pairs.front()).value();
+    if (sign_of(direction) * (outermost - pencil_.within_horizon(outermost)) > 0) count_horizon(direction);
+  }
+}
+
 // Keeps to the memory that was reserved.
 void SpectrumSearch::forget_surplus(int count) {
   if (std::ssize(found_.pairs()) <= count + run_size_) return;
@@ -129,7 +144,8 @@ Window SpectrumSearch::window_within(int count) const {
   const std::vector<FoundPair> pairs = nearest_found(count);
   Window window = counts_.spectrum();
   if (std::ssize(pairs) < count) return window;
-  const FoundPair& last = *std::ranges::max_element(pairs, {}, [&](const FoundPair& pair) { return anchor_.distance(pair.value()); });
+  const FoundPair& last = *std::ranges::max_element(
+      pairs, {}, [&](const FoundPair& pair) { return anchor_.distance(pair.value()); });
   const double reach = anchor_.distance(last.value()) - 2 * counts_.clearance(last);
   const double centre = std::isinf(anchor_.point) ? 0 : anchor_.point;
   if (anchor_.point < kEndless) window.upper = clear_of_values(centre + reach, Direction::kDown);
@@ -137,14 +153,25 @@ Window SpectrumSearch::window_within(int count) const {
   return window;
 }
 
-double SpectrumSearch::clear_of_values(double shift, Direction direction) const {
-  while (const FoundPair* pair = counts_.too_near(shift)) {
-    shift = pair->value() + sign_of(direction) * 2 * counts_.clearance(*pair);
+double SpectrumSearch::clear_of_values(double shift, Direction direction, double coarseness) const {
+  while (const FoundPair* pair = counts_.too_near(shift, coarseness)) {
+    shift = pair->value() + sign_of(direction) * 2 * counts_.clearance(*pair, coarseness);
   }
   return shift;
 }
 
-// Takes one factor, or false if no value is missing. `edge_moves` is where the upper end goes if it cannot be
+// Counts at the first shift from `shift` on whose factor can be trusted beside the values found, and returns
+// it.
+double SpectrumSearch::count_beside(double shift, Direction direction) {
+  Count count{shift};
+  do {
+    count = pencil_.factor_at(clear_of_values(count.shift, direction, count.coarseness), direction);
+  } while (counts_.too_near(count.shift, count.coarseness) != nullptr);
+  counts_.add(count);
+  return count.shift;
+}
+
+// Takes one step, or false if no value is missing. `edge_moves` is where the upper end goes if it cannot be
 // counted at, and the lower goes the other way.
 bool SpectrumSearch::advance(const Window& wanted, Direction edge_moves) {
   constexpr int kMostIdle = 200;  // enough to halve the range of float64 down to one value's rounding, twice
@@ -155,17 +182,13 @@ bool SpectrumSearch::advance(const Window& wanted, Direction edge_moves) {
   const std::optional<Slice> slice = first_open_slice(window);
   if (!slice) return false;
 
-  const auto count_edge = [&](Edge& edge, double shift, Direction direction) {
-    const Count count = count_at(shift, direction);
-    edge = {shift, count.shift};
-    if (counts_.too_near(count.shift, count.coarseness) != nullptr) doubt(*slice);
-  };
   if (slice->missing.value_or(0) < 0 || ++idle_ > kMostIdle) {
     doubt(*slice);
   } else if (slice->upper > window.upper) {
-    count_edge(high, wanted.upper, edge_moves);
+    high = {wanted.upper, count_beside(wanted.upper, edge_moves)};
   } else if (slice->lower < window.lower) {
-    count_edge(low, wanted.lower, edge_moves == Direction::kUp ? Direction::kDown : Direction::kUp);
+    low = {wanted.lower,
+           count_beside(wanted.lower, edge_moves == Direction::kUp ? Direction::kDown : Direction::kUp)};
   } else if (!slice->missing) {
     bound(*slice);
   } else {
@@ -194,15 +217,15 @@ void SpectrumSearch::bound(const Slice& slice) {
   const double inner = sign * ((up ? slice.lower : slice.upper) - origin_);
   double reach = 0;
   for (const FoundPair& pair : found_.pairs()) reach = std::max(reach, sign * (pair.value() - origin_));
-  const auto hint =
-      std::ranges::find_if(hints_, [&](double value) { return sign * (value - origin_) > inner; });
-  if (hint != hints_.end()) reach = std::max(reach, sign * (*hint - origin_));
+  const auto hint = std::ranges::find_if(
+      hints_, [&](double value) { return sign * (value - origin_) > inner; }, &Hint::value);
+  if (hint != hints_.end()) reach = std::max(reach, sign * (hint->value - origin_));
 
   const bool beyond =
       std::isfinite(inner) && 2 * reach > std::max(inner, 0.0) + pencil_.scales().margin(origin_);
-  const double shift = clear_of_values(origin_ + sign * 2 * reach, direction);
+  const double shift = origin_ + sign * 2 * reach;
   if (anchor_.point != sign * kEndless && beyond && pencil_.within_horizon(shift) == shift) {
-    count_at(shift, direction);
+    count_beside(shift, direction);
   } else {
     count_horizon(direction);
   }
@@ -239,14 +262,11 @@ void SpectrumSearch::split_and_search(const Slice& slice) {
 // After a run that found nothing, its nearest Ritz value tells where the values begin. A crowd is best
 // approached from outside.
 double SpectrumSearch::choose_shift(const Slice& slice) {
-  constexpr double kJustShort = 0.95;
-  const auto hint =
-      std::ranges::find_if(hints_, [&](double value) { return value > slice.lower && value < slice.upper; });
-  if (fruitless_ > 0 && hint != hints_.end()) {
-    const double value = *hint;
-    hints_.clear();
-    const double from = std::clamp(hinting_shift_, slice.lower, slice.upper);
-    return *slice.missing > run_size_ ? from + kJustShort * (value - from) : value;
+  const auto inside = [&](double value) { return value > slice.lower && value < slice.upper; };
+  const std::vector<Hint> hints = std::exchange(hints_, {});
+  if (const auto hint = std::ranges::find_if(hints, inside, &Hint::value);
+      fruitless_ > 0 && hint != hints.end()) {
+    return *slice.missing > run_size_ && inside(hint->just_short) ? hint->just_short : hint->value;
   }
   const Window finite{pencil_.within_horizon(slice.lower), pencil_.within_horizon(slice.upper)};
   return middle(likeliest_gap(finite, found_.between(finite.lower, finite.upper)),
@@ -258,7 +278,8 @@ double SpectrumSearch::choose_shift(const Slice& slice) {
 // did.
 bool SpectrumSearch::search(Goal goal) {
   constexpr double kLockedReach = 4;  // times the distance to the goal's ends
-  // Rounding gives a null vector of B a value this many times as far as the nearest, and no count may yet rule it out.
+  // Rounding gives a null vector of B a value this many times as far as the nearest, and no count may yet
+  // rule it out.
   constexpr double kRoundingDistance = 1e14;
   constexpr int kStrictSearches = 3;
   const double shift = pencil_.shift();
@@ -269,12 +290,9 @@ bool SpectrumSearch::search(Goal goal) {
   while (goal.count > 0) {
     LanczosRun run =
         shifted_lanczos(pencil_, goal, found_.vectors_between(shift - reach, shift + reach), steps_);
-    const std::vector<double> offered = run.converged.values;
-    const std::vector<double> accepted =
-        offered.empty() ? offered : found_.accept(std::move(run.converged), standard);
+    const std::vector<double> accepted = found_.accept(std::move(run.converged), standard);
     pencil_.release_room();
-    hints_ = accepted.empty() && !offered.empty() ? offered : run.unconverged;
-    hinting_shift_ = shift;
+    hints_ = std::move(run.hints);
     if (accepted.empty()) return false;
     fruitless_ = idle_ = 0;
     for (const double value : accepted) {
@@ -291,11 +309,13 @@ void SpectrumSearch::doubt(const Slice& slice) {
   if (counts_.widen_clearance()) return;
   const double unit = pencil_.problem().value_unit;
   const Index found = std::ssize(found_.between(slice.lower, slice.upper));
+  const std::string counted =
+      slice.missing ? fmt::format("{} values", found + *slice.missing) : "nothing reliably";
   throw Failure(fmt::format(
-      "the factors count {} values from {:.10g} to {:.10g}, but the search has brought {} to convergence. "
-      "The matrices may be too ill-conditioned for float64. Look for parts that are far stiffer or lighter "
-      "than the rest",
-      found + slice.missing.value_or(0), slice.lower * unit, slice.upper * unit, found));
+      "the factors count {} from {:.10g} to {:.10g}, and the search has brought {} to convergence. The "
+      "matrices "
+      "may be too ill-conditioned for float64. Look for parts that are far stiffer or lighter than the rest",
+      counted, slice.lower * unit, slice.upper * unit, found));
 }
 
 }  // namespace trivet::eigen

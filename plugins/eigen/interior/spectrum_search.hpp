@@ -33,7 +33,6 @@ class SpectrumSearch {
   // Sizes the runs to the memory that so many pairs leave. Throws Failure, which names `purpose`, if they do
   // not fit.
   void reserve(Index pairs, const std::string& purpose);
-  Count count_at(double shift, Direction direction);
 
   // Finds every value in the window, and maybe others. The ends move outwards where a value is too near for a
   // count.
@@ -50,11 +49,14 @@ class SpectrumSearch {
     double counted = 0;
   };
 
+  Count count_at(double shift, Direction direction);
   bool search_from_anchor(int count);
   [[nodiscard]] std::vector<FoundPair> nearest_found(int count) const;
+  void forget_infinite_values();
   void forget_surplus(int count);
   [[nodiscard]] Window window_within(int count) const;
-  [[nodiscard]] double clear_of_values(double shift, Direction direction) const;
+  [[nodiscard]] double clear_of_values(double shift, Direction direction, double coarseness = 1) const;
+  double count_beside(double shift, Direction direction);
   bool advance(const Window& wanted, Direction edge_moves);
   [[nodiscard]] std::optional<Slice> first_open_slice(const Window& window) const;
   void bound(const Slice& slice);
@@ -73,11 +75,9 @@ class SpectrumSearch {
   int run_size_ = 1;   // the most values that one run seeks
   double origin_ = 0;  // the first shift of a search for the nearest
   std::array<Edge, 2> edges_;
-  std::vector<double>
-      hints_;  // the Ritz values that the latest run left open, the nearest to its shift first
-  double hinting_shift_ = 0;
-  int fruitless_ = 0;  // searches in a row that found nothing
-  int idle_ = 0;       // factors since a pair was found
+  std::vector<Hint> hints_;  // of the latest run
+  int fruitless_ = 0;        // searches in a row that found nothing
+  int idle_ = 0;             // factors since a pair was found
 };
 
 }  // namespace trivet::eigen

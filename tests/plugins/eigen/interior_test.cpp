@@ -74,6 +74,7 @@ struct Search {
     BlindKernels kernels(call.device(), blind_runs);
     eigen::Problem problem{.matrix = view(matrix), .target = {k, tolerance}};
     if (mass) problem.mass = view(*mass);
+    problem.definite_mass = !mass;
     return solve_by_shifts({call, call.device(), kernels, {.max_iterations = 20000}, ranks}, problem,
                            selection);
   }
@@ -266,6 +267,61 @@ TEST(EigenInterior, AValueThatIsAQuotientOfRoundingsIsLeftOut) {
   const std::vector<double> values = chain_values(50);
   Search{sparse(52, stiffness), sparse(52, mass), {.check_count = true}, 3}.expect(
       {values.begin(), values.begin() + 3});
+}
+
+// Four free chains, printed with so few digits that two of their zero modes are negative.
+TEST(EigenInterior, ABandFromZeroHoldsTheZeroModesOfACoarseSource) {
+  const auto spectrum = [](double noise) {
+    Entries entries;
+    for (Index row = 0; row < 40; ++row) {
+      if (row % 10 > 0) link(entries, row - 1, row);
+      entries.push_back({row, row, noise * (static_cast<double>(row / 10) - 1.5)});
+    }
+    return Search{sparse(40, entries), {}, interval(0, 0.2)}.run().pairs.ritz_values;
+  };
+  EXPECT_EQ(spectrum(1e-8).size(), 8);
+  EXPECT_NEAR(spectrum(1e-8).front().value, -1.5e-8, 1e-14);
+  EXPECT_EQ(spectrum(1e-3).size(), 6);  // no rounding, but an indefinite matrix
+}
+
+// Its factors near 0 are coarse, since the leaves' pivots would all be delayed.
+TEST(EigenInterior, AStarsCountsKeepClearOfItsRepeatedValue) {
+  Entries entries;
+  for (Index leaf = 1; leaf <= 625; ++leaf) entries.insert(entries.end(), {{0, leaf, 1}, {leaf, 0, 1}});
+  Search{sparse(626, entries), {}, {.check_count = true}, 3}.expect({-25, 0, 0});
+}
+
+TEST(EigenInterior, TheRoundingOfANullVectorIsNoValue) {
+  for (const double noise : {3e-14, -3e-14}) {
+    const Value mass = sparse(2, {{0, 0, 1}, {0, 1, 1}, {1, 0, 1}, {1, 1, 1 + noise}});
+    const SelectedPairs found = Search{diagonal_matrix({1, 1}), mass, {.kind = Kind::kNearest}, 2}.run();
+    ASSERT_EQ(found.errors.size(), 1);
+    EXPECT_NEAR(found.pairs.ritz_values[0].value, 0.5, 1e-13);
+  }
+}
+
+// Pairs of rows share one mass, to seven digits. A last row has only rounding for its mass.
+TEST(EigenInterior, TheLargestValueIsNoNullVectorOfACoarseMass) {
+  Entries stiffness{{20, 20, 1}};
+  Entries mass{{20, 20, 1e-30}};
+  for (Index row = 0; row < 20; row += 2) {
+    const auto spring = static_cast<double>(row + 2);
+    stiffness.insert(stiffness.end(), {{row, row, spring}, {row + 1, row + 1, spring}});
+    mass.insert(mass.end(), {{row, row, 1},
+                             {row, row + 1, 1},
+                             {row + 1, row, 1},
+                             {row + 1, row + 1, row % 4 == 0 ? 1 + 1e-7 : 1 - 1e-7}});
+  }
+  const SelectedPairs found = Search{sparse(21, stiffness), sparse(21, mass), {.kind = Kind::kLargest}}.run();
+  EXPECT_NEAR(found.pairs.ritz_values.at(0).value, 10, 1e-5);
+}
+
+TEST(EigenInterior, ASoftPartInTensionHidesNoBucklingValue) {
+  const Search search{
+      diagonal_matrix({1e-14, 1, 50, 7e3}), diagonal_matrix({-1, 1, 1, 1}), {.kind = Kind::kBuckling}, 4};
+  const std::vector<eigen::RitzValue> found = search.run().pairs.ritz_values;
+  ASSERT_EQ(found.size(), 3);
+  EXPECT_NEAR(found.back().value, 7e3, 1e-8);
 }
 
 TEST(EigenInterior, ARepeatedConstraintIsACommonNullVector) {

@@ -1,6 +1,7 @@
 #include "plugins/lib/linalg/factor/indefinite.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <numeric>
@@ -19,7 +20,9 @@ struct Threshold {
   double largest_cell;
   Index widest_panel;
 };
-constexpr Threshold kThresholds[] = {{0x1p5, 512}, {0x1p10, 512}, {0x1p15, 4096}};
+constexpr Threshold kThresholds[] = {{0x1p5, 512}, {0x1p10, 512}, {0x1p15, 768}};
+// At the last, a panel may be wider by the multipliers, up to this many.
+constexpr Index kMostWaitingMultipliers = 4096;
 // Where the cells have grown, it passes too if those of the matrix's column are at most so many times the
 // pivot.
 constexpr double kLargestMultiplier = 4;
@@ -324,8 +327,9 @@ class IndefiniteFactor::Elimination {
   std::atomic<bool> failed_ = false;
 };
 
-IndefiniteFactor::IndefiniteFactor(const Call& call, const SymbolicFactor& plan)
+IndefiniteFactor::IndefiniteFactor(const Call& call, const SymbolicFactor& plan, Index multipliers)
     : device_(call.device()),
+      multipliers_(multipliers),
       layout_(supernodal_layout(plan, device_.workers())),
       substitution_(device_, layout_, *plan.rows),
       elimination_(std::make_unique<Elimination>(call, layout_)) {}
@@ -345,7 +349,9 @@ double IndefiniteFactor::bytes(const SymbolicFactor& plan, int workers) {
 std::optional<Inertia> IndefiniteFactor::factorise(std::span<const ScaledMatrix> terms, double spare_bytes) {
   RawVector<double> scales = row_sizes(device_, terms);
   for (double& scale : scales) scale = scale > 0 ? 1 / std::sqrt(scale) : 1;
-  for (const Threshold& threshold : kThresholds) {
+  std::array thresholds = std::to_array(kThresholds);
+  thresholds.back().widest_panel += std::min(multipliers_, kMostWaitingMultipliers);
+  for (const Threshold& threshold : thresholds) {
     if (const std::optional<Inertia> inertia = elimination_->attempt(terms, scales, threshold, spare_bytes)) {
       substitution_.use(elimination_->panels(), scales);
       return inertia;

@@ -26,7 +26,8 @@ struct Inertia {
 // One analysis and one allocation serve any number of matrices with the same pattern.
 class IndefiniteFactor {
  public:
-  IndefiniteFactor(const Call& call, const SymbolicFactor& plan);
+  // The matrices have so many `multipliers`: rows with no diagonal, whose pivots no test could let pass.
+  IndefiniteFactor(const Call& call, const SymbolicFactor& plan, Index multipliers = 0);
   IndefiniteFactor(const IndefiniteFactor&) = delete;
   IndefiniteFactor& operator=(const IndefiniteFactor&) = delete;
   ~IndefiniteFactor();
@@ -46,6 +47,7 @@ class IndefiniteFactor {
   static constexpr int kWidestSolve = 16;
 
   Device device_;
+  Index multipliers_;
   SupernodalLayout layout_;
   Substitution<double> substitution_;
   std::unique_ptr<Elimination> elimination_;
