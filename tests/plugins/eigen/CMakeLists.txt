@@ -8,7 +8,7 @@ target_compile_options(trivet_eigen_reference PRIVATE -O1)
 trivet_add_test(eigen SOURCES amg_test.cpp cases_test.cpp dense_test.cpp laplacian_test.cpp methods_test.cpp
   parts_test.cpp ranks_test.cpp stages_test.cpp start_test.cpp
   LIBRARIES trivet_eigen_reference trivet_eigen_driver NEEDS eigen.plugins)
-trivet_add_test(eigen_selection SOURCES chebyshev_test.cpp interior_test.cpp selection_test.cpp
+trivet_add_test(eigen_selection SOURCES chebyshev_test.cpp interior/search_test.cpp selection_test.cpp
   LIBRARIES trivet_eigen_reference trivet_eigen_driver NEEDS eigen.plugins)
 trivet_add_test(eigen_memory SOURCES memory_test.cpp LIBRARIES trivet_eigen_reference trivet_test_memory NEEDS eigen.plugins)
 add_subdirectory(cuda)
