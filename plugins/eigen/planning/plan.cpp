@@ -253,22 +253,22 @@ bool Planner::factor_pays(Kind current, Kind factor, double seconds, double othe
 }
 
 void Planner::refuse_to_crawl(Kind current, double seconds) const {
-  constexpr double kLongSeconds = 30;
+  constexpr double kLongSeconds = 5;
   constexpr double kSlower = 20;
   if (context_.settings.preconditioner != "auto" || seconds < kLongSeconds) return;
   std::vector<Kind> stronger;
   if (current == Kind::kPolynomial) stronger.push_back(Kind::kAmg);
   if (symbolic_ && !is_factor(current)) stronger.push_back(Kind::kSingleFactor);
-  std::erase_if(stronger, [&](Kind kind) {
-    return fits(forecast(kind).bytes) || seconds < kSlower * forecast(kind).seconds();
-  });
-  if (stronger.empty()) return;
+  std::erase_if(stronger, [&](Kind kind) { return fits(forecast(kind).bytes); });
+  if (std::ranges::none_of(stronger,
+                           [&](Kind kind) { return seconds >= kSlower * forecast(kind).seconds(); }))
+    return;
   const Kind least = std::ranges::min(stronger, {}, [&](Kind kind) { return forecast(kind).bytes; });
-  require_memory(
-      context_.call, held_bytes() + forecast(least).bytes, fmt::format("a solve with {}", name_of(least)),
-      fmt::format(". What fits would take over {} times as long: to wait for that, set preconditioner to {}",
-                  kSlower, name_of(current))
-          .c_str());
+  const std::string advice =
+      fmt::format(". What fits would take many times as long: to wait for that, set preconditioner to {}",
+                  name_of(current));
+  require_memory(context_.call, held_bytes() + forecast(least).bytes,
+                 fmt::format("a solve with {}", name_of(least)), advice.c_str());
 }
 
 Index Planner::room_for_levels() const {

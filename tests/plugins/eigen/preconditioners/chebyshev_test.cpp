@@ -107,7 +107,7 @@ TEST(EigenPolynomial, AutoRefusesToCrawlOnlyForLongAndOnlyForWantOfMemory) {
   };
   EXPECT_NO_THROW(crawl(100));
   context.held_bytes = static_cast<double>(bare.get().memory_bytes()) - 6e5;
-  EXPECT_NO_THROW(crawl(10));
+  EXPECT_NO_THROW(crawl(2));
   EXPECT_THAT(error_of([&] { crawl(100); }).what(),
               ::testing::ContainsRegex("amg needs .* MB in all.*to chebyshev"));
 }
