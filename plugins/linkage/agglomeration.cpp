@@ -33,17 +33,6 @@ class SearchProgress {
   double share_ = 0;
 };
 
-// Searches cost more in some regions than in others, so ranks take turns at them.
-std::vector<std::int32_t> share_of(std::span<const std::int32_t> queries, const Communicator& ranks) {
-  constexpr Index kTurnsOfARank = 16;
-  const Index turn = std::ssize(queries) / (kTurnsOfARank * ranks.ranks()) + 1;
-  std::vector<std::int32_t> mine;
-  for (Index first = turn * ranks.rank(); first < std::ssize(queries); first += turn * ranks.ranks())
-    mine.insert(mine.end(), queries.begin() + first,
-                queries.begin() + std::min(first + turn, std::ssize(queries)));
-  return mine;
-}
-
 // The pairs of some rows. Points are copied, so that near sites lie near in memory.
 kernels::PairDistances side_by_side(const Device& device, const kernels::PairDistances& pairs,
                                     std::vector<std::int32_t> rows) {
@@ -120,8 +109,10 @@ class Agglomeration {
     Plan::Work work{.searches = count};
     for (Index first = 0; first < count; first += Plan::kQueriesAtOnce) {
       const auto batch = std::span(queries).subspan(first, std::min(Plan::kQueriesAtOnce, count - first));
-      work.pairs += refill(
-          lists, ranks.all_gather(find({share_of(batch, ranks), listed, ceiling_above(limit_), stage})));
+      RawVector<std::int32_t> mine =
+          hierarchy::queries_of_rank(std::ssize(batch), ranks.ranks(), ranks.rank());
+      for (std::int32_t& place : mine) place = batch[place];
+      work.pairs += refill(lists, ranks.all_gather(find({mine, listed, ceiling_above(limit_), stage})));
       stage.before += std::ssize(batch);
     }
     return work;

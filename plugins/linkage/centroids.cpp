@@ -6,14 +6,6 @@
 #include <utility>
 
 namespace trivet::linkage {
-namespace {
-
-// A centroid's smaller cells count as 0, since the squares of their differences could underflow.
-constexpr double kLeastCell = 1e-130;
-
-double kept_cell(double cell) { return std::abs(cell) < kLeastCell ? 0 : cell; }
-
-}  // namespace
 
 Centroids::Centroids(const Call& call, const Clusters& clusters, kernels::PairDistances sites)
     : device_(call.device()),
@@ -131,7 +123,7 @@ void Centroids::join(ClusterPair pair, const Known& /*known*/) {
   const double size = clusters_.size(pair.kept) + clusters_.size(pair.absorbed);
   double lost = 0;
   for (Index c = 0; c < columns_; ++c) {
-    add_link(Criterion::kAverage, sums[c], sum(pair.absorbed, c));
+    add_sum(sums[c], sum(pair.absorbed, c));
     const double cell = kept_cell((sums[c].sum + sums[c].error) / size);
     cells_[pair.kept * columns_ + c] = cell;
     lost += std::abs(std::fma(-cell, size, sums[c].sum) + sums[c].error);

@@ -189,7 +189,8 @@ void LinkMatrix::merge(std::span<const ClusterPair> pairs) {
     for_each_link(early, late, [late](Index other, Link link, LinkTriangle links) {
       if (other == late) return;
       const Index at = place(late, other);
-      add_link(links.width == 2 ? Criterion::kAverage : Criterion::kComplete, link, links.get(at));
+      links.width == 2 ? add_sum(link, links.get(at))
+                       : add_pair(Criterion::kComplete, link, links.get(at).sum, 1);
       links.set(at, link);
     });
     left_.erase(std::ranges::lower_bound(left_, early));

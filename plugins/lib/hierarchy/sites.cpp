@@ -3,10 +3,7 @@
 #include <numeric>
 
 namespace trivet::hierarchy {
-namespace {
 
-// The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
-// take turns; the turns are long, since near queries share their work.
 RawVector<std::int32_t> queries_of_rank(Index queries, int ranks, int rank) {
   constexpr Index kTurnsOfARank = 128;
   const Index turn = queries / (ranks * kTurnsOfARank) + 1;
@@ -19,8 +16,6 @@ RawVector<std::int32_t> queries_of_rank(Index queries, int ranks, int rank) {
   }
   return places;
 }
-
-}  // namespace
 
 Sites::Sites(const Call& call, const kernels::PairDistances& pairs, const kernels::SearchEngine& engine,
              std::span<const std::int32_t> rows)

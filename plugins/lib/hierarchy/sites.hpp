@@ -34,6 +34,10 @@ inline constexpr Index kMatrixBand = 128;
 void search_matrix(const Call& call, const kernels::PairDistances& pairs, const kernels::SiteSearch& search,
                    NeighborLists& lists);
 
+// The places of the queries that go to one rank. Searches cost more in some regions than in others, so ranks
+// take turns; the turns are long, since near queries share their work.
+RawVector<std::int32_t> queries_of_rank(Index queries, int ranks, int rank);
+
 // One of its rows stands for each site. Of given distances, every row is a site.
 class Sites {
  public:

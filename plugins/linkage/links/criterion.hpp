@@ -52,12 +52,21 @@ TRIVET_PORTABLE inline void add_pair(Criterion criterion, Link& link, double dis
   weight == 1 ? add_term(link, term) : add_weighted(link, term, weight);
 }
 
-// Takes the pairs of another link into a link.
-TRIVET_PORTABLE inline void add_link(Criterion criterion, Link& link, const Link& other) {
-  if (!sums_pairs(criterion)) return add_pair(criterion, link, other.sum, 1);
+// Adds two sums of any sign, exactly.
+TRIVET_PORTABLE inline void add_sum(Link& link, const Link& other) {
   link.add(other.sum);
   link.error = link.error + other.error;
 }
+
+// Takes the pairs of another link into a link.
+TRIVET_PORTABLE inline void add_link(Criterion criterion, Link& link, const Link& other) {
+  sums_pairs(criterion) ? add_sum(link, other) : add_pair(criterion, link, other.sum, 1);
+}
+
+// A centroid's smaller cells count as 0, since the squares of their differences could underflow.
+inline constexpr double kLeastCell = 1e-130;
+
+inline double kept_cell(double cell) { return std::abs(cell) < kLeastCell ? 0 : cell; }
 
 // What the formulas take from one cluster.
 struct Summary {

@@ -21,7 +21,6 @@ constexpr Index kGroupsPerTask = 512;
 double write_centroid(const Items& items, const kernels::Points& points,
                       std::span<const std::int32_t> members, std::span<double> centroid,
                       std::span<double> spreads) {
-  constexpr double kLeastCell = 1e-130;  // Points refuses much smaller ones
   double error = 0;
   points.visit([&](const auto* cells) {
     const auto* first = cells + items.pairs.row(members[0]) * points.columns();
@@ -38,7 +37,7 @@ double write_centroid(const Items& items, const kernels::Points& points,
     }
     for (Index c = 0; c < points.columns(); ++c) {
       const double cell = std::clamp(first[c] + centroid[c] / size, -kernels::kLargest, kernels::kLargest);
-      centroid[c] = std::abs(cell) < kLeastCell ? 0 : cell;
+      centroid[c] = kept_cell(cell);
       error += 0x1p-52 * std::abs(cell) + kernels::rounding_share(std::ssize(members)) * spreads[c] / size +
                kLeastCell;
     }

@@ -1,4 +1,4 @@
-// Tiles in float32, which bounds distances from below at a third of the cost of measuring them.
+// Tiles in float32, which bound distances from below at a third of the cost of measuring them.
 //
 // A tile holds its members' offsets from the first of them, scaled so that the farthest lies less than 2
 // away. Rounding moves a member by 2^-24 of its offset, and a query at distance d by 2^-24 (d + 2). Each
