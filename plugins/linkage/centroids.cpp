@@ -32,7 +32,7 @@ void Centroids::choose_origin() {
 
 void Centroids::measure_grid() {
   constexpr double kMostSteps = 1 << 16;  // beyond it, few sums of squares are whole
-  if (points_.has_tiny_cells()) return;
+  if (drops_cells_) return;
   double step = kInfinity;
   double greatest = 0;
   for (const double cell : cells_) {
@@ -48,7 +48,11 @@ void Centroids::measure_grid() {
 Items Centroids::place_sites() {
   choose_origin();
   kernels::for_all(device_, clusters_.sites(), [&](Cluster site) {
-    for (Index c = 0; c < columns_; ++c) cells_[site * columns_ + c] = kept_cell(offset(site, c));
+    for (Index c = 0; c < columns_; ++c) {
+      const double cell = offset(site, c);
+      cells_[site * columns_ + c] = kept_cell(cell);
+      if (kept_cell(cell) != cell) drops_cells_ = true;
+    }
   });
   measure_grid();
   const Array cells(cells_.data(), clusters_.sites(), columns_);
@@ -59,7 +63,7 @@ Items Centroids::place_sites() {
 Link Centroids::sum(Cluster cluster, Index column) const {
   if (sums_[cluster] != nullptr) return sums_[cluster][column];
   const double kept = centroid(cluster)[column];
-  const double cell = kept != 0 ? kept : points_.has_tiny_cells() ? offset(cluster, column) : 0;
+  const double cell = kept != 0 ? kept : drops_cells_ ? offset(cluster, column) : 0;
   const double size = clusters_.size(cluster);
   return {cell * size, size > 1 ? std::fma(cell, size, -(cell * size)) : 0};
 }

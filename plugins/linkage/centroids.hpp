@@ -2,6 +2,7 @@
 // of two clusters, it is 2 |b P - a Q|^2 / (a b (a + b)), whatever the points' offset.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -56,6 +57,7 @@ class Centroids {
   Index columns_;
   std::vector<double> origin_;     // of all sums and centroids
   double grid_steps_ = kInfinity;  // the greatest cell, in steps of a power of two that divides them all
+  std::atomic<bool> drops_cells_ = false;  // whether kept_cell() changes any site
   RawVector<double> cells_;
   RawVector<double> errors_;
   std::vector<std::unique_ptr<Link[]>> sums_;  // null for a single site

@@ -196,6 +196,18 @@ TEST(Linkages, DoNotChangeUnderALargeOffset) {
   }
 }
 
+TEST(Linkages, ScaleWithTheirRowsToTheEndsOfTheRange) {
+  for (const std::string method : kMethods) {
+    for (const double scale : {0x1p-436, 0x1p470}) {
+      Problem problem = points_problem(method, "euclidean", Shape::kHubs, 300, 6);
+      for (double& cell : problem.request.inputs.at("points").cells<double>()) cell *= scale;
+      for (std::size_t i = 2; i < problem.tree.size(); i += 4) problem.tree[i] *= scale;
+      problem.request.memory_bytes = kLittleMemory;
+      expect_tree(tree_of(run_on("serial", "linkage", problem.request)), problem.tree);
+    }
+  }
+}
+
 TEST(Linkages, HaveTheSameBitsWhereGivenDistancesSpanTooManyForExactSums) {
   Random random(1);
   std::vector<double> condensed(400 * 399 / 2);
