@@ -30,7 +30,7 @@ def distances_from(case: Case, clusters: np.ndarray, own: int) -> np.ndarray:
     if method == "ward":
         offsets = (np.bincount(clusters, column - column[rows].mean()) / sizes for column in case.columns)
         return np.sqrt(2 * len(rows) * sizes / (len(rows) + sizes) * sum(offset**2 for offset in offsets))
-    every = np.array([case.to_row(row) for row in rows])
+    every = np.array([case.to_row(int(row)) for row in rows])
     if method == "average":
         return np.bincount(clusters, every.mean(axis=0)) / sizes
     farthest = np.zeros(len(sizes))
