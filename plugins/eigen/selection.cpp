@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "plugins/eigen/problem/source_precision.hpp"
+
 namespace trivet::eigen {
 namespace {
 
@@ -60,6 +62,7 @@ void read_interval(const Call& call, Selection& selection) {
   }
   selection.lower = ends[0];
   selection.upper = ends[1];
+  selection.precision = source_precision(call.sparse("matrix").values);
 }
 
 }  // namespace

@@ -34,8 +34,7 @@ double negligible_value(const PencilScales& scales) {
 std::vector<FoundPair> find_selected(const Context& context, ShiftedPencil& pencil, SpectrumSearch& search,
                                      const Selection& selection) {
   using enum Selection::Kind;
-  if (selection.kind == kInterval)
-    return find_interval(context.ranks, pencil, search, selection.lower, selection.upper);
+  if (selection.kind == kInterval) return find_interval(context.ranks, pencil, search, selection);
   const int count = pencil.problem().target.count;
   search.reserve(count, fmt::format("finding {} values by a shifted factor", count));
   if (context.ranks.rank() > 0) return {};

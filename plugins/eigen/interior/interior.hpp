@@ -26,6 +26,7 @@ struct Selection {
   double lower = 0;
   double upper = 0;
   bool check_count = false;  // an interval always has its count checked
+  double precision = 0;      // the share by which the entries of A are known to be rounded, for an interval
 };
 
 struct SelectedPairs {

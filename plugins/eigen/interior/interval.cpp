@@ -114,29 +114,36 @@ Count below_zero_modes(const Communicator& ranks, ShiftedPencil& pencil, Spectru
 }
 
 // The least of the pairs' values if the negative ones are such zero modes, and else 0. They then lie in a
-// cluster about 0 that is far from the other values. Each is within the source's precision of its own terms;
-// or, where those are mere rounding too, the cluster has both signs and is within that precision of the next
-// value.
-double least_zero_mode(std::span<const FoundPair> pairs, double upper) {
+// cluster about 0 that is far from the other values, and the source's digits explain each. Where the digits
+// do not show it, the cluster must reach about as far above 0 as below: a value that is only negative is an
+// unstable motion. It is then tiny beside its own terms or, where those are rounding too, the next value.
+double least_zero_mode(std::span<const FoundPair> pairs, const Selection& interval) {
   constexpr double kFar = 1e3;
+  constexpr double kSameSize = 30;
   double reach = 0;
-  bool cancel = true;
   auto next = pairs.begin();
   for (; next != pairs.end() && next->value() <= kFar * reach; ++next) {
     reach = std::max(reach, std::abs(next->value()));
-    cancel = cancel && std::abs(next->value()) <= kSourcePrecision * next->ritz.energy;
   }
-  if (reach == 0 || upper <= kFar * reach) return 0;
-  const bool scattered =
-      std::prev(next)->value() > 0 && next != pairs.end() && reach <= kSourcePrecision * next->value();
-  return cancel || scattered ? pairs.front().value() : 0;
+  if (reach == 0 || interval.upper <= kFar * reach) return 0;
+  const auto cancel_to = [&](double share) {
+    return std::all_of(pairs.begin(), next, [&](const FoundPair& pair) {
+      return std::abs(pair.value()) <= share * pair.ritz.energy;
+    });
+  };
+  const bool scattered = kSameSize * std::prev(next)->value() >= reach;
+  const bool tiny =
+      cancel_to(kSourcePrecision) || (next != pairs.end() && reach <= kSourcePrecision * next->value());
+  return cancel_to(interval.precision) || (scattered && tiny) ? pairs.front().value() : 0;
 }
 
 }  // namespace
 
 // The counts are taken just outside the ends, where a value that lies on one cannot upset them.
 std::vector<FoundPair> find_interval(const Communicator& ranks, ShiftedPencil& pencil, SpectrumSearch& search,
-                                     double lower, double upper) {
+                                     const Selection& interval) {
+  const double lower = interval.lower;
+  const double upper = interval.upper;
   Window window{pencil.within_horizon(lower), pencil.within_horizon(upper)};
   const std::array shifts{window.lower - pencil.scales().margin(window.lower),
                           window.upper + pencil.scales().margin(window.upper)};
@@ -157,7 +164,7 @@ std::vector<FoundPair> find_interval(const Communicator& ranks, ShiftedPencil& p
   search.find_all(window);
 
   const std::span<const FoundPair> found = search.found().between(window.lower, window.upper);
-  const double least = lower == 0 ? least_zero_mode(found, upper) : lower;
+  const double least = lower == 0 ? least_zero_mode(found, interval) : lower;
   std::vector<FoundPair> pairs;
   for (const FoundPair& pair : found) {
     const bool inside =

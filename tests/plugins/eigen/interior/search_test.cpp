@@ -284,6 +284,19 @@ TEST(EigenInterior, ABandFromZeroHoldsTheZeroModesOfACoarseSource) {
   EXPECT_EQ(spectrum(1e-3).size(), 6);  // no rounding, but an indefinite matrix
 }
 
+// A free chain whose lowest value is -1e-8. Only a source with so few digits can have meant it as 0.
+TEST(EigenInterior, ABandFromZeroLeavesOutAnUnstableMotion) {
+  Entries entries;
+  for (Index row = 0; row < 10; ++row) {
+    if (row > 0) link(entries, row - 1, row);
+    entries.push_back({row, row, -1e-8});
+  }
+  Search search{sparse(10, entries), {}, interval(0, 0.2)};
+  search.expect({2 - 2 * std::cos(std::numbers::pi / 10) - 1e-8});
+  search.selection.precision = 5e-8;
+  EXPECT_EQ(search.run().errors.size(), 2);
+}
+
 // Its factors near 0 are coarse, since the leaves' pivots would all be delayed.
 TEST(EigenInterior, AStarsCountsKeepClearOfItsRepeatedValue) {
   Entries entries;
