@@ -68,6 +68,13 @@ Link Centroids::sum(Cluster cluster, Index column) const {
   return {cell * size, size > 1 ? std::fma(cell, size, -(cell * size)) : 0};
 }
 
+// Ties are common on a coarse grid, such as that of counts or of dummy columns, and there float64 is exact.
+bool Centroids::has_whole_squares(Cluster a, Cluster b) const {
+  constexpr double kWholeNumbers = 0x1p53;
+  const double widest = 2.0 * clusters_.size(a) * clusters_.size(b) * grid_steps_;
+  return widest * widest * static_cast<double>(columns_) < kWholeNumbers;
+}
+
 // |b P - a Q|^2, if no operation rounds.
 double Centroids::whole_squares(Cluster a, Cluster b) const {
   if (sums_[a] == nullptr) std::swap(a, b);
@@ -90,31 +97,71 @@ double Centroids::whole_squares(Cluster a, Cluster b) const {
   return add_up([=](Index c) { return x[c] - y[c]; }) * (a_size * b_size) * (a_size * b_size);
 }
 
-// Ties are common on a coarse grid, such as that of counts or of dummy columns, and there float64 is exact.
+// The first column from this one on in which two clusters of one size have different sums, or else columns_.
+Index Centroids::next_unlike(Cluster a, Cluster b, Index column) const {
+  if (sums_[a] == nullptr && sums_[b] == nullptr && !drops_cells_)
+    return std::mismatch(centroid(a) + column, centroid(a) + columns_, centroid(b) + column).first -
+           centroid(a);
+  for (; column < columns_; ++column) {
+    const Link p = sum(a, column);
+    const Link q = sum(b, column);
+    if (p.sum != q.sum || p.error != q.error) break;
+  }
+  return column;
+}
+
+// One column of (b P - a Q) scale.
+Expansion Centroids::difference(Cluster a, Cluster b, Index column, double scale) const {
+  Expansion difference;
+  difference.add_product(sum(a, column), clusters_.size(b) * scale);
+  difference.add_product(sum(b, column), -clusters_.size(a) * scale);
+  return difference;
+}
+
 Precise Centroids::precise(Cluster a, Cluster b, const Known& /*known*/, bool /*in_parallel*/) const {
   const double a_size = clusters_.size(a);
   const double b_size = clusters_.size(b);
   const double scale = ward_scale(a_size, b_size);
-  const double widest = 2 * a_size * b_size * grid_steps_;
-  constexpr double kWholeNumbers = 0x1p53;
 
   Expansion squares;
-  if (widest * widest * static_cast<double>(columns_) < kWholeNumbers) {
+  if (has_whole_squares(a, b)) {
     if (const double whole = whole_squares(a, b); whole < kInfinity) {
       squares.add(whole);
       return ward_quotient(squares, 1, a_size, b_size);
     }
   }
-  for (Index c = 0; c < columns_; ++c) {
-    const Link p = sum(a, c);
-    const Link q = sum(b, c);
-    if (a_size == b_size && p.sum == q.sum && p.error == q.error) continue;
-    Expansion difference;
-    difference.add_product(p, b_size * scale);
-    difference.add_product(q, -a_size * scale);
-    squares.add_square(difference);
-  }
+  const auto next = [&](Index column) { return a_size == b_size ? next_unlike(a, b, column) : column; };
+  for (Index c = next(0); c < columns_; c = next(c + 1)) squares.add_square(difference(a, b, c, scale));
   return ward_quotient(squares, scale * scale, a_size, b_size);
+}
+
+// Two clusters of one size add the same to their distances wherever their sums agree, as they do in most
+// dummy columns.
+std::partial_ordering Centroids::compare(Cluster from, Cluster a, Cluster b, double near) const {
+  constexpr Index kColumnsForAnUnlike = 4;  // with more of those, it spares little
+  constexpr double kClearShare = 0x1p-90;   // far beyond the rounding of a Precise
+  constexpr double kUnderflow = 1e-280;     // and beyond what it loses near zero
+  if (clusters_.size(a) != clusters_.size(b) || has_whole_squares(from, a))
+    return std::partial_ordering::unordered;
+  std::vector<Index> unlike;
+  for (Index c = next_unlike(a, b, 0); c < columns_; c = next_unlike(a, b, c + 1)) {
+    if ((std::ssize(unlike) + 1) * kColumnsForAnUnlike > columns_) return std::partial_ordering::unordered;
+    unlike.push_back(c);
+  }
+
+  const double from_size = clusters_.size(from);
+  const double size = clusters_.size(a);
+  const double scale = ward_scale(from_size, size);
+  Expansion to_a;
+  Expansion to_b;
+  for (const Index c : unlike) {
+    to_a.add_square(difference(from, a, c, scale));
+    to_b.add_square(difference(from, b, c, scale));
+  }
+  const double excess = to_a.minus(to_b);
+  const double near_squares = near * (from_size * size * scale * scale * (from_size + size) / 2);
+  const bool is_clear = std::abs(excess) > kClearShare * (near_squares + to_a.rounded().value) + kUnderflow;
+  return is_clear || excess == 0 ? excess <=> 0 : std::partial_ordering::unordered;
 }
 
 void Centroids::join(ClusterPair pair, const Known& /*known*/) {

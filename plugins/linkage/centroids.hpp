@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <compare>
 #include <memory>
 #include <vector>
 
@@ -31,6 +32,9 @@ class Centroids {
     return bounds_of(Criterion::kWardOfCentroids, link, summary(a), summary(b));
   }
   [[nodiscard]] Precise precise(Cluster a, Cluster b, const Known& known, bool in_parallel) const;
+  // Orders the distances from a cluster to two others, where a few columns tell that. Some other cluster lies
+  // within `near` of it.
+  [[nodiscard]] std::partial_ordering compare(Cluster from, Cluster a, Cluster b, double near) const;
   // Comes before Clusters::join().
   void join(ClusterPair pair, const Known& known);
   [[nodiscard]] Groups groups(std::span<const Cluster> clusters) const;
@@ -48,7 +52,10 @@ class Centroids {
   [[nodiscard]] Items place_sites();
   void choose_origin();
   void measure_grid();
+  [[nodiscard]] bool has_whole_squares(Cluster a, Cluster b) const;
   [[nodiscard]] double whole_squares(Cluster a, Cluster b) const;
+  [[nodiscard]] Index next_unlike(Cluster a, Cluster b, Index column) const;
+  [[nodiscard]] Expansion difference(Cluster a, Cluster b, Index column, double scale) const;
 
   Device device_;
   const Clusters& clusters_;

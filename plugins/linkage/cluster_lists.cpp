@@ -104,6 +104,13 @@ void ClusterLists<Measure>::refill(std::span<const Cluster> active, std::span<co
   sort_by_cluster(list.entries);
 }
 
+template <class Measure>
+double ClusterLists<Measure>::least_bound(Cluster cluster) const {
+  double least = lists_[cluster].floor;
+  for (const Entry& entry : lists_[cluster].entries) least = std::min(least, entry.bound);
+  return least;
+}
+
 // Replaces the entries of clusters that have merged by one for the whole, whose unlisted parts lie at the
 // floor or beyond.
 template <class Measure>
@@ -169,6 +176,12 @@ Cluster ClusterLists<Measure>::nearest(Cluster cluster, Index idle_size) {
   }
   if (std::min(choice.bounds().lower, list.floor) > limit_) return kBeyond;
   if (choice.bounds().upper >= list.floor) return kUnlisted;
+  choice.drop_losers([&](Index place, Index other) -> std::partial_ordering {
+    const Cluster a = entries[place].cluster;
+    const Cluster b = entries[other].cluster;
+    const std::partial_ordering order = measure_.compare(cluster, a, b, choice.bounds().upper);
+    return std::is_eq(order) ? clusters_.least_row(a) <=> clusters_.least_row(b) : order;
+  });
   const auto rank = [&](Index place) {
     Entry& entry = entries[place];
     return std::pair(measure_.precise(cluster, entry.cluster, entry.known, idle_size == kAlone),

@@ -43,6 +43,8 @@ class ClusterLists final : public Neighbors {
   [[nodiscard]] Index room(Cluster cluster) const {
     return static_cast<Index>(lists_[cluster].entries.capacity());
   }
+  // No other cluster is nearer to it than this.
+  [[nodiscard]] double least_bound(Cluster cluster) const;
 
   Cluster nearest(Cluster cluster, Index idle_size) override;
   void list_all(Cluster cluster, std::span<const Cluster> others) override;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <memory>
 #include <vector>
 
@@ -63,6 +64,10 @@ class Members {
   // These two add to what is known.
   [[nodiscard]] Bounds measure(Cluster a, Cluster b, Known& known, Effort effort) const;
   [[nodiscard]] Precise precise(Cluster a, Cluster b, Known& known, bool in_parallel) const;
+  // Nothing short of precise() orders two distances whose bounds overlap.
+  static std::partial_ordering compare(Cluster /*from*/, Cluster /*a*/, Cluster /*b*/, double /*near*/) {
+    return std::partial_ordering::unordered;
+  }
   // Comes after precise(), and before Clusters::join().
   void join(ClusterPair pair, const Known& known);
   // Under bounds_by_balls() a group has only a sample of a large cluster, whose links are lower bounds.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <span>
 #include <vector>
 
@@ -45,6 +46,19 @@ class NearestChoice {
       ties_.push_back(key);
     }
     least_ = {std::min(least_.lower, bounds.lower), std::min(least_.upper, bounds.upper)};
+  }
+
+  // Drops each that loses to the one before or after it. compare(key, key) may leave any two unordered.
+  template <class Compare>
+  void drop_losers(const Compare& compare) {
+    std::size_t kept = 0;
+    for (const Index key : ties_) {
+      Index& last = kept > 0 ? ties_[kept - 1] : first_;
+      const std::partial_ordering order = compare(key, last);
+      if (std::is_lt(order)) last = key;
+      if (order == std::partial_ordering::unordered) ties_[kept++] = key;
+    }
+    ties_.resize(kept);
   }
 
   // The key of the nearest. rank(key) gives a cluster's precise distance and its least row.

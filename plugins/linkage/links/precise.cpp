@@ -41,6 +41,15 @@ void Expansion::add_square(Expansion x) {
   add_product(2 * first, third);
 }
 
+double Expansion::minus(const Expansion& other) const {
+  Expansion difference = *this;
+  for (const double part : other.parts_) {
+    difference.add(-part);
+    difference.normalise();
+  }
+  return difference.parts_[0];
+}
+
 void Expansion::normalise() {
   while (parts_[0] + parts_[1] != parts_[0] || parts_[1] + parts_[2] != parts_[1]) {
     parts_[2] = add_exactly(parts_[1], parts_[2]);

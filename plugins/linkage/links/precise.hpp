@@ -26,6 +26,8 @@ class Expansion {
   void add_product(double x, double y);
   void add_product(const Link& x, double y);
   void add_square(Expansion x);
+  // Rounded to float64.
+  [[nodiscard]] double minus(const Expansion& other) const;
   [[nodiscard]] Expansion divided_by(double divisor) const;
   [[nodiscard]] Precise rounded() const;
 
