@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -69,20 +70,28 @@ class Agglomeration {
       const Index before = active();
       const Plan::Work work = search(lists, whole_lists > 0);
       const Index listed_all = merging_.run(lists, whole_lists);
-      if (plan_.prefers_matrix(work, before, active())) return;
+      if (plan_.prefers_matrix(work, before, active())) break;
       const Index merged = before - active() - listed_all;
       const bool is_lean =
           merged * kSearchesForAMerge < work.searches || merged * kClustersForAMerge < before;
       whole_lists = is_lean ? std::clamp(kGrowth * whole_lists, kFirstWholeLists, kGrowth * before)
                             : whole_lists / kGrowth;
     }
+    if (plan_.most_matrix == 1) return;
+    for (const Cluster cluster : merging_.active()) least_bounds_.push_back(lists.least_bound(cluster));
   }
 
+  // Of clusters with equally many members, those that will merge soonest come last. So few are left behind
+  // them by then, and their links to those lie in a cache line each.
   void merge_by_matrix() {
     if (active() < 2) return;
-    std::vector<Cluster> order = merging_.active();
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](Cluster cluster) { return measure_.of(cluster).size(); });
+    least_bounds_.resize(active());
+    std::vector<Cluster> order(active());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](Index place) {
+      return std::pair(measure_.of(merging_.active()[place]).size(), least_bounds_[place]);
+    });
+    for (Cluster& place : order) place = merging_.active()[place];
     LinkMatrix matrix(call_, kernels_, clusters_, measure_.groups(order), order, limit_);
     merging_.run(matrix);
   }
@@ -143,6 +152,7 @@ class Agglomeration {
   double limit_;
   Merging merging_;
   SearchProgress progress_;
+  std::vector<double> least_bounds_;  // of the active clusters, as the lists left them
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "plugins/lib/distance/exact_tiles.hpp"
+
 namespace trivet::linkage {
 namespace {
 
@@ -24,12 +26,14 @@ Range rows_of_rank(const Groups& groups, int rank, int ranks) {
 
 LinkMatrix::LinkMatrix(const Call& call, const Kernels& kernels, Clusters& clusters, const Groups& groups,
                        std::vector<Cluster> active, double limit)
-    : clusters_(clusters),
+    : device_(call.device()),
+      clusters_(clusters),
       criterion_(groups.items.criterion),
       limit_(limit),
       cluster_of_(std::move(active)),
       group_of_(clusters.sites()),
       left_(groups.size()),
+      absorbed_(groups.size(), kNone),
       summaries_(groups.summaries),
       sizes_(groups.size()),
       spreads_(groups.size()),
@@ -43,6 +47,7 @@ LinkMatrix::LinkMatrix(const Call& call, const Kernels& kernels, Clusters& clust
 
   const Phase phase(call, "matrix");
   const Communicator ranks = call.communicator();
+  kernels::touch_pages(call, std::span(cells_));
   kernels.fill_links(call, groups, rows_of_rank(groups, ranks.rank(), ranks.ranks()), links_);
   std::vector<Index> counts;
   for (int rank = 0; rank < ranks.ranks(); ++rank) {
@@ -52,11 +57,10 @@ LinkMatrix::LinkMatrix(const Call& call, const Kernels& kernels, Clusters& clust
   }
   ranks.complete_parts<double>(cells_, counts);
 
-  // In this order, each scan finds most of its links in cache.
   constexpr Index kGroupsPerTask = 64;
   call.device().for_ranges(groups.size(), kGroupsPerTask, [&](Range some, int /*worker*/) {
     call.check_stop();
-    for (Index group = some.begin; group < some.end; ++group) scan(group);
+    scan_first(some);
   });
 }
 
@@ -66,8 +70,8 @@ void LinkMatrix::take_summary(Index group) {
   spreads_[group] = is_ward(criterion_) ? (summary.within.sum + summary.within.error) / summary.size : 0;
 }
 
-// Calls visit(other, link) for each other group. The links to later groups lie in a cache line each, which is
-// fetched ahead, as is that of the partner.
+// Calls visit(other, link) for each other group that is left. The links to later groups lie in a cache line
+// each, which is fetched ahead, as is that of the partner. That one is left, and no earlier than the group.
 template <class Visit>
 void LinkMatrix::for_each_link(Index group, Index partner, const Visit& visit) const {
   constexpr Index kAhead = 32;
@@ -76,7 +80,8 @@ void LinkMatrix::for_each_link(Index group, Index partner, const Visit& visit) c
     const Index own = std::ranges::lower_bound(left, group) - left.begin();
     for (const Index other : left.first(own))
       visit(other, links.get(LinkTriangle::row_start(group) + other), links);
-    for (Index i = own + 1, last = std::ssize(left) - 1; i <= last; ++i) {
+    const Index last = std::ssize(left) - 1;
+    for (Index i = own + Index{left[own] == group}; i <= last; ++i) {
       const Index ahead = left[std::min(i + kAhead, last)];
       __builtin_prefetch(&links.cells[(LinkTriangle::row_start(ahead) + group) * width]);
       if (partner != group && ahead > partner)
@@ -91,33 +96,38 @@ void LinkMatrix::for_each_link(Index group, Index partner, const Visit& visit) c
 // Finds a group's nearest, and the least few lower bounds.
 class LinkMatrix::Scan {
  public:
-  Scan(const LinkMatrix& matrix, Index group) : matrix_(matrix), group_(group), last_(group) {
-    least.fill({kInfinity, group});
-    const double* sizes = matrix.sizes_.data();
-    const double* spreads = matrix.spreads_.data();
-    const double size = sizes[group] * kWidened;
-    matrix.for_each_link(group, group, [=, this](Index other, const Link& link, LinkTriangle /*links*/) {
-      if (link.sum + link.error <= constant_ + slope_ * sizes[other] + size * spreads[other]) offer(other);
-    });
+  Scan(const LinkMatrix& matrix, Index group)
+      : matrix_(matrix), group_(group), last_(group), size_(matrix.sizes_[group] * kWidened) {
+    least_.fill({kInfinity, group});
+  }
+
+  // The link to another group, with that one's size and spread.
+  void take(Index other, const Link& link, double size, double spread) {
+    if (link.sum + link.error <= constant_ + slope_ * size + size_ * spread) offer(other);
+  }
+
+  [[nodiscard]] Scanned result() const {
+    Scanned found{.floor = least_.back().first};
+    for (int i = 0; i < Scanned::kListed; ++i) found.listed[i] = matrix_.cluster_of_[least_[i].second];
+    return found;
   }
 
   NearestChoice choice;
-  std::array<std::pair<double, Index>, Scanned::kListed + 1> least;  // ascending, with their groups
 
  private:
   static constexpr double kWidened = 1 + 4 * kSlack;
 
   [[gnu::noinline]] void offer(Index other) {
-    if (least.back().first == choice.bounds().lower && loses_tie(other)) return;
+    if (least_.back().first == choice.bounds().lower && loses_tie(other)) return;
     const Bounds found = matrix_.bounds(group_, other);
     std::pair entry(found.lower, other);
-    for (auto& place : least) {
+    for (auto& place : least_) {
       if (entry.first < place.first) std::swap(entry, place);
     }
     choice.offer(other, found);
     last_ = other;
     // The formulas of criterion.hpp, solved for the greatest link that could still change either result.
-    const double most = std::max(least.back().first, choice.bounds().upper) * kWidened;
+    const double most = std::max(least_.back().first, choice.bounds().upper) * kWidened;
     const double size = matrix_.sizes_[group_];
     if (is_ward(matrix_.criterion_)) {
       constant_ = most * size / 2;
@@ -146,15 +156,40 @@ class LinkMatrix::Scan {
   const LinkMatrix& matrix_;
   Index group_;
   Index last_;
+  double size_;
   double constant_ = kInfinity;
   double slope_ = 0;
+  std::array<std::pair<double, Index>, Scanned::kListed + 1> least_;  // ascending, with their groups
 };
+
+// Before any merge, the links of adjacent groups to a later one lie side by side.
+void LinkMatrix::scan_first(Range groups) {
+  std::vector<Scan> scans;
+  scans.reserve(groups.size());
+  const auto take = [links = links_, sizes = sizes_.data(), spreads = spreads_.data()](
+                        Scan& scan, Index other, Index at) {
+    scan.take(other, links.get(at), sizes[other], spreads[other]);
+  };
+  for (Index group = groups.begin; group < groups.end; ++group) {
+    Scan& scan = scans.emplace_back(*this, group);
+    for (Index other = 0; other < group; ++other) take(scan, other, LinkTriangle::row_start(group) + other);
+  }
+  for (Index other = groups.begin + 1; other < std::ssize(left_); ++other) {
+    for (Index group = groups.begin; group < std::min(groups.end, other); ++group)
+      take(scans[group - groups.begin], other, LinkTriangle::row_start(other) + group);
+  }
+  for (Index group = groups.begin; group < groups.end; ++group)
+    scans_[group] = scans[group - groups.begin].result();
+}
 
 NearestChoice LinkMatrix::scan(Index group) {
   Scan scan(*this, group);
-  Scanned& found = scans_[group];
-  for (int i = 0; i < Scanned::kListed; ++i) found.listed[i] = cluster_of_[scan.least[i].second];
-  found.floor = scan.least.back().first;
+  for_each_link(group, group,
+                [&scan, sizes = sizes_.data(), spreads = spreads_.data()](Index other, const Link& link,
+                                                                          LinkTriangle /*links*/) {
+                  scan.take(other, link, sizes[other], spreads[other]);
+                });
+  scans_[group] = scan.result();
   return std::move(scan.choice);
 }
 
@@ -175,6 +210,27 @@ Cluster LinkMatrix::nearest(Cluster cluster, Index /*idle_size*/) {
   })];
 }
 
+// Takes the links of the group that this one has absorbed into its own. Of two unions, the later adds up the
+// four links between their parts.
+void LinkMatrix::add_absorbed(Index group) {
+  const Index part = absorbed_[group];
+  for_each_link(part, group,
+                [group, part, absorbed = absorbed_.data()](Index other, Link link, LinkTriangle links) {
+                  const auto take_in = [&](Index at) {
+                    links.width == 2 ? add_sum(link, links.get(at))
+                                     : add_pair(Criterion::kComplete, link, links.get(at).sum, 1);
+                  };
+                  if (absorbed[other] != kNone) {
+                    if (other >= group) return;
+                    take_in(place(part, absorbed[other]));
+                    take_in(place(group, absorbed[other]));
+                  }
+                  const Index at = place(group, other);
+                  take_in(at);
+                  links.set(at, link);
+                });
+}
+
 // The union takes the later group's place, of whose links more lie side by side.
 void LinkMatrix::merge(std::span<const ClusterPair> pairs) {
   for (const ClusterPair pair : pairs) {
@@ -186,18 +242,19 @@ void LinkMatrix::merge(std::span<const ClusterPair> pairs) {
     add_link(criterion_, whole.within, summaries_[early].within);
     add_link(criterion_, whole.within, links_.get(place(early, late)));
     take_summary(late);
-    for_each_link(early, late, [late](Index other, Link link, LinkTriangle links) {
-      if (other == late) return;
-      const Index at = place(late, other);
-      links.width == 2 ? add_sum(link, links.get(at))
-                       : add_pair(Criterion::kComplete, link, links.get(at).sum, 1);
-      links.set(at, link);
-    });
     left_.erase(std::ranges::lower_bound(left_, early));
+    absorbed_[late] = early;
     cluster_of_[late] = pair.kept;
     group_of_[pair.kept] = late;
     scans_[late] = {};
   }
+  constexpr Index kLinksPerTask = 2048;
+  device_.for_ranges(std::ssize(pairs), kLinksPerTask / std::ssize(left_) + 1,
+                     [&](Range some, int /*worker*/) {
+                       for (const ClusterPair pair : pairs.subspan(some.begin, some.size()))
+                         add_absorbed(group_of_[pair.kept]);
+                     });
+  for (const ClusterPair pair : pairs) absorbed_[group_of_[pair.kept]] = kNone;
 }
 
 }  // namespace trivet::linkage

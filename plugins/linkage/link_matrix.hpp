@@ -34,24 +34,30 @@ class LinkMatrix final : public Neighbors {
   template <class Visit>
   void for_each_link(Index group, Index partner, const Visit& visit) const;
   void take_summary(Index group);
+  void add_absorbed(Index group);
 
+  void scan_first(Range groups);
   NearestChoice scan(Index group);
 
   class Scan;
   // What a group's last scan found. No cluster lies below the floor but those that hold the listed ones.
   struct Scanned {
-    static constexpr int kListed = 4;
+    static constexpr int kListed = 8;
 
     std::array<Cluster, kListed> listed{};
     double floor = 0;
   };
 
+  static constexpr std::int32_t kNone = -1;
+
+  Device device_;
   Clusters& clusters_;
   Criterion criterion_;
   double limit_;
   std::vector<Cluster> cluster_of_;
   RawVector<std::int32_t> group_of_;
-  std::vector<std::int32_t> left_;  // the groups that have not been absorbed, ascending
+  std::vector<std::int32_t> left_;      // the groups that have not been absorbed, ascending
+  std::vector<std::int32_t> absorbed_;  // by group: the one whose links it has yet to take in, or kNone
   RawVector<Summary> summaries_;
   std::vector<double> sizes_;    // of the summaries, side by side for a scan
   std::vector<double> spreads_;  // under Ward, W / size

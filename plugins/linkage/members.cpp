@@ -31,6 +31,18 @@ Members::Members(const Call& call, const Clusters& clusters, kernels::PairDistan
 Link Members::gathered(std::span<const std::int32_t> a, std::span<const std::int32_t> b) const {
   if (a.size() > b.size()) std::swap(a, b);
   const Criterion criterion = items_.criterion;
+  constexpr Index kRowsWorthATile = 4;
+  constexpr Index kPairsWorthATile = 128;
+  if (items_.pairs.points() && std::ssize(a) >= kRowsWorthATile &&
+      std::ssize(a) * std::ssize(b) >= kPairsWorthATile) {
+    LinkTile tile(items_, call_.device());
+    LaneLinks lanes{};
+    for (Index first = 0; first < std::ssize(b); first += kTileLanes) {
+      tile.load(b.subspan(first, std::min(kTileLanes, std::ssize(b) - first)));
+      tile.add_pairs(a, lanes);
+    }
+    return lanes.link(criterion, {0, std::min(kTileLanes, std::ssize(b))});
+  }
   const kernels::Metric metric = items_.pairs.metric();
   std::array<double, kTileLanes> reduced;
   Link total{};
@@ -219,8 +231,12 @@ Groups Members::groups(std::span<const Cluster> clusters) const {
   groups.summaries.resize(clusters.size());
   for (Index group = 0; group < groups.size(); ++group) {
     const std::span<const std::int32_t> members = of(clusters[group]);
-    const Index taken = is_sampled(clusters[group]) ? kSampledMembers : std::ssize(members);
-    for (Index i = 0; i < taken; ++i) groups.members.push_back(members[i * std::ssize(members) / taken]);
+    if (is_sampled(clusters[group])) {
+      for (Index i = 0; i < kSampledMembers; ++i)
+        groups.members.push_back(members[i * std::ssize(members) / kSampledMembers]);
+    } else {
+      groups.members.insert(groups.members.end(), members.begin(), members.end());
+    }
     groups.starts.push_back(static_cast<std::int32_t>(groups.members.size()));
     groups.summaries[group] = summary(clusters[group]);
   }

@@ -45,9 +45,29 @@ def test_and_of_given_distances(method):
     )
 
 
-def test_wards_ties_are_those_of_exact_arithmetic():
-    """On a grid of tenths many distances tie, and many more differ only beyond float64."""
-    points = np.random.default_rng(1).integers(6, size=(90, 3)) / 10
+def test_and_where_threads_share_the_search_of_a_large_cluster():
+    """The core takes in the rest row by row, and little memory keeps the matrix away."""
+    random = np.random.default_rng(2)
+    points = random.normal(size=(3000, 20)) * random.uniform(0.1, 1, (3000, 1))
+    found = trivet.linkage(points, method="average", backend="openmp", threads=2, memory=18 << 20)
+    assert_same_tree(found.tree, hierarchy.linkage(points, "average"))
+
+
+def tenths():
+    return np.random.default_rng(1).integers(6, size=(90, 3)) / 10
+
+
+def scaled_dummies():
+    """Its columns are in three units, of which two differ in the last bit."""
+    random = np.random.default_rng(3)
+    dummies = np.eye(24)[random.permutation(40) % 24]
+    return (dummies - 1 / 24) * random.choice([0.7, np.nextafter(0.7, 1), 0.9], 24)
+
+
+@pytest.mark.parametrize("make", [tenths, scaled_dummies])
+def test_wards_ties_are_those_of_exact_arithmetic(make):
+    """Many distances tie, and many more differ only beyond float64."""
+    points = make()
     exact = np.array([[Fraction(cell) for cell in row] for row in points])
     clusters = {row: (row, 1, exact[row]) for row in range(len(points))}  # by least row: node, size, centroid
 

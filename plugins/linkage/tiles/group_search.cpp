@@ -8,6 +8,7 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "plugins/lib/base/collect.hpp"
 #include "plugins/linkage/tiles/group_tree.hpp"
@@ -31,19 +32,26 @@ struct GroupIndex {
   std::optional<RoundedTiles> rounded;
 };
 
+// Queries that walk the tree together. They meet the leaves whose number is `part`, modulo `parts`.
+struct Packet {
+  Numbers queries;
+  Index part = 0;
+  Index parts = 1;
+};
+
 class PacketSearch {
  public:
-  PacketSearch(const Call& call, const GroupIndex& index, const GroupQueries& search, Numbers queries)
+  PacketSearch(const Call& call, const GroupIndex& index, const GroupQueries& search, Packet packet)
       : call_(call),
         index_(index),
         groups_(index.groups),
         criterion_(groups_.items.criterion),
         metric_(groups_.items.pairs.metric()),
-        own_groups_(queries),
-        lists_(groups_, search, queries),
+        packet_(packet),
+        lists_(groups_, search, packet.queries, packet.parts),
         offsets_(groups_.items.pairs.columns()),
         tile_(groups_.items, call.device()) {
-    for (const std::int32_t group : queries) {
+    for (const std::int32_t group : packet.queries) {
       queries_.push_back({group, groups_[group], groups_.summaries[group],
                           1 + RoundedTile::share(std::ssize(offsets_), std::ssize(groups_[group]))});
     }
@@ -55,7 +63,9 @@ class PacketSearch {
   }
 
   std::vector<Candidate> run() {
-    index_.tree.walk(own_groups_, lists_.bounds(), [&](Index leaf, Numbers chosen) { visit(leaf, chosen); });
+    index_.tree.walk(packet_.queries, lists_.bounds(), [&](Index leaf, Numbers chosen) {
+      if (leaf % packet_.parts == packet_.part) visit(leaf, chosen);
+    });
     return lists_.take();
   }
 
@@ -238,7 +248,7 @@ class PacketSearch {
   Criterion criterion_;
   kernels::Metric metric_;
   RoundedFold fold_{};
-  Numbers own_groups_;
+  Packet packet_;
   std::vector<Query> queries_;
   Shortlists lists_;
   std::array<Run, kTileLanes> runs_{};  // by lane
@@ -249,41 +259,70 @@ class PacketSearch {
   std::vector<LaneLinks> links_;
 };
 
-// Runs of the sorted queries with so few members that the workers share them evenly.
-std::vector<Range> packets_of(const Call& call, const Groups& groups, Numbers sorted) {
+// Runs of the sorted queries with so few members that the workers share them evenly. A query with more goes
+// first, and the workers share its leaves; but not of given distances, whose sums may follow their lists.
+std::vector<Packet> packets_of(const Call& call, const Groups& groups, Numbers sorted) {
   constexpr Index kPacketsPerWorker = 8;
-  Index members = groups.members_in(sorted);
-  const Index most = std::max(kTileLanes, members / (kPacketsPerWorker * call.workers()));
-  std::vector<Range> packets;
-  for (Index i = 0; i < std::ssize(sorted); ++i) {
-    if (packets.empty() || members >= most || packets.back().size() == kernels::kPacketQueries) {
-      packets.push_back({i, i});
-      members = 0;
+  constexpr Index kMembersForAPart = 256;
+  const Index most = std::max(kTileLanes, groups.members_in(sorted) / (kPacketsPerWorker * call.workers()));
+  const Index most_parts = groups.items.pairs.points() ? call.workers() : 1;
+  std::vector<Packet> packets;
+  Index members = most;
+  for (const std::int32_t& query : sorted) {
+    const Index own = std::ssize(groups[query]);
+    if (const Index parts = std::min({most_parts, own / most, own / kMembersForAPart}); parts > 1) {
+      for (Index part = 0; part < parts; ++part) packets.push_back({{&query, 1}, part, parts});
+      members = most;
+    } else if (members >= most || std::ssize(packets.back().queries) == kernels::kPacketQueries) {
+      packets.push_back({{&query, 1}});
+      members = own;
+    } else {
+      packets.back().queries = {packets.back().queries.data(), &query + 1};
+      members += own;
     }
-    ++packets.back().end;
-    members += std::ssize(groups[sorted[i]]);
   }
+  std::ranges::stable_partition(packets, [](const Packet& packet) { return packet.parts > 1; });
   return packets;
+}
+
+// Makes one run of each query's parts, which follow each other.
+void join_parts(std::vector<Candidate>& found) {
+  std::size_t kept = 0;
+  double floor = kInfinity;
+  Index pairs_met = 0;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (found[i].group != Candidate::kOthers) {
+      found[kept++] = found[i];
+      continue;
+    }
+    floor = std::min(floor, found[i].bound);
+    pairs_met += found[i].pairs_met();
+    if (i + 1 < found.size() && found[i + 1].query == found[i].query) continue;
+    found[kept++] =
+        Candidate::others(found[i].query, std::exchange(floor, kInfinity), std::exchange(pairs_met, 0));
+  }
+  found.resize(kept);
 }
 
 }  // namespace
 
 GroupSearch search_by_tiles(const Call& call, const Groups& groups) {
-  return
-      [call, &groups, index = std::make_shared<const GroupIndex>(call, groups)](const GroupQueries& search) {
-        std::vector<std::int32_t> sorted;
-        for (const std::int32_t group : search.groups) sorted.push_back(index->tree.place_of(group));
-        std::ranges::sort(sorted);
-        for (std::int32_t& place : sorted) place = index->tree.group_at(place);
-        const std::vector<Range> packets = packets_of(call, groups, sorted);
-        std::atomic<Index> answered = 0;
-        const auto answer = [&](Index packet, std::vector<Candidate>& found) {
-          const Numbers queries = std::span(sorted).subspan(packets[packet].begin, packets[packet].size());
-          found = PacketSearch(call, *index, search, queries).run();
-          search.stage.report(call, answered += std::ssize(queries));
-        };
-        return kernels::collect<Candidate>(call.device(), std::ssize(packets), answer, 1);
-      };
+  return [call, &groups,
+          index = std::make_shared<const GroupIndex>(call, groups)](const GroupQueries& search) {
+    std::vector<std::int32_t> sorted;
+    for (const std::int32_t group : search.groups) sorted.push_back(index->tree.place_of(group));
+    std::ranges::sort(sorted);
+    for (std::int32_t& place : sorted) place = index->tree.group_at(place);
+    const std::vector<Packet> packets = packets_of(call, groups, sorted);
+    std::atomic<Index> answered = 0;
+    const auto answer = [&](Index i, std::vector<Candidate>& found) {
+      found = PacketSearch(call, *index, search, packets[i]).run();
+      if (packets[i].part == 0) search.stage.report(call, answered += std::ssize(packets[i].queries));
+    };
+    std::vector<Candidate> found = kernels::collect<Candidate>(call.device(), std::ssize(packets), answer, 1);
+    if (!packets.empty() && packets[0].parts > 1) join_parts(found);
+    return found;
+  };
 }
 
 }  // namespace trivet::linkage

@@ -77,7 +77,8 @@ void GroupTree::sketch_centroids(const Call& call) {
   const bool are_given = items.criterion == Criterion::kWardOfCentroids;
   centroids_.resize(are_given ? 0 : count * columns);
   errors_.resize(count);
-  call.device().for_ranges(count, kGroupsPerTask, [&](Range range, int /*worker*/) {
+  const Index grain = kGroupsPerTask * count / std::ssize(groups_.members) + 1;
+  call.device().for_ranges(count, grain, [&](Range range, int /*worker*/) {
     std::vector<double> spreads(columns);
     for (Index group = range.begin; group < range.end; ++group) {
       errors_[group] = are_given

@@ -17,11 +17,13 @@ namespace trivet::linkage {
 // Queries are numbered by their place in the packet.
 class Shortlists {
  public:
-  Shortlists(const Groups& groups, const GroupQueries& search, std::span<const std::int32_t> queries)
+  // The queries meet one in `parts` of the leaves, and want that share of their candidates.
+  Shortlists(const Groups& groups, const GroupQueries& search, std::span<const std::int32_t> queries,
+             Index parts)
       : groups_(groups), queries_(queries), bounds_(queries.size(), search.ceiling) {
     Index cells = 0;
     for (const std::int32_t query : queries) {
-      lists_.push_back({.first = cells, .wanted = search.wanted(std::ssize(groups[query]))});
+      lists_.push_back({.first = cells, .wanted = search.wanted(std::ssize(groups[query])) / parts});
       cells += lists_.back().crowded() + kernels::kTileLanes;
     }
     cells_ = kernels::Buffer<Candidate>(cells);
