@@ -39,18 +39,19 @@ function(trivet_install_libraries folder)
   endforeach()
 endfunction()
 
-file(GLOB lists "${PROJECT_SOURCE_DIR}/plugins/*/CMakeLists.txt")
-foreach(list IN LISTS lists)
-  cmake_path(GET list PARENT_PATH folder)
-  trivet_install_libraries("${folder}")
+# Each installed header is a promise to those who supply kernels, so a driver is offered only by being named here.
+set(drivers distances eigen kmedoids knn laplacian neighbors silhouette single_linkage)
+foreach(folder IN ITEMS lib ${drivers})
+  trivet_install_libraries("${PROJECT_SOURCE_DIR}/plugins/${folder}")
 endforeach()
+list(JOIN drivers "," drivers)
 
 set(interfaces "${CMAKE_BINARY_DIR}/kernel_interfaces")
 set(script "${CMAKE_CURRENT_LIST_DIR}/KernelInterfaces.cmake")
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/plugins/*.hpp")
 add_custom_command(OUTPUT "${interfaces}/done" BYPRODUCTS "${interfaces}/version.map" DEPENDS "${script}" ${headers}
-  COMMAND "${CMAKE_COMMAND}" -D "SOURCE=${PROJECT_SOURCE_DIR}" -D "FOLDER=${interfaces}" -D "VERSION=${PROJECT_VERSION}"
-    -P "${script}"
+  COMMAND "${CMAKE_COMMAND}" -D "SOURCE=${PROJECT_SOURCE_DIR}" -D "DRIVERS=${drivers}" -D "FOLDER=${interfaces}"
+    -D "VERSION=${PROJECT_VERSION}" -P "${script}"
   VERBATIM)
 add_custom_target(kernel_interfaces DEPENDS "${interfaces}/done")
 add_dependencies(trivet_kernels kernel_interfaces)

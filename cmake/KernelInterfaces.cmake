@@ -1,4 +1,4 @@
-# A script, which the build runs: cmake -D SOURCE=... -D FOLDER=... -D VERSION=... -P KernelInterfaces.cmake
+# A script, which the build runs: cmake -D SOURCE=... -D DRIVERS=A,B -D FOLDER=... -D VERSION=... -P KernelInterfaces.cmake
 #
 # It writes into FOLDER what a plugin outside the tree needs to give a built-in driver its own kernels:
 #   include/trivet/drivers/   the interfaces, and the headers that they include, spelt as they are installed
@@ -6,12 +6,9 @@
 #                             such a plugin or its driver was compiled with. The loader then refuses a stale one
 cmake_minimum_required(VERSION 3.25)
 set(plugins "${SOURCE}/plugins")
-set(interfaces */driver.hpp */kernels.hpp eigen/kernels/kernels.hpp
-  eigen/preconditioners/amg/amg.hpp eigen/preconditioners/ssor/stages.hpp
-  eigen/preconditioners/chebyshev/polynomial.hpp)
-
-list(TRANSFORM interfaces PREPEND "${plugins}/")
-file(GLOB pending RELATIVE "${plugins}" ${interfaces})
+string(REPLACE "," ";" pending "${DRIVERS}")
+list(TRANSFORM pending APPEND /driver.hpp)
+list(APPEND pending eigen/preconditioners/amg/amg.hpp eigen/preconditioners/ssor/stages.hpp)
 set(installed)
 file(REMOVE_RECURSE "${FOLDER}/include")
 while(pending)

@@ -8,7 +8,6 @@
 #include "core/data/csr.hpp"
 #include "core/data/gather.hpp"
 #include "core/data/text_column.hpp"
-#include "trivet/roles.h"
 
 namespace trivet::core {
 namespace {

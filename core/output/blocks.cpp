@@ -8,7 +8,7 @@
 #include "core/data/csr.hpp"
 #include "core/data/gather.hpp"
 #include "core/data/numbers.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::core {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/base/wording.hpp"
 #include "core/pipeline/parameters.hpp"
 #include "core/plugin/declaration_rules.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::core {
 namespace {

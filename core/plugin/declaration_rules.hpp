@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "trivet/declaration.hpp"
-#include "trivet/roles.h"
 
 namespace trivet::core {
 

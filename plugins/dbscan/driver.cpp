@@ -12,7 +12,7 @@
 #include "plugins/lib/search/queries.hpp"
 #include "plugins/lib/search/range_searcher.hpp"
 #include "plugins/lib/search/ranks/site_turns.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::dbscan {
 namespace {

@@ -1,6 +1,6 @@
 // The inputs, parameters, outputs and figures of `eigen`, as `trivet describe` shows them.
 #include "plugins/eigen/driver.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::eigen {
 

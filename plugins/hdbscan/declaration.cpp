@@ -1,6 +1,6 @@
 // What the step `hdbscan` takes and gives.
 #include "plugins/hdbscan/driver.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::hdbscan {
 namespace {

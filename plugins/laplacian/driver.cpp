@@ -6,7 +6,7 @@
 
 #include "plugins/laplacian/graph.hpp"
 #include "plugins/lib/search/queries.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::laplacian {
 namespace {

@@ -8,7 +8,6 @@
 #include "plugins/score/classes.hpp"
 #include "plugins/score/contingency.hpp"
 #include "trivet/plugin.hpp"
-#include "trivet/roles.h"
 
 namespace trivet::score {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "plugins/lib/distance/sums/silhouettes.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::silhouette {
 namespace {

@@ -1,7 +1,6 @@
 /* Pins ABI 1 on 64-bit Linux. Built plugins depend on each of these numbers, so a struct may only grow at its
  * end: add the new field and the new size, and change nothing else. */
 #include "trivet/abi.h"
-#include "trivet/roles.h"
 #include "trivet/search.h"
 
 #define PIN(truth) _Static_assert(truth, #truth)

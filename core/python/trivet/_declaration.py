@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _core
 
-# The numbers are those of trivet/abi.h and trivet/roles.h.
+# The numbers are those of trivet/abi.h.
 Form = IntEnum("Form", "POINTS NUMBERS COLUMN LABELS TABLE DISTANCES SPARSE TREE")
 OPTIONAL, LIST, VARIES, OR_BESIDE = 1, 2, 4, 8
 INTEGER, REAL, BOOLEAN, TEXT = 1, 2, 3, 4

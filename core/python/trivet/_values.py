@@ -10,7 +10,7 @@ from . import _core
 
 Cells = NDArray[Any]
 FIRST_INEXACT = 2**53  # from here on, a float64 stands for several whole numbers
-NO_ROLE, CLASSES, CLUSTERS_OR_NOISE, GRAPH = 0, 2, 10, 11  # as in trivet/abi.h and trivet/roles.h
+NO_ROLE, CLASSES, CLUSTERS_OR_NOISE, GRAPH = 0, 2, 10, 11  # as in trivet/abi.h
 
 
 @dataclass

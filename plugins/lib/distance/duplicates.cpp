@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "plugins/lib/base/radix_sort.hpp"
 #include "plugins/lib/base/random.hpp"
 #include "plugins/lib/distance/row_reader.hpp"
 

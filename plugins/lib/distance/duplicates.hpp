@@ -5,10 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "plugins/lib/base/radix_sort.hpp"
+#include "plugins/lib/base/buffer.hpp"
 #include "plugins/lib/distance/points.hpp"
 
 namespace trivet::kernels {
+
+struct KeyedItem;
 
 struct Duplicates {
   std::vector<std::int32_t> distinct;  // ascending: the rows that equal no lower row

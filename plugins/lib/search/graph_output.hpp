@@ -6,7 +6,6 @@
 
 #include "plugins/lib/search/shortlist.hpp"
 #include "trivet/call.hpp"
-#include "trivet/roles.h"
 
 namespace trivet::kernels {
 

@@ -51,7 +51,8 @@ enum {
 /* A set of kinds is a sum of these. */
 #define TRIVET_KIND_BIT(kind) (UINT32_C(1) << (kind))
 
-/* What an output means. Row alignment, plots and comparisons follow from this, never from a name. */
+/* What an output means. Row alignment, plots and comparisons follow from this, never from a name.
+ * A host shows and saves an output whose role it does not know as one with none. */
 typedef int32_t trivet_role;
 enum {
   TRIVET_ROLE_NONE = 0,
@@ -63,7 +64,32 @@ enum {
   TRIVET_ROLE_CURVE = 6,       /* a table: the first column is the abscissa of the others */
   TRIVET_ROLE_CONFUSION = 7,   /* a table: the true classes, then counts for each predicted one */
   TRIVET_ROLE_SPECTRUM = 8,    /* a vector of ascending values */
-  TRIVET_ROLE_SPARSE = 9       /* a sparse matrix */
+  TRIVET_ROLE_SPARSE = 9,      /* a sparse matrix */
+
+  /* As TRIVET_ROLE_CLUSTERS, where -1 is a result: the row is noise. Users see it apart from a dropped row.
+   * Passed on as labels, noise stays -1 in an input of this role. */
+  TRIVET_ROLE_CLUSTERS_OR_NOISE = 10,
+
+  /* A sparse matrix whose columns are the rows of `refers_to`. An entry of 0 counts. It is wanted only where
+   * the user names it. */
+  TRIVET_ROLE_GRAPH = 11,
+
+  /* A condensed tree, as a table with a row for each child of a cluster. Its first columns are
+   *   int64    the parent, a cluster
+   *   int64    the child, a cluster or a row
+   *   float64  the density, 1 / distance, at which the child leaves the parent
+   *   int64    the rows in the child
+   *   int64    the child's label, if it is a cluster that was chosen; else -1
+   * With n rows in `refers_to`, these are the nodes below n. The root is node n, and the other clusters
+   * follow without a hole, each after its parent. */
+  TRIVET_ROLE_CONDENSED_TREE = 12,
+
+  /* A matrix with a column for each cluster, perhaps none. It is wanted only where the user names it. */
+  TRIVET_ROLE_MEMBERSHIPS = 13,
+
+  /* A vector with a number for each value of the step's TRIVET_ROLE_SPECTRUM, beside which it is shown. With
+   * `refers_to`, it is shown only if that input was given. */
+  TRIVET_ROLE_PER_VALUE = 14
 };
 
 /* A contiguous column of a table. A gap is NaN in a real column and code -1 in a text column. */
@@ -121,9 +147,11 @@ enum {
 };
 
 enum {
-  TRIVET_OPTIONAL = 1, /* an input, or a parameter with no default, that may be left out */
-  TRIVET_LIST = 2,     /* a parameter that takes one value or several */
-  TRIVET_VARIES = 4    /* an input or parameter that may differ between runs on one prepared state */
+  TRIVET_OPTIONAL = 1,  /* an input, or a parameter with no default, that may be left out */
+  TRIVET_LIST = 2,      /* a parameter that takes one value or several */
+  TRIVET_VARIES = 4,    /* an input or parameter that may differ between runs on one prepared state */
+  TRIVET_OR_BESIDE = 8, /* an input with `instead_of` that may also be given together with the other */
+  TRIVET_OR_EDGES = 16  /* a sparse input that is a graph, so users may also give a list of its edges */
 };
 
 typedef struct trivet_input {
@@ -159,8 +187,10 @@ typedef struct trivet_output {
   const char* name;
   const char* help;
   trivet_role role;
-  const char* rows_of;   /* NULL, or the inputs whose rows it follows */
-  const char* refers_to; /* NULL, or the inputs whose rows its numbers mean */
+  const char* rows_of; /* NULL, or the inputs whose rows it follows */
+  /* NULL, or the inputs whose rows its numbers mean. In a table of row numbers, a comma parts those of each
+   * int64 column. */
+  const char* refers_to;
   /* 0: backends agree bit for bit. Else to this share of the largest magnitude; infinity: need not agree. */
   double tolerance;
 } trivet_output;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 #define NEW(type, ...) (&(const type){sizeof(type), __VA_ARGS__})
 #define OUTPUT(name, meaning, ...) NEW(trivet_output, name, "An output", TRIVET_ROLE_##meaning, __VA_ARGS__)

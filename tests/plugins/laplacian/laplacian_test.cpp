@@ -5,7 +5,7 @@
 
 #include "plugins/lib/base/random.hpp"
 #include "tests/support/backends.hpp"
-#include "trivet/roles.h"
+#include "trivet/abi.h"
 
 namespace trivet::tests {
 namespace {

@@ -3,6 +3,7 @@
 // costs only the leaves on the ball's surface.
 #include <atomic>
 
+#include "plugins/lib/base/radix_sort.hpp"
 #include "plugins/lib/search/range/box_tree.hpp"
 
 namespace trivet::kernels {

@@ -1,5 +1,7 @@
 #include "plugins/lib/search/range/searchers.hpp"
 
+#include "plugins/lib/base/radix_sort.hpp"
+
 namespace trivet::kernels {
 
 // All the indexed rows are in that order already, site by site.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "plugins/lib/base/radix_sort.hpp"
 #include "plugins/lib/search/join_rounds.hpp"
 #include "plugins/lib/search/range/searchers.hpp"
 #include "plugins/lib/search/scan/scan.hpp"

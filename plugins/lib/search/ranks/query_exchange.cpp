@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "plugins/lib/base/radix_sort.hpp"
+
 namespace trivet::kernels {
 
 QueryExchange::QueryExchange(const Call& call, const AllQueries& all, const Buffer<KeyedItem>& sites,

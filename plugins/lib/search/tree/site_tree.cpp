@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "plugins/lib/base/radix_sort.hpp"
 #include "plugins/lib/base/random.hpp"
 #include "plugins/lib/search/ranks/task_partition.hpp"
 #include "plugins/lib/sketch/sketch.hpp"
