@@ -218,7 +218,7 @@ Json dendrogram(const Data& output, Index clusters) {
     words += fmt::format("{}{} clusters stay apart", words.empty() ? "" : "; ", tree.rows + 1 - made);
   Json plot{{"kind", "dendrogram"}, {"title", output.name}, {"caption", words}};
   if (whole && clusters > 1 && clusters <= std::ssize(shown))
-    plot["cut"] = (tree(made - clusters, 2) + tree(made - clusters + 1, 2)) / 2;
+    plot["threshold"] = (tree(made - clusters, 2) + tree(made - clusters + 1, 2)) / 2;
   // For each merge, the topmost one at or below it that is shown.
   Indices top(made, -1);
   const auto top_under = [&](Index merge, Index side) {

@@ -142,7 +142,7 @@ const curves = ({columns: [first, ...others]}) =>
 // Never on a log axis, where a zero that is rounded to 1e-17 would push the other values together.
 const spectrum = (plot) => [curve(plot.index, plot.values, ['number', 'value'], false)];
 
-function dendrogram({merges, cut}) {
+function dendrogram({merges, threshold}) {
   const byId = new Map(merges.map((merge) => [merge.id, merge]));
   const leaves = [];
   const rows = [];
@@ -162,7 +162,7 @@ function dendrogram({merges, cut}) {
   }
   return [chart(rows, ['rows under each branch', 'distance'], {
     width: Math.max(200, Math.min(15 * leaves.length, 1000)),
-    data: [{name: 'leaves', values: leaves}, {name: 'cut', values: cut === undefined ? [] : [{y: cut}]}],
+    data: [{name: 'leaves', values: leaves}, {name: 'cut', values: threshold === undefined ? [] : [{y: threshold}]}],
     scales: [scale('x', 'x', {domain: [-1, leaves.length], nice: false}), scale('y', 'y2', {zero: true})],
     xAxis: {labels: false, ticks: false, titlePadding: 12 + 6 * String(Math.max(...leaves.map((l) => l.size))).length},
     marks: [

@@ -177,8 +177,8 @@ TEST_F(Report, AndTheSummaryShowFrequenciesOnlyBesideAMass) {
 
 TEST_F(Report, MarksTheCutOfADendrogram) {
   write("t.csv", "x\n0\n1\n4\n11\n");
-  EXPECT_EQ(plot("single-linkage --points t.csv --min-clusters 2", "dendrogram")["cut"], 5);
-  EXPECT_FALSE(plot("single-linkage --points t.csv", "dendrogram").contains("cut"));
+  EXPECT_EQ(plot("single-linkage --points t.csv --min-clusters 2", "dendrogram")["threshold"], 5);
+  EXPECT_FALSE(plot("single-linkage --points t.csv", "dendrogram").contains("threshold"));
 }
 
 TEST_F(DrawnReport, KeepsAZeroEigenvalueOffALogAxis) {

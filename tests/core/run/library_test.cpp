@@ -163,7 +163,7 @@ TEST_F(Library, NoFileOfTheHostNamesAnAlgorithm) {
     std::ifstream lines(entry.path());
     for (std::string line; std::getline(lines, line);) {
       for (const char* name : {"medoid", "linkage", "neighbors", "knn", "\"eigen", "laplacian", "silhouette",
-                               "\"scale\"", "\"score\"", "\"cut\""})
+                               "dbscan", "\"scale\"", "\"score\"", "\"cut\""})
         EXPECT_EQ(line.find(name), std::string::npos) << entry.path() << ": " << line;
     }
   }

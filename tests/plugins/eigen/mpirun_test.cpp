@@ -37,16 +37,16 @@ TEST_F(EigenUnderMpirun, BothPreconditionersOfAutoFindTheValues) {
   }
 }
 
-TEST_F(EigenUnderMpirun, AnIndefiniteComponentOnOneRankEndsAll) {
+TEST_F(EigenUnderMpirun, AnIndefiniteComponentOnOneRankHasTheSmallestValue) {
   Entries entries = entries_of(poisson(8));
   for (const Index first : {512, 514}) {
     link(entries, first, first + 1, first == 512 ? 1 : -1);
     entries.insert(entries.end(), {{first, first, 1.5}, {first + 1, first + 1, 1.5}});
   }
   const Ending ending = eigen_on_three_ranks(entries, 516, "");
-  EXPECT_EQ(ending.status, 2);
-  EXPECT_TRUE(holds(ending.err, "not positive semidefinite"));
-  EXPECT_EQ(ending.err.find("trivet: "), ending.err.rfind("trivet: "));
+  ASSERT_EQ(ending.status, 0) << ending.err;
+  const std::string values = read("values.csv");
+  EXPECT_NEAR(std::stod(values.substr(values.find('\n'))), -0.5, 1e-12);  // of [0.5 1; 1 0.5]
 }
 
 }  // namespace

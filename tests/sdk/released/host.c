@@ -45,7 +45,8 @@ static const trivet_value* output(void* self, const char* name, const trivet_val
                                   fenced(kCells, sizeof kCells), shape->columns, 1);
 }
 
-static int32_t wanted(void* self, const char* name) { return 1; }
+/* This host makes only dense outputs. */
+static int32_t wanted(void* self, const char* name) { return strcmp(name, "graph") != 0; }
 static void figure(void* self, const char* name, const trivet_scalar* value) {}
 static void ignore_text(void* self, const char* text) {}
 static void end_phase(void* self) {}
