@@ -27,7 +27,7 @@ constexpr std::int32_t kNoise = -1;
 struct Clustering : Prepared {
   std::optional<Points> points;
   Buffer<std::int32_t> labels;  // these two by row
-  Buffer<char> is_core;
+  Buffer<std::uint8_t> is_core;
   Index clusters = 0;
   Index noise = 0;
 
@@ -62,7 +62,7 @@ void label_rows(const Call& call, std::span<const std::int32_t> row_sites, const
                 const Buffer<std::int32_t>& clusters, Clustering& result) {
   const Phase phase(call, "results");
   result.labels = Buffer<std::int32_t>(std::ssize(row_sites));
-  result.is_core = Buffer<char>(std::ssize(row_sites));
+  result.is_core = Buffer<std::uint8_t>(std::ssize(row_sites));
   for_all(call.device(), std::ssize(row_sites), [&, is_core = result.is_core.data()](std::int32_t row) {
     result.labels[row] = clusters[row_sites[row]];
     is_core[row] = cores.is_core[row_sites[row]];
