@@ -36,13 +36,13 @@ class Triplets : public Command {
 };
 
 TEST_F(Triplets, EveryFormGivesTheSameMatrix) {
+  const std::string as_fortran_writes =
+      "% K\r\n1,1,0.1D+01\r\n1,1,1\r\n2,1,-1\r\n\r\n2,2,2\r\n3,2,-1\r\n3,3,2\r\n4,3,-1\r\n4.0,4e0,+1.5\r\n";
+  const std::string negative_nodes =
+      "-2,1, -2,1, 2\n-2,1, -1,1, -1\n-1,1, -1,1, 2\n1,1, -1,1, -1\n1,1, 1,1, 2\n1,2, 1,1, -1\n"
+      "1,2, 1,2, 1.5\n";
   for (const std::string& text : std::vector<std::string>{
-           kUpper, kFromZero, kByNodes, kUpper + "2 1 -1\n3 2 -1\n4 3 -1",
-           "% "
-           "K\r\n1,1,0.1D+01\r\n1,1,1\r\n2,1,-1\r\n\r\n2,2,2\r\n3,2,-1\r\n3,3,2\r\n4,3,-1\r\n4.0,4e0,+1."
-           "5\r\n",
-           "-2,1, -2,1, 2\n-2,1, -1,1, -1\n-1,1, -1,1, 2\n1,1, -1,1, -1\n1,1, 1,1, 2\n1,2, 1,1, -1\n1,2, "
-           "1,2, 1.5\n",
+           kUpper, kFromZero, kByNodes, kUpper + "2 1 -1\n3 2 -1\n4 3 -1", as_fortran_writes, negative_nodes,
            "Stiffness\nvalue;col;row\n2;1;1\n-1;1;2\n;;\n2;2;2\n-1;2;3\n2;3;3\n-1;3;4\n1,5;4;4\n",
            "0,1,2\n0,0,2.0\n1,0,-1.0\n1,1,2.0\n2,1,-1.0\n2,2,2.0\n3,2,-1.0\n3,3,1.5\n"}) {
     EXPECT_EQ(matrix_of(text), kChain) << text;

@@ -45,8 +45,8 @@ class PacketWalk {
     }
     for (Index first = 0; is_seeded_ && first < packet_.size(); first += kLanes) seed(first);
     Queries all;
-    for (std::uint16_t first = 0; first < packet_.size(); first += kStrip)
-      all.add(first, (1U << std::min<Index>(kStrip, packet_.size() - first)) - 1);
+    for (Index first = 0; first < packet_.size(); first += kStrip)
+      all.add(static_cast<std::uint16_t>(first), (1U << std::min<Index>(kStrip, packet_.size() - first)) - 1);
     visit(0, all);
     ranked_ ? ranked_->close() : collector_.close({0, packet_.size()});
   }

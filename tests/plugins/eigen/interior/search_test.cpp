@@ -275,7 +275,7 @@ TEST(EigenInterior, ABandFromZeroHoldsTheZeroModesOfACoarseSource) {
     Entries entries;
     for (Index row = 0; row < 40; ++row) {
       if (row % 10 > 0) link(entries, row - 1, row);
-      entries.push_back({row, row, noise * (static_cast<double>(row / 10) - 1.5)});
+      entries.push_back({row, row, noise * (std::floor(static_cast<double>(row) / 10) - 1.5)});
     }
     return Search{sparse(40, entries), {}, interval(0, 0.2)}.run().pairs.ritz_values;
   };

@@ -64,8 +64,8 @@ TEST(EigenPolynomial, MultipliesEachEigenvectorByItsClosedForm) {
     const auto angle = [&](int j) { return (1 + 47 * j) * std::numbers::pi / (kRows + 1); };
     std::vector<double> block;
     for (Index cell = 0; cell < kRows * columns; ++cell) {
-      block.push_back(std::sqrt(masses[cell / columns]) *
-                      std::sin(angle(cell % columns) * (cell / columns + 1)));
+      const Index row = cell / columns;
+      block.push_back(std::sqrt(masses[row]) * std::sin(angle(cell % columns) * (row + 1)));
     }
     for (int j = 0; j < columns; ++j) polynomial.shifts.push_back(-4.55 - 0.01 * j);
     std::vector<double> out(block.size());
